@@ -1,0 +1,1 @@
+"""Train translators against learned source masks."""

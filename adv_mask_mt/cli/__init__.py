@@ -1,0 +1,1 @@
+"""The `adv-mask-mt` command: arguments and messages, no logic."""

@@ -1,0 +1,68 @@
+"""Entry point of `adv-mask-mt`.
+
+Each command is a module with `add_arguments(parser)` and `run(args)`. Only the chosen one is imported, and it imports
+torch no earlier than `run`, so `--help` answers at once.
+"""
+
+import argparse
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from adv_mask_mt.errors import InputError
+
+COMMANDS = {
+    "demo": "train and score a small translator on synthetic text, with no network",
+    "prepare": "turn parallel text into training data",
+    "train": "train a translator from a recipe, or resume one",
+    "translate": "translate text, a line out for each line in",
+    "score": "compute BLEU and chrF",
+    "export": "write a self-contained model for inference",
+}
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """Parse a command line. A command that sets the default `passed_on` receives unknown flags there."""
+    parser = argparse.ArgumentParser(prog="adv-mask-mt", description="Train translators against learned source masks.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('adv_mask_mt')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in argv[:1]:
+            module = importlib.import_module(f"adv_mask_mt.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args, unknown = parser.parse_known_args(argv)
+    if "passed_on" in args:
+        args.passed_on = unknown
+    elif unknown:
+        commands.choices[args.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    return args
+
+
+def show_messages() -> None:
+    """Print the package's notices and warnings on standard error, which keeps standard output for results."""
+    logger = logging.getLogger("adv_mask_mt")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status: 2 for bad input, with one message and no traceback."""
+    args = parse(sys.argv[1:] if argv is None else argv)
+    show_messages()
+    try:
+        return args.run(args) or 0
+    except BrokenPipeError:  # the reader left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (InputError, OSError) as error:
+        print(f"adv-mask-mt {args.command}: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

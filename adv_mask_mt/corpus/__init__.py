@@ -1,0 +1,1 @@
+"""Reading, cleaning, tokenising and binarising parallel text. Imports neither torch nor fairseq."""

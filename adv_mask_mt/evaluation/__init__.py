@@ -1,0 +1,1 @@
+"""Scores for translations. Imports neither torch nor fairseq."""

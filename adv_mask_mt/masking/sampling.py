@@ -1,0 +1,56 @@
+"""Drawing a fixed number of distinct positions from each row."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+_EXCLUDED = -1e9  # stands for minus infinity, which would make the gradients of empty rows NaN
+
+
+@dataclass(frozen=True)
+class Draw:
+    """All three are (batch, length)."""
+
+    mask: Tensor  # true at the picks
+    ranks: Tensor  # at a pick, how many picks came before it
+    log_probs: Tensor  # at a pick, its log-probability given the earlier picks; 0 elsewhere
+
+
+def mask_counts(maskable: Tensor, rate: float) -> Tensor:
+    """Return `rate` times each row's maskable positions, rounded up or down at random so that the mean is exact.
+
+    maskable: (batch, length). Result: (batch,).
+    """
+    expected = maskable.sum(dim=1) * rate
+    whole = expected.floor()
+    return whole.long() + (torch.rand_like(expected) < expected - whole)
+
+
+def ranks_of(keys: Tensor, maskable: Tensor) -> Tensor:
+    """Return each position's place in its row, highest key first and unmaskable positions last. Ties go leftwards."""
+    order = keys.masked_fill(~maskable, -torch.inf).argsort(dim=1, descending=True, stable=True)
+    return order.argsort(dim=1)
+
+
+def sample_positions(scores: Tensor, maskable: Tensor, counts: Tensor) -> Draw:
+    """Draw `counts[i]` distinct positions of row i, each in proportion to softmax(scores) over those left.
+
+    scores, maskable: (batch, length). counts: (batch,). A row's `log_probs` sum to the exact log-probability of its
+    ordered draw. A row with a count of 0 gets no pick and no gradient.
+    """
+    scores = scores.float().masked_fill(~maskable, _EXCLUDED)
+    # Sorting by score plus Gumbel noise is the same as drawing one position after another without replacement.
+    uniform = torch.rand_like(scores).clamp_min(torch.finfo(scores.dtype).tiny)
+    ranks = ranks_of(scores.detach() - (-uniform.log()).log(), maskable)
+    mask = (ranks < counts[:, None]) & maskable
+
+    in_draw_order = torch.zeros_like(scores).scatter(1, ranks, scores)
+    log_mass_left = in_draw_order.flip(1).logcumsumexp(dim=1).flip(1).gather(1, ranks)
+    return Draw(mask, ranks, (scores - log_mass_left).masked_fill(~mask, 0.0))
+
+
+def first_pick_entropy(scores: Tensor, maskable: Tensor) -> Tensor:
+    """Return the entropy, in nats, of softmax(scores) over each row's maskable positions. Result: (batch,)."""
+    log_probs = scores.float().masked_fill(~maskable, _EXCLUDED).log_softmax(dim=1)
+    return -(log_probs.exp() * log_probs).masked_fill(~maskable, 0.0).sum(dim=1)

@@ -1,6 +1,9 @@
 """Writing files so that a crash loses nothing, and the version stamp on everything that users keep."""
 
+import errno
+import fcntl
 import json
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,6 +30,22 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def lock_folder(folder: Path) -> BinaryIO:
+    """Claim `folder` until the returned file is closed. The system lifts the claim when its process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    file = (folder / ".lock").open("ab")
+    try:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EAGAIN):
+            file.close()
+            raise InputError(
+                f"{folder} is in use by another live run. Stop that one, or choose another folder."
+            ) from None
+        logging.getLogger(__name__).warning(f"{folder} cannot be locked ({error.strerror}): start no second run on it")
+    return file
 
 
 @dataclass(frozen=True)

@@ -1,2 +1,37 @@
+"""The import hook that lets fairseq 0.12.2 be imported, installed by a .pth file when Python starts.
+
+`fairseq-train` imports fairseq before it reads `--user-dir`, so nothing that the plug-in does comes early enough. The
+hook imports nothing until fairseq or hydra is imported, and passes over every other package.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False  # importing `typing` would slow every start of Python
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+PACKAGES = ("fairseq", "hydra")
+
+
+class Finder:
+    """Finds the two packages as Python would, and has their top modules run by `compat.importing`."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in PACKAGES:
+            return None
+        from adv_mask_mt.compat.importing import with_patches
+
+        for finder in sys.meta_path:
+            if finder is not cls and (spec := finder.find_spec(name, path, target)):
+                return with_patches(spec)
+        return None
+
+
 def install() -> None:
-    pass
+    if Finder not in sys.meta_path:
+        sys.meta_path.insert(0, Finder)

@@ -1,0 +1,126 @@
+"""The training loop of `fairseq-train`: how it starts, what it resumes from, and when it stops."""
+
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils
+from fairseq.distributed import utils as distributed_utils
+from fairseq.file_io import PathManager
+from omegaconf import DictConfig
+
+from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.compat.signals import spawned_workers, stop_request
+from adv_mask_mt.compat.trainer import SafeTrainer
+from adv_mask_mt.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+Outcome = tuple[list[float | None], bool]  # the validation scores, and whether to stop
+
+
+@functools.cache
+def _loop() -> ModuleType:
+    """The running copy of fairseq_cli.train, which `python -m` and spawned workers know by other names."""
+    for name in ("__main__", "__mp_main__"):
+        if getattr(getattr(sys.modules.get(name), "__spec__", None), "name", None) == "fairseq_cli.train":
+            return sys.modules[name]
+    return sys.modules["fairseq_cli.train"]
+
+
+def _patience() -> dict[str, Any]:
+    """The best score and the validations since, which fairseq keeps as attributes of a function and never saves."""
+    return vars(_loop().should_stop_early)
+
+
+class _LoopTrainer(SafeTrainer):
+    def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
+        super().save_checkpoint(filename, {**extra_state, "patience": dict(_patience())})
+
+
+def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., None], **kwargs: Any) -> None:
+    workers = cfg.distributed_training
+    if workers.distributed_backend == "nccl" and (cfg.common.cpu or not torch.cuda.is_available()):
+        workers.distributed_backend = "gloo"  # NCCL needs GPUs
+    distributed_utils.infer_init_method(workers)
+    if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
+        with stop_request.passed_on(spawned_workers):
+            stock(cfg, main, **kwargs)
+    else:
+        stock(cfg, main, **kwargs)
+    if stop_request.signal:
+        sys.exit(128 + stop_request.signal)
+
+
+def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, **kwargs: Any) -> Any:
+    """Stock fairseq trains from scratch, over the old checkpoints, whenever the file to restore is missing."""
+    last = Path(cfg.save_dir, f"checkpoint_last{trainer.checkpoint_suffix}.pt")
+    if cfg.restore_file != "checkpoint_last.pt":
+        if not PathManager.isfile(cfg.restore_file.replace(".pt", f"{trainer.checkpoint_suffix}.pt")):
+            raise InputError(f"--restore-file {cfg.restore_file}: no such file (it is not looked for in --save-dir)")
+    elif not last.exists():
+        others = [] if cfg.no_last_checkpoints else list(last.parent.glob("checkpoint*.pt"))
+        if others and not trainer.checkpoint_suffix:
+            cfg.continue_once = str(max(others, key=lambda path: path.stat().st_mtime_ns))
+            logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
+        elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
+            raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
+    extra_state, epoch_iterator = stock(cfg, trainer, **kwargs)
+    if trainer.get_num_updates() > 0 and not cfg.reset_meters:
+        _patience().update(extra_state.get("patience", {}))
+    return extra_state, epoch_iterator
+
+
+def _train_epoch(stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTrainer, *args: Any) -> Outcome:
+    """Stock fairseq adds an update to a finished run each time that it is started again."""
+    out_of_updates = 0 < cfg.optimization.max_update <= trainer.get_num_updates()
+    out_of_patience = 0 < cfg.checkpoint.patience <= _patience().get("num_runs", 0)
+    if out_of_updates or out_of_patience:
+        flag = "--max-update" if out_of_updates else "--patience"
+        logger.warning(f"this run finished at update {trainer.get_num_updates()}; raise {flag} to train further")
+        return [None], True
+    return stock(cfg, trainer, *args)
+
+
+def _validate(stock: Callable[..., list[Any]], cfg: DictConfig, trainer: SafeTrainer, *args: Any) -> list[Any]:
+    """A score of the untrained decoder must count neither for the best checkpoint nor for patience."""
+    if trainer.pretrain_updates and trainer.get_num_updates() <= trainer.pretrain_updates:
+        return [None]
+    return stock(cfg, trainer, *args)
+
+
+def _after_update(
+    stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTrainer, task: Any, epoch_iterator: Any, *args: Any
+) -> Outcome:
+    scores, finished = stock(cfg, trainer, task, epoch_iterator, *args)
+    if finished or not trainer.asked_to_stop():
+        return scores, finished
+    checkpoint_utils.save_checkpoint(cfg.checkpoint, trainer, epoch_iterator, None)
+    if trainer.is_data_parallel_master:
+        unsaved = cfg.checkpoint.no_save or cfg.checkpoint.no_last_checkpoints
+        advice = (
+            "The flags forbid saving checkpoint_last.pt."
+            if unsaved
+            else f"Saved in {cfg.checkpoint.save_dir}. To resume, run the same command again"
+            + ("." if cfg.checkpoint.restore_file == "checkpoint_last.pt" else " without --restore-file.")
+        )
+        logger.warning(f"Stopped after update {trainer.get_num_updates()}. {advice}")
+    return scores, True
+
+
+def install() -> None:
+    try:
+        loop = _loop()
+    except KeyError:  # this process does not train
+        return
+    vars(loop)["Trainer"] = _LoopTrainer
+    wrap(loop, "train", _train_epoch)
+    wrap(loop, "validate", _validate)
+    wrap(loop, "validate_and_save", _after_update)
+    wrap(checkpoint_utils, "load_checkpoint", _restore)
+    wrap(distributed_utils, "call_main", _call_main)

@@ -1,0 +1,79 @@
+"""The patches without which stock fairseq cannot run on a current torch, or find this package.
+
+They are applied whenever fairseq is imported, with or without `--user-dir`, and change no result. Everything that
+changes how fairseq behaves waits for `--user-dir adv_mask_mt`.
+"""
+
+import functools
+import os
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import checkpoint_utils, utils
+from fairseq.distributed import utils as distributed_utils
+from fairseq.models import distributed_fairseq_model
+from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
+from torch import nn
+
+import adv_mask_mt
+from adv_mask_mt.compat.patching import Overlay, wrap
+
+# All that a fairseq checkpoint holds beside tensors and plain values. The arrays are `--eval-bleu`'s n-gram counts.
+CHECKPOINT_TYPES: list[Any] = [
+    Namespace,
+    np.ndarray,
+    np.dtype,
+    np.dtypes.Int64DType,
+    np.dtypes.Float64DType,
+    np.empty(0).__reduce__()[0],
+    (np.empty(0).__reduce__()[0], "numpy.core.multiarray._reconstruct"),  # its name in files written with numpy 1
+]
+
+
+def load_data_only(file: Any, **kwargs: Any) -> Any:
+    """torch refuses the objects above. Allow those and no others, whatever the environment asks for."""
+    with torch.serialization.safe_globals(CHECKPOINT_TYPES):
+        return torch.load(file, weights_only=True, **kwargs)
+
+
+def _without_fast_path(stock: Callable[..., None], layer: nn.Module, *args: Any, **kwargs: Any) -> None:
+    """The encoder's inference fast path calls a private torch function whose signature has changed."""
+    stock(layer, *args, **kwargs)
+    vars(layer)["can_use_fastpath"] = False
+
+
+def _ddp_on_any_device(module: nn.Module, **kwargs: Any) -> nn.Module:
+    """fairseq always names a GPU, which torch refuses for a model on the CPU."""
+    if next(module.parameters()).device.type == "cpu":
+        kwargs.update(device_ids=None, output_device=None)
+    return nn.parallel.DistributedDataParallel(module, **kwargs)
+
+
+def _import_user_module(stock: Callable[[Any], None], args: Any) -> None:
+    """fairseq takes `--user-dir` for a path. Let our name stand for the installed package, from any folder."""
+    user_dir = getattr(args, "user_dir", None)
+    if user_dir is None or Path(user_dir).name != adv_mask_mt.__name__:
+        return stock(args)
+    adv_mask_mt.register()
+    source = Path(user_dir, "__init__.py")
+    if os.sep in user_dir.rstrip(os.sep) and source.exists() and not source.samefile(adv_mask_mt.__file__):
+        from adv_mask_mt.errors import InputError
+
+        raise InputError(
+            f"--user-dir {user_dir} is not the installed copy, {Path(adv_mask_mt.__file__).parent}. "
+            "Install that copy, or put its parent folder on PYTHONPATH."
+        )
+
+
+@functools.cache
+def install() -> None:
+    checkpoint_utils.torch = Overlay(torch, load=load_data_only)
+    # Resuming on several workers unpickles what our own rank 0 sends, never a file.
+    distributed_utils.torch = Overlay(torch, load=functools.partial(torch.load, weights_only=False))
+    distributed_fairseq_model.DistributedDataParallel = _ddp_on_any_device
+    wrap(TransformerEncoderLayerBase, "__init__", _without_fast_path)
+    wrap(utils, "import_user_module", _import_user_module)

@@ -1,0 +1,1 @@
+"""The fairseq plug-in. `plugin.install` registers it."""

@@ -1,0 +1,109 @@
+"""The task's flags, and what they mean for each update."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Optional
+
+from fairseq.dataclass import ChoiceEnum
+from fairseq.tasks.translation import TranslationConfig
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.masker import MaskSettings
+from adv_mask_mt.masking.reinforce import CREDITS
+from adv_mask_mt.masking.strategies import STRATEGIES
+
+Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
+Credit: Any = ChoiceEnum(list(CREDITS))
+Reward: Any = ChoiceEnum(["auto", "mlm", "divergence", "translation"])
+When: Any = ChoiceEnum(["never", "auto", "always"])
+
+
+def _flag(default: object, description: str) -> Any:
+    return field(default=default, metadata={"help": description})
+
+
+@dataclass
+class AdversarialMaskConfig(TranslationConfig):
+    """These belong to the task because fairseq parses a criterion's flags only when `--criterion` is typed."""
+
+    mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: the policy, a random control, or nobody")
+    mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
+    mlm_weight: float = _flag(0.5, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
+    consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
+    policy_layers: int = _flag(MaskSettings.layers, "layers of the policy")
+    policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy")
+    policy_lr: float = _flag(MaskSettings.lr, "the policy's own, constant learning rate")
+    policy_credit: Credit = _flag(MaskSettings.credit, "whether a pick gets its sentence's reward or only its own")
+    policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
+    policy_entropy_weight: float = _flag(MaskSettings.entropy_weight, "higher keeps the policy closer to uniform")
+    pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
+    # fairseq's parser does not understand `int | None`.
+    mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
+    cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
+
+
+@dataclass(frozen=True)
+class Phase:
+    """What one update computes."""
+
+    masks: bool = False
+    mlm: bool = False
+    translates: bool = True
+    two_views: bool = False
+    reward: str = "mlm"
+
+
+PLAIN = Phase()
+
+
+def phase_at(cfg: AdversarialMaskConfig, update: int) -> Phase:
+    """`update` counts the updates already made."""
+    if update < cfg.pretrain_updates:
+        return Phase(masks=True, mlm=True, translates=False)
+    if cfg.mask_until_update is not None and update >= cfg.mask_until_update:
+        return PLAIN
+    masks = cfg.mask_strategy != "none"
+    mlm, two_views = masks and cfg.mlm_weight > 0, cfg.consistency_weight > 0
+    automatic = "divergence" if two_views else "mlm" if mlm else "translation"
+    reward = automatic if cfg.policy_reward == "auto" else str(cfg.policy_reward)
+    return Phase(masks=masks, mlm=mlm, two_views=two_views, reward=reward)
+
+
+def mask_settings(cfg: AdversarialMaskConfig, width: int) -> MaskSettings:
+    if STRATEGIES[str(cfg.mask_strategy)].learns and width % cfg.policy_heads:
+        raise InputError(
+            f"--policy-heads {cfg.policy_heads} does not divide the encoder's width, {width}. "
+            "Change it or --encoder-embed-dim."
+        )
+    return MaskSettings(
+        rate=cfg.mask_rate,
+        width=width,
+        layers=cfg.policy_layers,
+        heads=cfg.policy_heads,
+        lr=cfg.policy_lr,
+        credit=str(cfg.policy_credit),
+        entropy_weight=cfg.policy_entropy_weight,
+    )
+
+
+def check(cfg: AdversarialMaskConfig) -> None:
+    """Refuse values that are out of range or contradict each other."""
+    if not 0 <= cfg.mask_rate <= 1:
+        raise InputError(f"--mask-rate must lie between 0 and 1, not {cfg.mask_rate}")
+    lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
+    lowest.update(pretrain_updates=0, mask_until_update=0, policy_layers=1, policy_heads=1)
+    for name, least in lowest.items():
+        value = getattr(cfg, name)
+        if value is not None and not least <= value < math.inf:
+            raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {value}")
+    if cfg.pretrain_updates and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
+        raise InputError("--pretrain-updates trains only MLM, which --mask-strategy none and --mlm-weight 0 turn off")
+    if cfg.mask_until_update is not None and cfg.mask_until_update < cfg.pretrain_updates:
+        raise InputError(
+            f"--mask-until-update {cfg.mask_until_update} would end masking inside the "
+            f"{cfg.pretrain_updates} --pretrain-updates"
+        )
+    if cfg.policy_reward == "mlm" and not cfg.mlm_weight:
+        raise InputError("--policy-reward mlm needs an --mlm-weight above 0")
+    if cfg.policy_reward == "divergence" and not cfg.consistency_weight:
+        raise InputError("--policy-reward divergence needs a --consistency-weight above 0")

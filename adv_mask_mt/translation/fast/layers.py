@@ -1,0 +1,87 @@
+"""Dropout and attention for training. Outside training, and for any unusual option, fairseq's own code runs."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from fairseq.modules import FairseqDropout, MultiheadAttention
+from torch import Tensor, nn
+
+from adv_mask_mt.masking.policy import full_precision
+
+_LEVELS = 2**16
+SHORT_SENTENCE = 96  # up to this length, plain batched products beat torch's fused attention on a CPU
+
+
+class _Dropout(torch.autograd.Function):
+    """Cuts each 64-bit random number into four decisions, and keeps a byte for each where torch keeps a float."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, dropped_levels: int) -> Tensor:
+        words = torch.empty((values.numel() + 3) // 4, dtype=torch.int64, device=values.device).random_(-(2**63), None)
+        draws = words.view(torch.int16)[: values.numel()].view(values.shape)
+        keep = draws.ge_(dropped_levels - _LEVELS // 2).to(torch.uint8)
+        ctx.save_for_backward(keep)
+        ctx.scale = _LEVELS / (_LEVELS - dropped_levels)
+        return keep.to(values.dtype).mul_(values).mul_(ctx.scale)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.saved_tensors[0].to(gradient.dtype).mul_(gradient).mul_(ctx.scale), None
+
+
+class FastDropout(FairseqDropout):
+    """The rate is rounded to a multiple of 1/65,536. On a GPU torch's own kernel is already fused."""
+
+    def forward(self, x: Tensor, inplace: bool = False) -> Tensor:
+        dropped_levels = round(self.p * _LEVELS)
+        if self.training and x.is_cpu and 0 < dropped_levels < _LEVELS:
+            return _Dropout.apply(x, dropped_levels)
+        return super().forward(x, inplace)
+
+
+class FastAttention(MultiheadAttention):
+    """fairseq's cross-attention never reaches torch's fused kernel, and neither kind suits short sentences on a CPU."""
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor, **options: Any) -> tuple[Tensor, Tensor | None]:
+        """query, key, value and the result: (length, batch, width)."""
+        wants_more = options.get("need_weights", True) or options.get("need_head_weights")
+        if not self.training or wants_more or options.get("incremental_state") is not None:
+            return super().forward(query, key, value, **options)
+        length, batch, _ = query.shape
+        q, k, v = (
+            projection(states).view(len(states), batch, self.num_heads, -1).permute(1, 2, 0, 3)
+            for projection, states in ((self.q_proj, query), (self.k_proj, key), (self.v_proj, value))
+        )
+        mask = options.get("attn_mask")
+        if (padding := options.get("key_padding_mask")) is not None:
+            # Not minus infinity: with padding on the left, a causal row can have nothing else to attend to.
+            penalty = padding[:, None, None, :].to(q.dtype) * -3e4
+            mask = penalty if mask is None else mask + penalty
+        attend = self._by_products if q.is_cpu and len(key) <= SHORT_SENTENCE else self._by_fused_kernel
+        return self.out_proj(attend(q, k, v, mask).permute(2, 0, 1, 3).reshape(length, batch, -1)), None
+
+    def _by_fused_kernel(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        return F.scaled_dot_product_attention(
+            q, k, v, None if mask is None else mask.to(q.dtype), self.dropout_module.p
+        )
+
+    def _by_products(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        """Always in float32, since a CPU is slow at small half-precision products."""
+        with full_precision(q):
+            scores = (q.float() @ k.float().transpose(2, 3)).mul_(self.scaling)
+            weights = (scores if mask is None else scores.add_(mask)).softmax(dim=-1)
+            return (self.dropout_module(weights) @ v.float()).to(v.dtype)
+
+
+def _is_ordinary(attention: MultiheadAttention) -> bool:
+    quant_noise = attention.q_proj._forward_pre_hooks
+    return not (attention.bias_k is not None or attention.add_zero_attn or attention.use_xformers or quant_noise)
+
+
+def speed_up_model(model: nn.Module) -> None:
+    for module in model.modules():
+        if type(module) is FairseqDropout:
+            module.__class__ = FastDropout
+        elif type(module) is MultiheadAttention and _is_ordinary(module):
+            module.__class__ = FastAttention

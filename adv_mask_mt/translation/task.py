@@ -1,0 +1,130 @@
+"""The task `adversarial_mask_translation`: fairseq's translation task, which also steps the policy."""
+
+import logging
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq import utils
+from fairseq.optim import AMPOptimizer, FairseqOptimizer
+from fairseq.tasks import register_task
+from fairseq.tasks.translation import TranslationTask
+from omegaconf import DictConfig
+from torch import Tensor, nn
+
+from adv_mask_mt.compat.encoder import remove_dead_copies
+from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation import config, fast
+from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log, Sample
+from adv_mask_mt.translation.model import accept_callback, check_maskable
+from adv_mask_mt.translation.vocabulary import ordinary_symbols
+
+logger = logging.getLogger(__name__)
+
+CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy")
+
+
+@register_task("adversarial_mask_translation", dataclass=config.AdversarialMaskConfig)
+class AdversarialMaskTranslationTask(TranslationTask):
+    """Translate, while training against source masks that a policy learns to choose."""
+
+    cfg: config.AdversarialMaskConfig
+    criterion: AdversarialMaskCriterion
+    source_width = 0
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        super().add_args(parser)
+        AdversarialMaskCriterion.add_args(parser)
+        # Batches of text need no loader processes, and a scheduler's SIGTERM would kill those before we could save.
+        parser.set_defaults(criterion="adversarial_mask", num_workers=0)
+
+    @classmethod
+    def setup_task(cls, cfg: config.AdversarialMaskConfig, **kwargs: Any) -> "AdversarialMaskTranslationTask":
+        config.check(cfg)
+        for folder in map(Path, utils.split_paths(cfg.data)):
+            if not folder.is_dir():
+                raise InputError(f"{folder}: no such folder")
+            if (folder / MANIFEST_FILE).exists():
+                DATA_FORMAT.read(folder / MANIFEST_FILE)
+        return super().setup_task(cfg, **kwargs)
+
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> nn.Module:
+        model = super().build_model(cfg, from_checkpoint)
+        if not from_checkpoint:
+            check_maskable(model, cfg._name if hasattr(cfg, "_name") else cfg.arch)
+            remove_dead_copies(model)
+            accept_callback(model)
+            fast.speed_up_model(model)
+        self.source_width = model.encoder.embed_tokens.embedding_dim
+        return model
+
+    def build_criterion(self, cfg: DictConfig, *_: Any) -> AdversarialMaskCriterion:
+        """Ours extends label-smoothed cross-entropy, so it is built for that too. Any other would train unmasked."""
+        if (name := getattr(cfg, "_name", None) or cfg.criterion) not in CRITERIA:
+            raise InputError(f"--criterion {name} cannot train with masks. Leave --criterion out.")
+        self.criterion = AdversarialMaskCriterion.build_criterion(cfg, self)
+        logger.info(f"masking: --mask-strategy {self.cfg.mask_strategy} --mask-rate {self.cfg.mask_rate}")
+        if self.criterion.masker and (not self.cfg.mask_rate or self.cfg.mask_until_update == 0):
+            logger.warning("with --mask-rate 0 or --mask-until-update 0, nothing will be masked")
+        return self.criterion
+
+    def build_generator(
+        self, models: list[nn.Module], args: Any, seq_gen_cls: Any = None, extra_gen_cls_kwargs: Any = None, **kw: Any
+    ) -> Any:
+        """Keep the mask symbol and the dictionary's filler out of translations. fairseq would drop `<s>` unseen."""
+        target = self.target_dictionary
+        unwanted = [target.bos_word, *target.symbols[ordinary_symbols(target).stop :]]
+        options = {"tokens_to_suppress": unwanted, **(extra_gen_cls_kwargs or {})}
+        return super().build_generator(models, args, seq_gen_cls, options, **kw)
+
+    def begin_epoch(self, epoch: int, model: nn.Module) -> None:
+        if next(model.parameters()).is_cpu:
+            fast.keep_freed_memory()
+
+    def train_step(
+        self,
+        sample: Sample,
+        model: nn.Module,
+        criterion: nn.Module,
+        optimizer: FairseqOptimizer,
+        update_num: int,
+        ignore_grad: bool = False,
+    ) -> tuple[Tensor, int, Log]:
+        """`criterion` may be a DDP wrapper around `self.criterion`. `ignore_grad` marks a dummy batch."""
+        self.criterion.update, self.criterion.dummy_batch = update_num, ignore_grad
+        if self.criterion.mlm_head.bias.grad is None:
+            self._begin_update(update_num)
+        model.train()
+        model.set_num_updates(update_num)
+        with fast.autocast(sample["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
+            loss, sample_size, log = criterion(model, sample)
+        optimizer.backward(loss * 0 if ignore_grad else loss)
+        return loss, sample_size, log
+
+    def _begin_update(self, update_num: int) -> None:
+        """The translator's gradient has been cleared: after a step, an overflow or a lack of memory. So is ours."""
+        if not (masker := self.criterion.masker):
+            return
+        masker.zero_grad()
+        if update_num == 0 and self.criterion.restored:  # fairseq has reset its own optimiser, as for fine-tuning
+            self.criterion.restored = False
+            masker.reset_optimizer()
+            if self.cfg.pretrain_updates:
+                logger.warning(
+                    f"the loaded model will be pre-trained again for {self.cfg.pretrain_updates} updates, which moves "
+                    "its encoder away from its decoder; --pretrain-updates 0 avoids that"
+                )
+
+    def optimizer_step(self, optimizer: FairseqOptimizer, model: nn.Module, update_num: int) -> None:
+        """fairseq calls this on every worker, and not after an fp16 overflow. After an `--amp` overflow it does."""
+        overflow = None
+        if isinstance(optimizer, AMPOptimizer):
+            gradients = [parameter.grad for parameter in optimizer.params if parameter.grad is not None]
+            overflow = ~torch.nn.utils.get_total_norm(gradients).isfinite()
+        fast.speed_up_optimizer(optimizer)
+        super().optimizer_step(optimizer, model, update_num)
+        if self.criterion.masker and config.phase_at(self.cfg, update_num).masks:
+            self.criterion.masker.step(skip=overflow)

@@ -1,0 +1,58 @@
+"""Taking a validation set out of the training pairs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adv_mask_mt.corpus.shards import Pair, Shard
+from adv_mask_mt.errors import InputError
+
+
+def hold_out_every(shards: Sequence[Shard], step: int) -> list[Pair]:
+    """Take every `step`th pair, whatever it shares with the rest, as fairseq's IWSLT14 script does."""
+    total = sum(len(shard.kept) for shard in shards)
+    return _take(shards, np.arange(1, total + 1) % step == 0)
+
+
+def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str) -> list[Pair]:
+    """Take `size` pairs that share no sentence with each other, and drop every other pair that shares one with them.
+
+    Pairs are taken in the order of their hashes: a random sample that needs no seed and ignores the file's order.
+    """
+    hashes = np.concatenate([shard.hashes for shard in shards])
+    chosen = np.zeros(len(hashes), bool)
+    sentences: set[int] = set()
+    taken = 0
+    for index in np.argsort(pair_hashes(hashes), kind="stable"):
+        if taken == size:
+            break
+        if sentences.isdisjoint(pair := hashes[index].tolist()):
+            sentences.update(pair)
+            chosen[index] = True
+            taken += 1
+    shares = np.isin(hashes, np.fromiter(sentences, np.uint64)).any(axis=1)
+    if shares.all():
+        raise InputError(f"{origin}: --valid-size {size} leaves none of its {len(hashes):,} usable pairs for training")
+    pairs = _take(shards, chosen)
+    for shard, part in zip(shards, _by_shard(shards, shares), strict=True):
+        shard.drop(part, "shares_held_out")
+    return pairs
+
+
+def pair_hashes(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One hash for each (source, target) row."""
+    return hashes[:, 0] * np.uint64(0x9E3779B97F4A7C15) + hashes[:, 1]
+
+
+def _take(shards: Sequence[Shard], chosen: NDArray[np.bool_]) -> list[Pair]:
+    pairs = []
+    for shard, part in zip(shards, _by_shard(shards, chosen), strict=True):
+        if part.any():
+            pairs += shard.pairs(part)
+            shard.drop(part, "held_out")
+    return pairs
+
+
+def _by_shard(shards: Sequence[Shard], values: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
+    return np.split(values, np.cumsum([len(shard.kept) for shard in shards])[:-1])

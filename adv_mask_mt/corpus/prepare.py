@@ -1,0 +1,186 @@
+"""From parallel text to a fairseq data-bin, in four streaming passes: clean, count words, split into pieces, write."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from adv_mask_mt.corpus import shards as passes
+from adv_mask_mt.corpus.codec import Codec
+from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
+from adv_mask_mt.corpus.holdout import hold_out_every, hold_out_unseen
+from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
+from adv_mask_mt.corpus.named import NAMED_CORPORA
+from adv_mask_mt.corpus.parallel_text import Corpus, Text
+from adv_mask_mt.corpus.report import REASONS, describe
+from adv_mask_mt.corpus.shards import Cleaner, Shard
+from adv_mask_mt.corpus.sources import Sources
+from adv_mask_mt.corpus.staging import new_folder
+from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
+from adv_mask_mt.corpus.workers import Workers
+from adv_mask_mt.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Vocabulary = NewVocabulary | GivenVocabulary
+
+
+def prepare(corpus: Corpus, out: Path, vocabulary: Vocabulary, valid_size: int | None = None) -> dict[str, Any]:
+    """Write `corpus` to the new folder `out`, whole or not at all, and return its manifest.
+
+    A corpus with no validation set needs `valid_size`. The same input gives the same bytes, on any number of cores.
+    """
+    with new_folder(out) as folder:
+        return _build(corpus, folder, vocabulary, valid_size)
+
+
+def prepare_named(
+    name: str, langs: tuple[str, str], sources: Sources, out: Path, vocabulary: Vocabulary
+) -> dict[str, Any]:
+    """`prepare` one of NAMED_CORPORA, fetching its files first."""
+    named = NAMED_CORPORA[name]
+    if set(langs) != set(named.langs):
+        raise InputError(f"{name} is {' and '.join(named.langs)}, in either direction, not {' to '.join(langs)}")
+    with new_folder(out) as folder, TemporaryDirectory(dir=folder) as unpacked:
+        files = sources.fetch(name, named.downloads, Path(unpacked))
+        return _build(named.read(files, langs), folder, vocabulary, None)
+
+
+def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary, valid_size: int | None) -> dict[str, Any]:
+    langs = corpus.source_lang, corpus.target_lang
+    style = vocabulary.style if isinstance(vocabulary, GivenVocabulary) else corpus.name
+    with TemporaryDirectory(dir=folder) as scratch_name, closing(Workers()) as workers:
+        scratch = Path(scratch_name)
+        splits = _clean_splits(corpus, style, valid_size, scratch, workers)
+
+        if isinstance(vocabulary, GivenVocabulary):
+            subwords, dictionary = vocabulary.subwords, vocabulary.dictionary
+        else:
+            word_counts = workers.starmap(passes.count_words, ((shard,) for shard in splits["train"]))
+            word_counts = _progress(word_counts, "learning subwords", len(splits["train"]))
+            subwords, dictionary = vocabulary.learn(word_counts, corpus.train.origin), None
+        codec = Codec(*langs, style, subwords)
+        codec.save(folder)
+        codec.save(scratch)  # for the workers, which cache it by its path
+
+        piece_counts = {name: _encode(name, shards, scratch, workers) for name, shards in splits.items()}
+        for name, text in (("train", corpus.train), ("valid", corpus.valid or corpus.train)):
+            _require_pairs(splits[name], text.origin)
+        dictionary = dictionary or Dictionary.build({**dict.fromkeys(subwords.inventory, 0), **piece_counts["train"]})
+        for lang in langs:
+            dictionary.save(folder / f"dict.{lang}.txt")
+
+        unknown = {}
+        for name, shards in splits.items():
+            prefixes = [folder / f"{name}.{'-'.join(langs)}.{lang}" for lang in langs]
+            unknown[name] = [_write_side(prefix, shards, side, dictionary) for side, prefix in enumerate(prefixes)]
+            if name != "train":
+                _write_references(folder / "text" / name, shards, codec)
+
+    manifest = {
+        "corpus": corpus.name,
+        "source_lang": corpus.source_lang,
+        "target_lang": corpus.target_lang,
+        "subwords": subwords.name,
+        "vocab_size": subwords.size,
+        "dictionary_size": len(dictionary),
+        "splits": describe(splits, unknown),
+    }
+    DATA_FORMAT.write(folder / MANIFEST_FILE, manifest)
+    return manifest
+
+
+def _clean_splits(
+    corpus: Corpus, style: str | None, valid_size: int | None, scratch: Path, workers: Workers
+) -> dict[str, list[Shard]]:
+    def clean(name: str, text: Text, cleaner: Cleaner) -> list[Shard]:
+        jobs = ((rows, cleaner, scratch / f"{name}-{i}") for i, rows in enumerate(passes.batches(text.rows)))
+        shards = []
+        with tqdm(desc=f"reading {name}", unit=" pairs", unit_scale=True, leave=False, disable=None) as progress:
+            for shard in workers.starmap(passes.clean, jobs):
+                shards.append(shard)
+                progress.update(shard.read)
+        _require_pairs(shards, text.origin)
+        return shards
+
+    cleaner = Cleaner((corpus.source_lang, corpus.target_lang), style, standard=style == corpus.name)
+    # The small splits come first, so that a fault in them shows at once.
+    test = {"test": clean("test", corpus.test, replace(cleaner, keep_all=True))} if corpus.test else {}
+    valid = clean("valid", corpus.valid, cleaner) if corpus.valid else None
+    train = clean("train", corpus.train, replace(cleaner, max_words=corpus.max_words, max_ratio=corpus.max_ratio))
+    if valid is None:
+        if corpus.valid_every:
+            pairs = hold_out_every(train, corpus.valid_every)
+        elif valid_size:
+            pairs = hold_out_unseen(train, valid_size, corpus.train.origin)
+        else:
+            raise ValueError("a corpus without a validation set needs valid_size")
+        valid = clean("valid", Text(f"the validation share of {corpus.train.origin}", pairs), cleaner)
+    return {"train": train, "valid": valid, **test}
+
+
+def _encode(name: str, shards: Sequence[Shard], codec_folder: Path, workers: Workers) -> Counter[str]:
+    """Split a split into pieces, and count them. Pairs that no model can take are dropped, except from the test set."""
+    counts, keep_all = Counter[str](), name == "test"
+    results = workers.starmap(passes.encode, ((shard, codec_folder, keep_all) for shard in shards))
+    for shard, (sizes, shard_counts) in zip(shards, _progress(results, f"encoding {name}", len(shards)), strict=True):
+        counts.update(shard_counts)
+        shard.record_sizes(sizes)
+        if not keep_all:
+            shard.drop(shard.sizes.max(axis=1) > MAX_PIECES, "too_long")
+    if keep_all:
+        cut = np.flatnonzero(np.concatenate([shard.sizes for shard in shards]).max(axis=1) > MAX_PIECES) + 1
+        if len(cut):
+            logger.warning(
+                "%d test pair(s), the first on line %d, exceed %d pieces. They are whole in text/, which is for "
+                "scoring, and cut in the binary files, which are for fairseq-generate.",
+                *(len(cut), cut[0], MAX_PIECES),
+            )
+    return counts
+
+
+def _write_side(prefix: Path, shards: Sequence[Shard], side: int, dictionary: Dictionary) -> int:
+    """Write one language of a split, and return how many of its pieces are unknown."""
+    unknown = 0
+
+    def blocks() -> Iterator[NDArray[np.unsignedinteger]]:
+        nonlocal unknown
+        for shard in shards:
+            block = shard.indices(side, dictionary)
+            unknown += int((block == UNK_INDEX).sum())
+            yield block
+
+    sizes = np.concatenate([shard.sizes[shard.kept, side] for shard in shards])
+    write_dataset(prefix, blocks(), sizes.clip(max=MAX_PIECES) + 1)
+    return unknown
+
+
+def _write_references(prefix: Path, shards: Sequence[Shard], codec: Codec) -> None:
+    """Write a split's text as it was read and, if there is a pre-tokeniser, as words."""
+    prefix.parent.mkdir(exist_ok=True)
+    suffixes = [codec.source_lang, codec.target_lang]
+    if codec.style:
+        suffixes += [f"tok.{lang}" for lang in suffixes]
+    for column, suffix in enumerate(suffixes):
+        with Path(f"{prefix}.{suffix}").open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(f"{pair[column]}\n" for shard in shards for pair in shard.pairs())
+
+
+def _require_pairs(shards: Sequence[Shard], origin: str) -> None:
+    if not any(shard.kept.any() for shard in shards):
+        dropped = sum((shard.dropped for shard in shards), Counter[str]())
+        causes = "; ".join(f"{count:,} {REASONS[reason]}" for reason, count in dropped.items())
+        raise InputError(f"{origin}: no usable sentence pair ({causes or 'no text'})")
+
+
+def _progress(results: Iterable[T], description: str, total: int) -> Iterator[T]:
+    yield from tqdm(results, description, total, leave=False, unit=" shards", disable=None)

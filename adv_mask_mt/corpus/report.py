@@ -1,0 +1,74 @@
+"""What a preparation did to the data: figures for the manifest, and the same as a table."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from adv_mask_mt.corpus.databin import MAX_PIECES
+from adv_mask_mt.corpus.holdout import pair_hashes
+from adv_mask_mt.corpus.shards import Shard
+
+SIDES = ("source", "target")
+REASONS = {
+    "empty": "dropped: an empty side",
+    "too_long": "dropped: too long",
+    "length_ratio": "dropped: length ratio",
+    "held_out": "held out for validation",
+    "shares_held_out": "dropped: shares a held-out sentence",
+}
+
+
+def describe(splits: Mapping[str, Sequence[Shard]], unknown: Mapping[str, Sequence[int]]) -> dict[str, Any]:
+    """The figures of each split. `unknown` counts each side's pieces that the dictionary lacks."""
+    hashes = {name: np.concatenate([shard.hashes[shard.kept] for shard in shards]) for name, shards in splits.items()}
+    report = {}
+    for name, shards in splits.items():
+        sizes = np.concatenate([shard.sizes[shard.kept] for shard in shards])
+        dropped = sum((shard.dropped for shard in shards), Counter[str]())
+        pairs = pair_hashes(hashes[name])
+        figures: dict[str, Any] = {
+            "read": sum(shard.read for shard in shards),
+            "kept": len(sizes),
+            "dropped": {reason: dropped[reason] for reason in REASONS},
+            "duplicates": int((np.diff(np.sort(pairs)) == 0).sum()),
+        }
+        if name != "train":
+            figures["in_training"] = {
+                "pair": int(np.isin(pairs, pair_hashes(hashes["train"])).sum()),
+                **{side: int(np.isin(hashes[name][:, i], hashes["train"][:, i]).sum()) for i, side in enumerate(SIDES)},
+            }
+        for i, side in enumerate(SIDES):
+            stored = int(sizes[:, i].clip(max=MAX_PIECES).sum())
+            figures[side] = {
+                "mean_pieces": round(float(sizes[:, i].mean()), 2),
+                "max_pieces": int(sizes[:, i].max()),
+                "unknown_rate": unknown[name][i] / max(stored, 1),
+            }
+        report[name] = figures
+    return report
+
+
+def format_report(manifest: Mapping[str, Any]) -> str:
+    splits = manifest["splits"]
+    rows = [["", *splits], ["pairs read", *(f"{split['read']:,}" for split in splits.values())]]
+    for reason, label in REASONS.items():
+        if any(counts := [split["dropped"][reason] for split in splits.values()]):
+            rows.append([f"  {label}", *(f"{count:,}" for count in counts)])
+    rows.append(["pairs kept", *(f"{split['kept']:,}" for split in splits.values())])
+    rows.append(["  duplicates", *(f"{split['duplicates']:,}" for split in splits.values())])
+    for part in ("pair", *SIDES):
+        rows.append([f"  {part} also in training", *(_overlap(split, part) for split in splits.values())])
+    for side in SIDES:
+        lang, figures = manifest[f"{side}_lang"], [split[side] for split in splits.values()]
+        rows.append([f"{lang} pieces, mean / most", *(f"{f['mean_pieces']:.1f} / {f['max_pieces']}" for f in figures)])
+        rows.append([f"{lang} pieces unknown", *(f"{f['unknown_rate']:.3%}" for f in figures)])
+
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = [label.ljust(first) + "".join(map(str.rjust, cells, (w + 3 for w in widths))) for label, *cells in rows]
+    return "\n".join([*lines, f"dictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"])
+
+
+def _overlap(split: Mapping[str, Any], part: str) -> str:
+    return f"{split['in_training'][part]:,}" if "in_training" in split else ""

@@ -1,0 +1,153 @@
+"""The work on one shard: a few thousand pairs that wait on disk between the passes over a corpus.
+
+These functions run in worker processes. Only small summaries return to the parent, so its memory stays flat.
+"""
+
+import hashlib
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain, compress, count
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adv_mask_mt.corpus.codec import Codec
+from adv_mask_mt.corpus.databin import EOS, MAX_PIECES, Dictionary
+from adv_mask_mt.corpus.parallel_text import Row
+from adv_mask_mt.corpus.pretokenizers import normalize, pretokenizer
+
+SHARD_PAIRS = 4000
+SHARD_CHARACTERS = 2_000_000
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    source_words: str
+    target_words: str
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    """Turns rows into words, and says which to drop."""
+
+    langs: tuple[str, str]
+    style: str | None
+    standard: bool  # whether this is the named corpus that `style` was made for
+    keep_all: bool = False
+    max_words: int | None = None
+    max_ratio: float | None = None
+
+    def pair(self, row: Row) -> Pair:
+        if self.standard and len(row) == 4:
+            return Pair(row[0], row[1], normalize(row[2]), normalize(row[3]))
+        source, target = (pretokenizer(self.style, lang) for lang in self.langs)
+        if self.standard:
+            return Pair(row[0], row[1], source.tokenize(row[0]), target.tokenize(row[1]))
+        return Pair(row[0], row[1], source.words(row[0]), target.words(row[1]))
+
+    def fault(self, pair: Pair) -> str | None:
+        if self.keep_all:
+            return None
+        if not pair.source_words or not pair.target_words:
+            return "empty"
+        shorter, longer = sorted((pair.source_words.count(" ") + 1, pair.target_words.count(" ") + 1))
+        if longer > (self.max_words or MAX_PIECES):
+            return "too_long"
+        if self.max_ratio and longer / shorter > self.max_ratio:
+            return "length_ratio"
+        return None
+
+
+@dataclass
+class Shard:
+    """What the parent knows of a shard. The arrays have a row for each pair in its file."""
+
+    path: Path
+    read: int
+    dropped: Counter[str]
+    hashes: NDArray[np.uint64]  # (pairs, 2): of the source's and the target's words
+    kept: NDArray[np.bool_]
+    sizes: NDArray[np.int32] = field(init=False)  # (pairs, 2): in pieces, before any cut; set by `record_sizes`
+
+    def pairs(self, chosen: NDArray[np.bool_] | None = None) -> list[Pair]:
+        """The chosen pairs; by default, those that are kept."""
+        return list(map(Pair._make, compress(_load(self.path), self.kept if chosen is None else chosen)))
+
+    def drop(self, chosen: NDArray[np.bool_], reason: str) -> None:
+        self.dropped[reason] += int((chosen & self.kept).sum())
+        self.kept = self.kept & ~chosen
+
+    def record_sizes(self, sizes: NDArray[np.int32]) -> None:
+        """Note the sizes of the pairs that are kept."""
+        self.sizes = np.zeros(self.hashes.shape, np.int32)
+        self.sizes[self.kept] = sizes
+
+    def indices(self, side: int, dictionary: Dictionary) -> NDArray[np.unsignedinteger]:
+        """One side of what `encode` stored, as indices of `dictionary`."""
+        pieces, numbers = _load(self.path.with_suffix(".pieces"))
+        return dictionary.indices(pieces)[numbers[side]]
+
+
+def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, characters = [], 0
+    for row in rows:
+        batch.append(row)
+        characters += len(row[0]) + len(row[1])
+        if len(batch) == SHARD_PAIRS or characters > SHARD_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def clean(rows: Sequence[Row], cleaner: Cleaner, path: Path) -> Shard:
+    """Store the rows that pass, with their words."""
+    pairs, dropped = [], Counter[str]()
+    for pair in map(cleaner.pair, rows):
+        if fault := cleaner.fault(pair):
+            dropped[fault] += 1
+        else:
+            pairs.append(tuple(pair))
+    _store(path, pairs)
+    digests = b"".join(hashlib.blake2b(words.encode(), digest_size=8).digest() for pair in pairs for words in pair[2:])
+    return Shard(path, len(rows), dropped, np.frombuffer(digests, "<u8").reshape(-1, 2), np.ones(len(pairs), bool))
+
+
+def count_words(shard: Shard) -> Counter[str]:
+    return Counter(" ".join(words for pair in shard.pairs() for words in pair[2:]).split())
+
+
+def encode(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np.int32], dict[str, int]]:
+    """Store the kept pairs' pieces. Return the pairs' sizes, and how often each piece was stored.
+
+    A pair with more than MAX_PIECES on a side is left out or, with `keep_all`, cut. The dictionary does not exist
+    yet, so each shard numbers its pieces for itself.
+    """
+    split = _load_codec(codec_folder).subwords.split
+    pairs = [(split(pair.source_words), split(pair.target_words)) for pair in shard.pairs()]
+    sizes = np.array([(len(source), len(target)) for source, target in pairs], np.int32).reshape(-1, 2)
+    pairs = list(compress(pairs, (sizes.max(axis=1) <= MAX_PIECES) | keep_all))
+    numbering: dict[str, int] = defaultdict(count().__next__)
+    numbers = []
+    for side in (0, 1):
+        pieces = chain.from_iterable([*pair[side][:MAX_PIECES], EOS] for pair in pairs)
+        numbers.append(np.fromiter(map(numbering.__getitem__, pieces), np.int32))
+    _store(shard.path.with_suffix(".pieces"), (list(numbering), numbers))
+    return sizes, dict(zip(numbering, np.bincount(np.concatenate(numbers)).tolist(), strict=True))
+
+
+_load_codec = lru_cache(maxsize=1)(Codec.load)  # keeps its cache of words from shard to shard
+
+
+def _store(path: Path, value: object) -> None:
+    path.write_bytes(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+
+
+def _load(path: Path) -> list:
+    return pickle.loads(path.read_bytes())  # written by this run, in a folder that only its user can enter

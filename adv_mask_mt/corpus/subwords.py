@@ -1,0 +1,174 @@
+"""The two subword schemes. Both learn from word counts, and both restore any words exactly."""
+
+import heapq
+import io
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import ClassVar
+
+import sentencepiece
+from subword_nmt import apply_bpe, learn_bpe
+
+CONTROL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's, in the order of their indices
+
+
+class Subwords(ABC):
+    """A subword model. `model` is the content of its file; the constructor raises ValueError if that is damaged."""
+
+    name: ClassVar[str]
+    file_name: ClassVar[str]
+    size: int  # in the unit of --vocab-size
+    inventory: Sequence[str] = ()  # pieces that belong in the dictionary even if the training text lacks them
+
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._pieces = _WordCache(self._split_word)
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, word_counts: Mapping[str, int], size: int) -> "Subwords":
+        """Learn a model as near to `size` as the words allow."""
+
+    def split(self, words: str) -> list[str]:
+        """Pieces of space-separated words. None is a control symbol or holds white space."""
+        return list(chain.from_iterable(map(self._pieces.__getitem__, words.split())))
+
+    @abstractmethod
+    def join(self, pieces: Sequence[str]) -> str:
+        """The inverse of `split`."""
+
+    @abstractmethod
+    def _split_word(self, word: str) -> Sequence[str]: ...
+
+
+class SentencePiece(Subwords):
+    """sentencepiece's BPE with no normalisation of its own. Unseen characters become bytes, so nothing is unknown."""
+
+    name = "sentencepiece"
+    file_name = "sentencepiece.model"
+
+    # sentencepiece reads "▁" as a space. A literal one travels as this white-space character, which no word holds.
+    _LITERAL_MARKER = "\x1f"
+    _RESERVED = 257  # the bytes and <unk>
+
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        self._processor = sentencepiece.SentencePieceProcessor()
+        try:
+            self._processor.load_from_serialized_proto(model)
+        except RuntimeError as error:
+            raise ValueError("not a sentencepiece model") from error
+        self.size = len(self._processor)
+        self.inventory = [self._processor.id_to_piece(i) for i in range(self.size) if not self._processor.is_unknown(i)]
+
+    @classmethod
+    def learn(cls, word_counts: Mapping[str, int], size: int) -> "SentencePiece":
+        alphabet = {"▁"}.union(*word_counts)
+        most = cls._RESERVED + len(alphabet) + sum(map(len, word_counts))
+        rows = (f"{word.replace('▁', ' ')}\t{count}" for word, count in word_counts.items())
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=rows,
+            input_format="tsv",
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=max(min(size, most), cls._RESERVED + len(alphabet)),
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            bos_id=-1,
+            eos_id=-1,
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    def join(self, pieces: Sequence[str]) -> str:
+        return self._processor.decode_pieces(list(pieces)).replace(self._LITERAL_MARKER, "▁")
+
+    def _split_word(self, word: str) -> Sequence[str]:
+        return self._processor.encode(word.replace("▁", self._LITERAL_MARKER), out_type=str)
+
+
+class SubwordNmt(Subwords):
+    """subword-nmt's BPE, in which "@@" ends every piece of a word but the last."""
+
+    name = "subword-nmt"
+    file_name = "bpe.codes"
+
+    _HEADER = "#version: 0.2"
+
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        header, *merges = model.decode().rstrip().splitlines() or [""]
+        if header != self._HEADER:
+            raise ValueError(f"not subword-nmt merges: line 1 is not '{self._HEADER}'")
+        self.size = len(merges)
+        self._ranks: dict[tuple[str, ...], int] = {}
+        for rank, merge in enumerate(merges):
+            if len(pair := tuple(merge.split(" "))) != 2:
+                raise ValueError(f"not subword-nmt merges: line {rank + 2} is not two symbols")
+            self._ranks.setdefault(pair, rank)
+
+    @classmethod
+    def learn(cls, word_counts: Mapping[str, int], size: int) -> "SubwordNmt":
+        lines = [cls._HEADER, *(" ".join(pair) for pair in islice(_merges(word_counts), min(size, 1 << 31)))]
+        return cls("".join(f"{line}\n" for line in lines).encode())
+
+    def join(self, pieces: Sequence[str]) -> str:
+        return "".join(piece[:-2] if piece.endswith("@@") else f"{piece} " for piece in pieces).rstrip(" ")
+
+    def _split_word(self, word: str) -> Sequence[str]:
+        *inner, last = apply_bpe.encode(word, self._ranks, {}, None, "@@", (0, 2), {})
+        if last in CONTROL_SYMBOLS or last.endswith("@@"):  # one more cut, and it can only be read as text
+            inner, last = [*inner, last[:-1]], last[-1]
+        return [*(f"{piece}@@" for piece in inner), last]
+
+
+SCHEMES: dict[str, type[Subwords]] = {scheme.name: scheme for scheme in (SentencePiece, SubwordNmt)}
+
+
+class _WordCache(dict[str, Sequence[str]]):
+    """The pieces of recent words, in bounded memory."""
+
+    def __init__(self, split: Callable[[str], Sequence[str]]) -> None:
+        self._split = split
+
+    def __missing__(self, word: str) -> Sequence[str]:
+        pieces = self._split(word)
+        if len(self) >= 200_000:
+            self.clear()
+        if len(word) <= 24:  # in a script without spaces a "word" is a sentence, and will not come again
+            self[word] = pieces
+        return pieces
+
+
+def _merges(word_counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+    """Yield the merges of `subword-nmt learn-bpe`, in its order.
+
+    The bookkeeping is subword-nmt's. Only its search for the most frequent pair, a scan that takes most of its time,
+    is replaced by a heap. An entry there may overstate its pair's count, and is corrected when it reaches the top.
+    """
+    words = [((*word[:-1], f"{word[-1]}</w>"), count) for word, count in word_counts.items()]
+    counts, occurrences = learn_bpe.get_pair_statistics(words)
+    heap: list[tuple[int, tuple[int, ...], tuple[str, str]]] = []
+
+    def offer(pairs: Iterable[tuple[str, str]]) -> None:
+        for pair in pairs:
+            if counts[pair] >= 2:  # ties go to the pair that sorts last
+                heapq.heappush(heap, (-counts[pair], tuple(-ord(char) for char in "{}\0{}\0".format(*pair)), pair))
+
+    offer(counts)
+    while heap:
+        negated_count, _, pair = heapq.heappop(heap)
+        if counts[pair] != -negated_count:
+            offer([pair])
+            continue
+        yield pair
+        changes: dict[tuple[str, str], int] = defaultdict(int)
+        learn_bpe.update_pair_statistics(pair, learn_bpe.replace_pair(pair, words, occurrences), changes, occurrences)
+        for other, change in changes.items():
+            counts[other] += change
+        counts[pair] = 0
+        offer(other for other, change in changes.items() if change > 0)

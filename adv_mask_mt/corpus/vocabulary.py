@@ -1,0 +1,84 @@
+"""Where a preparation's subword model comes from: learnt from its training text, or taken from earlier work."""
+
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
+from adv_mask_mt.corpus.databin import Dictionary
+from adv_mask_mt.corpus.subwords import SCHEMES, SubwordNmt, Subwords
+from adv_mask_mt.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+# Learning takes memory in proportion to the characters of the distinct words. Beyond this many, rare words sit it out.
+MAX_LEARNING_CHARACTERS = 8_000_000
+_MAX_WORD_CHARACTERS = 1000
+
+
+@dataclass(frozen=True)
+class NewVocabulary:
+    scheme: str = "sentencepiece"
+    size: int = 8000
+
+    def learn(self, shard_counts: Iterable[Mapping[str, int]], origin: str) -> Subwords:
+        """Learn from the word counts of each shard."""
+        counts, characters = Counter[str](), 0
+        for shard in shard_counts:
+            characters += sum(len(word) for word in shard if word not in counts)
+            counts.update(shard)
+            if characters > 4 * MAX_LEARNING_CHARACTERS:
+                counts = _most_frequent(counts, 2 * MAX_LEARNING_CHARACTERS)
+                characters = sum(map(len, counts))
+        counts = _most_frequent(counts, MAX_LEARNING_CHARACTERS)
+        if not counts:
+            raise InputError(f"{origin}: every word has over {_MAX_WORD_CHARACTERS} characters, so this is not text")
+        subwords = SCHEMES[self.scheme].learn(counts, self.size)
+        if subwords.size < self.size:
+            logger.info("Vocabulary size lowered from %d to %d, all that this text supports.", self.size, subwords.size)
+        elif subwords.size > self.size:
+            logger.warning(
+                "Vocabulary size raised from %d to %d, to hold the text's characters and the 256 bytes.",
+                self.size,
+                subwords.size,
+            )
+        return subwords
+
+
+@dataclass(frozen=True)
+class GivenVocabulary:
+    subwords: Subwords
+    style: str | None
+    dictionary: Dictionary | None
+
+    @classmethod
+    def find(cls, path: Path, langs: tuple[str, str], corpus_name: str | None) -> "GivenVocabulary":
+        """That of prepared data, an export or a run; or a file of subword-nmt merges, which has no dictionary."""
+        if path.is_file() and path.name != CODEC_FILE:
+            try:
+                return cls(SubwordNmt(path.read_bytes()), corpus_name, None)
+            except ValueError as error:
+                raise InputError(f"{path}: neither a folder nor a file of merges ({error})") from error
+        top = path.parent if path.is_file() else path
+        folder = next((f for f in (top, top / "vocabulary", top / "data") if (f / CODEC_FILE).is_file()), None)
+        if folder is None:
+            raise InputError(f"{path}: has no {CODEC_FILE}. Name prepared data, a run or an export.")
+        codec = Codec.load(folder)
+        if {codec.source_lang, codec.target_lang} != set(langs):
+            logger.warning("%s was made for %s-%s, not %s-%s.", folder, codec.source_lang, codec.target_lang, *langs)
+        return cls(codec.subwords, codec.style, Dictionary.load(folder / f"dict.{codec.source_lang}.txt"))
+
+
+def _most_frequent(counts: Mapping[str, int], characters: int) -> Counter[str]:
+    """The most frequent words that fit in so many characters. Ties go by a hash, so all of a corpus is sampled."""
+    kept = Counter[str]()
+    for word in sorted(counts, key=lambda word: zlib.crc32(word.encode()) - (counts[word] << 32)):
+        if len(word) <= _MAX_WORD_CHARACTERS:
+            characters -= len(word)
+            if characters < 0:
+                break
+            kept[word] = counts[word]
+    return kept

@@ -1,0 +1,57 @@
+"""An ordered, streaming map over every core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Workers:
+    """Processes that start only once there is enough work to repay starting them."""
+
+    def __init__(self) -> None:
+        self._count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._pool: ProcessPoolExecutor | None = None
+
+    def starmap(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Yield `function(*job)` for each job, in order, reading only a few jobs ahead."""
+        jobs = iter(jobs)
+        first = list(islice(jobs, 3))
+        if self._pool is None and (self._count == 1 or len(first) < 3):
+            yield from (function(*job) for job in chain(first, jobs))
+            return
+        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_follow_parent)
+        running: deque[Future[T]] = deque()
+        try:
+            for job in chain(first, jobs):
+                running.append(self._pool.submit(function, *job))
+                if len(running) > 2 * self._count:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except BrokenProcessPool as error:
+            raise ChildProcessError("a worker process was killed, perhaps for lack of memory") from error
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and exit if it is killed: a pool's workers would otherwise wait for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -9,10 +9,10 @@ from adv_mask_mt.corpus.pretokenizers import MosesStyle, Pretokenizer, normalize
 
 _FINAL_STOP = re.compile(r"(?<=[^\s.])\.$")
 _ALNUM = MosesTokenizer.IsAlnum
-_WORD = rf"(?:[{_ALNUM}.`\-]|(?<=\d),(?=\d))+"
 _ESCAPE = r"&(?:amp|lt|gt|apos|quot|#91|#93|#124);"
 # Every token that Moses can write: a word, perhaps with apostrophes; an escape; a split hyphen; a lone symbol.
-_TOKEN = re.compile(rf"""(?:&apos;)*{_WORD}(?:&apos;{_WORD})*|{_ESCAPE}|@-@|[^&<>'"\[\]|]""")
+_TOKEN = re.compile(rf"""(?:[{_ALNUM}.`\-]|(?<=\d),(?=\d)|&apos;)+|{_ESCAPE}|@-@|[^&<>'"\[\]|]""")
+_SIGN_OF_TOKENIZING = re.compile(rf"{_ESCAPE}| [,.:;?!] ")
 _JOINING_HYPHEN = re.compile(rf"[{_ALNUM}]-[{_ALNUM}]")
 _TYPOGRAPHIC = re.compile("[„“”–—´‘‚’…«»`]")
 
@@ -62,7 +62,7 @@ class Moses(Pretokenizer):
         return self._detokenizer.detokenize(words.split())
 
     def _is_tokenized(self, line: str) -> bool:
-        """Whether `tokenize` could have written this line."""
+        """Whether some version of Moses, run in this style, could have written this line."""
         style, tokens = self._style, line.split()
         if not all(map(_TOKEN.fullmatch, tokens)):
             return False
@@ -72,10 +72,15 @@ class Moses(Pretokenizer):
             return False
         if any(".." in token and token.strip(".") for token in tokens):
             return False
-        if _FINAL_STOP.search(line):
-            is_abbreviation = tokens[-1] in self._abbreviations or "." in tokens[-1][:-1]
-            if style.split_final_stop or not is_abbreviation:
-                return False
-        if style.lowercase:
-            return line == line.lower()
-        return line.endswith(" .") or self._tokenizer.handles_nonbreaking_prefixes(line) == line
+        if not style.lowercase:
+            undotted = " ".join(token if token.strip(".") else "-" for token in tokens)
+            return not _FINAL_STOP.search(line) and self._tokenizer.handles_nonbreaking_prefixes(undotted) == undotted
+        if line != line.lower():
+            return False
+        # Moses judges full stops by capitals, which are gone. One that ends the line needs a reason to be attached.
+        return (
+            not _FINAL_STOP.search(line)
+            or tokens[-1] in self._abbreviations
+            or "." in tokens[-1][:-1]
+            or bool(_SIGN_OF_TOKENIZING.search(line))
+        )

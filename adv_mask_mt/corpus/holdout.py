@@ -31,7 +31,8 @@ def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str) -> list[Pai
             sentences.update(pair)
             chosen[index] = True
             taken += 1
-    shares = np.isin(hashes, np.fromiter(sentences, np.uint64)).any(axis=1)
+    held = np.isin(hashes, np.fromiter(sentences, np.uint64))
+    shares = held[:, 0] | held[:, 1]
     if shares.all():
         raise InputError(f"{origin}: --valid-size {size} leaves none of its {len(hashes):,} usable pairs for training")
     pairs = _take(shards, chosen)

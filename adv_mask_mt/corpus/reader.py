@@ -39,7 +39,7 @@ _BYTE_ORDER_MARKS = {  # UTF-32 comes first because its little-endian mark start
 # Undecodable bytes become a lone surrogate, which no valid text holds, so that they can be reported by line.
 _UNDECODABLE = "\udfff"
 _MARK_ERRORS = "adv_mask_mt.mark"
-codecs.register_error(_MARK_ERRORS, lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error(_MARK_ERRORS, lambda error: (_UNDECODABLE, error.end))
 
 
 def read_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:

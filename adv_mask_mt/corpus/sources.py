@@ -52,7 +52,7 @@ class Sources:
             self._compare(local, next((download for download in downloads if download.name == local.name), None))
             return unpack(local, [name for download in downloads for name in download.files], scratch)
 
-        files = {}
+        files: dict[str, Path] = {}
         for download in downloads:
             if local:
                 files |= self._from_folder(local, download, scratch)

@@ -3,9 +3,10 @@
 import heapq
 import io
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import ClassVar
 
 import sentencepiece
@@ -65,17 +66,20 @@ class SentencePiece(Subwords):
 
     @classmethod
     def learn(cls, word_counts: Mapping[str, int], size: int) -> "SentencePiece":
-        alphabet = {"▁"}.union(*word_counts)
-        most = cls._RESERVED + len(alphabet) + sum(map(len, word_counts))
-        rows = (f"{word.replace('▁', ' ')}\t{count}" for word, count in word_counts.items())
+        common, rare = _split_alphabet(word_counts)
+        least = cls._RESERVED + len({"▁", *common})
+        most = least + sum(map(len, word_counts))
+        blank = dict.fromkeys(map(ord, ["▁", *rare]), " ")
+        rows = (f"{word.translate(blank)}\t{count}" for word, count in word_counts.items())
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=rows,
             input_format="tsv",
             model_writer=model,
             model_type="bpe",
-            vocab_size=max(min(size, most), cls._RESERVED + len(alphabet)),
+            vocab_size=max(least, min(size, most)),
             hard_vocab_limit=False,
+            character_coverage=1.0,
             byte_fallback=True,
             normalization_rule_name="identity",
             bos_id=-1,
@@ -142,6 +146,17 @@ class _WordCache(dict[str, Sequence[str]]):
         if len(word) <= 24:  # in a script without spaces a "word" is a sentence, and will not come again
             self[word] = pieces
         return pieces
+
+
+def _split_alphabet(word_counts: Mapping[str, int]) -> tuple[list[str], list[str]]:
+    """The characters that make up 99.99% of the text, and the rest, which are left to bytes."""
+    counts = Counter[str]()
+    for word, count in word_counts.items():
+        for char in word:
+            counts[char] += count
+    chars = sorted(counts, key=lambda char: (counts[char], char))
+    rare = bisect_right(list(accumulate(counts[char] for char in chars)), counts.total() // 10_000)
+    return chars[rare:], chars[:rare]
 
 
 def _merges(word_counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:

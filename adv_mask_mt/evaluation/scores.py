@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,6 +115,8 @@ def _warn_of_mismatches(hypotheses: Sequence[str], references: Sequence[str], to
         logger.warning("Warning: the hypotheses look tokenised and the references do not. Detokenise them first.")
     if not lowercase and "".join(hypotheses).islower() and sum(map(_has_capital, references)) > len(references) / 2:
         logger.warning("Warning: only the references have capitals. For a lower-cased model, pass --lowercase.")
+    if not all(unicodedata.is_normalized("NFC", line) for line in [*hypotheses, *references]):
+        logger.warning("Warning: some text is not in Unicode's composed form (NFC), so equal words may not match.")
 
 
 def _looks_tokenized(lines: Sequence[str]) -> bool:

@@ -1,0 +1,66 @@
+"""One small corpus, saved in the ways that real files are."""
+
+import pytest
+
+from adv_mask_mt.corpus.codec import Codec
+from adv_mask_mt.corpus.subwords import CONTROL_SYMBOLS, SCHEMES
+from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_pieces
+
+SAME_TEXT = ["crlf", "cr_only", "no_final_newline", "trailing_blank_lines", "gzipped", "utf16", "bom"]
+SAME_WORDS = ["stray_cr", "line_separator", "nfd"]
+
+
+@pytest.mark.parametrize("name", SAME_TEXT)
+def test_the_way_of_saving_changes_no_byte(prepare_own, name):
+    assert contents(prepare_own(INPUTS / name).data) == contents(prepare_own(INPUTS / "clean").data)
+
+
+@pytest.mark.parametrize("name", SAME_WORDS)
+def test_odd_spaces_and_accents_change_only_the_untouched_references(prepare_own, name):
+    expected = contents(prepare_own(INPUTS / "clean").data)
+    for lang in ("de", "en"):
+        expected[f"text/valid.{lang}"] = expected[f"text/test.{lang}"] = (INPUTS / f"{name}.{lang}").read_bytes()
+    assert contents(prepare_own(INPUTS / name).data) == expected
+
+
+def test_a_legacy_encoding_is_refused_until_it_is_named(prepare_own):
+    message = prepare_own(INPUTS / "windows_1252", refused=True).messages
+    assert "windows_1252.de, line 1:" in message
+    assert "--encoding" in message
+    named = prepare_own(INPUTS / "windows_1252", "--encoding", "windows-1252")
+    assert contents(named.data) == contents(prepare_own(INPUTS / "clean").data)
+
+
+def test_nul_is_refused(prepare_own):
+    assert "nul.de, line 4: holds a NUL" in prepare_own(INPUTS / "nul", refused=True).messages
+
+
+def test_unequal_counts_are_refused_with_both_names_and_counts(prepare_own):
+    message = prepare_own(INPUTS / "unequal_counts", refused=True).messages
+    assert "unequal_counts.de has 8" in message
+    assert "unequal_counts.en has 7" in message
+
+
+@pytest.mark.parametrize(("name", "reason", "read"), [("empty_side", "empty", 8), ("very_long_line", "too_long", 9)])
+def test_an_unusable_pair_is_dropped_and_counted_except_in_the_test_set(prepare_own, name, reason, read):
+    data = prepare_own(INPUTS / name).data
+    for split in ("train", "valid"):
+        assert figures(data)[split]["dropped"][reason] == 1
+        assert figures(data)[split]["kept"] == len(stored_pieces(data, split, "en")) == read - 1
+    assert len(lines_of(data / "text/valid.en")) == read - 1
+    assert len(stored_pieces(data, "test", "en")) == read
+    assert (data / "text/test.en").read_bytes() == (INPUTS / f"{name}.en").read_bytes()
+
+
+def test_a_very_long_test_line_is_cut_only_in_the_binary_file(prepare_own):
+    result = prepare_own(INPUTS / "very_long_line")
+    assert len(stored_pieces(result.data, "test", "de")[8]) == 1023
+    assert "the first on line 9" in result.messages
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_literal_symbols_stay_text(prepare_own, scheme):
+    data = prepare_own(INPUTS / "literal_symbols", "--subwords", scheme).data
+    sentences = stored_pieces(data, "train", "en")
+    assert list(map(Codec.load(data).decode_target, sentences)) == lines_of(INPUTS / "literal_symbols.en")
+    assert not set(sentences[-1]) & set(CONTROL_SYMBOLS)

@@ -57,14 +57,16 @@ def _fingerprint(symbols: list[str]) -> str:
     return hashlib.sha256("\n".join(symbols).encode()).hexdigest()
 
 
-def _check_dictionaries(state: Mapping[str, Any], task: FairseqTask, path: str) -> None:
+def check_dictionaries(
+    saved_stamp: Mapping[str, Any], weights: Mapping[str, Any], task: FairseqTask, path: str
+) -> None:
     """Stock fairseq accepts any dictionary of the right size, and translates into nonsense."""
-    recorded = state.get(STAMP_KEY, {}).get("dictionaries", {})
+    recorded = saved_stamp.get("dictionaries", {})
     for side, symbols in _symbols(task).items():
         if side in recorded:
             matches = recorded[side] == _fingerprint(symbols)
         else:
-            matches = len(state["model"].get(_EMBEDDINGS[side], symbols)) == len(symbols)
+            matches = len(weights.get(_EMBEDDINGS[side], symbols)) == len(symbols)
         if not matches:
             raise InputError(
                 f"{path} was trained with another {side} dictionary than the one in {task.cfg.data}. Use the data "
@@ -100,7 +102,7 @@ def _load(stock: Callable[..., dict[str, Any]], path: str, *args: Any, **kwargs:
     if STAMP_KEY in state:
         CHECKPOINT_FORMAT.check(state[STAMP_KEY], path)
     if (task := _reading_for.get()) is not None:
-        _check_dictionaries(state, task, path)
+        check_dictionaries(state.get(STAMP_KEY, {}), state["model"], task, path)
     return state
 
 

@@ -5,44 +5,35 @@ those into factories would break them. Making the classes hashable does not.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import importlib
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from adv_mask_mt.compat.startup import PACKAGES
+from adv_mask_mt.compat.patching import wrap
 
 
-@contextmanager
-def hashable_dataclasses() -> Iterator[None]:
-    """While this is open, dataclasses that the two packages define hash by identity. All others are left alone."""
-    stock: Callable[..., type] = dataclasses._process_class  # type: ignore[attr-defined]
-
-    def process_class(cls: type, *args: Any, **kwargs: Any) -> type:
-        cls = stock(cls, *args, **kwargs)
-        if cls.__hash__ is None and cls.__module__.partition(".")[0] in PACKAGES:
-            cls.__hash__ = object.__hash__
-        return cls
-
-    vars(dataclasses)["_process_class"] = process_class
-    try:
-        yield
-    finally:
-        vars(dataclasses)["_process_class"] = stock
+def _process_class(stock: Callable[..., type], cls: type, *args: Any, **kwargs: Any) -> type:
+    cls = stock(cls, *args, **kwargs)
+    if vars(cls).get("__hash__", True) is None and cls.__module__.partition(".")[0] in ("fairseq", "hydra"):
+        type.__setattr__(cls, "__hash__", object.__hash__)
+    return cls
 
 
-class _Loader(SourceFileLoader):
+def allow_dataclass_defaults() -> None:
+    """From now on, the dataclasses that the two packages define hash by identity. All others are left alone."""
+    wrap(dataclasses, "_process_class", _process_class)
+
+
+class _PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        with hashable_dataclasses():  # importing either package defines all of its configs
-            super().exec_module(module)
-        if module.__name__ == "fairseq":
-            from adv_mask_mt.compat import stack
-
-            stack.install()
+        super().exec_module(module)
+        importlib.import_module("adv_mask_mt.compat.stack")  # importing it applies it, even if it led us here
 
 
-def with_patches(spec: ModuleSpec) -> ModuleSpec:
-    if isinstance(spec.loader, SourceFileLoader):
-        spec.loader = _Loader(spec.loader.name, spec.loader.path)
+def with_patches(spec: ModuleSpec | None) -> ModuleSpec | None:
+    """Have fairseq patched as soon as it has been imported."""
+    if spec is not None and isinstance(spec.loader, SourceFileLoader):
+        spec.loader = _PatchingLoader(spec.loader.name, spec.loader.path)
     return spec

@@ -1,7 +1,7 @@
 """The patches without which stock fairseq cannot run on a current torch, or find this package.
 
-They are applied whenever fairseq is imported, with or without `--user-dir`, and change no result. Everything that
-changes how fairseq behaves waits for `--user-dir adv_mask_mt`.
+Importing this module applies them, and the start-up hook imports it whenever fairseq is imported. They change no
+result. Everything that changes how fairseq behaves waits for `--user-dir adv_mask_mt`.
 """
 
 import functools
@@ -69,11 +69,9 @@ def _import_user_module(stock: Callable[[Any], None], args: Any) -> None:
         )
 
 
-@functools.cache
-def install() -> None:
-    checkpoint_utils.torch = Overlay(torch, load=load_data_only)
-    # Resuming on several workers unpickles what our own rank 0 sends, never a file.
-    distributed_utils.torch = Overlay(torch, load=functools.partial(torch.load, weights_only=False))
-    distributed_fairseq_model.DistributedDataParallel = _ddp_on_any_device
-    wrap(TransformerEncoderLayerBase, "__init__", _without_fast_path)
-    wrap(utils, "import_user_module", _import_user_module)
+checkpoint_utils.torch = Overlay(torch, load=load_data_only)
+# Resuming on several workers unpickles what our own rank 0 sends, never a file.
+distributed_utils.torch = Overlay(torch, load=functools.partial(torch.load, weights_only=False))
+distributed_fairseq_model.DistributedDataParallel = _ddp_on_any_device
+wrap(TransformerEncoderLayerBase, "__init__", _without_fast_path)
+wrap(utils, "import_user_module", _import_user_module)

@@ -14,22 +14,22 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-PACKAGES = ("fairseq", "hydra")
+# hydra imports omegaconf before it defines anything. That is our cue under pytest, whose own finder takes hydra.
+_CUES = ("fairseq", "hydra", "omegaconf")
 
 
 class Finder:
-    """Finds the two packages as Python would, and has their top modules run by `compat.importing`."""
-
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in PACKAGES:
+        if name not in _CUES:
             return None
-        from adv_mask_mt.compat.importing import with_patches
+        from adv_mask_mt.compat import importing
 
-        for finder in sys.meta_path:
-            if finder is not cls and (spec := finder.find_spec(name, path, target)):
-                return with_patches(spec)
-        return None
+        importing.allow_dataclass_defaults()
+        if name != "fairseq":
+            return None
+        specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not cls)
+        return importing.with_patches(next(filter(None, specs), None))
 
 
 def install() -> None:

@@ -34,7 +34,7 @@ class TokenLosses:
 def _chunk(
     logits: Tensor, targets: Tensor, smoothing: float, consistency: float, accuracy: bool, with_gradient: bool
 ) -> tuple[Tensor, Tensor | None]:
-    """logits: (views, rows, vocabulary). Return the four measures, (4, rows), and `views` times the logits' gradient."""
+    """logits: (views, rows, vocabulary). Return four measures, (4, rows), and `views` times the logits' gradient."""
     views, _, vocabulary = logits.shape
     uniform = smoothing / (vocabulary - 1)
     on_target = 1.0 - smoothing - uniform
@@ -120,11 +120,13 @@ class _FusedLoss(torch.autograd.Function):
         return (*(None if saved is None else saved * d_total for saved in ctx.saved_tensors), None, None, None)
 
 
+def _first_rows(counted: Tensor, at_most: int) -> Tensor:
+    return counted.to(torch.uint8).argsort(descending=True, stable=True)[:at_most]
+
+
 def _rows_to_project(counted: Tensor, at_most: int) -> Tensor:
     """Indices that cover the true entries. Counting those would stall a GPU, so there it takes `at_most` of them."""
-    if counted.is_cpu:
-        return counted.nonzero().squeeze(1)
-    return counted.to(torch.uint8).argsort(descending=True, stable=True)[:at_most]
+    return counted.nonzero().squeeze(1) if counted.is_cpu else _first_rows(counted, at_most)
 
 
 def token_losses(

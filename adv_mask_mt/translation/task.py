@@ -19,7 +19,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation import config, fast
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log, Sample
 from adv_mask_mt.translation.model import accept_callback, check_maskable
-from adv_mask_mt.translation.vocabulary import ordinary_symbols
+from adv_mask_mt.translation.vocabulary import never_generated
 
 logger = logging.getLogger(__name__)
 
@@ -74,10 +74,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
     def build_generator(
         self, models: list[nn.Module], args: Any, seq_gen_cls: Any = None, extra_gen_cls_kwargs: Any = None, **kw: Any
     ) -> Any:
-        """Keep the mask symbol and the dictionary's filler out of translations. fairseq would drop `<s>` unseen."""
-        target = self.target_dictionary
-        unwanted = [target.bos_word, *target.symbols[ordinary_symbols(target).stop :]]
-        options = {"tokens_to_suppress": unwanted, **(extra_gen_cls_kwargs or {})}
+        options = {"tokens_to_suppress": never_generated(self.target_dictionary), **(extra_gen_cls_kwargs or {})}
         return super().build_generator(models, args, seq_gen_cls, options, **kw)
 
     def begin_epoch(self, epoch: int, model: nn.Module) -> None:

@@ -1,4 +1,4 @@
-"""What masking needs to know about the source dictionary."""
+"""What masking needs to know about the dictionaries."""
 
 import re
 
@@ -18,6 +18,11 @@ def ordinary_symbols(dictionary: Dictionary) -> range:
     while _FILLER.fullmatch(dictionary[end - 1]):
         end -= 1
     return range(dictionary.nspecial, end)
+
+
+def never_generated(dictionary: Dictionary) -> list[str]:
+    """The mask symbol and the filler. Beam search could choose them, and fairseq would then drop `<s>` unseen."""
+    return [dictionary.bos_word, *dictionary.symbols[ordinary_symbols(dictionary).stop :]]
 
 
 class SourceVocabulary:

@@ -1,0 +1,55 @@
+"""Does a trained policy find harder tokens than chance does?"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from fairseq import checkpoint_utils
+
+import adv_mask_mt
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.sampling import sample_positions
+from adv_mask_mt.translation.logs import BITS
+from adv_mask_mt.translation.model import embed_source
+
+
+@dataclass(frozen=True)
+class Probe:
+    """MLM losses are in bits for a hidden token, and `entropy` is 1 for a uniform policy."""
+
+    policy_loss: float
+    random_loss: float
+    entropy: float
+    masks: int
+
+
+@torch.no_grad()
+def probe(checkpoint: Path, data: Path, repeats: int = 5, seed: int = 1) -> Probe:
+    """Mask the validation source by the policy, and at random with the same count in each sentence. Dropout is off."""
+    adv_mask_mt.register()
+    state = checkpoint_utils.load_checkpoint_to_cpu(str(checkpoint), {"data": str(data)})
+    (model,), cfg, task = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)], state=state)
+    if getattr(cfg.task, "mask_strategy", None) != "reinforce":
+        raise InputError(f"{checkpoint} holds no policy")
+    criterion = task.build_criterion(cfg.criterion)
+    criterion.load_state_dict(state["criterion"])
+    model.eval()
+    task.load_dataset("valid")
+    batches = task.get_batch_iterator(task.dataset("valid"), max_tokens=4096).next_epoch_itr(shuffle=False)
+    sources = [batch["net_input"]["src_tokens"] for batch in batches]
+
+    torch.manual_seed(seed)
+    sums: Counter[str] = Counter()
+    for clean in sources * repeats:
+        sentences = criterion.vocabulary.describe(clean, embed_source(model, clean))
+        choice = criterion.masker.choose(sentences)
+        chance = sample_positions(torch.zeros(clean.shape), sentences.maskable, choice.mask.sum(dim=1))
+        for name, mask in (("policy", choice.mask), ("random", chance.mask)):
+            encoded = model.encoder(criterion.vocabulary.corrupt(clean, mask))
+            sums[name] += criterion.mlm_losses(model, encoded, clean, mask, clean.size(1)).total.item()
+        sums["masks"] += choice.mask.sum().item()
+        sums["entropy"] += choice.entropy.sum().item()
+        sums["uniform"] += choice.uniform_entropy.sum().item()
+    per_mask = BITS / sums["masks"]
+    return Probe(sums["policy"] * per_mask, sums["random"] * per_mask, sums["entropy"] / sums["uniform"], sums["masks"])

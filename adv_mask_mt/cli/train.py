@@ -1,0 +1,31 @@
+"""`adv-mask-mt train`"""
+
+import logging
+import shlex
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from pathlib import Path
+
+from adv_mask_mt.recipes import load_recipe, shipped_names
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.launch import train
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA --recipe NAME_OR_FILE --out RUN [--dry-run] [further fairseq-train flags]"
+    parser.formatter_class = RawDescriptionHelpFormatter
+    recipes = "".join(f"\n  {name:16} {load_recipe(name).description}" for name in shipped_names())
+    parser.epilog = f"Further flags go to fairseq-train and override the recipe's.\n\nrecipes:{recipes}"
+    parser.add_argument("data", type=Path, metavar="DATA", help="a folder from `prepare` or `fairseq-preprocess`")
+    parser.add_argument("--recipe", required=True, metavar="NAME_OR_FILE", help="one of the names below, or YAML")
+    parser.add_argument("--out", required=True, type=Path, metavar="RUN", help="the run's folder; an old run resumes")
+    parser.add_argument("--dry-run", action="store_true", help="print the fairseq-train command and stop")
+    parser.set_defaults(passed_on=[])
+
+
+def run(args: Namespace) -> int:
+    status = train(args.data, load_recipe(args.recipe), Run(args.out), args.passed_on, args.dry_run)
+    if status == 0 and not args.dry_run:
+        logger.info(f"Training is done. Next: adv-mask-mt translate {shlex.quote(str(args.out))} --input FILE")
+    return status

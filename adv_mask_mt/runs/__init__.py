@@ -1,0 +1,1 @@
+"""The run folder, and the `fairseq-train` command that fills it."""

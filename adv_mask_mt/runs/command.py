@@ -1,0 +1,112 @@
+"""From a recipe and the user's flags to a `fairseq-train` command."""
+
+import logging
+import math
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import Flags, Recipe
+from adv_mask_mt.runs.folder import Run
+
+logger = logging.getLogger(__name__)
+
+BASE_FLAGS: Flags = {
+    "user-dir": ["adv_mask_mt"],
+    "task": ["adversarial_mask_translation"],
+    "num-workers": ["0"],
+    "log-format": ["json"],
+    "log-interval": ["10"],
+}
+BATCH_FLAGS = ("max-tokens", "batch-size", "update-freq")
+_ALIASES = {"s": "source-lang", "t": "target-lang", "a": "arch", "max-sentences": "batch-size"}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    gpu: bool
+    workers: int
+
+    @classmethod
+    def detect(cls, flags: Flags) -> "Hardware":
+        """Count workers as fairseq does: torchrun's, else `--distributed-world-size`, else all visible GPUs."""
+        import torch
+
+        gpus = 0 if "cpu" in flags else torch.cuda.device_count()
+        workers = os.getenv("WORLD_SIZE") if "RANK" in os.environ else None
+        if workers is not None:
+            return cls(gpus > 0, int(workers))
+        return cls(gpus > 0, whole_number(flags, "distributed-world-size") or max(1, gpus))
+
+
+def whole_number(flags: Flags, name: str) -> int:
+    """The flag's value, or 0 if it is not set."""
+    text = " ".join(flags.get(name, ["0"]))
+    if not text.isdecimal():
+        raise InputError(f"--{name} needs a whole number, not {text!r}")
+    return int(text)
+
+
+def parse_flags(words: Sequence[str]) -> Flags:
+    """Group a command line by flag. fairseq itself checks the names and the values."""
+    flags: Flags = {}
+    values = None
+    for word in words:
+        if match := re.fullmatch(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", word, re.DOTALL):
+            values = flags[_ALIASES.get(match[1], match[1])] = [] if match[2] is None else [match[2]]
+        elif values is not None:
+            values.append(word)
+        elif word != "--":
+            raise InputError(f"{word!r} follows no flag")
+    if "save-dir" in flags:
+        raise InputError("--save-dir cannot be set: checkpoints go to the folder `checkpoints` inside --out")
+    return flags
+
+
+def share_batch(flags: Flags, workers: int) -> Flags:
+    """Return the flags with which `workers` workers together take the batch that `flags` give to one."""
+    accumulated = whole_number(flags, "update-freq") or 1
+    steps = math.ceil(accumulated / workers)
+    shared = {"update-freq": [str(steps)]}
+    for name in ("max-tokens", "batch-size"):
+        if name in flags:
+            size = max(1, round(whole_number(flags, name) * accumulated / (workers * steps)))
+            shared[name] = [str(size)]
+            if name == "batch-size" and size % 8:  # fairseq would round it down to a multiple of 8
+                shared["required-batch-size-multiple"] = ["1"]
+    return flags | shared
+
+
+def fit_to_data(flags: Flags, data: Path) -> Flags:
+    """The recipes share one embedding between the languages, which separate dictionaries cannot."""
+    if "share-all-embeddings" not in flags or len({path.read_bytes() for path in data.glob("dict.*.txt")}) < 2:
+        return flags
+    logger.info(f"{data} has a dictionary for each language, so only the decoder's embeddings are shared")
+    return {name: flags[name] for name in flags if name != "share-all-embeddings"} | {
+        "share-decoder-input-output-embed": []
+    }
+
+
+def with_schedule_length(flags: Flags) -> Flags:
+    """Linear decay must be told its length. Unless it has been, it spans the updates that follow pre-training."""
+    updates = whole_number(flags, "max-update") - whole_number(flags, "pretrain-updates")
+    if flags.get("lr-scheduler") != ["polynomial_decay"] or "total-num-update" in flags:
+        return flags
+    if "max-update" not in flags:
+        raise InputError("--lr-scheduler polynomial_decay needs --max-update or --total-num-update")
+    return flags | {"total-num-update": [str(max(1, updates))]}
+
+
+def training_command(data: Path, run: Run, recipe: Recipe, own: Flags, hardware: Hardware) -> list[str]:
+    """The user's `own` flags win over the recipe's. If they size the batch, it is passed on as typed."""
+    flags = fit_to_data(recipe.flags, data) | (recipe.gpu_flags if hardware.gpu else {})
+    if hardware.workers > 1 and not any(name in own for name in BATCH_FLAGS):
+        flags = share_batch(flags, hardware.workers)
+    if "cpu" in own:  # fairseq would still start a worker for each GPU
+        flags["distributed-world-size"] = [str(hardware.workers)]
+    outputs = {"save-dir": [str(run.checkpoints)], "tensorboard-logdir": [str(run.folder / "tensorboard")]}
+    flags = with_schedule_length(BASE_FLAGS | flags | outputs | own)
+    return ["fairseq-train", str(data), *(word for name, values in flags.items() for word in (f"--{name}", *values))]

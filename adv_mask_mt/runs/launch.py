@@ -1,0 +1,86 @@
+"""Running `fairseq-train` for a recipe."""
+
+import ctypes
+import logging
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from adv_mask_mt.compat.signals import StopRequest
+from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import Recipe
+from adv_mask_mt.runs.command import Hardware, parse_flags, training_command, whole_number
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.progress import Progress
+from adv_mask_mt.storage import lock_folder
+
+logger = logging.getLogger(__name__)
+
+_PR_SET_PDEATHSIG = 1  # from prctl.h
+
+
+def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
+    """Print the recipe's command and run it, or resume it. Return its exit status."""
+    if not any(data.glob("dict.*.txt")):
+        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
+    if (data / MANIFEST_FILE).exists():
+        DATA_FORMAT.read(data / MANIFEST_FILE)
+    own = parse_flags(further_flags)
+    flags = recipe.flags | own
+    progress = Progress(whole_number(flags, "max-update"))
+    command = training_command(data, run, recipe, own, Hardware.detect(own))
+    print(shlex.join(command), flush=True)
+    if dry_run:
+        return 0
+
+    rank = int(os.getenv("RANK") or whole_number(own, "distributed-rank"))  # a launcher starts us once for each worker
+    with ExitStack() as held:
+        if rank == 0:
+            held.enter_context(lock_folder(run.folder))
+            run.begin(data, recipe.name, flags, recipe.decoding)
+        run.folder.mkdir(parents=True, exist_ok=True)
+        log = run.log if rank == 0 else run.log.with_suffix(f".{rank}.log")
+        return _follow(command, log, held.enter_context(closing(progress)))
+
+
+def _stop_with_parent() -> None:
+    """If we are killed outright, training should save and stop, not run on unseen."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _follow(command: list[str], log: Path, progress: Progress) -> int:
+    """Run the command in this Python, whatever PATH holds. Keep all its output in `log`."""
+    last_lines: deque[str] = deque(maxlen=40)
+    stop = StopRequest()
+    with (
+        log.open("ab", buffering=0) as file,
+        subprocess.Popen(
+            [sys.executable, "-u", "-m", "fairseq_cli.train", *command[1:]],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            preexec_fn=_stop_with_parent,
+        ) as process,
+        stop.passed_on(lambda: [process.pid]),
+    ):
+        for raw in process.stdout or ():
+            with suppress(OSError):  # on a full disk, let the trainer be the one to say so
+                file.write(raw)
+            last_lines.append(raw.decode(errors="replace"))
+            progress.read(last_lines[-1])
+        status = process.wait()
+
+    if stop.signal or status in (0, 128 + signal.SIGINT, 128 + signal.SIGTERM):
+        return 128 + stop.signal if stop.signal else status
+    if status == 2 and (found := re.findall(r"(?m)^(?:\S+: )?error: (.*)", "".join(last_lines))):
+        raise InputError(found[-1])
+    logger.error(f"{''.join(line[:500] for line in last_lines)}\nTraining failed (status {status}). The log is {log}")
+    return status if status > 0 else 128 - status

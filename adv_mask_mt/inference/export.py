@@ -1,0 +1,79 @@
+"""Writing a model that needs neither its run nor, for stock fairseq, this package."""
+
+import copy
+from argparse import Namespace
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq.models import ARCH_MODEL_NAME_REGISTRY
+from fairseq.tasks.translation import TranslationConfig
+from torch import nn
+
+from adv_mask_mt.compat.checkpoints import STAMP_KEY, stamp
+from adv_mask_mt.compat.encoder import remove_dead_copies
+from adv_mask_mt.compat.stack import CHECKPOINT_TYPES
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.ctranslate2_engine import import_ctranslate2
+from adv_mask_mt.inference.fairseq_engine import restore
+from adv_mask_mt.inference.loading import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EXPORTED_WEIGHTS, locate
+from adv_mask_mt.inference.weights import Weights
+from adv_mask_mt.runs.folder import copy_vocabulary
+from adv_mask_mt.corpus.staging import new_folder
+from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+from adv_mask_mt.translation.vocabulary import never_generated
+
+
+def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) -> str:
+    """Export the weights that `translate` would use, and return their description."""
+    if int8 and engine != "ctranslate2":
+        raise InputError("--int8 needs --format ctranslate2")
+    checkpoints, vocabulary, decoding = locate(run)
+    with new_folder(out) as folder:
+        task, model, weights = restore(checkpoints, vocabulary, decoding.average_last)
+        copy_vocabulary(vocabulary, folder)
+        torch.save(_stock_checkpoint(task, model, weights), folder / EXPORTED_WEIGHTS)
+        if engine == "ctranslate2":
+            _convert(folder, int8)
+        record = {
+            "engine": engine,
+            "update": weights.update,
+            "decoding": asdict(replace(decoding, average_last=0)),
+            "max_positions": list(task.max_positions()),
+            "suppressed": never_generated(task.target_dictionary),
+        }
+        EXPORT_FORMAT.write(folder / EXPORT_FILE, record)
+    return weights.description
+
+
+def _stock_checkpoint(task: AdversarialMaskTranslationTask, model: nn.Module, weights: Weights) -> dict[str, Any]:
+    """A checkpoint of `--task translation`, with only fairseq's own names in it, and nothing for training."""
+    args: Namespace = copy.copy(weights.cfg.model)
+    if ARCH_MODEL_NAME_REGISTRY[args.arch] == "transformer":
+        args.arch = args._name = "transformer"  # every size is already spelt out
+    languages = {"source_lang": task.cfg.source_lang, "target_lang": task.cfg.target_lang}
+    vars(args).update(languages, task="translation", criterion="label_smoothed_cross_entropy", user_dir=None)
+    vars(args).update(data=".", eval_bleu=False, encoder_embed_path=None, decoder_embed_path=None)
+    task_cfg = {each.name: getattr(args, each.name) for each in fields(TranslationConfig) if hasattr(args, each.name)}
+    remove_dead_copies(model)
+    return {
+        "args": None,
+        "cfg": {"model": args, "task": {**task_cfg, "_name": "translation"}, "bpe": None, "tokenizer": None},
+        "model": model.state_dict(),
+        "optimizer_history": [{"criterion_name": "", "lr_scheduler_state": {}, "num_updates": weights.update}],
+        "extra_state": {"train_iterator": {"epoch": 1, "iterations_in_epoch": 0}},
+        "criterion": None,
+        STAMP_KEY: stamp(task),
+    }
+
+
+def _convert(folder: Path, int8: bool) -> None:
+    """Replace the fairseq weights in `folder` by CTranslate2's."""
+    converter = import_ctranslate2().converters.FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
+    try:
+        with torch.serialization.safe_globals(CHECKPOINT_TYPES):
+            converter.convert(str(folder / CTRANSLATE2_FOLDER), quantization="int8" if int8 else None)
+    except ValueError as error:
+        raise InputError(f"CTranslate2 cannot run this model: {' '.join(str(error).split())}") from error
+    (folder / EXPORTED_WEIGHTS).unlink()

@@ -1,0 +1,78 @@
+"""Beam search by fairseq."""
+
+import math
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from fairseq import utils
+from fairseq.data import Dictionary, data_utils
+from omegaconf import OmegaConf
+from torch import nn
+
+import adv_mask_mt
+from adv_mask_mt.compat.checkpoints import check_dictionaries
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.translator import Pieces, longest_output
+from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
+from adv_mask_mt.recipes import Decoding
+from adv_mask_mt.translation.config import AdversarialMaskConfig
+from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 8192
+
+
+def restore(
+    checkpoints: Path, vocabulary: Path, average_last: int
+) -> tuple[AdversarialMaskTranslationTask, nn.Module, Weights]:
+    """Build the model in one checkpoint, or the one that `choose_weights` finds in a folder of them."""
+    adv_mask_mt.register()
+    weights = read_weights(checkpoints) if checkpoints.is_file() else choose_weights(checkpoints, average_last)
+    trained = weights.cfg.task
+    cfg = AdversarialMaskConfig(data=str(vocabulary))
+    for name in ("source_lang", "target_lang", "left_pad_source", "max_source_positions", "max_target_positions"):
+        setattr(cfg, name, getattr(trained, name))
+    paths = [vocabulary / f"dict.{language}.txt" for language in (cfg.source_lang, cfg.target_lang)]
+    for path in paths:
+        if not path.is_file():
+            raise InputError(f"{path} is missing, and the model cannot translate without its dictionary")
+    task = AdversarialMaskTranslationTask(OmegaConf.structured(cfg), *(Dictionary.load(str(path)) for path in paths))
+    check_dictionaries(weights.stamp, weights.model, task, str(checkpoints))
+
+    model = task.build_model(weights.cfg.model, from_checkpoint=True)
+    model.load_state_dict(dict(weights.model), strict=True, model_cfg=weights.cfg.model)
+    return task, model.eval(), weights
+
+
+class FairseqEngine:
+    def __init__(self, task: AdversarialMaskTranslationTask, model: nn.Module, decoding: Decoding, cpu: bool) -> None:
+        self.task = task
+        self.device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
+        model.to(self.device).make_generation_fast_(need_attn=False)
+        self.max_source_length = utils.resolve_max_positions(task.max_positions(), model.max_positions())[0] - 1
+        options = Namespace(beam=decoding.beam, lenpen=decoding.length_penalty, unkpen=math.inf)
+        self.generator = task.build_generator([model], options)
+
+    def search(self, sources: list[Pieces]) -> list[Pieces]:
+        found: dict[int, Pieces] = {}
+        for batch in self._batches(sources):
+            found.update(zip(batch, self._search_batch([sources[index] for index in batch]), strict=True))
+        return [found[index] for index in range(len(sources))]
+
+    def _batches(self, sources: list[Pieces]) -> Iterator[list[int]]:
+        limit = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
+        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+        while order:
+            size = max(1, limit // (len(sources[order[0]]) + 1))
+            yield order[:size]
+            order = order[size:]
+
+    def _search_batch(self, sources: list[Pieces]) -> list[Pieces]:
+        source, target = self.task.source_dictionary, self.task.target_dictionary
+        rows = [torch.tensor([*map(source.index, pieces), source.eos()]) for pieces in sources]
+        tokens = data_utils.collate_tokens(rows, source.pad(), left_pad=self.task.cfg.left_pad_source).to(self.device)
+        sample = {"net_input": {"src_tokens": tokens, "src_lengths": (tokens != source.pad()).sum(dim=1)}}
+        self.generator.max_len_b = longest_output(tokens.size(1) - 1)
+        results = self.task.inference_step(self.generator, None, sample)
+        return [[target[index] for index in best["tokens"][:-1].tolist()] for best, *_ in results]

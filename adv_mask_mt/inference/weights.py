@@ -1,0 +1,80 @@
+"""Which of a run's checkpoints translate, and their average."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fairseq import checkpoint_utils
+from omegaconf import DictConfig
+from torch import Tensor
+
+from adv_mask_mt.compat.checkpoints import STAMP_KEY
+from adv_mask_mt.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Weights:
+    cfg: DictConfig
+    model: dict[str, Tensor]
+    stamp: dict[str, Any]
+    update: int
+    description: str
+
+    @property
+    def translates(self) -> bool:
+        """False during pre-training, which leaves the decoder untrained."""
+        return self.update > getattr(self.cfg.task, "pretrain_updates", 0)
+
+
+def read_weights(path: Path) -> Weights:
+    state: dict[str, Any] = checkpoint_utils.load_checkpoint_to_cpu(str(path))
+    update = state["optimizer_history"][-1]["num_updates"]
+    return Weights(state["cfg"], state["model"], state.get(STAMP_KEY, {}), update, f"{path} (update {update})")
+
+
+def newest_first(folder: Path) -> list[Path]:
+    """checkpoint_last.pt and the numbered checkpoints. Their names give the order, which copying keeps."""
+    places: dict[Path, tuple[float, float]] = {}
+    for path in folder.glob("checkpoint*.pt"):
+        if path.name == "checkpoint_last.pt":
+            places[path] = (math.inf, math.inf)
+        elif match := re.fullmatch(r"checkpoint_?(\d+)(?:_(\d+))?\.pt", path.name):  # the epoch, and the update in it
+            places[path] = (int(match[1]), float(match[2] or math.inf))
+    return sorted(places, key=places.__getitem__, reverse=True)
+
+
+def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
+    """Leave out copies of one update, and whatever was saved during pre-training."""
+    seen = set()
+    for path in paths:
+        weights = read_weights(path)
+        if weights.translates and weights.update not in seen:
+            seen.add(weights.update)
+            yield path, weights
+
+
+def choose_weights(folder: Path, average_last: int) -> Weights:
+    """The mean of the last `average_last` checkpoints. For 0, the best on validation, or else the newest."""
+    best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
+    chosen = islice(_usable(newest or best if average_last else best + newest), max(1, average_last))
+    path, first = next(chosen, (None, None))
+    if path is None or first is None:
+        raise InputError(f"{folder} holds no checkpoint from after pre-training, so the model cannot translate yet")
+
+    totals, names = first.model, [f"{path.name} (update {first.update})"]
+    for path, weights in chosen:
+        totals = {key: totals[key].double() + weights.model[key] for key in totals}
+        names.append(f"{path.name} (update {weights.update})")
+    if len(names) < average_last:
+        logger.warning(f"warning: the recipe averages {average_last} checkpoints, and there are only {len(names)}")
+    if len(names) == 1:
+        return first
+    mean = {key: (total / len(names)).to(first.model[key].dtype) for key, total in totals.items()}
+    return replace(first, model=mean, description=f"the average of {', '.join(names)} in {folder}")

@@ -1,0 +1,139 @@
+"""A synthetic German-English corpus for the demo, generated from a small grammar.
+
+It is no real language data, but it cannot be translated word by word. Articles and adjectives agree in gender, number
+and case, and verbs with their subject. German puts the verb second, or last after a modal, an auxiliary or `weil`, and
+may put the object first, so that only its case tells it from the subject.
+"""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+# gender, singular, plural, English singular, English plural
+ACTORS = [
+    ("m", "Hund", "Hunde", "dog", "dogs"),
+    ("m", "Lehrer", "Lehrer", "teacher", "teachers"),
+    ("m", "Vogel", "Vögel", "bird", "birds"),
+    ("m", "Koch", "Köche", "cook", "cooks"),
+    ("m", "König", "Könige", "king", "kings"),
+    ("m", "Fuchs", "Füchse", "fox", "foxes"),
+    ("f", "Katze", "Katzen", "cat", "cats"),
+    ("f", "Frau", "Frauen", "woman", "women"),
+    ("f", "Maus", "Mäuse", "mouse", "mice"),
+    ("f", "Ärztin", "Ärztinnen", "doctor", "doctors"),
+    ("f", "Ziege", "Ziegen", "goat", "goats"),
+    ("n", "Kind", "Kinder", "child", "children"),
+    ("n", "Pferd", "Pferde", "horse", "horses"),
+    ("n", "Mädchen", "Mädchen", "girl", "girls"),
+    ("n", "Huhn", "Hühner", "chicken", "chickens"),
+]
+ADJECTIVES = [
+    *[("klein", "small"), ("groß", "big"), ("jung", "young"), ("klug", "clever"), ("müd", "tired")],
+    *[("hungrig", "hungry"), ("laut", "loud"), ("freundlich", "friendly"), ("stolz", "proud")],
+]
+# third person singular, infinitive, participle; then the same three in English
+VERBS = [
+    ("sieht", "sehen", "gesehen", "sees", "see", "seen"),
+    ("sucht", "suchen", "gesucht", "seeks", "seek", "sought"),
+    ("findet", "finden", "gefunden", "finds", "find", "found"),
+    ("hört", "hören", "gehört", "hears", "hear", "heard"),
+    ("ruft", "rufen", "gerufen", "calls", "call", "called"),
+    ("malt", "malen", "gemalt", "paints", "paint", "painted"),
+    ("besucht", "besuchen", "besucht", "visits", "visit", "visited"),
+    ("trägt", "tragen", "getragen", "carries", "carry", "carried"),
+    ("vergisst", "vergessen", "vergessen", "forgets", "forget", "forgotten"),
+]
+MODALS = [("kann", "können", "can"), ("muss", "müssen", "must"), ("wird", "werden", "will")]
+ADVERBIALS = [
+    *[("heute", "today"), ("wieder", "again"), ("im Garten", "in the garden"), ("im Wald", "in the forest")],
+    *[("in der Stadt", "in the city"), ("am Morgen", "in the morning"), ("am Fluss", "by the river")],
+]
+# For each gender, "p" being the plural: (article, adjective ending) in the nominative, then in the accusative.
+DEFINITE = {
+    "m": (("der", "e"), ("den", "en")),
+    "f": (("die", "e"), ("die", "e")),
+    "n": (("das", "e"), ("das", "e")),
+    "p": (("die", "en"), ("die", "en")),
+}
+INDEFINITE = {
+    "m": (("ein", "er"), ("einen", "en")),
+    "f": (("eine", "e"), ("eine", "e")),
+    "n": (("ein", "es"), ("ein", "es")),
+    "p": (("zwei", "e"), ("zwei", "e")),
+}
+NOMINATIVE, ACCUSATIVE = 0, 1
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class NounPhrase:
+    german: str
+    english: str
+    gender: str
+
+
+def _join(*words: str) -> str:
+    return " ".join(word for word in words if word)
+
+
+def _noun_phrase(rng: random.Random, case: int) -> NounPhrase:
+    gender, noun, plural, english, english_plural = rng.choice(ACTORS)
+    if rng.random() < 0.3:
+        gender, noun, english = "p", plural, english_plural
+    definite = rng.random() < 0.6
+    article, ending = (DEFINITE if definite else INDEFINITE)[gender][case]
+    stem, adjective = rng.choice(ADJECTIVES) if rng.random() < 0.5 else ("", "")
+    english_article = "the" if definite else "two" if gender == "p" else "a"
+    return NounPhrase(_join(article, stem and stem + ending, noun), _join(english_article, adjective, english), gender)
+
+
+def _verbs(rng: random.Random, plural: bool) -> tuple[str, str, str]:
+    """The German finite verb, the German verb that goes last (if any), and the English verbs."""
+    singular, infinitive, participle, english_singular, english, english_participle = rng.choice(VERBS)
+    form = rng.choice(["present", "modal", "perfect"])
+    if form == "present":
+        return (infinitive, "", english) if plural else (singular, "", english_singular)
+    if form == "modal":
+        modal, modal_plural, english_modal = rng.choice(MODALS)
+        return modal_plural if plural else modal, infinitive, f"{english_modal} {english}"
+    return "haben" if plural else "hat", participle, f"{'have' if plural else 'has'} {english_participle}"
+
+
+def _clause(rng: random.Random, subordinate: bool) -> Pair:
+    subject, target = _noun_phrase(rng, NOMINATIVE), _noun_phrase(rng, ACCUSATIVE)
+    finite, last, english_verbs = _verbs(rng, subject.gender == "p")
+    adverbial, english_adverbial = rng.choice(ADVERBIALS) if rng.random() < 0.5 else ("", "")
+    if subordinate:
+        german = _join(subject.german, target.german, adverbial, last, finite)
+    elif adverbial and rng.random() < 0.5:
+        german = _join(adverbial, finite, subject.german, target.german, last)
+    elif target.gender == "m" and rng.random() < 0.4:  # only the masculine shows its case
+        german = _join(target.german, finite, subject.german, adverbial, last)
+    else:
+        german = _join(subject.german, finite, target.german, adverbial, last)
+    return german, _join(subject.english, english_verbs, target.english, english_adverbial)
+
+
+def sentence_pairs(count: int, seed: int = 1) -> list[Pair]:
+    """Return `count` (German, English) pairs, no two of which share either side."""
+    rng = random.Random(seed)
+    by_english: dict[str, str] = {}
+    while len(by_english) < count:
+        german, english = _clause(rng, subordinate=False)
+        if rng.random() < 0.25:
+            reason, english_reason = _clause(rng, subordinate=True)
+            german, english = f"{german}, weil {reason}", f"{english} because {english_reason}"
+        by_english.setdefault(f"{english[0].upper()}{english[1:]}.", f"{german[0].upper()}{german[1:]}.")
+    return [(german, english) for english, german in by_english.items()]
+
+
+def write_corpus(folder: Path, sizes: dict[str, int]) -> None:
+    """Write SPLIT.de and SPLIT.en for each split in `sizes`. No sentence stands in two splits."""
+    folder.mkdir(parents=True, exist_ok=True)
+    pairs = sentence_pairs(sum(sizes.values()))
+    random.Random(0).shuffle(pairs)
+    for split, size in sizes.items():
+        chosen, pairs = pairs[:size], pairs[size:]
+        for side, language in enumerate(("de", "en")):
+            (folder / f"{split}.{language}").write_text("".join(f"{pair[side]}\n" for pair in chosen), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Taking text files out of a tar or zip archive."""
 
+import gzip
 import lzma
 import posixpath
 import tarfile
@@ -12,6 +13,17 @@ from typing import Any
 
 from adv_mask_mt.corpus.reader import read_stream
 from adv_mask_mt.errors import InputError
+
+# zipfile raises RuntimeError for an encrypted member and for a compression method that it lacks.
+_ARCHIVE_ERRORS = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+)
 
 
 def unpack(archive: Path, names: Sequence[str], folder: Path) -> dict[str, Path]:
@@ -30,7 +42,7 @@ def unpack(archive: Path, names: Sequence[str], folder: Path) -> dict[str, Path]
             files[name] = folder / PurePosixPath(name).name
             with open_member() as stream, files[name].open("w", encoding="utf-8", newline="\n") as copy:
                 copy.writelines(f"{line}\n" for line in read_stream(stream, f"{archive}: {member}"))
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+    except _ARCHIVE_ERRORS as error:
         raise InputError(f"{archive}: damaged, or not a tar or zip archive ({str(error).splitlines()[0]})") from error
     if missing := [name for name in names if name not in files]:
         raise InputError(f"{archive}: has no {missing[0]}. If the corpus has several archives, pass their folder.")

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.reader import read_lines
 from adv_mask_mt.corpus.subwords import CONTROL_SYMBOLS
 from adv_mask_mt.errors import InputError
 
@@ -40,7 +39,8 @@ class Dictionary:
     @classmethod
     def load(cls, path: Path) -> "Dictionary":
         entries: dict[str, int] = {}
-        for number, line in enumerate(read_lines(path), 1):
+        # Not through `read_lines`, which would take the piece U+FEFF for a byte-order mark.
+        for number, line in enumerate(path.read_text(encoding="utf-8", errors="replace").splitlines(), 1):
             piece, _, frequency = line.rpartition(" ")
             if not piece or not frequency.isdecimal() or piece in entries or piece in CONTROL_SYMBOLS:
                 raise InputError(f"{path}, line {number}: expected a new piece and its count, found {line!r}")

@@ -98,7 +98,7 @@ def _without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
         yield row
 
 
-_SPREADSHEET_QUOTING = re.compile(r'"[^"]*(?:""[^"]*)+"')
+_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _HEADINGS = ({"source", "src"}, {"target", "tgt", "trg"})
 
 
@@ -129,7 +129,11 @@ def _read_table(
         if is_first and _is_heading(row, langs):
             logger.info("%s, line %d: skipped as a heading.", path, number)
             continue
-        if not warned and '""' in line and any(map(_SPREADSHEET_QUOTING.fullmatch, row)):
+        if is_first:  # nothing in the file says which column is which, so let the user see
+            logger.info(
+                "%s, line %d: reading %.40r as %s and %.40r as %s.", path, number, row[0], langs[0], row[1], langs[1]
+            )
+        if not warned and '"' in line and _looks_quoted(row, is_first):
             warned = True
             logger.warning("%s, line %d: looks quoted by a spreadsheet, but quotes are kept as text.", path, number)
         yield row
@@ -148,6 +152,12 @@ def _check_first_row(cells: Sequence[str], columns: tuple[int, int] | None, wher
     if max(columns) > len(cells):
         raise InputError(f"{where}: has {len(cells)} columns, but --columns asks for column {max(columns)}")
     return len(cells)
+
+
+def _looks_quoted(row: Row, is_first: bool) -> bool:
+    """Speech is quoted too. Only doubled quotes, or quotes from the very first row on, point to a spreadsheet."""
+    quoted = [cell for cell in row if _QUOTED_CELL.fullmatch(cell)]
+    return any('""' in cell[1:-1] for cell in quoted) or (is_first and len(quoted) == 2)
 
 
 def _is_heading(row: Row, langs: tuple[str, str]) -> bool:

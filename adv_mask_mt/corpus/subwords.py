@@ -13,6 +13,8 @@ import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
 
 CONTROL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's, in the order of their indices
+RESERVED_CHARACTERS = "▁▅"  # sentencepiece's signs for a space and for an unknown character
+MAX_WORD_CHARACTERS = 1000
 
 
 class Subwords(ABC):
@@ -69,7 +71,7 @@ class SentencePiece(Subwords):
         common, rare = _split_alphabet(word_counts)
         least = cls._RESERVED + len({"▁", *common})
         most = least + sum(map(len, word_counts))
-        blank = dict.fromkeys(map(ord, ["▁", *rare]), " ")
+        blank = dict.fromkeys(map(ord, [*RESERVED_CHARACTERS, *rare]), " ")
         rows = (f"{word.translate(blank)}\t{count}" for word, count in word_counts.items())
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
@@ -124,7 +126,11 @@ class SubwordNmt(Subwords):
         return "".join(piece[:-2] if piece.endswith("@@") else f"{piece} " for piece in pieces).rstrip(" ")
 
     def _split_word(self, word: str) -> Sequence[str]:
-        *inner, last = apply_bpe.encode(word, self._ranks, {}, None, "@@", (0, 2), {})
+        # Merging takes quadratic time, so a stretch that is too long to be a word is cut up first.
+        parts = [word] if len(word) <= MAX_WORD_CHARACTERS else [word[i : i + 50] for i in range(0, len(word), 50)]
+        *inner, last = (
+            piece for part in parts for piece in apply_bpe.encode(part, self._ranks, {}, None, "@@", (0, 2), {})
+        )
         if last in CONTROL_SYMBOLS or last.endswith("@@"):  # one more cut, and it can only be read as text
             inner, last = [*inner, last[:-1]], last[-1]
         return [*(f"{piece}@@" for piece in inner), last]

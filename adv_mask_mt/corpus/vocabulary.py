@@ -9,14 +9,13 @@ from pathlib import Path
 
 from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
 from adv_mask_mt.corpus.databin import Dictionary
-from adv_mask_mt.corpus.subwords import SCHEMES, SubwordNmt, Subwords
+from adv_mask_mt.corpus.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, SCHEMES, SubwordNmt, Subwords
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 # Learning takes memory in proportion to the characters of the distinct words. Beyond this many, rare words sit it out.
 MAX_LEARNING_CHARACTERS = 8_000_000
-_MAX_WORD_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class NewVocabulary:
                 counts = _most_frequent(counts, 2 * MAX_LEARNING_CHARACTERS)
                 characters = sum(map(len, counts))
         counts = _most_frequent(counts, MAX_LEARNING_CHARACTERS)
-        if not counts:
-            raise InputError(f"{origin}: every word has over {_MAX_WORD_CHARACTERS} characters, so this is not text")
+        if not any(word.strip(RESERVED_CHARACTERS) for word in counts):
+            raise InputError(f"{origin}: no word of up to {MAX_WORD_CHARACTERS} characters to learn subwords from")
         subwords = SCHEMES[self.scheme].learn(counts, self.size)
         if subwords.size < self.size:
             logger.info("Vocabulary size lowered from %d to %d, all that this text supports.", self.size, subwords.size)
@@ -76,7 +75,7 @@ def _most_frequent(counts: Mapping[str, int], characters: int) -> Counter[str]:
     """The most frequent words that fit in so many characters. Ties go by a hash, so all of a corpus is sampled."""
     kept = Counter[str]()
     for word in sorted(counts, key=lambda word: zlib.crc32(word.encode()) - (counts[word] << 32)):
-        if len(word) <= _MAX_WORD_CHARACTERS:
+        if len(word) <= MAX_WORD_CHARACTERS:
             characters -= len(word)
             if characters < 0:
                 break

@@ -38,6 +38,11 @@ def test_any_text_comes_back_but_for_its_spacing_and_normal_form(codec, line):
         assert set(pieces) <= set(codec.subwords.inventory)
 
 
+def test_a_huge_word_comes_back_too(codec):
+    word = "Katzenhaus<s>" * 5000
+    assert codec.decode_target(codec.encode_source(word)) == word
+
+
 def test_a_blank_line_has_no_pieces(codec):
     assert codec.encode_source(" \t\u3000") == []
     assert codec.decode_target([]) == ""

@@ -102,6 +102,21 @@ def test_an_ambiguous_table_is_refused(prepare_own, tmp_path, rows, flags, cause
     assert f"table.tsv, {cause}" in prepare_own(tmp_path / "table.tsv", *flags, refused=True).messages
 
 
+@pytest.mark.parametrize(
+    ("rows", "notice"),
+    [
+        (["Yes\tJa"], "line 1: reading 'Yes' as de and 'Ja' as en"),
+        (['"Ja"\t"Yes"'], "line 1: looks quoted"),
+        (["Ja\tYes", '"Ja"\t"Yes"', '"Sag ""ja"""\tSay yes'], "line 3: looks quoted"),
+    ],
+)
+def test_what_a_table_cannot_settle_is_shown(prepare_own, tmp_path, rows, notice):
+    (tmp_path / "table.tsv").write_bytes(text(rows))
+    result = prepare_own(tmp_path / "table.tsv")
+    assert notice in result.messages
+    assert ["\t".join(pair) for pair in stored_text(result.data, "train")] == rows
+
+
 def test_no_held_out_sentence_stays_in_training(prepare, tmp_path):
     pairs = [(f"Satz {i % 70}", f"sentence {i // 3}") for i in range(120)]
     data = prepare(*DE_EN, "--train", write_pairs(tmp_path / "all", pairs), "--valid-size", 8).data
@@ -174,6 +189,12 @@ def test_more_data_can_use_an_earlier_tokeniser_and_dictionary(prepare_own, corp
     data = prepare_own(INPUTS / "clean", "--tokenizer-from", tmp_path / "run").data
     assert {name: (data / name).read_bytes() for name in expected} == expected
     assert [en for _, en in stored_text(data, "train")] == lines_of(INPUTS / "clean.en")
+
+
+def test_a_reused_dictionary_keeps_a_piece_that_looks_like_a_byte_order_mark(prepare_own, tmp_path):
+    corpus = write_pairs(tmp_path / "text", [("a \ufeff b", "c")])
+    first = prepare_own(corpus).data
+    assert contents(prepare_own(corpus, "--tokenizer-from", first).data) == contents(first)
 
 
 @pytest.mark.parametrize(

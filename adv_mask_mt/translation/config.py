@@ -28,7 +28,7 @@ class AdversarialMaskConfig(TranslationConfig):
 
     mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: the policy, a random control, or nobody")
     mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
-    mlm_weight: float = _flag(0.3, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
+    mlm_weight: float = _flag(1.0, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
     consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
     policy_layers: int = _flag(MaskSettings.layers, "layers of the policy")
     policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy")

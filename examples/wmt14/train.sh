@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Train with learned masks, or resume. `--recipe wmt14-plain` trains the baseline.
+set -euo pipefail
+[[ $# -ge 2 && $1 != -* ]] || { echo "usage: $0 DATA RUN [fairseq-train flags]" >&2; exit 2; }
+PATH=$PATH:$(dirname "$0")/../../.venv/bin
+
+exec adv-mask-mt train "$1" --recipe wmt14 --out "$2" "${@:3}"

@@ -33,6 +33,9 @@ class SafeTrainer(Trainer):
             self._lock = lock_folder(folder)
             for leftover in folder.glob(".checkpoint*.partial"):
                 leftover.unlink()
+        for name in ("source_lang", "target_lang"):  # the task infers them in a copy, which no checkpoint records
+            if language := getattr(self.task.cfg, name, None):
+                setattr(self.cfg.task, name, language)
         self._stop_votes: float | Tensor = 0
         stop_request.listen()
 

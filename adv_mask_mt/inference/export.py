@@ -14,13 +14,13 @@ from torch import nn
 from adv_mask_mt.compat.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.compat.stack import CHECKPOINT_TYPES
+from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import import_ctranslate2
 from adv_mask_mt.inference.fairseq_engine import restore
 from adv_mask_mt.inference.loading import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EXPORTED_WEIGHTS, locate
 from adv_mask_mt.inference.weights import Weights
 from adv_mask_mt.runs.folder import copy_vocabulary
-from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
 from adv_mask_mt.translation.vocabulary import never_generated
 
@@ -38,6 +38,7 @@ def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) ->
             _convert(folder, int8)
         record = {
             "engine": engine,
+            "languages": [task.cfg.source_lang, task.cfg.target_lang],
             "update": weights.update,
             "decoding": asdict(replace(decoding, average_last=0)),
             "max_positions": list(task.max_positions()),

@@ -33,6 +33,8 @@ def restore(
     cfg = AdversarialMaskConfig(data=str(vocabulary))
     for name in ("source_lang", "target_lang", "left_pad_source", "max_source_positions", "max_target_positions"):
         setattr(cfg, name, getattr(trained, name))
+    if not (cfg.source_lang and cfg.target_lang):  # stock fairseq trained it, and was not told them
+        cfg.source_lang, cfg.target_lang = data_utils.infer_language_pair(str(vocabulary))
     paths = [vocabulary / f"dict.{language}.txt" for language in (cfg.source_lang, cfg.target_lang)]
     for path in paths:
         if not path.is_file():

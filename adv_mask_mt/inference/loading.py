@@ -44,17 +44,19 @@ def load_translator(model: str | PathLike[str], *, beam: int | None = None, cpu:
     if export.get("engine") == "ctranslate2":
         folder = vocabulary / CTRANSLATE2_FOLDER
         engine = CTranslate2Engine(folder, decoding, export["max_positions"], export["suppressed"], cpu)
-        description = f"{folder} (update {export['update']})"
+        description, languages = f"{folder} (update {export['update']})", export["languages"]
     else:
         from adv_mask_mt.inference.fairseq_engine import FairseqEngine, restore
 
         task, network, weights = restore(checkpoints, vocabulary, decoding.average_last)
         engine, description = FairseqEngine(task, network, decoding, cpu), weights.description
-    return Translator(engine, _codec(vocabulary), f"{description}, beam {decoding.beam}")
+        languages = [task.cfg.source_lang, task.cfg.target_lang]
+    return Translator(engine, _codec(vocabulary, *languages), f"{description}, beam {decoding.beam}")
 
 
-def _codec(vocabulary: Path) -> TextCodec:
+def _codec(vocabulary: Path, source_lang: str, target_lang: str) -> TextCodec:
     if (vocabulary / CODEC_FILE).exists():
-        return Codec.load(vocabulary)
+        # `train -s -t` can reverse the direction that was prepared.
+        return replace(Codec.load(vocabulary), source_lang=source_lang, target_lang=target_lang)
     logger.warning(f"warning: {vocabulary} has no tokeniser, so text must come split as the training text was")
     return SpaceSeparated()

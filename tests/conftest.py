@@ -1,7 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+# Test processes run side by side, and workers talk on the loopback interface only.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +16,32 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set ADV_MASK_MT_TEST_DATA to a folder of the public corpora (see docs/development.md)")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request):
+    """Runs a test on the CPU, and again on a GPU if there is one."""
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs an NVIDIA GPU")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def two_devices(device):
+    """Two CPU workers on gloo, and two GPUs on NCCL if there are."""
+    import torch
+
+    if device == "cuda" and torch.cuda.device_count() < 2:
+        pytest.skip("needs two NVIDIA GPUs")
+    return device
+
+
+@pytest.fixture(scope="session")
+def toy_data(tmp_path_factory):
+    """Seven batches of eight pairs, so that two workers end an epoch unevenly. One batch has nothing to mask."""
+    from tests.support import toy
+
+    train = toy.pairs(48, seed=1) + [("", "t1")] * 8
+    return toy.write_data_bin(tmp_path_factory.mktemp("toy") / "data", train, toy.pairs(16, seed=2))

@@ -1,0 +1,125 @@
+import copy
+
+import pytest
+import torch
+
+from adv_mask_mt.masking.masker import MaskSettings, Sentences
+from adv_mask_mt.masking.strategies import STRATEGIES
+
+WIDTH, SYMBOLS, PLANTED = 16, 20, torch.tensor([3, 11])
+EMBEDDINGS = torch.randn(SYMBOLS, WIDTH, generator=torch.Generator().manual_seed(0))
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def masker(name, **settings):
+    return STRATEGIES[name](MaskSettings(width=WIDTH, **settings))
+
+
+def sentences(rows=32, length=12):
+    """Return tokens, and the batch: padded on the left, with a last position that may not be masked."""
+    tokens = torch.randint(SYMBOLS, (rows, length))
+    padding = torch.arange(length) < torch.randint(length // 2, (rows, 1))
+    maskable = ~padding & (torch.arange(length) < length - 1)
+    return tokens, Sentences(EMBEDDINGS[tokens], padding, maskable, torch.rand(rows, length) < 0.6)
+
+
+def train(learner, updates, reward=lambda tokens: 2 + 3 * torch.isin(tokens, PLANTED) + torch.randn(tokens.shape)):
+    for _ in range(updates):
+        tokens, batch = sentences()
+        log = learner.reward(learner.choose(batch), reward(tokens))
+        learner.step()
+    return log
+
+
+def planted_share(learner):
+    tokens, batch = sentences(rows=2000)
+    return torch.isin(tokens, PLANTED)[learner.choose(batch).mask].float().mean().item()
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.parametrize("rate", [0.0, 0.15, 0.4, 1.0])
+def test_every_strategy_keeps_the_rate_and_the_bound(name, rate):
+    _, batch = sentences(rows=4000)
+    strategy = masker(name, rate=rate)
+    mask = strategy.choose(batch).mask
+    assert not (mask & ~batch.maskable).any()
+    assert mask.sum() / batch.maskable.sum() == pytest.approx(rate, abs=0.007)
+    assert mask.sum(dim=1).max() <= strategy.most_masks(12)
+
+
+def test_a_masked_word_loses_all_its_pieces():
+    _, batch = sentences(rows=500)
+    mask = masker("word", rate=0.3).choose(batch).mask
+    continues = batch.maskable[:, 1:] & batch.maskable[:, :-1] & ~batch.word_starts[:, 1:]
+    assert torch.equal(mask[:, 1:][continues], mask[:, :-1][continues])
+    assert mask[:, 1:][continues].any()
+
+
+def test_spans_are_longer_than_chance_and_favour_no_end():
+    _, batch = sentences(rows=8000, length=40)
+    masks = {name: masker(name).choose(batch).mask for name in ("span", "token")}
+    run_length = {name: mask.sum() / (mask[:, 1:] & ~mask[:, :-1]).sum() for name, mask in masks.items()}
+    assert run_length["token"] < 1.25 < 2 < run_length["span"]
+    first = batch.padding.sum(dim=1, keepdim=True)
+    assert masks["span"].gather(1, first).float().mean() == pytest.approx(
+        masks["span"][:, -2].float().mean().item(), abs=0.02
+    )
+
+
+def test_the_policy_starts_uniform():
+    choice = masker("reinforce").choose(sentences()[1])
+    torch.testing.assert_close(choice.entropy, choice.uniform_entropy)
+
+
+def test_the_policy_scores_a_sentence_alike_with_padding_on_either_side():
+    policy = masker("reinforce").policy
+    torch.nn.init.normal_(policy.score.weight)
+    features, junk = torch.randn(1, 5, WIDTH), torch.randn(1, 3, WIDTH)
+    padding = torch.arange(8)[None] >= 5
+    right = policy(torch.cat([features, junk], dim=1), padding)[:, :5]
+    left = policy(torch.cat([junk, features], dim=1), padding.flip(1))[:, 3:]
+    torch.testing.assert_close(left, right)
+
+
+@pytest.mark.parametrize("credit", ["sentence", "token"])
+def test_the_policy_finds_the_planted_tokens(credit):
+    learner = masker("reinforce", credit=credit, lr=3e-3)
+    assert planted_share(learner) == pytest.approx(0.1, abs=0.02)
+    train(learner, 150)
+    assert planted_share(learner) > 0.3
+
+
+def test_the_entropy_bonus_holds_off_collapse():
+    entropy = {}
+    for weight in (0.0, 2.0):
+        log = train(masker("reinforce", lr=1e-2, entropy_weight=weight), 100)
+        entropy[weight] = log["entropy"] / log["uniform_entropy"]
+    assert entropy[0.0] < 0.5 < 0.85 < entropy[2.0]
+
+
+def test_the_baseline_allows_for_the_number_of_masks():
+    learner = masker("reinforce", entropy_weight=0.0)
+    train(learner, 1, reward=lambda tokens: torch.full(tokens.shape, 4.0))
+    tokens, batch = sentences()
+    choice = learner.choose(batch)
+    assert len(set(choice.mask.sum(dim=1).tolist())) > 1
+    assert learner.reward(choice, torch.full(tokens.shape, 4.0))["policy_loss"] == 0
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+@pytest.mark.parametrize("earlier_updates", [0, 3])
+def test_a_reward_that_is_not_finite_teaches_nothing(bad, earlier_updates):
+    learner = masker("reinforce")
+    if earlier_updates:
+        train(learner, earlier_updates)
+    before = copy.deepcopy(learner.state_dict())
+    train(learner, 1, reward=lambda tokens: torch.full(tokens.shape, bad))
+    for part in ("policy", "baseline", "optimizer")[: 3 if earlier_updates else 2]:
+        torch.testing.assert_close(learner.state_dict()[part], before[part], atol=0, rtol=0)
+    train(learner, 3)
+    assert all(parameter.isfinite().all() for parameter in learner.policy.parameters())
+    assert not torch.equal(learner.policy.score.weight, before["policy"]["score.weight"])

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import pytest
+from fairseq import options
+
+import adv_mask_mt
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import Decoding, load_recipe, shipped_names
+from adv_mask_mt.runs.command import Hardware, parse_flags, share_batch, training_command
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.translation import config
+
+
+def expanded(name, own=(), gpu=False, workers=1):
+    """What fairseq's own parser makes of the recipe."""
+    adv_mask_mt.register()
+    command = training_command(
+        Path("data"), Run(Path("run")), load_recipe(name), parse_flags(own), Hardware(gpu, workers)
+    )
+    return options.parse_args_and_arch(options.get_training_parser(), command[1:])
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_every_shipped_recipe_is_accepted(name):
+    args = expanded(name)
+    config.check(args)
+    assert args.criterion == "adversarial_mask" and not args.fp16
+    assert max(args.keep_last_epochs, args.keep_interval_updates, 0) >= load_recipe(name).decoding.average_last
+
+
+@pytest.mark.parametrize("corpus", ["iwslt14", "wmt14"])
+def test_the_papers_recipes_hold_the_papers_settings(corpus):
+    masked, plain = expanded(corpus, gpu=True), expanded(f"{corpus}-plain", gpu=True)
+    for args in (masked, plain):
+        assert (args.encoder_layers, args.decoder_layers, args.encoder_embed_dim) == (6, 6, 512)
+        assert (args.encoder_attention_heads, args.lr, args.batch_size, args.fp16) == (8, [5e-4], 128, True)
+    assert (masked.mask_strategy, plain.mask_strategy) == ("reinforce", "none")
+    assert masked.max_update - masked.pretrain_updates == plain.max_update < masked.max_update
+
+
+def test_the_users_flags_win_and_the_schedule_follows_them():
+    args = expanded("demo", ["--lr=0.5", "--max-update", "70", "--pretrain-updates", "20", "--stop-min-lr", "-1"])
+    assert (args.lr, args.max_update, int(args.total_num_update), args.stop_min_lr) == ([0.5], 70, 50, -1)
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3, 4, 7, 8, 16])
+@pytest.mark.parametrize(("name", "size", "accumulated"), [("batch-size", 128, 1), ("max-tokens", 4096, 8)])
+def test_the_effective_batch_is_the_same_on_any_number_of_workers(workers, name, size, accumulated):
+    flags = share_batch({name: [str(size)], "update-freq": [str(accumulated)]}, workers)
+    each, steps = int(flags[name][0]), int(flags["update-freq"][0])
+    assert each <= size
+    assert abs(each * steps * workers - size * accumulated) <= steps * workers / 2
+
+
+def test_a_batch_size_that_the_user_types_is_not_divided():
+    assert expanded("iwslt14", workers=4).batch_size == 32
+    assert expanded("iwslt14", ["--batch-size", "64"], workers=4).batch_size == 64
+
+
+def test_workers_are_counted_as_fairseq_counts_them(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
+    assert Hardware.detect({}) == Hardware(True, 4)
+    assert Hardware.detect({"cpu": []}) == Hardware(False, 1)
+    assert Hardware.detect({"distributed-world-size": ["2"]}) == Hardware(True, 2)
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "16")
+    assert Hardware.detect({}) == Hardware(True, 16)
+
+
+def test_a_file_can_extend_a_recipe_and_undo_its_flags(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("extends: demo\ntrain: {mask_rate: 0.2, share-all-embeddings: false}\ntranslate: {beam: 2}")
+    recipe = load_recipe(str(path))
+    assert (recipe.flags["mask-rate"], recipe.flags["optimizer"]) == (["0.2"], ["adam"])
+    assert "share-all-embeddings" not in recipe.flags
+    assert recipe.decoding == Decoding(beam=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("trian: {lr: 1}", "unknown key `trian`"),
+        ("translate: {baem: 1}", "unknown key `baem`"),
+        ("translate: {beam: wide}", "whole number"),
+        ("train: [lr]", "`train` must hold"),
+        ("train: {adam-betas: [0.9, 0.98]}", "single value"),
+        ("train: {lr: 1", "line 1"),
+        ("extends: mine.yaml", "extends itself"),
+        ("extends: nothing", "The recipes are: demo"),
+        ("", "a recipe must hold"),
+    ],
+)
+def test_a_bad_recipe_is_refused(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_recipe(str(tmp_path / "mine.yaml"))

@@ -1,0 +1,111 @@
+"""`adv-mask-mt train`, and the folder that it keeps."""
+
+import json
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from adv_mask_mt.compat.stack import load_data_only
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import Decoding
+from adv_mask_mt.runs.folder import Run
+from tests.support import toy
+from tests.support.commands import BIN, free_port, run, words
+
+FLAGS = {"lr": ["0.001"], "max-update": ["10"]}
+
+
+@pytest.fixture
+def started(toy_data, tmp_path):
+    folder = Run(tmp_path / "run")
+    folder.begin(toy_data, "demo", FLAGS, Decoding())
+    folder.checkpoints.mkdir()
+    (folder.checkpoints / "checkpoint_last.pt").touch()
+    return folder
+
+
+def saved_update(folder):
+    return load_data_only(folder / "checkpoints" / "checkpoint_last.pt")["optimizer_history"][-1]["num_updates"]
+
+
+def test_ctrl_c_saves_a_second_run_is_refused_and_the_same_command_resumes(toy_data, tmp_path):
+    command = ("train", toy_data, "--recipe demo --total-num-update 1000 --out", tmp_path)
+    with subprocess.Popen(
+        [BIN / "adv-mask-mt", *words(*command, "--max-update 100000")], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert any(line.startswith("update 10 of 100000: loss") for line in process.stderr)
+            run("adv-mask-mt", *command).refused(tmp_path, "another live run")
+        finally:
+            process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert process.returncode == 128 + signal.SIGINT
+    stopped = saved_update(tmp_path)
+    assert f"Stopped after update {stopped}" in said
+
+    resumed = run("adv-mask-mt", *command, f"--max-update {stopped + 3}").ok()
+    assert "fairseq-train " in resumed.output and "--max-update was 100000" in resumed.output
+    assert saved_update(tmp_path) == stopped + 3
+    assert f"@ {stopped} updates)" in (tmp_path / "train.log").read_text()
+
+
+def test_killing_train_outright_makes_the_trainer_save_and_leave(toy_data, tmp_path):
+    flags = words("train", toy_data, "--recipe demo --max-update 100000 --save-interval 100000 --out", tmp_path)
+    with subprocess.Popen([BIN / "adv-mask-mt", *flags], stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("update 10 ") for line in process.stderr)
+        process.kill()
+    deadline = time.monotonic() + 60
+    while not (tmp_path / "checkpoints" / "checkpoint_last.pt").exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert saved_update(tmp_path) >= 10
+
+
+def test_under_torchrun_the_workers_share_the_recipes_batch(toy_data, tmp_path):
+    launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()} -m adv_mask_mt"
+    run("torchrun", launch, "train", toy_data, "--recipe demo --cpu --max-update 2 --out", tmp_path).ok()
+    cfg = load_data_only(tmp_path / "checkpoints" / "checkpoint_last.pt")["cfg"]
+    assert (cfg["distributed_training"]["distributed_world_size"], cfg["dataset"]["max_tokens"]) == (2, 512)
+
+
+@pytest.mark.parametrize(("flags", "phrase"), [("--mask-rat 0.1", "--mask-rat"), ("--mask-rate 2", "between 0 and 1")])
+def test_a_bad_flag_gives_one_message(toy_data, tmp_path, flags, phrase):
+    run("adv-mask-mt", "train", toy_data, "--recipe demo --out", tmp_path, flags).refused(phrase)
+
+
+def test_other_settings_are_named_and_change_nothing(started, toy_data):
+    record = started.record.read_bytes()
+    with pytest.raises(InputError, match=r"--dropout was not set and is now 0.1; --lr was 0.001 and is now 0.5"):
+        started.begin(toy_data, "demo", {**FLAGS, "lr": ["0.5"], "dropout": ["0.1"]}, Decoding())
+    assert started.record.read_bytes() == record
+
+
+def test_other_data_is_named(started, tmp_path):
+    other = toy.write_data_bin(tmp_path / "other", toy.pairs(9, 5), toy.pairs(16, seed=2))
+    with pytest.raises(InputError, match=r"the data differs in train.src-tgt.src.bin, train.src-tgt.tgt.bin\."):
+        started.begin(other, "demo", FLAGS, Decoding())
+
+
+def test_moved_data_and_a_longer_run_resume(started, toy_data, tmp_path):
+    moved = shutil.copytree(toy_data, tmp_path / "moved")
+    started.begin(moved, "demo", {"lr": ["1e-3"], "max-update": ["99"]}, Decoding(beam=2))
+    assert started.decoding().beam == 2
+
+
+def test_settings_may_change_until_the_first_checkpoint(started, toy_data):
+    shutil.rmtree(started.checkpoints)
+    started.begin(toy_data, "demo", {"lr": ["0.5"]}, Decoding())
+    assert json.loads(started.record.read_text())["flags"] == {"lr": ["0.5"]}
+
+
+def test_a_newer_run_folder_is_refused(started, toy_data):
+    started.record.write_text(json.dumps({**json.loads(started.record.read_text()), "version": 2}))
+    with pytest.raises(InputError, match="run format version 2 is newer"):
+        started.begin(toy_data, "demo", FLAGS, Decoding())
+
+
+def test_a_folder_without_data_is_refused(tmp_path):
+    run("adv-mask-mt", "train", tmp_path, "--recipe demo --out", tmp_path / "run").refused("holds no prepared data")
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,160 @@
+"""Running the real commands. Most are forked from a process that has imported fairseq, which saves seconds each."""
+
+import importlib
+import json
+import multiprocessing
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from adv_mask_mt.compat.stack import load_data_only
+
+BIN = Path(sys.executable).parent
+OBSERVER = Path(__file__).with_name("observer.py")
+TIMEOUT = 400
+
+PLUGIN = "--user-dir adv_mask_mt --task adversarial_mask_translation"
+MODEL = (
+    "--arch transformer --encoder-layers 1 --decoder-layers 1 --encoder-embed-dim 32 --encoder-ffn-embed-dim 32 "
+    "--encoder-attention-heads 2 --decoder-attention-heads 2 --share-all-embeddings"
+)
+TRAINING = (
+    "--optimizer adam --lr 0.003 --lr-scheduler inverse_sqrt --warmup-updates 3 --batch-size 8 --num-workers 0 "
+    "--log-format json --log-interval 1"
+)
+
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(["fairseq_cli.train", "torch._dynamo", __name__])
+
+
+@dataclass
+class Result:
+    status: int
+    output: str
+
+    def ok(self):
+        assert self.status == 0, self.output[-4000:]
+        return self
+
+    def refused(self, *phrases):
+        """Exit status 2, no traceback, and a last line that holds every phrase."""
+        assert self.status == 2, self.output[-4000:]
+        assert "Traceback" not in self.output
+        for phrase in phrases:
+            assert str(phrase) in self.output.strip().splitlines()[-1]
+
+    def logged(self, source):
+        marker = f"| INFO | {source} | "
+        return [json.loads(line.split(marker)[1]) for line in self.output.splitlines() if marker + "{" in line]
+
+
+def words(*parts):
+    """Strings are split as a shell would; anything else is one word."""
+    return [word for part in parts for word in (shlex.split(part) if isinstance(part, str) else [str(part)])]
+
+
+def run(program, *parts, stdin="", environment=None, **options):
+    """Start an installed command afresh."""
+    done = subprocess.run(
+        [str(BIN / program), *words(*parts)],
+        input=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=TIMEOUT,
+        env={**os.environ, **(environment or {})},
+        **options,
+    )
+    return Result(done.returncode, done.stdout)
+
+
+def python(code, *parts, **options):
+    return run("python", "-c", shlex.quote(code), *parts, **options)
+
+
+def _in_fork(command, arguments, requests, log):
+    with Path(log).open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    os.environ["OBSERVER"] = json.dumps(requests, default=str)
+    sys.argv = [f"fairseq-{command}", *arguments]
+    if requests:
+        importlib.import_module("tests.support.observer").install()
+    try:
+        importlib.import_module(f"fairseq_cli.{command}").cli_main()
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(1)
+
+
+class Started:
+    def __init__(self, command, *parts, **requests):
+        self.log = tempfile.NamedTemporaryFile()  # noqa: SIM115  (closed in `wait`)
+        self.process = _forks.Process(target=_in_fork, args=(command, words(*parts), requests, self.log.name))
+        self.process.start()
+
+    def wait(self):
+        self.process.join(TIMEOUT)
+        if self.process.is_alive():
+            self.process.kill()
+        with self.log:
+            return Result(self.process.exitcode, Path(self.log.name).read_text())
+
+
+def fairseq(command, *parts, **requests):
+    return Started(command, *parts, **requests).wait()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@dataclass
+class Training:
+    """A run folder in which `fairseq-train` trains the tiny model, on CPU workers or on GPUs."""
+
+    data: Path
+    folder: Path
+    device: str = "cpu"
+
+    def flags(self, *parts):
+        self.folder.mkdir(exist_ok=True)
+        cpu = "--cpu" if self.device == "cpu" else ""
+        return shlex.join(words(self.data, PLUGIN, MODEL, TRAINING, cpu, "--save-dir", self.path().parent, *parts))
+
+    def run(self, *parts, workers=1, **requests):
+        """Return rank 0's result, once every worker has ended with the same status."""
+        address = f"--distributed-init-method tcp://127.0.0.1:{free_port()} --distributed-no-spawn"
+        started = []
+        for rank in range(workers):
+            placement = f"{address} --distributed-rank {rank} --device-id {rank}" if workers > 1 else ""
+            flags = self.flags(f"--distributed-world-size {workers}", placement, *parts)
+            started.append(Started("train", flags, record=self.folder, **requests))
+        results = [each.wait() for each in started]
+        assert len({result.status for result in results}) == 1, "\n".join(each.output[-3000:] for each in results)
+        return results[0]
+
+    def updates(self, rank=0):
+        return [json.loads(line) for line in (self.folder / f"{rank}.jsonl").read_text().splitlines()]
+
+    def trail(self, rank=0):
+        """The hashes of all weights after each update."""
+        return [(entry["update"], entry["model"], entry["head"], entry["policy"]) for entry in self.updates(rank)]
+
+    def weights(self, rank=0):
+        return torch.load(self.folder / f"{rank}.pt", map_location="cpu")
+
+    def path(self, name="checkpoint_last.pt"):
+        return self.folder / "checkpoints" / name
+
+    def checkpoint(self, name="checkpoint_last.pt"):
+        return load_data_only(self.path(name))

@@ -1,0 +1,118 @@
+"""Runs `fairseq-train` itself, with a record of each worker's state after each update, and faults on request.
+
+The environment variable OBSERVER holds the requests as JSON:
+
+    record            a folder, which gets RANK.jsonl and the final weights as RANK.pt
+    fixed_masks       make the masks depend on the tokens alone
+    signal            [update, rank, signal number]: send that after the update
+    nan_reward        the update, counted from 0, at which rank 0's reward is NaN
+    die_in_save       [file name, bytes]: SIGKILL once that much of the file is written, from the second save on
+    file_size_limit   the size from which writing fails, as on a full disk
+    pretend_gpus      make fairseq spawn that many workers by itself
+"""
+
+import hashlib
+import json
+import os
+import resource
+import signal
+from pathlib import Path
+
+import torch
+from fairseq import metrics
+from fairseq.trainer import Trainer
+from fairseq_cli import train
+
+from adv_mask_mt.compat import checkpoints
+from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.masking import reinforce, sampling
+from adv_mask_mt.translation.vocabulary import SourceVocabulary
+
+
+def digest(tensors):
+    return hashlib.sha256(b"".join(tensor.detach().cpu().numpy().tobytes() for tensor in tensors)).hexdigest()
+
+
+def observe_updates(requests):
+    def train_step(stock, trainer, *args):
+        log = stock(trainer, *args)
+        rank, update, criterion = trainer.data_parallel_rank, trainer.get_num_updates(), trainer.get_criterion()
+        masker = getattr(criterion, "masker", None)
+        weights = {"model": trainer.get_model(), "head": criterion, "policy": getattr(masker, "policy", criterion)}
+        weights = {name: dict(module.named_parameters()) for name, module in weights.items()}
+        entry = {name: digest(parameters.values()) for name, parameters in weights.items()}
+        entry.update(decoder=digest(trainer.get_model().decoder.layers.parameters()), local_masks=local_masks[:])
+        entry.update(update=update, skipped=log is None, lr=trainer.get_lr(), log=log and dict(log))
+        entry.update(sentences=metrics.get_meter("train", "bsz").val if log else 0)
+        local_masks.clear()
+        with Path(requests["record"], f"{rank}.jsonl").open("a") as file:
+            print(json.dumps(entry, default=float), file=file)
+        torch.save(weights, Path(requests["record"], f"{rank}.pt"))
+        if requests.get("signal", [])[:2] == [update, rank]:
+            os.kill(os.getppid() if "pretend_gpus" in requests else os.getpid(), requests["signal"][2])
+        return log
+
+    def corrupt(stock, vocabulary, tokens, mask):
+        local_masks.append(int(mask.sum()))
+        return stock(vocabulary, tokens, mask)
+
+    local_masks = []
+    wrap(Trainer, "train_step", train_step)
+    wrap(SourceVocabulary, "corrupt", corrupt)
+
+
+def fix_masks():
+    """The real sampler scores the picks, but their order is set by the tokens and not by chance."""
+    seen = {}
+
+    def describe(stock, vocabulary, tokens, features):
+        seen["tokens"] = tokens
+        return stock(vocabulary, tokens, features)
+
+    wrap(SourceVocabulary, "describe", describe)
+    wrap(sampling, "ranks_of", lambda stock, keys, maskable: stock((seen["tokens"] * 7 % 11).float(), maskable))
+    reinforce.mask_counts = lambda maskable, rate: maskable.sum(dim=1) // 3
+    SourceVocabulary.corrupt = lambda vocabulary, tokens, mask: tokens.masked_fill(mask, vocabulary.dictionary.bos())
+
+
+def poison_reward(at):
+    calls = []
+
+    def reward(stock, masker, choice, rewards, learn):
+        calls.append(None)
+        first_rank = not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
+        return stock(masker, choice, rewards * torch.nan if first_rank and len(calls) == at + 1 else rewards, learn)
+
+    wrap(reinforce.ReinforceMasker, "reward", reward)
+
+
+def die_in_save(name, size):
+    def atomic_file(stock, path):
+        if path.name == name and path.with_name("checkpoint_last.pt").exists():
+            signal.signal(signal.SIGXFSZ, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        return stock(path)
+
+    wrap(checkpoints, "atomic_file", atomic_file)
+
+
+def install():
+    requests = json.loads(os.environ.get("OBSERVER", "{}"))
+    if requests.get("fixed_masks"):
+        fix_masks()
+    if "record" in requests:
+        observe_updates(requests)
+    if "nan_reward" in requests:
+        poison_reward(requests["nan_reward"])
+    if "die_in_save" in requests:
+        die_in_save(*requests["die_in_save"])
+    if "file_size_limit" in requests:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (requests["file_size_limit"],) * 2)
+    if "pretend_gpus" in requests:
+        torch.cuda.device_count = lambda: requests["pretend_gpus"]
+
+
+if __name__ in ("__main__", "__mp_main__"):
+    install()
+if __name__ == "__main__":
+    train.cli_main()

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Install into .venv, then run ruff, mypy and the tests. Arguments go to pytest.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+
+install dev
+[[ ! -d ${ADV_MASK_MT_TEST_DATA:-} ]] || ADV_MASK_MT_TEST_DATA=$(cd "$ADV_MASK_MT_TEST_DATA" && pwd)
+cd "$root"
+ruff check .
+ruff format --check .
+mypy
+pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from fairseq import utils
 from fairseq.data import Dictionary, data_utils
+from fairseq.models import BaseFairseqModel
 from omegaconf import OmegaConf
-from torch import nn
 
 import adv_mask_mt
 from adv_mask_mt.compat.checkpoints import check_dictionaries
@@ -25,7 +25,7 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 8192
 
 def restore(
     checkpoints: Path, vocabulary: Path, average_last: int
-) -> tuple[AdversarialMaskTranslationTask, nn.Module, Weights]:
+) -> tuple[AdversarialMaskTranslationTask, BaseFairseqModel, Weights]:
     """Build the model in one checkpoint, or the one that `choose_weights` finds in a folder of them."""
     adv_mask_mt.register()
     weights = read_weights(checkpoints) if checkpoints.is_file() else choose_weights(checkpoints, average_last)
@@ -48,7 +48,7 @@ def restore(
 
 
 class FairseqEngine:
-    def __init__(self, task: AdversarialMaskTranslationTask, model: nn.Module, decoding: Decoding, cpu: bool) -> None:
+    def __init__(self, task: AdversarialMaskTranslationTask, model: BaseFairseqModel, decoding: Decoding, cpu: bool) -> None:
         self.task = task
         self.device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
         model.to(self.device).make_generation_fast_(need_attn=False)

@@ -66,7 +66,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     _check_keys(document, ("description", "extends", *_SECTIONS), path)
-    parent = dict.fromkeys(_SECTIONS, dict[str, Any]())
+    parent: dict[str, Any] = {section: {} for section in _SECTIONS}
     if "extends" in document:
         parent = _read(_find(str(document["extends"]), path.parent), (*extended_by, path.resolve()))
     for section in _SECTIONS:

@@ -16,6 +16,6 @@ train:
   lr: 0.006
   lr-scheduler: polynomial_decay
   warmup-updates: 100
-  max-update: 1200
+  max-update: 880
   max-tokens: 1024
   no-epoch-checkpoints: true

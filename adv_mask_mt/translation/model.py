@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from fairseq.models.nat import FairseqNATModel
 from fairseq.models.transformer import TransformerDecoderBase, TransformerModelBase
 from fairseq.models.transformer_align import TransformerAlignModel
@@ -51,4 +52,4 @@ class MlmHead(nn.Sequential):
 
     def __init__(self, width: int, vocabulary_size: int) -> None:
         super().__init__(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
-        self.bias = nn.Parameter(self[0].weight.new_zeros(vocabulary_size))
+        self.bias = nn.Parameter(torch.zeros(vocabulary_size))

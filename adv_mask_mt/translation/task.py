@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from fairseq import utils
+from fairseq.models import BaseFairseqModel
 from fairseq.optim import AMPOptimizer, FairseqOptimizer
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationTask
@@ -51,7 +52,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
                 DATA_FORMAT.read(folder / MANIFEST_FILE)
         return super().setup_task(cfg, **kwargs)
 
-    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> nn.Module:
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
         if not from_checkpoint:
             check_maskable(model, cfg._name if hasattr(cfg, "_name") else cfg.arch)
@@ -84,7 +85,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
     def train_step(
         self,
         sample: Sample,
-        model: nn.Module,
+        model: BaseFairseqModel,
         criterion: nn.Module,
         optimizer: FairseqOptimizer,
         update_num: int,

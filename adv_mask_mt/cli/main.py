@@ -21,6 +21,8 @@ COMMANDS = {
     "train": "train a translator from a recipe, or resume one",
     "translate": "translate text, a line out for each line in",
     "score": "compute BLEU and chrF",
+    "compare": "train several recipes with several seeds, and test their differences",
+    "masks": "write a page that shows what a run's policy hides",
     "export": "write a self-contained model for inference",
 }
 

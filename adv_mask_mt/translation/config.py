@@ -15,6 +15,8 @@ from adv_mask_mt.masking.strategies import STRATEGIES
 Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
 Credit: Any = ChoiceEnum(list(CREDITS))
 Reward: Any = ChoiceEnum(["auto", "mlm", "divergence", "translation"])
+ConsistencyLoss: Any = ChoiceEnum(["symmetric", "clean"])
+Corruption: Any = ChoiceEnum(["bert", "blank"])
 When: Any = ChoiceEnum(["never", "auto", "always"])
 
 
@@ -28,8 +30,11 @@ class AdversarialMaskConfig(TranslationConfig):
 
     mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: the policy, a random control, or nobody")
     mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
+    mask_corruption: Corruption = _flag("bert", "bert: 80%% mask symbol, 10%% random, 10%% kept; blank: all symbol")
+    decoder_mask_rate: float = _flag(0.0, "share of the decoder's input to blank at random in the masked view")
     mlm_weight: float = _flag(1.0, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
     consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
+    consistency_loss: ConsistencyLoss = _flag("symmetric", "symmetric is R-Drop's loss, and clean is SimCut's")
     policy_layers: int = _flag(MaskSettings.layers, "layers of the policy")
     policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy")
     policy_lr: float = _flag(MaskSettings.lr, "the policy's own, constant learning rate")
@@ -37,6 +42,7 @@ class AdversarialMaskConfig(TranslationConfig):
     policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
     policy_entropy_weight: float = _flag(MaskSettings.entropy_weight, "higher keeps the policy closer to uniform")
     pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
+    bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
     # fairseq's parser does not understand `int | None`.
     mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
@@ -69,6 +75,19 @@ def phase_at(cfg: AdversarialMaskConfig, update: int) -> Phase:
     return Phase(masks=masks, mlm=mlm, two_views=two_views, reward=reward)
 
 
+def is_reversed(cfg: AdversarialMaskConfig, update: int) -> bool:
+    """Whether this update translates from the target language into the source language."""
+    since_pretraining = update - cfg.pretrain_updates
+    return 0 <= since_pretraining < cfg.bidirectional_updates and since_pretraining % 2 == 1
+
+
+def view_shares(cfg: AdversarialMaskConfig, phase: Phase) -> tuple[float, ...]:
+    """How much the masked view counts in the loss and, if there is one, the clean view."""
+    if not phase.two_views:
+        return (1.0,)
+    return (0.5, 0.5) if cfg.consistency_loss == "symmetric" else (0.0, 1.0)
+
+
 def mask_settings(cfg: AdversarialMaskConfig, width: int) -> MaskSettings:
     if STRATEGIES[str(cfg.mask_strategy)].learns and width % cfg.policy_heads:
         raise InputError(
@@ -88,10 +107,13 @@ def mask_settings(cfg: AdversarialMaskConfig, width: int) -> MaskSettings:
 
 def check(cfg: AdversarialMaskConfig) -> None:
     """Refuse values that are out of range or contradict each other."""
-    if not 0 <= cfg.mask_rate <= 1:
-        raise InputError(f"--mask-rate must lie between 0 and 1, not {cfg.mask_rate}")
+    for flag, rate in (("--mask-rate", cfg.mask_rate), ("--decoder-mask-rate", cfg.decoder_mask_rate)):
+        if not 0 <= rate <= 1:
+            raise InputError(f"{flag} must lie between 0 and 1, not {rate}")
+    if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
+        raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
     lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
-    lowest.update(pretrain_updates=0, mask_until_update=0, policy_layers=1, policy_heads=1)
+    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, policy_layers=1, policy_heads=1)
     for name, least in lowest.items():
         value = getattr(cfg, name)
         if value is not None and not least <= value < math.inf:
@@ -105,5 +127,7 @@ def check(cfg: AdversarialMaskConfig) -> None:
         )
     if cfg.policy_reward == "mlm" and not cfg.mlm_weight:
         raise InputError("--policy-reward mlm needs an --mlm-weight above 0")
+    if cfg.policy_reward == "translation" and cfg.consistency_loss == "clean":
+        raise InputError("--policy-reward translation needs the masked view's loss; --consistency-loss clean has none")
     if cfg.policy_reward == "divergence" and not cfg.consistency_weight:
         raise InputError("--policy-reward divergence needs a --consistency-weight above 0")

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.masker import Masker
 from adv_mask_mt.masking.strategies import STRATEGIES
-from adv_mask_mt.translation.config import PLAIN, Phase, mask_settings, phase_at
+from adv_mask_mt.translation.batches import Sample, blank_decoder_input
+from adv_mask_mt.translation.config import PLAIN, Phase, mask_settings, phase_at, view_shares
 from adv_mask_mt.translation.logs import log_figures
-from adv_mask_mt.translation.losses import TokenLosses, token_losses
+from adv_mask_mt.translation.losses import Objective, TokenLosses, token_losses
 from adv_mask_mt.translation.model import MlmHead, embed_source
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 
-Sample = Mapping[str, Any]
 Log = dict[str, Any]
 
 
@@ -48,7 +48,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.label_smoothing = label_smoothing
         self.ignore_prefix_size = ignore_prefix_size
         self.report_accuracy = report_accuracy
-        self.vocabulary = SourceVocabulary(task.source_dictionary)
+        self.vocabulary = SourceVocabulary(task.source_dictionary, self.cfg.mask_corruption == "blank")
         self.mlm_head = MlmHead(task.source_width, len(task.source_dictionary))
         self.masker: Masker | None = None
         if self.cfg.mask_strategy != "none":
@@ -91,7 +91,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             log.update(mlm_loss=mlm.nll.sum())
             rewards.update(mlm=mlm.nll)
         if phase.translates:
-            translation, counted = self._translation_losses(model, encoded, sample, len(views))
+            translation, counted = self._translation_losses(model, encoded, sample, phase)
             loss = loss + translation.total
             log.update(self._translation_log(translation, counted, phase))
             # These two belong to no source position, so each pick gets the mean over its sentence's target.
@@ -113,30 +113,31 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             model.encoder.embed_tokens.weight,
             clean,
             mask,
+            Objective(),
             at_most=len(clean) * most_masks,
             bias=self.mlm_head.bias,
         )
 
     def _translation_losses(
-        self, model: TransformerModelBase, encoded: Mapping[str, Any], sample: Sample, views: int
+        self, model: TransformerModelBase, encoded: Mapping[str, Any], sample: Sample, phase: Phase
     ) -> tuple[TokenLosses, Tensor]:
         target = sample["target"]
         counted = target != self.padding_idx
         counted[:, : self.ignore_prefix_size] = False
+        clean = previous = sample["net_input"]["prev_output_tokens"]
+        if phase.masks and self.cfg.decoder_mask_rate:
+            previous = blank_decoder_input(clean, self.cfg.decoder_mask_rate, self.task.target_dictionary)
+        views = [previous, clean] if phase.two_views else [previous]
         # No layer has the number -1, so none is asked for its attention weights.
-        features, _ = model.decoder(
-            sample["net_input"]["prev_output_tokens"].repeat(views, 1), encoded, features_only=True, alignment_layer=-1
-        )
+        features, _ = model.decoder(torch.cat(views), encoded, features_only=True, alignment_layer=-1)
         losses = token_losses(
-            features.unflatten(0, (views, -1)),
+            features.unflatten(0, (len(views), -1)),
             model.decoder.output_projection.weight,
             target,
             counted,
+            Objective(self.label_smoothing, view_shares(self.cfg, phase), self.cfg.consistency_weight),
             at_most=sample["ntokens"],
             bias=model.decoder.output_projection.bias,
-            smoothing=self.label_smoothing,
-            consistency=self.cfg.consistency_weight,
-            accuracy=self.report_accuracy,
         )
         return losses, counted
 

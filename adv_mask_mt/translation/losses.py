@@ -3,10 +3,11 @@
 The logits are the largest tensor of a training step, and plain autograd keeps several copies of them. Here they exist
 for one chunk of rows at a time: each chunk yields its losses and its gradients, and is dropped.
 
-With p = softmax(z), smoothing e over V symbols and u = e / (V - 1), as in fairseq:
+Each view contributes its share of `cross-entropy + consistency * KL(this view || the other)`. With p = softmax(z) for
+this view, q = softmax(y) for the other, smoothing e over V symbols and u = e / (V - 1), as in fairseq:
 
-    cross-entropy = -(1 - e - u) log p[target] - u sum(log p)       d/dz = p - u - (1 - e - u) onehot(target)
-    divergence    = (KL(p || q) + KL(q || p)) / 2                   d/dz = (p (log p - log q - KL(p || q)) + p - q) / 2
+    cross-entropy = -(1 - e - u) log p[target] - u sum(log p)    d/dz = p - u - (1 - e - u) onehot(target)
+    KL(p || q)    = sum(p (log p - log q))                       d/dz = p (log p - log q - KL(p || q)),  d/dy = q - p
 """
 
 from dataclasses import dataclass
@@ -21,47 +22,67 @@ _FP16_LIFT = 1024.0  # most of a row's gradient lies below float16's normal rang
 
 
 @dataclass(frozen=True)
+class Objective:
+    """`shares` has an entry for each view, one or two, and sums to 1."""
+
+    smoothing: float = 0.0
+    shares: tuple[float, ...] = (1.0,)
+    consistency: float = 0.0
+
+
+@dataclass(frozen=True)
 class TokenLosses:
     """`total` is a differentiable sum. The others are detached, laid out like the targets, and 0 where not counted."""
 
     total: Tensor
-    cross_entropy: Tensor  # label-smoothed, the mean of the views
-    nll: Tensor  # the mean of the views
+    cross_entropy: Tensor  # label-smoothed
+    nll: Tensor
     divergence: Tensor
-    correct: Tensor  # the share of the views whose best guess is right; all 0 unless asked for
+    correct: Tensor  # whether no other symbol is likelier than the target
 
 
-def _chunk(
-    logits: Tensor, targets: Tensor, smoothing: float, consistency: float, accuracy: bool, with_gradient: bool
-) -> tuple[Tensor, Tensor | None]:
-    """logits: (views, rows, vocabulary). Return four measures, (4, rows), and `views` times the logits' gradient."""
-    views, _, vocabulary = logits.shape
-    uniform = smoothing / (vocabulary - 1)
-    on_target = 1.0 - smoothing - uniform
-    index = targets.expand(views, -1).unsqueeze(-1)
+def _chunk(logits: Tensor, targets: Tensor, objective: Objective, lift: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the four measures, (4, rows), and the logits' gradient times `lift`, which is (rows, 1).
 
-    log_p = logits.log_softmax(dim=-1, dtype=torch.float32)
-    nll = -log_p.gather(-1, index).squeeze(-1).mean(dim=0)
-    cross_entropy = on_target * nll - uniform * log_p.sum(dim=-1).mean(dim=0) if smoothing else nll
-    correct = (log_p.argmax(dim=-1) == targets).float().mean(dim=0) if accuracy else torch.zeros_like(nll)
-    if views == 1:
+    logits: (views, rows, vocabulary), and may be overwritten. Each pass over them costs time, so most work is in place.
+    """
+    views, rows, vocabulary = logits.shape
+    shares, consistency = objective.shares, objective.consistency
+    uniform = objective.smoothing / (vocabulary - 1)
+    on_target = 1.0 - objective.smoothing - uniform
+    index = targets.unsqueeze(-1)
+
+    z = logits.float()
+    z -= z.amax(dim=-1, keepdim=True)
+    z_target = z.gather(-1, index.expand(views, -1, -1))
+    z_sum = z.sum(dim=-1, keepdim=True) if uniform else 0.0
+    z_gap = z[0] - z[1] if views == 2 else None
+    exp_z = z.exp_()
+    mass = exp_z.sum(dim=-1, keepdim=True)  # p = exp_z / mass
+    log_mass = mass.log()
+    nll = log_mass - z_target
+    cross_entropy = on_target * nll + uniform * (vocabulary * log_mass - z_sum)
+    correct = (z_target == 0).float()
+
+    if z_gap is None:
         divergence = torch.zeros_like(nll)
-        gradient = log_p.exp_() if with_gradient else None
+        exp_z.mul_(lift / mass)
     else:
-        log_ratio = log_p[0] - log_p[1]
-        p, q = gradient = log_p.exp_()
-        p_terms, q_terms = p * log_ratio, log_ratio.mul_(q).neg_()
-        kl_pq, kl_qp = p_terms.sum(dim=-1, keepdim=True), q_terms.sum(dim=-1, keepdim=True)
-        divergence = (kl_pq + kl_qp).squeeze(-1) / 2
-        p_terms.sub_(q)
-        q_terms.sub_(p)
-        p.mul_(1 + consistency * (1 - kl_pq)).add_(p_terms, alpha=consistency)
-        q.mul_(1 + consistency * (1 - kl_qp)).add_(q_terms, alpha=consistency)
-    if gradient is not None:
-        gradient.scatter_add_(-1, index, gradient.new_full(index.shape, -on_target))
-        if smoothing:
-            gradient.sub_(uniform)
-    return torch.stack([cross_entropy, nll, divergence, correct]), gradient
+        p, q = exp_z.div_(mass)
+        log_ratio = z_gap.sub_(log_mass[0] - log_mass[1])
+        terms = p * log_ratio, log_ratio.mul_(q).neg_()
+        divergence = torch.stack([each.sum(dim=-1, keepdim=True) for each in terms])
+        terms[0].mul_(shares[0]).sub_(q, alpha=shares[1])
+        terms[1].mul_(shares[1]).sub_(p, alpha=shares[0])
+        for own, share, kl, rest in zip((p, q), shares, divergence, terms, strict=True):
+            own.mul_(lift * (share + consistency * (1 - share - share * kl))).addcmul_(rest, lift, value=consistency)
+    for gradient, share in zip(exp_z, shares, strict=True):
+        gradient.scatter_add_(-1, index, -share * on_target * lift)
+        if uniform:
+            gradient.sub_(lift, alpha=share * uniform)
+
+    each_view = torch.stack([cross_entropy, nll, divergence, correct], dim=1).view(views, 4, rows)
+    return torch.stack([share * each for share, each in zip(shares, each_view, strict=True)]).sum(dim=0), exp_z
 
 
 def _scaled_product(left: Tensor, right: Tensor, scale: float) -> Tensor:
@@ -80,12 +101,12 @@ class _FusedLoss(torch.autograd.Function):
         bias: Tensor | None,
         targets: Tensor,
         counted: Tensor,
-        settings: tuple[float, float, bool, bool],
+        objective: Objective,
+        with_gradient: bool,
     ) -> tuple[Tensor, Tensor]:
         views, rows, width = features.shape
-        _, consistency, _, with_gradient = settings
         lift = _FP16_LIFT if weight.dtype == torch.float16 else 1.0
-        scale = 1 / (views * lift)
+        scale = 1 / lift
         measures = features.new_zeros((4, rows), dtype=torch.float32)
         d_features, d_weight, d_bias = (
             tensor.new_zeros(tensor.shape if with_gradient else 0, dtype=torch.float32)
@@ -96,10 +117,10 @@ class _FusedLoss(torch.autograd.Function):
         for part in (slice(start, start + step) for start in range(0, rows, step)):
             inputs = features[:, part].reshape(-1, width)
             logits = torch.nn.functional.linear(inputs, weight, bias).view(views, -1, len(weight))
-            measures[:, part], d_logits = _chunk(logits, targets[part], *settings)
-            if not with_gradient or d_logits is None:
+            measures[:, part], d_logits = _chunk(logits, targets[part], objective, counted[part, None] * lift)
+            if not with_gradient:
                 continue
-            d_logits = d_logits.mul_(counted[part, None] * lift).flatten(0, 1)
+            d_logits = d_logits.flatten(0, 1)
             if bias is not None:
                 d_bias.add_(d_logits.sum(dim=0), alpha=scale)
             d_logits = d_logits.to(weight.dtype)
@@ -112,12 +133,12 @@ class _FusedLoss(torch.autograd.Function):
         measures.masked_fill_(~counted, 0.0)
         ctx.save_for_backward(d_features, d_weight, None if bias is None else d_bias)
         ctx.mark_non_differentiable(measures)
-        return measures[0].sum() + consistency * measures[2].sum(), measures
+        return measures[0].sum() + objective.consistency * measures[2].sum(), measures
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_total: Tensor, _d_measures: Tensor) -> tuple[Tensor | None, ...]:
-        return (*(None if saved is None else saved * d_total for saved in ctx.saved_tensors), None, None, None)
+        return (*(None if saved is None else saved * d_total for saved in ctx.saved_tensors), *[None] * 4)
 
 
 def _first_rows(counted: Tensor, at_most: int) -> Tensor:
@@ -134,14 +155,12 @@ def token_losses(
     weight: Tensor,
     targets: Tensor,
     counted: Tensor,
+    objective: Objective,
     *,
     at_most: int,
     bias: Tensor | None = None,
-    smoothing: float = 0.0,
-    consistency: float = 0.0,
-    accuracy: bool = False,
 ) -> TokenLosses:
-    """Project the counted positions onto the vocabulary, and sum cross-entropy + `consistency` * divergence there.
+    """Project the counted positions onto the vocabulary, and sum the objective there.
 
     features: (views, batch, length, width), with one view or two. weight: (vocabulary, width). targets, counted:
     (batch, length), with no more than `at_most` counted. The products run in the precision of `weight`, or of autocast;
@@ -157,7 +176,8 @@ def token_losses(
             None if bias is None else bias.to(dtype),
             targets.flatten()[rows],
             counted.flatten()[rows],
-            (smoothing, consistency, accuracy, torch.is_grad_enabled()),
+            objective,
+            torch.is_grad_enabled(),
         )
     laid_out = measures.new_zeros((4, counted.numel())).index_copy_(1, rows, measures)
     return TokenLosses(total, *laid_out.view(4, *counted.shape))

@@ -18,7 +18,8 @@ from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation import config, fast
-from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log, Sample
+from adv_mask_mt.translation.batches import Sample, reversed_direction
+from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.translation.model import accept_callback, check_maskable
 from adv_mask_mt.translation.vocabulary import never_generated
 
@@ -50,7 +51,10 @@ class AdversarialMaskTranslationTask(TranslationTask):
                 raise InputError(f"{folder}: no such folder")
             if (folder / MANIFEST_FILE).exists():
                 DATA_FORMAT.read(folder / MANIFEST_FILE)
-        return super().setup_task(cfg, **kwargs)
+        task = super().setup_task(cfg, **kwargs)
+        if cfg.bidirectional_updates and task.source_dictionary.symbols != task.target_dictionary.symbols:
+            raise InputError(f"--bidirectional-updates needs one dictionary for both languages, and {cfg.data} has two")
+        return task
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
@@ -95,6 +99,8 @@ class AdversarialMaskTranslationTask(TranslationTask):
         self.criterion.update, self.criterion.dummy_batch = update_num, ignore_grad
         if self.criterion.mlm_head.bias.grad is None:
             self._begin_update(update_num)
+        if config.is_reversed(self.cfg, update_num):
+            sample = reversed_direction(sample, self.source_dictionary)
         model.train()
         model.set_num_updates(update_num)
         with fast.autocast(sample["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):

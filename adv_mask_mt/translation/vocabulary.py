@@ -28,8 +28,9 @@ def never_generated(dictionary: Dictionary) -> list[str]:
 class SourceVocabulary:
     """The mask symbol is `<s>`, which translation never uses, so the dictionary and the embedding keep their size."""
 
-    def __init__(self, dictionary: Dictionary) -> None:
+    def __init__(self, dictionary: Dictionary, always_blank: bool = False) -> None:
         self.dictionary = dictionary
+        self.always_blank = always_blank
         self.replacements = ordinary_symbols(dictionary)
         symbols = [dictionary[index] for index in range(len(dictionary))]
         # sentencepiece marks the pieces that begin a word, and subword-nmt those that do not end one.
@@ -48,4 +49,6 @@ class SourceVocabulary:
         return Sentences(features, padding, maskable, word_starts)
 
     def corrupt(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        if self.always_blank:
+            return tokens.masked_fill(mask, self.dictionary.bos())
         return corrupt(tokens, mask, self.dictionary.bos(), self.replacements)

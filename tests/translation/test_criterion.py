@@ -11,6 +11,7 @@ from omegaconf import OmegaConf
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation import config
+from adv_mask_mt.translation.batches import reversed_direction
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 from tests.support import toy
 
@@ -135,6 +136,30 @@ def test_the_reward_is_the_loss_that_the_flags_name(flags, source):
     _, model, criterion = toy.build(mask_rate=1.0, **flags)
     _, _, log = criterion(model, toy.batch([("s1 s2 s3", "t1 t2")]))  # three picks, and three target tokens
     torch.testing.assert_close(log["reward"], log[source])
+
+
+def test_simcut_blanks_both_inputs_and_translates_the_clean_pair():
+    flags = {"mask_corruption": "blank", "decoder_mask_rate": 0.3, "consistency_loss": "clean", "mlm_weight": 0.0}
+    _, model, criterion = toy.build(mask_strategy="token", consistency_weight=3.0, **flags)
+    sources, targets, sample = inputs_of(model.encoder), inputs_of(model.decoder), toy.batch(toy.pairs(300, 0))
+    _, _, log = criterion(model, sample)
+    for (masked, clean), rate in [(sources[0].chunk(2), 0.15), (targets[0].chunk(2), 0.3)]:
+        changed = masked != clean
+        assert (masked[changed] == BOS).all() and (clean[changed] > EOS).all()
+        assert changed.sum() / (clean > EOS).sum() == pytest.approx(rate, abs=0.03)
+    torch.testing.assert_close(log["translation_loss"], criterion.eval()(model, sample)[0])
+
+
+def test_both_directions_alternate_after_pretraining_and_then_stop():
+    task, model, criterion = toy.build(
+        mask_strategy="token", mask_rate=0.0, pretrain_updates=1, bidirectional_updates=4
+    )
+    rows = [("s1 s2 s3 s4", "t1"), ("s5", "t2 t3")]
+    sizes = [task.train_step(toy.batch(rows), model, criterion, sgd(model, criterion), n)[1] for n in range(7)]
+    assert sizes == [5, 5, 7, 5, 7, 5, 5]
+    swapped = reversed_direction(toy.batch(rows), task.source_dictionary)
+    collated = toy.batch([row[::-1] for row in rows])
+    torch.testing.assert_close(criterion.eval()(model, swapped)[0], criterion(model, collated)[0])
 
 
 def test_pretraining_leaves_the_decoder_alone_and_masking_ends_on_time():

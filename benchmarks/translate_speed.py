@@ -2,8 +2,9 @@
 
     python benchmarks/translate_speed.py RUN DATA [--rounds 3]
 
-DATA is a named corpus from `adv-mask-mt prepare`. All engines use the CPU, and the same weights and beam. No rate counts
-loading the model. That of `fairseq-generate` is its own figure, which counts only the search; ours include tokenising.
+DATA is a named corpus from `adv-mask-mt prepare`. All engines use the CPU, and the same weights and beam. No rate
+counts loading the model. That of `fairseq-generate` is its own figure, which counts only the search; ours include
+tokenising.
 """
 
 import argparse

@@ -10,13 +10,12 @@ import venv
 from pathlib import Path
 
 import pytest
-import torch
 
 import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
-from tests.support.commands import BIN, MODEL, PLUGIN, TRAINING, fairseq, python, run
+from tests.support.commands import BIN, MODEL, PLUGIN, TRAINING, python, run
 
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "fixtures" / "inputs"
@@ -190,7 +189,9 @@ def test_a_run_with_a_changed_dictionary_is_refused(demo, tmp_path):
         adv_mask_mt.load(copy)
 
 
-@pytest.mark.parametrize(("hidden", "phrase"), [({"PYTHON": "false"}, "Python 3.10 or 3.11"), ({"CXX": "no-cc"}, "C++")])
+@pytest.mark.parametrize(
+    ("hidden", "phrase"), [({"PYTHON": "false"}, "Python 3.10 or 3.11"), ({"CXX": "no-cc"}, "C++")]
+)
 def test_the_scripts_say_what_is_missing(tmp_path, hidden, phrase):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     for name in ("pyproject.toml", "setup.py"):

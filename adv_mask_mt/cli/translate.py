@@ -34,9 +34,8 @@ def run(args: Namespace) -> None:
 
     windows = windows_as_they_come(read_lines(args.input, args.encoding), WINDOW)
     typed = args.input is None and sys.stdin.isatty()
-    with tqdm(total=total, unit="line", disable=True if typed else None, leave=False) as progress:
-        for lines in translator.translate_windows(windows, args.tokenized):
-            progress.clear()
+    with tqdm(total=total, unit="line", disable=True if typed else None, leave=False) as bar:
+        for lines in translator.translate_windows(windows, args.tokenized, lambda done: bar.update(done - bar.n)):
+            bar.clear()
             sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
             sys.stdout.buffer.flush()
-            progress.update(len(lines))

@@ -1,6 +1,7 @@
 """Beam search by CTranslate2, with no torch."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -37,7 +38,7 @@ class CTranslate2Engine:
         except (RuntimeError, ValueError) as error:
             raise InputError(f"{folder} cannot be loaded by CTranslate2: {error}") from error
 
-    def search(self, sources: list[Pieces]) -> list[Pieces]:
+    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
         results = self.translator.translate_batch(
             sources,
             batch_type="tokens",
@@ -49,4 +50,4 @@ class CTranslate2Engine:
             disable_unk=True,
             suppress_sequences=self.suppressed,
         )
-        return [result.hypotheses[0] for result in results]
+        return enumerate(result.hypotheses[0] for result in results)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
-from fairseq.tasks.translation import TranslationConfig
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from torch import nn
 
 from adv_mask_mt.compat.checkpoints import STAMP_KEY, stamp
@@ -21,7 +21,6 @@ from adv_mask_mt.inference.fairseq_engine import restore
 from adv_mask_mt.inference.loading import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EXPORTED_WEIGHTS, locate
 from adv_mask_mt.inference.weights import Weights
 from adv_mask_mt.runs.folder import copy_vocabulary
-from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
 from adv_mask_mt.translation.vocabulary import never_generated
 
 
@@ -48,19 +47,20 @@ def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) ->
     return weights.description
 
 
-def _stock_checkpoint(task: AdversarialMaskTranslationTask, model: nn.Module, weights: Weights) -> dict[str, Any]:
+def _stock_checkpoint(task: TranslationTask, model: nn.Module, weights: Weights) -> dict[str, Any]:
     """A checkpoint of `--task translation`, with only fairseq's own names in it, and nothing for training."""
     args: Namespace = copy.copy(weights.cfg.model)
     if ARCH_MODEL_NAME_REGISTRY[args.arch] == "transformer":
         args.arch = args._name = "transformer"  # every size is already spelt out
+    name = "translation_lev" if weights.cfg.task._name == "translation_lev" else "translation"
     languages = {"source_lang": task.cfg.source_lang, "target_lang": task.cfg.target_lang}
-    vars(args).update(languages, task="translation", criterion="label_smoothed_cross_entropy", user_dir=None)
+    vars(args).update(languages, task=name, criterion="label_smoothed_cross_entropy", user_dir=None)
     vars(args).update(data=".", eval_bleu=False, encoder_embed_path=None, decoder_embed_path=None)
     task_cfg = {each.name: getattr(args, each.name) for each in fields(TranslationConfig) if hasattr(args, each.name)}
     remove_dead_copies(model)
     return {
         "args": None,
-        "cfg": {"model": args, "task": {**task_cfg, "_name": "translation"}, "bpe": None, "tokenizer": None},
+        "cfg": {"model": args, "task": {**task_cfg, "_name": name}, "bpe": None, "tokenizer": None},
         "model": model.state_dict(),
         "optimizer_history": [{"criterion_name": "", "lr_scheduler_state": {}, "num_updates": weights.update}],
         "extra_state": {"train_iterator": {"epoch": 1, "iterations_in_epoch": 0}},

@@ -9,6 +9,8 @@ import torch
 from fairseq import utils
 from fairseq.data import Dictionary, data_utils
 from fairseq.models import BaseFairseqModel
+from fairseq.tasks.translation import TranslationTask
+from fairseq.tasks.translation_lev import TranslationLevenshteinConfig, TranslationLevenshteinTask
 from omegaconf import OmegaConf
 
 import adv_mask_mt
@@ -25,12 +27,15 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 8192
 
 def restore(
     checkpoints: Path, vocabulary: Path, average_last: int
-) -> tuple[AdversarialMaskTranslationTask, BaseFairseqModel, Weights]:
+) -> tuple[TranslationTask, BaseFairseqModel, Weights]:
     """Build the model in one checkpoint, or the one that `choose_weights` finds in a folder of them."""
     adv_mask_mt.register()
     weights = read_weights(checkpoints) if checkpoints.is_file() else choose_weights(checkpoints, average_last)
     trained = weights.cfg.task
-    cfg = AdversarialMaskConfig(data=str(vocabulary))
+    task_class, config_class = AdversarialMaskTranslationTask, AdversarialMaskConfig
+    if trained._name == "translation_lev":  # Mask-Predict
+        task_class, config_class = TranslationLevenshteinTask, TranslationLevenshteinConfig
+    cfg = config_class(data=str(vocabulary))
     for name in ("source_lang", "target_lang", "left_pad_source", "max_source_positions", "max_target_positions"):
         setattr(cfg, name, getattr(trained, name))
     if not (cfg.source_lang and cfg.target_lang):  # stock fairseq trained it, and was not told them
@@ -39,7 +44,7 @@ def restore(
     for path in paths:
         if not path.is_file():
             raise InputError(f"{path} is missing, and the model cannot translate without its dictionary")
-    task = AdversarialMaskTranslationTask(OmegaConf.structured(cfg), *(Dictionary.load(str(path)) for path in paths))
+    task = task_class(OmegaConf.structured(cfg), *(Dictionary.load(str(path)) for path in paths))
     check_dictionaries(weights.stamp, weights.model, task, str(checkpoints))
 
     model = task.build_model(weights.cfg.model, from_checkpoint=True)
@@ -48,19 +53,22 @@ def restore(
 
 
 class FairseqEngine:
-    def __init__(self, task: AdversarialMaskTranslationTask, model: BaseFairseqModel, decoding: Decoding, cpu: bool) -> None:
+    def __init__(self, task: TranslationTask, model: BaseFairseqModel, decoding: Decoding, cpu: bool) -> None:
         self.task = task
+        self.model = model
+        # A non-autoregressive model is trained on sentences that begin with `<s>`.
+        self.prefix = [task.source_dictionary.bos()] if isinstance(task, TranslationLevenshteinTask) else []
         self.device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
         model.to(self.device).make_generation_fast_(need_attn=False)
-        self.max_source_length = utils.resolve_max_positions(task.max_positions(), model.max_positions())[0] - 1
+        self.max_source_length = (
+            utils.resolve_max_positions(task.max_positions(), model.max_positions())[0] - 1 - len(self.prefix)
+        )
         options = Namespace(beam=decoding.beam, lenpen=decoding.length_penalty, unkpen=math.inf)
         self.generator = task.build_generator([model], options)
 
-    def search(self, sources: list[Pieces]) -> list[Pieces]:
-        found: dict[int, Pieces] = {}
+    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
         for batch in self._batches(sources):
-            found.update(zip(batch, self._search_batch([sources[index] for index in batch]), strict=True))
-        return [found[index] for index in range(len(sources))]
+            yield from zip(batch, self._search_batch([sources[index] for index in batch]), strict=True)
 
     def _batches(self, sources: list[Pieces]) -> Iterator[list[int]]:
         limit = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
@@ -72,9 +80,11 @@ class FairseqEngine:
 
     def _search_batch(self, sources: list[Pieces]) -> list[Pieces]:
         source, target = self.task.source_dictionary, self.task.target_dictionary
-        rows = [torch.tensor([*map(source.index, pieces), source.eos()]) for pieces in sources]
+        rows = [torch.tensor([*self.prefix, *map(source.index, pieces), source.eos()]) for pieces in sources]
         tokens = data_utils.collate_tokens(rows, source.pad(), left_pad=self.task.cfg.left_pad_source).to(self.device)
         sample = {"net_input": {"src_tokens": tokens, "src_lengths": (tokens != source.pad()).sum(dim=1)}}
         self.generator.max_len_b = longest_output(tokens.size(1) - 1)
-        results = self.task.inference_step(self.generator, None, sample)
-        return [[target[index] for index in best["tokens"][:-1].tolist()] for best, *_ in results]
+        results = self.task.inference_step(self.generator, [self.model], sample)
+        return [
+            [target[index] for index in best["tokens"].tolist() if index >= target.nspecial] for best, *_ in results
+        ]

@@ -1,7 +1,7 @@
 """Raw text in, raw text out, a line for a line, whichever engine searches."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
 
@@ -20,8 +20,8 @@ def longest_output(source_length: int) -> int:
 class Engine(Protocol):
     max_source_length: int
 
-    def search(self, sources: list[Pieces]) -> list[Pieces]:
-        """Return the best translation of each source, in order. No source is empty or too long."""
+    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
+        """Yield each source's index and best translation, in any order. No source is empty or too long."""
 
 
 class TextCodec(Protocol):
@@ -63,14 +63,20 @@ class Translator:
         windows = iter(lambda: list(islice(remaining, WINDOW)), [])
         return (line for window in self.translate_windows(windows, tokenized) for line in window)
 
-    def translate_windows(self, windows: Iterable[Sequence[str]], tokenized: bool) -> Iterator[list[str]]:
-        """Translate batches that the caller has formed, numbering their lines from 1 for warnings."""
+    def translate_windows(
+        self, windows: Iterable[Sequence[str]], tokenized: bool, progress: Callable[[int], object] = lambda _: None
+    ) -> Iterator[list[str]]:
+        """Translate batches that the caller has formed, and tell `progress` about how many lines are done."""
         done = 0
         for window in windows:
             lines = [self._parts(line, number) for number, line in enumerate(window, done + 1)]
             sources = [part for parts in lines for part in parts]
-            found = iter(self._engine.search(sources) if sources else ())
-            outputs = ([piece for _ in parts for piece in next(found)] for parts in lines)
+            found = {}
+            for index, pieces in self._engine.search(sources) if sources else ():
+                found[index] = pieces
+                progress(done + len(window) * len(found) // len(sources))
+            in_order = (found[index] for index in range(len(sources)))
+            outputs = ([piece for _ in parts for piece in next(in_order)] for parts in lines)
             yield [self._codec.decode_target(pieces, tokenized) if pieces else "" for pieces in outputs]
             done += len(window)
 

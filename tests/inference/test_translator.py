@@ -13,7 +13,7 @@ class Shouting:
 
     def search(self, sources):
         assert all(0 < len(source) <= self.max_source_length for source in sources)
-        return [[piece.upper() for piece in source] for source in sources]
+        return reversed(list(enumerate([piece.upper() for piece in source] for source in sources)))
 
 
 @pytest.fixture

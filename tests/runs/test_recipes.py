@@ -10,6 +10,8 @@ from adv_mask_mt.runs.command import Hardware, parse_flags, share_batch, trainin
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.translation import config
 
+BASELINES = ["convs2s", "mask-predict"]
+
 
 def expanded(name, own=(), gpu=False, workers=1):
     """What fairseq's own parser makes of the recipe."""
@@ -23,8 +25,10 @@ def expanded(name, own=(), gpu=False, workers=1):
 @pytest.mark.parametrize("name", shipped_names())
 def test_every_shipped_recipe_is_accepted(name):
     args = expanded(name)
-    config.check(args)
-    assert args.criterion == "adversarial_mask" and not args.fp16
+    if name not in BASELINES:
+        config.check(args)
+        assert args.criterion == "adversarial_mask"
+    assert not args.fp16
     assert max(args.keep_last_epochs, args.keep_interval_updates, 0) >= load_recipe(name).decoding.average_last
 
 
@@ -36,6 +40,24 @@ def test_the_papers_recipes_hold_the_papers_settings(corpus):
         assert (args.encoder_attention_heads, args.lr, args.batch_size, args.fp16) == (8, [5e-4], 128, True)
     assert (masked.mask_strategy, plain.mask_strategy) == ("reinforce", "none")
     assert masked.max_update - masked.pretrain_updates == plain.max_update < masked.max_update
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "difference"),
+    [
+        ("plain", "random-token", {"mask_strategy"}),
+        ("random-token", "random-word", {"mask_strategy"}),
+        ("random-token", "random-span", {"mask_strategy"}),
+        ("random-token", "paper", {"mask_strategy"}),
+        ("paper", "paper-pretrain", {"pretrain_updates", "total_num_update"}),
+        ("plain", "r-drop", {"consistency_weight"}),
+        ("simcut", "bi-simcut", {"bidirectional_updates"}),
+        ("simcut", "two-view", {"mask_strategy"}),
+    ],
+)
+def test_neighbouring_recipes_differ_in_one_thing(first, second, difference):
+    one, other = vars(expanded(first)), vars(expanded(second))
+    assert {name for name in one if one[name] != other[name]} == difference
 
 
 def test_the_users_flags_win_and_the_schedule_follows_them():
@@ -86,7 +108,7 @@ def test_a_file_can_extend_a_recipe_and_undo_its_flags(tmp_path):
         ("train: {adam-betas: [0.9, 0.98]}", "single value"),
         ("train: {lr: 1", "line 1"),
         ("extends: mine.yaml", "extends itself"),
-        ("extends: nothing", "The recipes are: demo"),
+        ("extends: nothing", "The recipes are: .*demo"),
         ("", "a recipe must hold"),
     ],
 )

@@ -1,0 +1,4 @@
+description: plain, with random spans masked, and MLM
+extends: plain
+train:
+  mask-strategy: span

@@ -182,4 +182,4 @@ def _publish(results: Results, out: Path) -> str:
     if not any(outcome.counts for outcome in results.runs.values()):
         return ""
     results.write(out / RESULTS_FILE)
-    return write_reports(results, out)
+    return write_reports(Results.read(out / RESULTS_FILE), out)  # so that the file alone gives the same reports

@@ -1,11 +1,10 @@
 """The two reports of a comparison: table.md and report.html."""
 
 import logging
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from statistics import mean
 
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
@@ -73,14 +72,14 @@ def _draw_curves(results: Results, name: str, axes: Axes) -> None:
     """The mean over seeds, in a band from the lowest to the highest."""
     lines, labels, late = [], [], []
     for number, recipe in enumerate(results.recipes):
-        losses = defaultdict(list)
-        for outcome in results.runs_of(recipe).values():
-            for update, loss in outcome.training.curves.get(name, []):
-                losses[update].append(loss)
-        if not (updates := sorted(losses)):
+        curves = [curve for run in results.runs_of(recipe).values() if (curve := run.training.curves.get(name))]
+        if not curves:
             continue
+        # Seeds need not log at the same updates, nor stop at the same one.
+        updates = sorted({update for curve in curves for update, _ in curve})
+        losses = np.array([np.interp(updates, xs, ys, np.nan, np.nan) for xs, ys in map(np.transpose, curves)])
+        means, lowest, highest = (pick(losses, axis=0) for pick in (np.nanmean, np.nanmin, np.nanmax))
         style = line_style(number)
-        means, lowest, highest = ([pick(losses[update]) for update in updates] for pick in (mean, min, max))
         lines += axes.plot(updates, means, markevery=max(1, len(updates) // 10), markersize=4.5, **style)
         labels.append(recipe)
         axes.fill_between(updates, lowest, highest, color=style["color"], alpha=0.15, linewidth=0)

@@ -17,9 +17,9 @@ from adv_mask_mt.evaluation.pages import COLOURS, chart, write_page
 
 OPEN_SENTENCES, SHOWN_SENTENCES, SHOWN_WORDS = 6, 60, 12
 FEWEST_SIGHTINGS = 5  # for a word to be ranked, where enough words have them
+FREQUENCIES = ("unseen", "<10", "10+", "100+", "1k+", "10k+", "100k+")
 POSITIONS = ("first", "second", "third", "fourth", "last")
 _CURVES = {"policy_entropy": "Entropy (1 is uniform)", "reward": "Reward for a mask (bits)"}
-_MOST_POINTS = 400
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,9 @@ def by_frequency(words: Iterable[Word]) -> dict[str, list[float]]:
     """The tokens' chances, grouped by their word's frequency in powers of ten, the rarest first."""
     groups: dict[int, list[float]] = defaultdict(list)
     for word in words:
-        decade = max(0, math.floor(math.log10(word.frequency))) if word.frequency else -1
-        groups[decade] += [token.chance for token in word.tokens]
-    names = {-1: "unseen", 0: "under 10"}
-    return {names.get(decade) or f"{10**decade:,}+": groups[decade] for decade in sorted(groups)}
+        band = 1 + sum(word.frequency >= 10**power for power in range(1, 6)) if word.frequency else 0
+        groups[band] += [token.chance for token in word.tokens]
+    return {FREQUENCIES[band]: groups[band] for band in sorted(groups)}
 
 
 def by_position(sentences: Iterable[Sequence[Word]]) -> dict[str, list[float]]:
@@ -118,9 +117,5 @@ def _draw_bars(groups: Mapping[str, Sequence[float]], label: str, rate: float, a
 
 
 def _draw_curve(curve: Curve, axes: Axes) -> None:
-    """A long run is averaged in stretches, which keeps the page small."""
-    step = math.ceil(len(curve) / _MOST_POINTS)
-    stretches = [curve[start : start + step] for start in range(0, len(curve), step)]
-    updates, values = [part[-1][0] for part in stretches], [fmean(value for _, value in part) for part in stretches]
-    axes.plot(updates, values, color=COLOURS[1], marker="o" if len(updates) < 20 else "")
+    axes.plot(*zip(*curve, strict=True), color=COLOURS[1], marker="o" if len(curve) < 20 else "")
     axes.set(xlabel="update")

@@ -19,6 +19,7 @@ from adv_mask_mt.storage import atomic_file
 logger = logging.getLogger(__name__)
 
 RUNS_FOLDER = "runs"
+CURVE_POINTS = 100
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,10 @@ class Trial:
 
     def _training(self) -> Training:
         history = read_history(self.run.log)
-        curves = {name: history.curve(name, "nll_loss") or history.curve(name, "loss") for name in ("train", "valid")}
+        curves = {
+            name: history.curve(log, "nll_loss", CURVE_POINTS) or history.curve(log, "loss", CURVE_POINTS)
+            for name, log in (("train", "train_inner"), ("valid", "valid"))
+        }
         return Training(history.updates, round(history.seconds, 1), _device_name(), curves)
 
     def _translate_and_count(self) -> SplitCounts:

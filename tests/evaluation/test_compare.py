@@ -70,6 +70,8 @@ def test_the_test_set_is_scored_only_when_asked_for_and_without_training_again(c
     before = log.read_bytes()
     status, table = again(comparison, out, recipes=1, split="test")
     assert status == 0 and log.read_bytes() == before
+    runs = Results.read(out / "results.json").runs
+    assert [set(runs[name, 7].counts) for name in ("control", MARKUP)] == [{"valid", "test"}, {"valid"}]
     assert "Test set, noisy source (12 sentences)" in table and "Validation set, clean source (20 sentences)" in table
 
 
@@ -113,7 +115,8 @@ def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, r
 def test_merging_needs_only_the_results_file(comparison, tmp_path):
     file = shutil.copyfile(comparison.out / "results.json", tmp_path / "committed.json")
     run("adv-mask-mt", "compare --merge", file, "--out", tmp_path / "report").ok()
-    assert (tmp_path / "report" / "table.md").read_text() == (comparison.out / "table.md").read_text()
+    for name in ("table.md", "report.html"):
+        assert (tmp_path / "report" / name).read_text() == (comparison.out / name).read_text()
     run("adv-mask-mt", "compare --merge", file, "--seeds 1 --out", tmp_path).refused("trains nothing")
 
 

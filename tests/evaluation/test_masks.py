@@ -54,7 +54,7 @@ def test_words_are_ranked_and_grouped_by_their_tokens():
     zebras = Word("zebras", 0, [Token("zebra", 0.5, 9.0), Token("s", 0.3, 2.0)])
     ranked = [(word.text, word.sightings, word.chance, word.loss) for word in rank_words([the, zebras, the])]
     assert ranked == [("zebras", 1, 0.4, 5.5), ("the", 2, 0.1, 1.0)]
-    assert by_frequency([the, zebras]) == {"unseen": [0.5, 0.3], "10,000+": [0.1]}
+    assert by_frequency([the, zebras]) == {"unseen": [0.5, 0.3], "10k+": [0.1]}
     assert by_position([[the, zebras]]) == {"first": [0.1], "third": [0.5], "last": [0.3]}
     assert mean_loss(zebras.tokens, as_masked=True) == pytest.approx((0.5 * 9 + 0.3 * 2) / 0.8)
 

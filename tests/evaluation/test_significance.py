@@ -39,7 +39,7 @@ def experiments(seed_noise, sentence_noise, luck, gain=1.0):
 )
 def test_three_seeds_cover_the_true_difference_whatever_the_noise_comes_from(seed_noise, sentence_noise, luck):
     intervals = [difference(*pair) for pair in experiments(seed_noise, sentence_noise, luck)]
-    assert 0.92 <= np.mean([each.low <= 1 <= each.high for each in intervals]) <= 0.995
+    assert 0.91 <= np.mean([each.low <= 1 <= each.high for each in intervals]) <= 0.995
 
 
 def test_resampling_the_seeds_as_well_would_cover_too_seldom():

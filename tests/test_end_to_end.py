@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import site
 import subprocess
 import sys
@@ -88,15 +89,15 @@ def test_case_decides_who_does_what(translator):
     ]
 
 
-def test_a_pipe_gets_each_answer_before_it_sends_the_next_line(exports):
+def test_a_pipe_gets_each_answer_before_it_sends_the_next_line_and_ctrl_c_ends_it(exports):
     command = [BIN / "adv-mask-mt", "translate", exports["ctranslate2"]]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for line, answer in [(SOURCE, TARGET), ("", ""), (SOURCE, TARGET)]:
             print(line, file=process.stdin, flush=True)
             assert process.stdout.readline() == f"{answer}\n"
-        process.stdin.close()
+        process.send_signal(signal.SIGINT)
         assert process.stdout.read() == ""
-    assert process.returncode == 0
+    assert process.returncode == 128 + signal.SIGINT
 
 
 def translated(model, name, *flags):

@@ -64,6 +64,7 @@ class FairseqEngine:
             utils.resolve_max_positions(task.max_positions(), model.max_positions())[0] - 1 - len(self.prefix)
         )
         options = Namespace(beam=decoding.beam, lenpen=decoding.length_penalty, unkpen=math.inf)
+        options.iter_decode_force_max_iter = True  # or Mask-Predict may stop with masks left in its output
         self.generator = task.build_generator([model], options)
 
     def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:

@@ -9,8 +9,5 @@ train:
   encoder-ffn-embed-dim: 256
   encoder-attention-heads: 4
   decoder-attention-heads: 4
-  encoder-learned-pos: true
-  decoder-learned-pos: true
-  apply-bert-init: true
   fixed-validation-seed: 7
   mask-strategy: null

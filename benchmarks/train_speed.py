@@ -79,7 +79,7 @@ def measure_here(job: dict) -> None:
 
     steps = []
 
-    def timed_step(stock, trainer, samples):
+    def timed_step(stock, trainer, samples, *_):
         start = now(job["device"])
         log = stock(trainer, samples)
         if log is not None:  # not an overflow

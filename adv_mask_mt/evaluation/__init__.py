@@ -1,1 +1,1 @@
-"""Scores for translations. Imports neither torch nor fairseq."""
+"""Scores, comparisons of recipes, and reports. Only the report on masks imports torch."""

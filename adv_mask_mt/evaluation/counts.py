@@ -11,7 +11,7 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
-from adv_mask_mt.evaluation.scores import _split_compounds
+from adv_mask_mt.evaluation.scores import split_compounds
 from adv_mask_mt.evaluation.significance import Counts, Metric
 
 WIDTHS = {"bleu": 10, "chrf": 18}  # counts for each sentence
@@ -33,7 +33,7 @@ class Scorer:
         bleu, chrf = self._metrics()
         characters = chrf._extract_corpus_statistics(hypotheses, [references])
         if self.compound_split:
-            hypotheses, references = _split_compounds(hypotheses), _split_compounds(references)
+            hypotheses, references = split_compounds(hypotheses), _split_compounds(references)
         words = bleu._extract_corpus_statistics(hypotheses, [references])
         return {"bleu": np.array(words), "chrf": np.array(characters)}
 

@@ -65,7 +65,7 @@ def score(
     chrf_metric = CHRF(lowercase=lowercase)
     chrf = chrf_metric.corpus_score(hypotheses, [references])
     if compound_split:
-        hypotheses, references = _split_compounds(hypotheses), _split_compounds(references)
+        hypotheses, references = split_compounds(hypotheses), _split_compounds(references)
     bleu = bleu_metric.corpus_score(hypotheses, [references])
     bleu_name = "compound-split BLEU" if compound_split else bleu.name
     return Scores(
@@ -89,7 +89,7 @@ def read_test_set(hyp: Path | None, ref: Path, encoding: str | None = None) -> t
     return hypotheses[:common], references[:common]
 
 
-def _split_compounds(lines: Sequence[str]) -> list[str]:
+def split_compounds(lines: Sequence[str]) -> list[str]:
     """Moses' aggressive tokenisation writes " @-@ " for a hyphen, and that is the same three words."""
     return [_COMPOUND.sub(r"\1 ##AT##-##AT## \2", line.replace(" @-@ ", "-")) for line in lines]
 

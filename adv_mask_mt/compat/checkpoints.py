@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import pickle
 import re
 import shutil
@@ -44,6 +45,17 @@ def reading_for(task: FairseqTask | None) -> Iterator[None]:
         yield
     finally:
         _reading_for.reset(token)
+
+
+def newest_first(folder: Path) -> list[Path]:
+    """checkpoint_last.pt and the numbered checkpoints. Their names give the order, which copying keeps."""
+    places: dict[Path, tuple[float, float]] = {}
+    for path in folder.glob("checkpoint*.pt"):
+        if path.name == "checkpoint_last.pt":
+            places[path] = (math.inf, math.inf)
+        elif match := re.fullmatch(r"checkpoint_?(\d+)(?:_(\d+))?\.pt", path.name):  # the epoch, and the update in it
+            places[path] = (int(match[1]), float(match[2] or math.inf))
+    return sorted(places, key=places.__getitem__, reverse=True)
 
 
 def _symbols(task: FairseqTask) -> dict[str, list[str]]:

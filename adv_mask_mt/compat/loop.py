@@ -1,11 +1,9 @@
 """The training loop of `fairseq-train`: how it starts, what it resumes from, and when it stops."""
 
-import functools
 import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import torch
@@ -14,6 +12,7 @@ from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
 from omegaconf import DictConfig
 
+from adv_mask_mt.compat.checkpoints import newest_first
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.signals import spawned_workers, stop_request
 from adv_mask_mt.compat.trainer import SafeTrainer
@@ -24,13 +23,20 @@ logger = logging.getLogger(__name__)
 Outcome = tuple[list[float | None], bool]  # the validation scores, and whether to stop
 
 
-@functools.cache
-def _loop() -> ModuleType:
-    """The running copy of fairseq_cli.train, which `python -m` and spawned workers know by other names."""
-    for name in ("__main__", "__mp_main__"):
-        if getattr(getattr(sys.modules.get(name), "__spec__", None), "name", None) == "fairseq_cli.train":
-            return sys.modules[name]
-    return sys.modules["fairseq_cli.train"]
+class _Globals:
+    """A function's global names, as attributes that can be patched."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__dict__ = function.__globals__
+
+
+def _loop() -> Any:
+    """The names that the running fairseq_cli.train sees.
+
+    Under `python -m` that module is `__main__`, and in a spawned worker `__main__` is only a copy of those names.
+    """
+    started_with = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", None)
+    return _Globals(sys.modules["__main__" if started_with == "fairseq_cli.train" else "fairseq_cli.train"].main)
 
 
 def _patience() -> dict[str, Any]:
@@ -49,8 +55,14 @@ def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., 
         workers.distributed_backend = "gloo"  # NCCL needs GPUs
     distributed_utils.infer_init_method(workers)
     if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
-        with stop_request.passed_on(spawned_workers):
-            stock(cfg, main, **kwargs)
+        try:
+            with stop_request.passed_on(spawned_workers):
+                stock(cfg, main, **kwargs)
+        except torch.multiprocessing.ProcessRaisedException as error:  # it holds the worker's traceback, as text
+            _, found, message = str(error).rpartition(f"\n{InputError.__module__}.{InputError.__name__}: ")
+            if found:
+                raise InputError(message.strip()) from None
+            raise
     else:
         stock(cfg, main, **kwargs)
     if stop_request.signal:
@@ -61,15 +73,20 @@ def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, *
     """Stock fairseq trains from scratch, over the old checkpoints, whenever the file to restore is missing."""
     last = Path(cfg.save_dir, f"checkpoint_last{trainer.checkpoint_suffix}.pt")
     if cfg.restore_file != "checkpoint_last.pt":
-        if not PathManager.isfile(cfg.restore_file.replace(".pt", f"{trainer.checkpoint_suffix}.pt")):
+        named = cfg.restore_file.replace(".pt", f"{trainer.checkpoint_suffix}.pt")
+        if not PathManager.isfile(named):
             raise InputError(f"--restore-file {cfg.restore_file}: no such file (it is not looked for in --save-dir)")
+        if last.exists() and last.resolve() != Path(named).resolve():
+            logger.warning(f"starting from --restore-file, so the next save will replace {last}")
     elif not last.exists():
-        others = [] if cfg.no_last_checkpoints else list(last.parent.glob("checkpoint*.pt"))
+        others = [*newest_first(last.parent), *last.parent.glob("checkpoint_best.pt")]
         if others and not trainer.checkpoint_suffix:
-            cfg.continue_once = str(max(others, key=lambda path: path.stat().st_mtime_ns))
+            cfg.continue_once = str(others[0])
             logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
         elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
             raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
+    if 0 < trainer.cfg.optimization.max_update <= trainer.pretrain_updates:
+        logger.warning("--max-update ends this run within --pretrain-updates, so its model will not translate")
     extra_state, epoch_iterator = stock(cfg, trainer, **kwargs)
     if trainer.get_num_updates() > 0 and not cfg.reset_meters:
         _patience().update(extra_state.get("patience", {}))
@@ -94,6 +111,14 @@ def _validate(stock: Callable[..., list[Any]], cfg: DictConfig, trainer: SafeTra
     return stock(cfg, trainer, *args)
 
 
+def _how_to_resume(cfg: DictConfig) -> str:
+    if cfg.no_save or cfg.no_last_checkpoints:
+        return "The flags forbid saving checkpoint_last.pt."
+    starts_over = cfg.restore_file != "checkpoint_last.pt" or any(cfg[key] for key in cfg if key.startswith("reset_"))
+    without = ", without --restore-file or any --reset flag" if starts_over else ""
+    return f"Saved in {cfg.save_dir}. To resume, run the same command again{without}."
+
+
 def _after_update(
     stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTrainer, task: Any, epoch_iterator: Any, *args: Any
 ) -> Outcome:
@@ -102,14 +127,7 @@ def _after_update(
         return scores, finished
     checkpoint_utils.save_checkpoint(cfg.checkpoint, trainer, epoch_iterator, None)
     if trainer.is_data_parallel_master:
-        unsaved = cfg.checkpoint.no_save or cfg.checkpoint.no_last_checkpoints
-        advice = (
-            "The flags forbid saving checkpoint_last.pt."
-            if unsaved
-            else f"Saved in {cfg.checkpoint.save_dir}. To resume, run the same command again"
-            + ("." if cfg.checkpoint.restore_file == "checkpoint_last.pt" else " without --restore-file.")
-        )
-        logger.warning(f"Stopped after update {trainer.get_num_updates()}. {advice}")
+        logger.warning(f"Stopped after update {trainer.get_num_updates()}. {_how_to_resume(cfg.checkpoint)}")
     return scores, True
 
 

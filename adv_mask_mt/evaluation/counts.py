@@ -33,7 +33,7 @@ class Scorer:
         bleu, chrf = self._metrics()
         characters = chrf._extract_corpus_statistics(hypotheses, [references])
         if self.compound_split:
-            hypotheses, references = split_compounds(hypotheses), _split_compounds(references)
+            hypotheses, references = split_compounds(hypotheses), split_compounds(references)
         words = bleu._extract_corpus_statistics(hypotheses, [references])
         return {"bleu": np.array(words), "chrf": np.array(characters)}
 

@@ -65,7 +65,7 @@ def score(
     chrf_metric = CHRF(lowercase=lowercase)
     chrf = chrf_metric.corpus_score(hypotheses, [references])
     if compound_split:
-        hypotheses, references = split_compounds(hypotheses), _split_compounds(references)
+        hypotheses, references = split_compounds(hypotheses), split_compounds(references)
     bleu = bleu_metric.corpus_score(hypotheses, [references])
     bleu_name = "compound-split BLEU" if compound_split else bleu.name
     return Scores(

@@ -1,8 +1,6 @@
 """Which of a run's checkpoints translate, and their average."""
 
 import logging
-import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -13,7 +11,7 @@ from fairseq import checkpoint_utils
 from omegaconf import DictConfig
 from torch import Tensor
 
-from adv_mask_mt.compat.checkpoints import STAMP_KEY
+from adv_mask_mt.compat.checkpoints import STAMP_KEY, newest_first
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -37,17 +35,6 @@ def read_weights(path: Path) -> Weights:
     state: dict[str, Any] = checkpoint_utils.load_checkpoint_to_cpu(str(path))
     update = state["optimizer_history"][-1]["num_updates"]
     return Weights(state["cfg"], state["model"], state.get(STAMP_KEY, {}), update, f"{path} (update {update})")
-
-
-def newest_first(folder: Path) -> list[Path]:
-    """checkpoint_last.pt and the numbered checkpoints. Their names give the order, which copying keeps."""
-    places: dict[Path, tuple[float, float]] = {}
-    for path in folder.glob("checkpoint*.pt"):
-        if path.name == "checkpoint_last.pt":
-            places[path] = (math.inf, math.inf)
-        elif match := re.fullmatch(r"checkpoint_?(\d+)(?:_(\d+))?\.pt", path.name):  # the epoch, and the update in it
-            places[path] = (int(match[1]), float(match[2] or math.inf))
-    return sorted(places, key=places.__getitem__, reverse=True)
 
 
 def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:

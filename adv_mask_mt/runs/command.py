@@ -21,7 +21,6 @@ BASE_FLAGS: Flags = {
     "log-format": ["json"],
     "log-interval": ["10"],
 }
-BATCH_FLAGS = ("max-tokens", "batch-size", "update-freq")
 _ALIASES = {"s": "source-lang", "t": "target-lang", "a": "arch", "max-sentences": "batch-size"}
 
 
@@ -77,6 +76,8 @@ def share_batch(flags: Flags, workers: int) -> Flags:
             shared[name] = [str(size)]
             if name == "batch-size" and size % 8:  # fairseq would round it down to a multiple of 8
                 shared["required-batch-size-multiple"] = ["1"]
+    if "max-tokens" in flags:  # a validation sentence longer than a worker's share would stop the run
+        shared["max-tokens-valid"] = flags.get("max-tokens-valid", flags["max-tokens"])
     return flags | shared
 
 
@@ -101,9 +102,9 @@ def with_schedule_length(flags: Flags) -> Flags:
 
 
 def training_command(data: Path, run: Run, recipe: Recipe, own: Flags, hardware: Hardware) -> list[str]:
-    """The user's `own` flags win over the recipe's. If they size the batch, it is passed on as typed."""
-    flags = fit_to_data(recipe.flags, data) | (recipe.gpu_flags if hardware.gpu else {})
-    if hardware.workers > 1 and not any(name in own for name in BATCH_FLAGS):
+    """The user's `own` flags win over the recipe's. They are passed on as typed, so a batch size is for each worker."""
+    flags = fit_to_data(recipe.flags, data) | run.device_flags(recipe.gpu_flags if hardware.gpu else {})
+    if hardware.workers > 1:
         flags = share_batch(flags, hardware.workers)
     if "cpu" in own:  # fairseq would still start a worker for each GPU
         flags["distributed-world-size"] = [str(hardware.workers)]

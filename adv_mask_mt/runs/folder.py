@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
 from adv_mask_mt.errors import InputError
@@ -16,11 +17,13 @@ logger = logging.getLogger(__name__)
 
 RUN_FORMAT = Format("run", 1)
 
+RESTART_FLAGS = ("restore-file", "reset-")
 # These say when to stop, where to compute and what to report or keep, so they may change when a run resumes.
 FREE_FLAGS = (
     *("max-update", "max-epoch", "patience", "stop-time-hours"),
     *("cpu", "distributed-", "ddp-backend", "num-workers", "data-buffer-size"),
-    *("log-", "tensorboard-logdir", "wandb-project", "save-interval", "validate-interval", "keep-", "restore-file"),
+    *("log-", "tensorboard-logdir", "wandb-project", "save-interval", "validate-interval", "keep-"),
+    *RESTART_FLAGS,
 )
 
 
@@ -76,18 +79,37 @@ class Run:
     def decoding(self) -> Decoding:
         return Decoding(**RUN_FORMAT.read(self.record)["decoding"]) if self.record.exists() else Decoding()
 
-    def begin(self, data: Path, recipe: str, flags: Flags, decoding: Decoding) -> None:
+    def device_flags(self, wanted: Flags) -> Flags:
+        """A recipe's flags for a GPU. A run keeps those that it began with, since fp16 changes what is saved."""
+        return self._so_far().get("device_flags", wanted)
+
+    def without_spent_restart(self, flags: Flags) -> Flags:
+        """Flags that start training over have done their work by the time that the same command is repeated."""
+        given, before = (
+            {name: values for name, values in each.items() if name.startswith(RESTART_FLAGS)}
+            for each in (flags, self._so_far().get("flags", {}))
+        )
+        return {name: flags[name] for name in flags if name not in given} if given == before else flags
+
+    def _so_far(self) -> dict[str, Any]:
+        return RUN_FORMAT.read(self.record) if self.started and self.record.exists() else {}
+
+    def begin(self, data: Path, recipe: str, flags: Flags, decoding: Decoding, gpu_flags: Flags | None = None) -> None:
         """Record the settings, or refuse if checkpoints here were made with others."""
         hashes = fingerprint(data)
         before = RUN_FORMAT.read(self.record) if self.record.exists() else None
-        if not self.started:
-            shutil.rmtree(self.folder / "vocabulary", ignore_errors=True)
-            copy_vocabulary(data, self.folder / "vocabulary")
-        elif before is None:
-            raise InputError(f"{self.checkpoints} holds checkpoints that `train` did not make. Choose another --out.")
-        else:
+        vocabulary = self.folder / "vocabulary"
+        if before is None and (self.started or vocabulary.exists()):
+            found = self.checkpoints if self.started else vocabulary
+            raise InputError(f"{found} holds files that `train` did not make. Choose another --out.")
+        if before and self.started:
             self._check_same(before["data"], hashes, before["flags"], flags)
-        RUN_FORMAT.write(self.record, {"recipe": recipe, "flags": flags, "decoding": asdict(decoding), "data": hashes})
+        record = {"recipe": recipe, "flags": flags, "device_flags": self.device_flags(gpu_flags or {})}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        RUN_FORMAT.write(self.record, {**record, "decoding": asdict(decoding), "data": hashes})
+        if not self.started and data.resolve() != vocabulary.resolve():
+            shutil.rmtree(vocabulary, ignore_errors=True)
+            copy_vocabulary(data, vocabulary)
 
     def _check_same(self, old_data: dict[str, str], data: dict[str, str], old_flags: Flags, flags: Flags) -> None:
         changes = dict(_changes(old_flags, flags))

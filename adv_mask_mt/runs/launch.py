@@ -36,7 +36,8 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
     own = parse_flags(further_flags)
     flags = recipe.flags | own
     progress = Progress(whole_number(flags, "max-update"))
-    command = training_command(data, run, recipe, own, Hardware.detect(own))
+    hardware = Hardware.detect(own)
+    command = training_command(data, run, recipe, run.without_spent_restart(own), hardware)
     print(shlex.join(command), flush=True)
     if dry_run:
         return 0
@@ -45,7 +46,7 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
     with ExitStack() as held:
         if rank == 0:
             held.enter_context(lock_folder(run.folder))
-            run.begin(data, recipe.name, flags, recipe.decoding)
+            run.begin(data, recipe.name, flags, recipe.decoding, recipe.gpu_flags if hardware.gpu else {})
         run.folder.mkdir(parents=True, exist_ok=True)
         log = run.log if rank == 0 else run.log.with_suffix(f".{rank}.log")
         return _follow(command, log, held.enter_context(closing(progress)))

@@ -1,6 +1,7 @@
 """A progress bar and a line for each validation, made from fairseq's JSON log."""
 
 import json
+import math
 import re
 import sys
 import time
@@ -19,7 +20,7 @@ class Progress:
     def __init__(self, total_updates: int) -> None:
         self.total = total_updates or None
         self.bar: tqdm[Any] | None = None
-        self.last_line = 0.0
+        self.last_line = -math.inf
 
     def read(self, line: str) -> None:
         record = _RECORD.match(line)
@@ -43,7 +44,7 @@ class Progress:
         if not message.startswith("{"):  # the user chose another --log-format
             return self._say(message)
         figures = json.loads(message)
-        update = int(figures["num_updates"])
+        update = int(float(figures["num_updates"]))  # fairseq writes a million as 1e+06
         summary = ", ".join(f"{key} {figures[key]}" for key in _SHOWN if key in figures)
         if sys.stderr.isatty():
             if self.bar is None:

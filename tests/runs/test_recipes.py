@@ -77,6 +77,12 @@ def test_the_effective_batch_is_the_same_on_any_number_of_workers(workers, name,
 def test_a_batch_size_that_the_user_types_is_not_divided():
     assert expanded("iwslt14", workers=4).batch_size == 32
     assert expanded("iwslt14", ["--batch-size", "64"], workers=4).batch_size == 64
+    assert expanded("iwslt14", ["--max-tokens", "4000"], workers=4).batch_size == 32
+
+
+def test_validation_keeps_room_for_a_long_sentence():
+    args = expanded("multi30k-cpu", workers=8)
+    assert (args.max_tokens, args.max_tokens_valid) == (256, 2048)
 
 
 def test_workers_are_counted_as_fairseq_counts_them(monkeypatch):

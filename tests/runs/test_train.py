@@ -12,6 +12,7 @@ from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
 from tests.support.commands import BIN, free_port, run, words
 
@@ -68,6 +69,54 @@ def test_under_torchrun_the_workers_share_the_recipes_batch(toy_data, tmp_path):
     run("torchrun", launch, "train", toy_data, "--recipe demo --cpu --max-update 2 --out", tmp_path).ok()
     cfg = load_data_only(tmp_path / "checkpoints" / "checkpoint_last.pt")["cfg"]
     assert (cfg["distributed_training"]["distributed_world_size"], cfg["dataset"]["max_tokens"]) == (2, 512)
+
+
+def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
+    """This is how `train` runs on a machine with two GPUs."""
+    (tmp_path / "sitecustomize.py").write_text("import torch; torch.cuda.device_count = lambda: 2")
+
+    def train(flags):
+        workers = f"--cpu --distributed-world-size 2 --distributed-init-method tcp://127.0.0.1:{free_port()}"
+        command = ("train", toy_data, "--recipe demo", workers, flags, "--out", tmp_path / "run")
+        return run("adv-mask-mt", *command, environment={"PYTHONPATH": str(tmp_path)})
+
+    train("--mask-rate 2").refused("between 0 and 1")
+    output = train("--pretrain-updates 2 --max-update 4 --warmup-updates 10").ok().output
+    assert "update 2: validation" not in output and "update 3: validation" in output
+    state = load_data_only(tmp_path / "run" / "checkpoints" / "checkpoint_last.pt")
+    assert state["adv_mask_mt"]["version"] == 1
+    assert state["last_optimizer_state"]["param_groups"][0]["lr"] == pytest.approx(0.006 * 2 / 10)
+
+
+def test_repeating_a_restart_resumes_it(started, toy_data):
+    restart = {"restore-file": ["old.pt"], "reset-optimizer": []}
+    assert started.without_spent_restart(restart) == restart
+    started.begin(toy_data, "demo", FLAGS | restart, Decoding())
+    assert started.without_spent_restart(FLAGS | restart) == FLAGS
+    started.begin(toy_data, "demo", FLAGS, Decoding())
+
+
+def test_a_run_keeps_its_precision_on_other_hardware(toy_data, tmp_path):
+    folder = Run(tmp_path)
+    folder.begin(toy_data, "demo", FLAGS, Decoding(), {"fp16": []})
+    assert folder.device_flags({}) == {}
+    folder.checkpoints.mkdir()
+    (folder.checkpoints / "checkpoint_last.pt").touch()
+    folder.begin(toy_data, "demo", FLAGS, Decoding(), {})
+    assert folder.device_flags({}) == {"fp16": []}
+
+
+def test_a_users_own_vocabulary_folder_is_left_alone(toy_data, tmp_path):
+    (tmp_path / "vocabulary").mkdir()
+    (tmp_path / "vocabulary" / "notes.txt").touch()
+    with pytest.raises(InputError, match="did not make"):
+        Run(tmp_path).begin(toy_data, "demo", FLAGS, Decoding())
+    assert (tmp_path / "vocabulary" / "notes.txt").exists()
+
+
+def test_progress_counts_past_a_million(capsys):
+    Progress(2_000_000).read('2026-01-01 00:00:00 | INFO | train_inner | {"num_updates": "1e+06", "loss": "3"}')
+    assert capsys.readouterr().err == "update 1000000 of 2000000: loss 3\n"
 
 
 @pytest.mark.parametrize(("flags", "phrase"), [("--mask-rat 0.1", "--mask-rat"), ("--mask-rate 2", "between 0 and 1")])

@@ -97,7 +97,7 @@ def test_the_papers_model_trains(toy_data, tmp_path):
 def test_fine_tuning_starts_from_a_plain_transformer(stock, tmp_path):
     training = Training(stock.data, tmp_path)
     result = training.run("--max-update 1 --pretrain-updates 1 --finetune-from-model", stock.path()).ok()
-    assert "will be pre-trained again" in result.output
+    assert "will be pre-trained again" in result.output and "will not translate" in result.output
     name = "decoder.layers.0.fc1.weight"
     assert torch.equal(training.weights()["model"][name], stock.checkpoint()["model"][name])
 

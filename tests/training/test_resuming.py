@@ -90,7 +90,8 @@ def test_a_damaged_checkpoint_is_named(whole, training, damage):
 
 def test_without_checkpoint_last_the_newest_one_is_resumed(whole, training):
     copy_of(whole, training, "checkpoint1.pt", "checkpoint2.pt")
-    training.run(FLAGS).ok()
+    training.path("checkpoint1.pt").touch()  # as a copy between machines may
+    training.run(FLAGS, "--no-last-checkpoints").ok()
     assert training.trail() == whole.trail()[14:]
 
 

@@ -13,10 +13,10 @@ from fairseq.data import data_utils
 from torch import Tensor
 from tqdm import tqdm
 
+from adv_mask_mt.compat.checkpoints import newest_first
 from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import EXPORT_FILE, locate
-from adv_mask_mt.inference.weights import newest_first
 from adv_mask_mt.masking.sampling import mask_counts, sample_positions
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.translation.logs import BITS

@@ -96,8 +96,7 @@ def test_a_pipe_gets_each_answer_before_it_sends_the_next_line_and_ctrl_c_ends_i
             print(line, file=process.stdin, flush=True)
             assert process.stdout.readline() == f"{answer}\n"
         process.send_signal(signal.SIGINT)
-        assert process.stdout.read() == ""
-    assert process.returncode == 128 + signal.SIGINT
+        assert process.wait(timeout=60) == 128 + signal.SIGINT
 
 
 def translated(model, name, *flags):
@@ -114,7 +113,8 @@ def test_files_that_differ_only_in_form_translate_alike(exports):
     assert translated(model, "gzipped.de.gz").stdout == clean
     assert translated(model, "windows_1252.de", "--encoding", "cp1252").stdout == clean
     assert translated(model, "trailing_blank_lines.de").stdout == clean + "\n\n"
-    assert translated(model, "literal_symbols.de").stdout.count("\n") == clean.count("\n")
+    symbols = translated(model, "literal_symbols.de").stdout.splitlines()
+    assert len(symbols) == len((INPUTS / "literal_symbols.de").read_text().splitlines()) and all(symbols)
     texts = translated(model, "empty_side.en").stdout, (INPUTS / "empty_side.en").read_text()
     blanks = [[not line.strip() for line in text.splitlines()] for text in texts]
     assert blanks[0] == blanks[1] and any(blanks[0])

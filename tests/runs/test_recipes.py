@@ -82,7 +82,7 @@ def test_a_batch_size_that_the_user_types_is_not_divided():
 
 def test_validation_keeps_room_for_a_long_sentence():
     args = expanded("multi30k-cpu", workers=8)
-    assert (args.max_tokens, args.max_tokens_valid) == (256, 2048)
+    assert (args.max_tokens, int(args.max_tokens_valid)) == (256, 2048)
 
 
 def test_workers_are_counted_as_fairseq_counts_them(monkeypatch):

@@ -20,11 +20,11 @@ from pathlib import Path
 
 import torch
 from fairseq import metrics
-from fairseq.trainer import Trainer
 from fairseq_cli import train
 
 from adv_mask_mt.compat import checkpoints
 from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.compat.trainer import SafeTrainer
 from adv_mask_mt.masking import reinforce, sampling
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 
@@ -57,7 +57,7 @@ def observe_updates(requests):
         return stock(vocabulary, tokens, mask)
 
     local_masks = []
-    wrap(Trainer, "train_step", train_step)
+    wrap(SafeTrainer, "train_step", train_step)
     wrap(SourceVocabulary, "corrupt", corrupt)
 
 

@@ -36,9 +36,9 @@ def generate(data: Path, model: Path, run: Run, codec: Codec) -> tuple[list[str]
     decoding = run.decoding()
     command = [Path(sys.executable).with_name(GENERATE), data, "--task", "translation", "--path", model / "model.pt"]
     command += ["--cpu", "--batch-size", "64", "--beam", str(decoding.beam), "--lenpen", str(decoding.length_penalty)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    found = sorted((int(number), text) for number, text in re.findall(r"(?m)^H-(\d+)\t\S+\t(.*)", output))
-    rate = float(re.findall(r"\(([\d.]+) sentences/s", output)[-1])
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    found = sorted((int(number), text) for number, text in re.findall(r"(?m)^H-(\d+)\t\S+\t(.*)", done.stdout))
+    rate = float(re.findall(r"\(([\d.]+) sentences/s", done.stdout + done.stderr)[-1])
     return [codec.decode_target(text.split(), tokenized=True) for _, text in found], rate
 
 

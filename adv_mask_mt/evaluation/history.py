@@ -55,7 +55,7 @@ def read_history(log: Path) -> History:
             with suppress(ValueError, KeyError):  # a line that a crash cut short
                 logger, logged = match["logger"], json.loads(match["figures"])
                 figures = {key.removeprefix(f"{logger}_"): value for key, value in logged.items()}
-                records[logger][int(figures["num_updates"])] = figures
+                records[logger][int(float(figures["num_updates"]))] = figures
                 if began:  # a killed trainer reports no total, and fairseq's `wall` stays 0 once a run has resumed
                     stretches[-1] = max(0.0, (datetime.fromisoformat(match["time"]) - began).total_seconds())
     return History(dict(records), sum(stretches))

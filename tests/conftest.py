@@ -31,6 +31,12 @@ def device(request):
     return request.param
 
 
+@pytest.fixture(scope="session", params=["reinforce", "actor_critic"])
+def learner(request):
+    """Runs a test with each strategy that learns."""
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def two_devices(device):
     """Two CPU workers on gloo, and two GPUs on NCCL if there are."""

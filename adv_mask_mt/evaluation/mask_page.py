@@ -19,7 +19,11 @@ OPEN_SENTENCES, SHOWN_SENTENCES, SHOWN_WORDS = 6, 60, 12
 FEWEST_SIGHTINGS = 5  # for a word to be ranked, where enough words have them
 FREQUENCIES = ("unseen", "<10", "10+", "100+", "1k+", "10k+", "100k+")
 POSITIONS = ("first", "second", "third", "fourth", "last")
-_CURVES = {"policy_entropy": "Entropy (1 is uniform)", "reward": "Reward for a mask (bits)"}
+_CURVES = {
+    "policy_entropy": "Entropy (1 is uniform)",
+    "reward": "Reward for a mask (bits)",
+    "ratio_reward": "Reward (masked loss / clean loss − 1)",
+}
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,8 @@ from adv_mask_mt.compat.checkpoints import newest_first
 from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import EXPORT_FILE, locate
-from adv_mask_mt.masking.sampling import mask_counts, sample_positions
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.translation.logs import BITS
-from adv_mask_mt.translation.model import embed_source
 from adv_mask_mt.translation.probe import read_policy_checkpoint, restore_training
 
 DRAWS = 1000  # masks drawn for each sentence
@@ -57,12 +55,6 @@ class Survey:
     sentences: list[list[Word]]  # in a random order
 
 
-def masking_chances(scores: Tensor, maskable: Tensor, rate: float, draws: int = DRAWS) -> Tensor:
-    """Estimate each position's chance of being among the picks, which has no closed form. All are (length,)."""
-    rows = maskable.expand(draws, -1)
-    return sample_positions(scores.expand(draws, -1), rows, mask_counts(rows, rate)).mask.float().mean(dim=0)
-
-
 def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
     """Each token's MLM loss in bits, with the mask symbol in its place and the others in view. Both are (length,)."""
     clean, mask = tokens.expand(len(tokens), -1), torch.eye(len(tokens), dtype=torch.bool)
@@ -90,9 +82,7 @@ def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
     torch.manual_seed(1)
     sentences = []
     for tokens in tqdm(_sample(_source_sentences(task, data, "valid"), data), unit="line", leave=False, disable=None):
-        described = criterion.vocabulary.describe(tokens[None], embed_source(model, tokens[None]))
-        scores = criterion.masker.policy(described.features, described.padding)
-        chances = masking_chances(scores[0], described.maskable[0], task.cfg.mask_rate).tolist()
+        chances = criterion.masker.chances(criterion.describe(model, tokens[None]), DRAWS).tolist()
         losses = losses_alone(model, criterion, tokens).tolist() if task.cfg.mlm_weight else [None] * len(tokens)
         figures = zip(chances, losses, strict=True)
         sentences.append(

@@ -17,12 +17,14 @@ class Draw:
     log_probs: Tensor  # at a pick, its log-probability given the earlier picks; 0 elsewhere
 
 
-def mask_counts(maskable: Tensor, rate: float) -> Tensor:
+def mask_counts(maskable: Tensor, rate: float, round_down: bool = False) -> Tensor:
     """Return `rate` times each row's maskable positions, rounded up or down at random so that the mean is exact.
 
-    maskable: (batch, length). Result: (batch,).
+    maskable: (batch, length). Result: (batch,). With `round_down` the rate is a cap, which no row exceeds.
     """
     expected = maskable.sum(dim=1) * rate
+    if round_down:
+        return (expected + 1e-4).long()  # a whole product can come out just short in float32
     whole = expected.floor()
     return whole.long() + (torch.rand_like(expected) < expected - whole)
 
@@ -39,15 +41,21 @@ def sample_positions(scores: Tensor, maskable: Tensor, counts: Tensor) -> Draw:
     scores, maskable: (batch, length). counts: (batch,). A row's `log_probs` sum to the exact log-probability of its
     ordered draw. A row with a count of 0 gets no pick and no gradient.
     """
-    scores = scores.float().masked_fill(~maskable, _EXCLUDED)
+    keys = scores.detach().float().masked_fill(~maskable, _EXCLUDED)
     # Sorting by score plus Gumbel noise is the same as drawing one position after another without replacement.
-    uniform = torch.rand_like(scores).clamp_min(torch.finfo(scores.dtype).tiny)
-    ranks = ranks_of(scores.detach() - (-uniform.log()).log(), maskable)
+    uniform = torch.rand_like(keys).clamp_min(torch.finfo(keys.dtype).tiny)
+    ranks = ranks_of(keys - (-uniform.log()).log(), maskable)
     mask = (ranks < counts[:, None]) & maskable
+    return Draw(mask, ranks, pick_log_probs(scores, maskable, mask, ranks))
 
-    in_draw_order = torch.zeros_like(scores).scatter(1, ranks, scores)
-    log_mass_left = in_draw_order.flip(1).logcumsumexp(dim=1).flip(1).gather(1, ranks)
-    return Draw(mask, ranks, (scores - log_mass_left).masked_fill(~mask, 0.0))
+
+def pick_log_probs(scores: Tensor, maskable: Tensor, mask: Tensor, ranks: Tensor) -> Tensor:
+    """Return `Draw.log_probs` for a given draw. All are (batch, length), and `ranks` is read only at the picks."""
+    scores = scores.float().masked_fill(~maskable, _EXCLUDED)
+    places = ranks.masked_fill(~mask, scores.size(1)).argsort(dim=1, stable=True).argsort(dim=1)
+    in_draw_order = torch.zeros_like(scores).scatter(1, places, scores)
+    log_mass_left = in_draw_order.flip(1).logcumsumexp(dim=1).flip(1).gather(1, places)
+    return (scores - log_mass_left).masked_fill(~mask, 0.0)
 
 
 def first_pick_entropy(scores: Tensor, maskable: Tensor) -> Tensor:

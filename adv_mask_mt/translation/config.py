@@ -28,7 +28,7 @@ def _flag(default: object, description: str) -> Any:
 class AdversarialMaskConfig(TranslationConfig):
     """These belong to the task because fairseq parses a criterion's flags only when `--criterion` is typed."""
 
-    mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: the policy, a random control, or nobody")
+    mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: a learner, a random control, or nobody")
     mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
     mask_corruption: Corruption = _flag("bert", "bert: 80%% mask symbol, 10%% random, 10%% kept; blank: all symbol")
     decoder_mask_rate: float = _flag(0.0, "share of the decoder's input to blank at random in the masked view")
@@ -41,6 +41,7 @@ class AdversarialMaskConfig(TranslationConfig):
     policy_credit: Credit = _flag(MaskSettings.credit, "whether a pick gets its sentence's reward or only its own")
     policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
     policy_entropy_weight: float = _flag(MaskSettings.entropy_weight, "higher keeps the policy closer to uniform")
+    policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence")
     pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
     bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
     # fairseq's parser does not understand `int | None`.
@@ -89,7 +90,7 @@ def view_shares(cfg: AdversarialMaskConfig, phase: Phase) -> tuple[float, ...]:
 
 
 def mask_settings(cfg: AdversarialMaskConfig, width: int) -> MaskSettings:
-    if STRATEGIES[str(cfg.mask_strategy)].learns and width % cfg.policy_heads:
+    if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
         raise InputError(
             f"--policy-heads {cfg.policy_heads} does not divide the encoder's width, {width}. "
             "Change it or --encoder-embed-dim."
@@ -102,6 +103,7 @@ def mask_settings(cfg: AdversarialMaskConfig, width: int) -> MaskSettings:
         lr=cfg.policy_lr,
         credit=str(cfg.policy_credit),
         entropy_weight=cfg.policy_entropy_weight,
+        samples=cfg.policy_samples,
     )
 
 
@@ -113,7 +115,8 @@ def check(cfg: AdversarialMaskConfig) -> None:
     if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
         raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
     lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
-    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, policy_layers=1, policy_heads=1)
+    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0)
+    lowest.update(policy_layers=1, policy_heads=1, policy_samples=1)
     for name, least in lowest.items():
         value = getattr(cfg, name)
         if value is not None and not least <= value < math.inf:
@@ -125,6 +128,8 @@ def check(cfg: AdversarialMaskConfig) -> None:
             f"--mask-until-update {cfg.mask_until_update} would end masking inside the "
             f"{cfg.pretrain_updates} --pretrain-updates"
         )
+    if cfg.policy_reward != "auto" and cfg.mask_strategy == "actor_critic":
+        raise InputError("--mask-strategy actor_critic has a reward of its own, the loss ratio; drop --policy-reward")
     if cfg.policy_reward == "mlm" and not cfg.mlm_weight:
         raise InputError("--policy-reward mlm needs an --mlm-weight above 0")
     if cfg.policy_reward == "translation" and cfg.consistency_loss == "clean":

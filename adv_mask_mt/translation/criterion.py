@@ -11,10 +11,11 @@ from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.masker import Masker
+from adv_mask_mt.masking.masker import Masker, Response, Sentences
 from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.translation.batches import Sample, blank_decoder_input
 from adv_mask_mt.translation.config import PLAIN, Phase, mask_settings, phase_at, view_shares
+from adv_mask_mt.translation.frozen import frozen_response, frozen_states
 from adv_mask_mt.translation.logs import log_figures
 from adv_mask_mt.translation.losses import Objective, TokenLosses, token_losses
 from adv_mask_mt.translation.model import MlmHead, embed_source
@@ -76,7 +77,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
 
         # Choose the mask, and corrupt the source.
         if masker:
-            sentences = self.vocabulary.describe(clean, embed_source(model, clean))
+            sentences = self.describe(model, clean)
             choice = masker.choose(sentences)
             source = self.vocabulary.corrupt(clean, choice.mask)
             log.update(masked=choice.mask.sum(), maskable=sentences.maskable.sum())
@@ -99,9 +100,23 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
                 rewards[name] = (values.sum(dim=1) / counted.sum(dim=1).clamp_min(1))[:, None].expand_as(clean)
 
         # Reward the policy with the harm that it did.
-        if masker:
+        if masker and not masker.explores_only:
             log.update(masker.reward(choice, rewards[phase.reward], learn=not self.dummy_batch))
+        elif masker and phase.translates:
+            log.update(self._explore(masker, model, sample, sentences))
         return loss, log
+
+    def describe(self, model: TransformerModelBase, source: Tensor) -> Sentences:
+        """The source as the masker sees it."""
+        read = frozen_states if self.masker and self.masker.explores_only else embed_source
+        return self.vocabulary.describe(source, read(model, source))
+
+    def _explore(self, masker: Masker, model: TransformerModelBase, sample: Sample, sentences: Sentences) -> Log:
+        def trial(mask: Tensor) -> Response:
+            return frozen_response(model, self.vocabulary.corrupt(clean, mask), sample)
+
+        clean = sample["net_input"]["src_tokens"]
+        return masker.explore(sentences, frozen_response(model, clean, sample).losses, trial, not self.dummy_batch)
 
     def mlm_losses(
         self, model: TransformerModelBase, encoded: Mapping[str, Any], clean: Tensor, mask: Tensor, most_masks: int

@@ -17,6 +17,8 @@ FIGURES = {
     "mlm_loss": ("mlm_loss", "masked", BITS),
     "divergence": ("divergence", "ntokens", BITS),
     "reward": ("reward", "masked", BITS),
+    "ratio_reward": ("ratio_reward", "trials", 1.0),
+    "critic_loss": ("critic_loss", "trials", 1.0),
     "policy_loss": ("policy_loss", "masked", 1.0),
     "policy_entropy": ("entropy", "uniform_entropy", 1.0),
     "mask_rate": ("masked", "maskable", 1.0),

@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from adv_mask_mt.masking.policy import full_precision
+
 # Logits in a chunk: few enough to stay in a CPU's cache, and on a GPU enough to hide the cost of launching kernels.
 CPU_CHUNK, GPU_CHUNK = 2**21, 2**26
 _FP16_LIFT = 1024.0  # most of a row's gradient lies below float16's normal range
@@ -169,7 +171,7 @@ def token_losses(
     device = "cuda" if features.is_cuda else "cpu"
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     rows = _rows_to_project(counted.flatten(), at_most)
-    with torch.autocast(device, enabled=False):
+    with full_precision(features):
         total, measures = _FusedLoss.apply(
             features.flatten(1, 2).index_select(1, rows).to(dtype),
             weight.to(dtype),

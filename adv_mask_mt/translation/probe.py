@@ -14,7 +14,6 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.sampling import sample_positions
 from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.translation.logs import BITS
-from adv_mask_mt.translation.model import embed_source
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def probe(checkpoint: Path, data: Path, repeats: int = 5, seed: int = 1) -> Prob
     torch.manual_seed(seed)
     sums: Counter[str] = Counter()
     for clean in sources * repeats:
-        sentences = criterion.vocabulary.describe(clean, embed_source(model, clean))
+        sentences = criterion.describe(model, clean)
         choice = criterion.masker.choose(sentences)
         chance = sample_positions(torch.zeros(clean.shape), sentences.maskable, choice.mask.sum(dim=1))
         for name, mask in (("policy", choice.mask), ("random", chance.mask)):

@@ -14,9 +14,11 @@ from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
+from adv_mask_mt.allocator import keep_freed_memory
 from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.precision import autocast
 from adv_mask_mt.translation import config, fast
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
@@ -84,7 +86,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
 
     def begin_epoch(self, epoch: int, model: nn.Module) -> None:
         if next(model.parameters()).is_cpu:
-            fast.keep_freed_memory()
+            keep_freed_memory()
 
     def train_step(
         self,
@@ -103,7 +105,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
             sample = reversed_direction(sample, self.source_dictionary)
         model.train()
         model.set_num_updates(update_num)
-        with fast.autocast(sample["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
+        with autocast(sample["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
             loss, sample_size, log = criterion(model, sample)
         optimizer.backward(loss * 0 if ignore_grad else loss)
         return loss, sample_size, log

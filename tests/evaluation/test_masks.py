@@ -9,7 +9,9 @@ import torch
 from adv_mask_mt.corpus.reader import read_lines
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.mask_page import by_frequency, by_position, mean_loss, rank_words, write_mask_page
-from adv_mask_mt.evaluation.mask_survey import Token, Word, losses_alone, masking_chances, survey
+from adv_mask_mt.evaluation.mask_survey import Token, Word, losses_alone, survey
+from adv_mask_mt.masking.learner import Learner
+from adv_mask_mt.masking.masker import MaskSettings, Sentences
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.translation.probe import probe
 from tests.evaluation.helpers import Page
@@ -33,7 +35,10 @@ def test_chances_are_those_of_drawing_without_replacement():
     scores, maskable = torch.tensor([0.6, 0.3, 0.1, 5.0]).log(), torch.tensor([True, True, True, False])
     # Two of three are drawn, so each is masked unless the other two come first, in either order.
     left_out = [0.03 / 0.7 + 0.03 / 0.9, 0.06 / 0.4 + 0.06 / 0.9, 0.18 / 0.4 + 0.18 / 0.7]
-    chances = masking_chances(scores, maskable, 2 / 3, draws=40_000).tolist()
+    learner = Learner(MaskSettings(rate=2 / 3), torch.nn.Linear(1, 1))
+    learner.policy.forward = lambda features, padding: features
+    sentence = Sentences(scores[None], torch.zeros(1, 4, dtype=torch.bool), maskable[None], maskable[None])
+    chances = learner.chances(sentence, draws=40_000).tolist()
     assert chances == pytest.approx([*(1 - chance for chance in left_out), 0], abs=0.01)
 
 

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import pytest
 import torch
@@ -51,9 +52,18 @@ def test_every_strategy_keeps_the_rate_and_the_bound(name, rate):
     assert mask.sum(dim=1).max() <= strategy.most_masks(12)
 
 
-def test_a_masked_word_loses_all_its_pieces():
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_rounding_down_makes_the_rate_a_cap_for_every_sentence(name):
+    _, batch = sentences(rows=500, length=40)
+    batch = replace(batch, word_starts=~batch.padding)
+    mask = masker(name, rate=0.2, round_down=True).choose(batch).mask
+    assert torch.equal(mask.sum(dim=1), batch.maskable.sum(dim=1) // 5)
+
+
+@pytest.mark.parametrize("name", ["word", "actor_critic"])
+def test_a_masked_word_loses_all_its_pieces(name):
     _, batch = sentences(rows=500)
-    mask = masker("word", rate=0.3).choose(batch).mask
+    mask = masker(name, rate=0.3).choose(batch).mask
     continues = batch.maskable[:, 1:] & batch.maskable[:, :-1] & ~batch.word_starts[:, 1:]
     assert torch.equal(mask[:, 1:][continues], mask[:, :-1][continues])
     assert mask[:, 1:][continues].any()
@@ -70,8 +80,8 @@ def test_spans_are_longer_than_chance_and_favour_no_end():
     )
 
 
-def test_the_policy_starts_uniform():
-    choice = masker("reinforce").choose(sentences()[1])
+def test_the_policy_starts_uniform(learner):
+    choice = masker(learner).choose(sentences()[1])
     torch.testing.assert_close(choice.entropy, choice.uniform_entropy)
 
 

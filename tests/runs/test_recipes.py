@@ -49,6 +49,7 @@ def test_the_papers_recipes_hold_the_papers_settings(corpus):
         ("random-token", "random-word", {"mask_strategy"}),
         ("random-token", "random-span", {"mask_strategy"}),
         ("random-token", "paper", {"mask_strategy"}),
+        ("random-word", "actor-critic", {"mask_strategy"}),
         ("paper", "paper-pretrain", {"pretrain_updates", "total_num_update"}),
         ("plain", "r-drop", {"consistency_weight"}),
         ("simcut", "bi-simcut", {"bidirectional_updates"}),

@@ -25,7 +25,8 @@ from fairseq_cli import train
 from adv_mask_mt.compat import checkpoints
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.trainer import SafeTrainer
-from adv_mask_mt.masking import reinforce, sampling
+from adv_mask_mt.masking import actor_critic, reinforce, sampling
+from adv_mask_mt.masking.masker import Masker
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 
 
@@ -71,19 +72,26 @@ def fix_masks():
 
     wrap(SourceVocabulary, "describe", describe)
     wrap(sampling, "ranks_of", lambda stock, keys, maskable: stock((seen["tokens"] * 7 % 11).float(), maskable))
-    reinforce.mask_counts = lambda maskable, rate: maskable.sum(dim=1) // 3
+    Masker.counts = lambda masker, candidates: candidates.sum(dim=1) // 3
     SourceVocabulary.corrupt = lambda vocabulary, tokens, mask: tokens.masked_fill(mask, vocabulary.dictionary.bos())
 
 
 def poison_reward(at):
     calls = []
 
-    def reward(stock, masker, choice, rewards, learn):
+    def poisoned(values):
         calls.append(None)
         first_rank = not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
-        return stock(masker, choice, rewards * torch.nan if first_rank and len(calls) == at + 1 else rewards, learn)
+        return values * torch.nan if first_rank and len(calls) == at + 1 else values
+
+    def reward(stock, masker, choice, rewards, learn):
+        return stock(masker, choice, poisoned(rewards), learn)
+
+    def explore(stock, masker, sentences, clean_losses, trial, learn):
+        return stock(masker, sentences, poisoned(clean_losses), trial, learn)
 
     wrap(reinforce.ReinforceMasker, "reward", reward)
+    wrap(actor_critic.ActorCriticMasker, "explore", explore)
 
 
 def die_in_save(name, size):

@@ -10,9 +10,10 @@ FLAGS = "--fp16-init-scale 4096 --fp16-scale-window 3 --pretrain-updates 2 --con
 
 
 @pytest.fixture(scope="module", params=["--fp16", "--memory-efficient-fp16"])
-def half_run(request, toy_data, device, tmp_path_factory):
+def half_run(request, learner, toy_data, device, tmp_path_factory):
     training = Training(toy_data, tmp_path_factory.mktemp("half"), device)
-    return training, request.param, training.run(request.param, FLAGS, "--max-update 20").ok()
+    flags = f"{request.param} {FLAGS} --mask-strategy {learner}"
+    return training, flags, training.run(flags, "--max-update 20").ok()
 
 
 def test_it_trains_with_finite_losses_and_an_fp32_policy(half_run):
@@ -35,10 +36,10 @@ def test_an_overflow_skips_both_updates(half_run):
 
 
 def test_the_policy_and_its_optimiser_come_back_whole(half_run, tmp_path):
-    training, precision, _ = half_run
+    training, flags, _ = half_run
     saved = training.checkpoint()["criterion"]["_extra_state"]["masker"]
     # With masking over, the resumed run leaves the policy alone and saves what it had loaded.
     resumed = Training(training.data, tmp_path, training.device)
-    resumed.run(precision, FLAGS, "--max-update 21 --mask-until-update 20 --restore-file", training.path()).ok()
+    resumed.run(flags, "--max-update 21 --mask-until-update 20 --restore-file", training.path()).ok()
     assert saved["optimizer"][0]["step"] > 10
     torch.testing.assert_close(resumed.checkpoint()["criterion"]["_extra_state"]["masker"], saved, atol=0, rtol=0)

@@ -29,15 +29,18 @@ def copy_of(whole, training, *names):
         shutil.copy2(whole.path(name), training.path(name))
 
 
-def test_signals_save_and_resuming_gives_the_same_weights(whole, training):
-    """In mid-epoch, at the end of an epoch, and at the end of pre-training."""
-    for update, number in [(3, signal.SIGINT), (7, signal.SIGTERM), (9, signal.SIGINT)]:
-        stopped = training.run(FLAGS, signal=[update, 0, number])
+def test_signals_save_and_resuming_gives_the_same_weights(learner, training, tmp_path):
+    """In mid-epoch, at the end of an epoch, at the end of pre-training, and after it."""
+    flags, whole = f"{FLAGS} --mask-strategy {learner}", Training(training.data, tmp_path / "whole", training.device)
+    whole.run(flags).ok()
+    for update, number in [(3, signal.SIGINT), (7, signal.SIGTERM), (9, signal.SIGINT), (12, signal.SIGTERM)]:
+        stopped = training.run(flags, signal=[update, 0, number])
         assert stopped.status == 128 + number
         assert f"Stopped after update {update}" in stopped.output and "run the same command again" in stopped.output
         assert not training.path("checkpoint_best.pt").exists()
-    training.run(FLAGS).ok()
+    training.run(flags).ok()
     assert training.trail() == whole.trail()
+    assert len({entry["policy"] for entry in whole.updates()[11:]}) == 5
 
 
 def test_the_schedule_and_validation_start_after_pretraining(whole):

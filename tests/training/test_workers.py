@@ -13,19 +13,20 @@ EVERYTHING = "--pretrain-updates 3 --mask-until-update 7 --consistency-weight 1 
 
 
 @pytest.fixture(scope="module", params=["pytorch_ddp", "legacy_ddp"])
-def whole_run(request, toy_data, two_devices, tmp_path_factory):
+def whole_run(request, learner, toy_data, two_devices, tmp_path_factory):
     training = Training(toy_data, tmp_path_factory.mktemp(request.param), two_devices)
     bleu = """--eval-bleu --eval-bleu-args '{"beam": 1, "max_len_b": 5}'"""
-    flags = f"{EVERYTHING} --ddp-backend {request.param} {bleu}"
+    flags = f"{EVERYTHING} --mask-strategy {learner} --ddp-backend {request.param} {bleu}"
     return training, flags, training.run(flags, workers=2).ok()
 
 
-def test_workers_hold_identical_weights_after_every_update(whole_run):
+def test_workers_hold_identical_weights_after_every_update(whole_run, learner):
     training, _, result = whole_run
     assert training.trail(0) == training.trail(1)
     assert len({entry["model"] for entry in training.updates()}) == 7  # a warm-up starts at a rate of 0
     policies = [entry["policy"] for entry in training.updates()]
-    assert len(set(policies[1:7])) == 6 and policies[6] == policies[7]
+    learning = policies[1:7] if learner == "reinforce" else policies[2:7]  # the actor waits for translation to begin
+    assert len(set(learning)) == len(learning) and policies[6] == policies[7]
     assert "valid_bleu" in result.logged("valid")[-1]
 
 
@@ -47,22 +48,23 @@ def test_a_signal_to_one_worker_stops_both_and_resuming_is_exact(whole_run, tmp_
     assert training.trail(0) == training.trail(1) == whole.trail(0)
 
 
-def test_two_workers_give_the_update_of_one_that_accumulates(toy_data, two_devices, tmp_path):
+def test_two_workers_give_the_update_of_one_that_accumulates(learner, toy_data, two_devices, tmp_path):
     flags = "--dropout 0 --pretrain-updates 2 --consistency-weight 1 --max-update 6 --policy-lr 0.01 --adam-eps 1e-4"
+    flags += f" --mask-strategy {learner}"
     one, two = (Training(toy_data, tmp_path / name, two_devices) for name in ("one", "two"))
     one.run(flags, "--update-freq 2", fixed_masks=True).ok()
     two.run(flags, workers=2, fixed_masks=True).ok()
     weights = [training.weights() for training in (one, two)]
-    for each in weights:
+    for each in weights if learner == "reinforce" else ():
         for layer in (0, 1):  # a key's bias has no effect, so its gradient is rounding noise, which Adam magnifies
             each["policy"][f"layers.{layer}.self_attn.in_proj_bias"].data[32:64] = 0
     torch.testing.assert_close(*weights, atol=5e-5, rtol=0)
     assert weights[0]["policy"]["score.weight"].abs().mean() > 0.01
 
 
-def test_a_reward_that_is_nan_on_one_worker_reaches_no_policy(toy_data, two_devices, tmp_path):
+def test_a_reward_that_is_nan_on_one_worker_reaches_no_policy(learner, toy_data, two_devices, tmp_path):
     training = Training(toy_data, tmp_path, two_devices)
-    training.run("--max-update 3 --fp16 --fp16-init-scale 4", workers=2, nan_reward=1).ok()
+    training.run("--max-update 3 --fp16 --fp16-init-scale 4 --mask-strategy", learner, workers=2, nan_reward=1).ok()
     assert training.trail(0) == training.trail(1)
     before, during, after = training.updates()
     assert sum(during["local_masks"]) > 0

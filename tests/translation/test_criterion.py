@@ -8,6 +8,7 @@ from fairseq.models.transformer import TransformerModel
 from fairseq.optim import AMPOptimizer
 from fairseq.optim.sgd import SGD
 from omegaconf import OmegaConf
+from torch.nn.functional import cross_entropy
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation import config
@@ -15,13 +16,15 @@ from adv_mask_mt.translation.batches import reversed_direction
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 from tests.support import toy
 
-STRATEGIES = ["reinforce", "token", "word", "span"]
+STRATEGIES = ["reinforce", "actor_critic", "token", "word", "span"]
 BOS, PAD, EOS = 0, 1, 2
 
 
-def inputs_of(module):
+def inputs_of(module, training=True):
     seen = []
-    module.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0]))
+    module.register_forward_pre_hook(
+        lambda _, arguments: seen.append(arguments[0]) if module.training == training else None
+    )
     return seen
 
 
@@ -71,6 +74,27 @@ def test_padding_and_sentence_ends_are_never_masked(strategy, left_pad):
     assert loss.isfinite()
 
 
+def test_the_actors_reward_is_the_rise_in_each_sentences_translation_loss_with_dropout_off():
+    _, model, criterion = toy.build(
+        mask_strategy="actor_critic", mask_rate=0.5, policy_samples=2, model={"dropout": 0.3}
+    )
+    sources, sample = inputs_of(model.encoder, training=False), toy.batch()
+    _, _, log = criterion(model, sample)
+    assert model.training and len(sources) == 4  # for the actor's state, the clean loss, and each of the two masks
+
+    def losses(source):
+        logits, _ = model.eval()(**{**sample["net_input"], "src_tokens": source})
+        return cross_entropy(logits.transpose(1, 2), sample["target"], ignore_index=PAD, reduction="none").sum(dim=1)
+
+    clean, *masked = map(losses, sources[1:])
+    expected = (torch.cat(masked) / clean.repeat(2) - 1).clamp_min(0)
+    torch.testing.assert_close(torch.cat([tried.rewards for tried in criterion.masker.buffer]), expected)
+    assert log["ratio_reward"].item() == pytest.approx(expected.sum().item(), abs=1e-4) and expected.any()
+
+    criterion.masker.step()
+    assert criterion.masker.policy.critic.weight.any() and not has_gradient(model.parameters())
+
+
 @pytest.mark.parametrize("credit", ["sentence", "token"])
 @pytest.mark.parametrize("consistency", [0.0, 1.0])
 def test_no_gradient_crosses_between_policy_and_translator(credit, consistency):
@@ -118,7 +142,7 @@ def test_the_mlm_loss_is_that_of_the_hidden_tokens_in_the_masked_view():
     masked, clean = sources[0].chunk(2)
     states = criterion.mlm_head(model.encoder(masked)["encoder_out"][0].transpose(0, 1))
     logits = states @ model.encoder.embed_tokens.weight.t() + criterion.mlm_head.bias
-    expected = torch.nn.functional.cross_entropy(logits[clean > EOS], clean[clean > EOS], reduction="sum")
+    expected = cross_entropy(logits[clean > EOS], clean[clean > EOS], reduction="sum")
     torch.testing.assert_close(log["mlm_loss"], expected)
 
 
@@ -248,6 +272,8 @@ def test_word_starts_are_read_from_either_kind_of_subword(pieces):
         ({"pretrain_updates": 5, "mask_strategy": "none"}, "--pretrain-updates"),
         ({"pretrain_updates": 5, "mlm_weight": 0.0}, "--pretrain-updates"),
         ({"pretrain_updates": 5, "mask_until_update": 4}, "--mask-until-update 4"),
+        ({"policy_samples": 0}, "--policy-samples must be 1 or more"),
+        ({"policy_reward": "mlm", "mask_strategy": "actor_critic"}, "drop --policy-reward"),
         ({"policy_reward": "divergence"}, "--consistency-weight"),
         ({"policy_reward": "mlm", "mlm_weight": 0.0}, "--mlm-weight"),
     ],

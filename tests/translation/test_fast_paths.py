@@ -10,8 +10,9 @@ from fairseq.modules import FairseqDropout, MultiheadAttention
 from fairseq.optim.adam import Adam
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from adv_mask_mt import allocator, precision
 from adv_mask_mt.translation import fast
-from adv_mask_mt.translation.fast import layers, precision
+from adv_mask_mt.translation.fast import layers
 from adv_mask_mt.translation.fast.adam import FusedAdam
 from tests.support import toy
 from tests.translation.test_losses import TOLERANCE, assert_near
@@ -110,18 +111,20 @@ def test_adam_matches_fairseq_in_weights_and_state(device, dtype):
 def test_bf16_is_chosen_by_the_hardware(monkeypatch, choice, has_bf16, enabled):
     assert isinstance(precision.cpu_has_bf16(), bool)
     monkeypatch.setattr(precision, "cpu_has_bf16", lambda: has_bf16)
-    with fast.autocast(torch.device("cpu"), choice, amp=False):
+    with precision.autocast(torch.device("cpu"), choice, amp=False):
         assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == (torch.bfloat16 if enabled else torch.float32)
 
 
-def test_a_bf16_step_stays_close_to_the_fp32_step():
+def test_a_bf16_step_stays_close_to_the_fp32_step(learner):
     outcomes = []
     for choice in ("always", "never"):
-        _, model, criterion = toy.build(consistency_weight=1.0)
-        with fast.autocast(torch.device("cpu"), choice, amp=False):
+        _, model, criterion = toy.build(mask_strategy=learner, consistency_weight=1.0)
+        with precision.autocast(torch.device("cpu"), choice, amp=False):
             loss, _, _ = criterion(model, toy.batch())
         loss.backward()
-        assert criterion.masker.policy.score.weight.grad.dtype == torch.float32
+        criterion.masker.step()
+        assert criterion.masker.history[0] > 0
+        assert {moment.dtype for moment in criterion.masker.optimizer.state_dict()[0].values()} == {torch.float32}
         outcomes.append((loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])))
     assert outcomes[0][0] != outcomes[1][0]
     for actual, expected in zip(*outcomes, strict=True):
@@ -142,7 +145,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tunes glibc")
 def test_freed_memory_is_reused_unless_the_user_has_tuned_glibc():
     def faults(**environment):
-        command = [sys.executable, "-c", COUNT_FAULTS, fast.allocator.__file__]
+        command = [sys.executable, "-c", COUNT_FAULTS, allocator.__file__]
         return int(subprocess.check_output(command, env={**os.environ, **environment}))
 
     assert faults() < 20
@@ -162,7 +165,7 @@ class CountReads(TorchDispatchMode):
         return operation(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("strategy", ["reinforce", "token", "word", "span", "none"])
+@pytest.mark.parametrize("strategy", ["reinforce", "actor_critic", "token", "word", "span", "none"])
 def test_the_step_reads_nothing_from_the_device_beyond_what_fairseq_reads(monkeypatch, strategy):
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda parameter: None)
     _, model, criterion = toy.build(mask_strategy=strategy, consistency_weight=1.0, model={"dropout": 0.1})
@@ -172,6 +175,10 @@ def test_the_step_reads_nothing_from_the_device_beyond_what_fairseq_reads(monkey
     model.to("meta"), criterion.to("meta")
     with CountReads() as stock:
         model(**sample["net_input"])
+        if strategy == "actor_critic":  # its state, the clean loss, and three masks
+            model.encoder(sample["net_input"]["src_tokens"])
+            for _ in range(4):
+                model(**sample["net_input"])
     with CountReads() as ours:
         criterion(model, sample)[0].backward()
         FusedAdam(model.parameters()).step()

@@ -1,8 +1,6 @@
 """Faster ways to compute what fairseq computes. None changes a weight's name, a checkpoint or inference."""
 
 from adv_mask_mt.translation.fast.adam import speed_up_optimizer
-from adv_mask_mt.translation.fast.allocator import keep_freed_memory
 from adv_mask_mt.translation.fast.layers import speed_up_model
-from adv_mask_mt.translation.fast.precision import autocast
 
-__all__ = ["autocast", "keep_freed_memory", "speed_up_model", "speed_up_optimizer"]
+__all__ = ["speed_up_model", "speed_up_optimizer"]

@@ -8,7 +8,7 @@ def cpu_has_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def autocast(device: torch.device, cpu_bf16: str, amp: bool) -> torch.autocast:
+def autocast(device: torch.device, cpu_bf16: str, amp: bool = False) -> torch.autocast:
     if device.type != "cpu":
         return torch.autocast("cuda", enabled=amp)
     enabled = cpu_bf16 == "always" or (cpu_bf16 == "auto" and cpu_has_bf16())

@@ -1,0 +1,143 @@
+"""Learning to mask whole words by actor-critic (Zhao, Zuo, Liang, Yuan, Zhang and Zuo, 2022)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from adv_mask_mt.masking.learner import Learner
+from adv_mask_mt.masking.masker import MaskSettings, Sentences, Trial
+from adv_mask_mt.masking.policy import full_precision
+from adv_mask_mt.masking.sampling import first_pick_entropy, pick_log_probs
+
+# A model that has learned a sentence by heart has a clean loss of almost 0, and the ratio would know no bounds.
+LEAST_LOSS, MOST_REWARD = 1e-3, 10.0
+
+
+def ratio_reward(masked_losses: Tensor, clean_losses: Tensor) -> Tensor:
+    """By what share of itself the mask raised the loss, or 0 if it did not."""
+    return (masked_losses.float() / clean_losses.float().clamp_min(LEAST_LOSS) - 1).clamp(0, MOST_REWARD)
+
+
+def mean_state(states: Tensor, padding: Tensor) -> Tensor:
+    """states: (batch, length, width). padding: (batch, length). Result: (batch, width)."""
+    return states.float().masked_fill(padding[..., None], 0).sum(dim=1) / (~padding).sum(dim=1, keepdim=True)
+
+
+class ActorCritic(nn.Module):
+    """Two linear heads on one projection of the encoder's output. The actor starts uniform, and the critic at 0."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Linear(width, width), nn.Tanh())
+        self.score = nn.Linear(width, 1, bias=False)
+        self.critic = nn.Linear(width, 1)
+        for parameter in (*self.score.parameters(), *self.critic.parameters()):
+            nn.init.zeros_(parameter)
+
+    def forward(self, states: Tensor, padding: Tensor) -> Tensor:
+        """The actor. states: (batch, length, width), which gets no gradient. Result: (batch, length)."""
+        return self.score(self.project(states.detach().float())).squeeze(-1)
+
+    def value(self, mean_states: Tensor) -> Tensor:
+        """The critic: the reward to expect from a sentence. mean_states: (batch, width). Result: (batch,)."""
+        return self.critic(self.project(mean_states)).squeeze(-1)
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """A row for each mask that was tried."""
+
+    states: Tensor  # (rows, length, width)
+    candidates: Tensor  # (rows, length), the first pieces of the maskable words
+    picks: Tensor  # (rows, length), the action
+    ranks: Tensor  # (rows, length), the order in which it was drawn
+    rewards: Tensor  # (rows,)
+    before: Tensor  # (rows, width), the mean state of the clean sentence
+    after: Tensor  # (rows, width), and of the masked one
+
+    @classmethod
+    def joined(cls, parts: Sequence["Transitions"]) -> "Transitions":
+        """Shorter rows are padded with positions that are no candidates."""
+
+        def join(tensors: list[Tensor]) -> Tensor:
+            if tensors[0].dim() == 1:
+                return torch.cat(tensors)
+            length = max(tensor.size(1) for tensor in tensors)
+            return torch.cat([pad(each, [0, 0] * (each.dim() - 2) + [0, length - each.size(1)]) for each in tensors])
+
+        return cls(*(join([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __getitem__(self, rows: Tensor) -> "Transitions":
+        return Transitions(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class ActorCriticMasker(Learner):
+    """`explore` tries several masks on each sentence and fills the buffer. `step` learns from it and empties it."""
+
+    explores_only = True
+    picks_words = True
+    policy: ActorCritic
+
+    def __init__(self, settings: MaskSettings) -> None:
+        super().__init__(settings, ActorCritic(settings.width))
+        self.buffer: list[Transitions] = []
+
+    @torch.no_grad()
+    def explore(
+        self, sentences: Sentences, clean_losses: Tensor, trial: Trial, learn: bool = True
+    ) -> dict[str, Tensor]:
+        scores, candidates = self._scores(sentences), self._candidates(sentences)
+        before = mean_state(sentences.features, sentences.padding)
+        tried = []
+        for _ in range(self.settings.samples):
+            choice = self._draw(scores, sentences)
+            response = trial(choice.mask)
+            rewards = ratio_reward(response.losses, clean_losses).masked_fill(~choice.mask.any(dim=1), 0.0)
+            after = mean_state(response.states, sentences.padding)
+            action = choice.draw.mask, choice.draw.ranks
+            tried.append(Transitions(sentences.features, candidates, *action, rewards, before, after))
+        if learn:
+            self.buffer += tried
+
+        rewards = torch.stack([each.rewards for each in tried])
+        counted = torch.stack([each.picks.any(dim=1) for each in tried])
+        with full_precision(before):
+            errors = (self.policy.value(before) - rewards).square() * counted
+        return {
+            "ratio_reward": rewards.sum(),
+            "critic_loss": errors.sum(),
+            "trials": counted.sum(),
+            **choice.entropy_log(),
+        }
+
+    @property
+    def wants_step(self) -> bool:
+        return sum(len(each.rewards) for each in self.buffer) >= self.settings.buffer_size
+
+    def step(self, skip: Tensor | None = None) -> None:
+        """A worker with an empty buffer takes the same steps, on the others' gradients."""
+        transitions = Transitions.joined(self.buffer) if self.buffer else None
+        count = 0 if transitions is None else len(transitions.rewards)
+        for rows in torch.randperm(count, device=self.history.device).tensor_split(self.settings.replay_batches):
+            if transitions is not None:
+                self._replay(transitions[rows])
+            super().step(skip)
+
+    def zero_grad(self) -> None:
+        super().zero_grad()
+        self.buffer = []
+
+    def _replay(self, batch: Transitions) -> None:
+        """The actor may have changed since it acted, so the actions' log-probabilities are computed anew."""
+        picks = batch.picks.sum(dim=1)
+        with full_precision(picks):
+            scores = self.policy(batch.states, ~batch.candidates)
+            value, next_value = self.policy.value(batch.before), self.policy.value(batch.after)
+        advantages = self._standardised(batch.rewards + next_value - value).detach()
+        log_probs = pick_log_probs(scores, batch.candidates, batch.picks, batch.ranks).sum(dim=1)
+        bonus = self.settings.entropy_weight * picks * first_pick_entropy(scores, batch.candidates)
+        critic_losses = (value - batch.rewards).square() * (picks > 0)
+        self._gather((critic_losses - advantages * log_probs - bonus).sum(), batch.rewards, picks > 0)

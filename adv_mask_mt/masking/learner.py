@@ -1,0 +1,114 @@
+"""What the two learners share: drawing from a policy's scores, a baseline for rewards, and a safe step."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from adv_mask_mt.masking.groups import first_pieces, whole_words
+from adv_mask_mt.masking.masker import Choice, Masker, MaskSettings, Sentences
+from adv_mask_mt.masking.optimizer import GuardedAdam, sum_over_workers
+from adv_mask_mt.masking.policy import full_precision
+from adv_mask_mt.masking.sampling import Draw, first_pick_entropy, sample_positions
+
+BASELINE_DECAY = 0.9
+
+
+@dataclass(frozen=True)
+class PolicyChoice(Choice):
+    draw: Draw  # of tokens, or of the first pieces of words
+    entropy: Tensor  # (batch,), of the first pick
+    uniform_entropy: Tensor  # (batch,), what a uniform policy would have
+
+    def entropy_log(self) -> dict[str, Tensor]:
+        return {"entropy": self.entropy.detach().sum(), "uniform_entropy": self.uniform_entropy.sum()}
+
+
+class Learner(Masker):
+    """A policy that seeks the highest reward. `policy(features, padding)` gives each position a score.
+
+    Rewards are measured from their running mean, in running standard deviations, so that the weight of the entropy
+    bonus means the same for any reward. The running figures come from earlier steps only, which keeps the gradient
+    unbiased and the same on any number of workers.
+    """
+
+    learns = True
+    picks_words = False
+
+    def __init__(self, settings: MaskSettings, policy: nn.Module) -> None:
+        super().__init__(settings)
+        self.policy = policy
+        self.optimizer = GuardedAdam(policy.parameters(), settings.lr)
+        # Each holds a count of rewards, their sum and the sum of their squares.
+        self.history = torch.zeros(3)
+        self.pending = torch.zeros(3)
+
+    def choose(self, sentences: Sentences) -> PolicyChoice:
+        return self._draw(self._scores(sentences), sentences)
+
+    def most_masks(self, length: int) -> int:
+        return length if self.picks_words else super().most_masks(length)  # one word can fill the row
+
+    def chances(self, sentence: Sentences, draws: int) -> Tensor:
+        """Estimate each token's chance of being hidden, which has no closed form. A batch of one gives (length,)."""
+        copies = Sentences(*(part.expand(draws, *part.shape[1:]) for part in vars(sentence).values()))
+        return self._draw(self._scores(sentence).expand(draws, -1), copies).mask.float().mean(dim=0)
+
+    def step(self, skip: Tensor | None = None) -> None:
+        sum_over_workers([*self.optimizer.gradients(), self.pending])
+        count = self.pending[0]
+        unusable = (count == 0) | ~self.pending.isfinite().all()
+        stepped = self.optimizer.step(count, unusable if skip is None else unusable | skip)
+        self.history = torch.where(stepped, BASELINE_DECAY * self.history + self.pending, self.history)
+        self.zero_grad()
+
+    def zero_grad(self) -> None:
+        self.optimizer.zero_grad()
+        self.pending.zero_()
+
+    def reset_optimizer(self) -> None:
+        self.optimizer.reset()
+        self.history.zero_()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"policy": self.policy.state_dict(), "optimizer": self.optimizer.state_dict(), "baseline": self.history}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.policy.load_state_dict(state["policy"])
+        self.optimizer.load_state_dict(state.get("optimizer", {}))
+        self.history.copy_(state["baseline"])
+
+    def _scores(self, sentences: Sentences) -> Tensor:
+        self._move_to(sentences.maskable.device)
+        with full_precision(sentences.maskable):
+            return self.policy(sentences.features, sentences.padding)
+
+    def _candidates(self, sentences: Sentences) -> Tensor:
+        return first_pieces(sentences) if self.picks_words else sentences.maskable
+
+    def _draw(self, scores: Tensor, sentences: Sentences) -> PolicyChoice:
+        candidates = self._candidates(sentences)
+        draw = sample_positions(scores, candidates, self.counts(candidates))
+        mask = whole_words(draw.mask, sentences) if self.picks_words else draw.mask
+        return PolicyChoice(mask, draw, first_pick_entropy(scores, candidates), candidates.sum(1).clamp_min(1).log())
+
+    def _gather(self, loss: Tensor, rewards: Tensor, counted: Tensor) -> None:
+        """Add the gradient of a summed loss to the next step. `rewards` is 0 where `counted` is false."""
+        with full_precision(loss):
+            loss.backward()
+        self.pending += torch.stack([counted.sum(), rewards.sum(), rewards.square().sum()])
+
+    def _standardised(self, rewards: Tensor) -> Tensor:
+        """Until there is a history to compare with, every result is 0."""
+        count = self.history[0]
+        mean, mean_square = self.history[1:] / count
+        deviation = (mean_square - mean.square()).clamp_min(1e-8).sqrt()
+        return torch.where(count > 0, (rewards - mean) / deviation, 0.0)
+
+    def _move_to(self, device: torch.device) -> None:
+        if self.history.device != device:
+            moments = self.optimizer.state_dict()
+            self.optimizer = GuardedAdam(self.policy.to(device).parameters(), self.settings.lr)
+            self.optimizer.load_state_dict(moments)
+            self.history, self.pending = self.history.to(device), self.pending.to(device)

@@ -1,0 +1,4 @@
+description: random-word, with the words chosen by actor-critic
+extends: random-word
+train:
+  mask-strategy: actor_critic

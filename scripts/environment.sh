@@ -47,7 +47,8 @@ install() {
         # pip 24.1 and later reject the metadata of omegaconf 2.0.6, which fairseq needs.
         "$python" -m pip install --quiet 'pip<24.1' 'setuptools>=77' wheel
         "$python" -m pip install --quiet "${TORCH:-torch==2.13.0}"
-        "$python" -m pip install --quiet --editable "$root${1:+[$1]}"
+        # seqeval's setup.py fetches a build tool of its own, which fails unless it is built in isolation.
+        "$python" -m pip install --quiet --use-pep517 --editable "$root${1:+[$1]}"
         echo "$wanted" > "$stamp"
     fi
     export PATH=$venv/bin:$PATH

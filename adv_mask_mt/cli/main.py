@@ -24,6 +24,7 @@ COMMANDS = {
     "compare": "train several recipes with several seeds, and test their differences",
     "masks": "write a page that shows what a run's policy hides",
     "export": "write a self-contained model for inference",
+    "causal": "train and use a tagger of causes and effects",
 }
 
 

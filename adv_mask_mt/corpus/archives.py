@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -31,22 +32,44 @@ def unpack(archive: Path, names: Sequence[str], folder: Path) -> dict[str, Path]
 
     They pass through the reader, so a fault is reported by member and line before it can fill the disk.
     """
+
+    def name_of(member: str) -> str | None:
+        return next((name for name in names if f"/{member}".endswith(f"/{name}")), None)
+
     files: dict[str, Path] = {}
-    try:
-        for member, open_member in _members(archive):
-            name = next((name for name in names if f"/{member}".endswith(f"/{name}")), None)
-            if name is None:
-                continue
-            if name in files:
-                raise InputError(f"{archive}: holds more than one {name}")
-            files[name] = folder / PurePosixPath(name).name
-            with open_member() as stream, files[name].open("w", encoding="utf-8", newline="\n") as copy:
-                copy.writelines(f"{line}\n" for line in read_stream(stream, f"{archive}: {member}"))
-    except _ARCHIVE_ERRORS as error:
-        raise InputError(f"{archive}: damaged, or not a tar or zip archive ({str(error).splitlines()[0]})") from error
+    for member, lines in read_members(archive, lambda member: name_of(member) is not None):
+        name = str(name_of(member))
+        if name in files:
+            raise InputError(f"{archive}: holds more than one {name}")
+        files[name] = folder / PurePosixPath(name).name
+        with files[name].open("w", encoding="utf-8", newline="\n") as copy:
+            copy.writelines(f"{line}\n" for line in lines)
     if missing := [name for name in names if name not in files]:
         raise InputError(f"{archive}: has no {missing[0]}. If the corpus has several archives, pass their folder.")
     return files
+
+
+def read_members(
+    archive: Path, wanted: Callable[[str], bool], encoding: str | None = None
+) -> Iterator[tuple[str, Iterator[str]]]:
+    """Yield the path and the lines of each wanted member. Read its lines before asking for the next member."""
+
+    def lines(member: str, open_member: Callable[[], Any]) -> Iterator[str]:
+        with _reporting_damage(archive), open_member() as stream:
+            yield from read_stream(stream, f"{archive}: {member}", encoding)
+
+    with _reporting_damage(archive):
+        for member, open_member in _members(archive):
+            if wanted(member):
+                yield member, lines(member, open_member)
+
+
+@contextmanager
+def _reporting_damage(archive: Path) -> Iterator[None]:
+    try:
+        yield
+    except _ARCHIVE_ERRORS as error:
+        raise InputError(f"{archive}: damaged, or not a tar or zip archive ({str(error).splitlines()[0]})") from error
 
 
 def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from adv_mask_mt.columns import aligned
 from adv_mask_mt.corpus.databin import MAX_PIECES
 from adv_mask_mt.corpus.holdout import pair_hashes
 from adv_mask_mt.corpus.shards import Shard
@@ -64,10 +65,7 @@ def format_report(manifest: Mapping[str, Any]) -> str:
         lang, figures = manifest[f"{side}_lang"], [split[side] for split in splits.values()]
         rows.append([f"{lang} pieces, mean / most", *(f"{f['mean_pieces']:.1f} / {f['max_pieces']}" for f in figures)])
         rows.append([f"{lang} pieces unknown", *(f"{f['unknown_rate']:.3%}" for f in figures)])
-
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = [label.ljust(first) + "".join(map(str.rjust, cells, (w + 3 for w in widths))) for label, *cells in rows]
-    return "\n".join([*lines, f"dictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"])
+    return f"{aligned(rows)}\ndictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"
 
 
 def _overlap(split: Mapping[str, Any], part: str) -> str:

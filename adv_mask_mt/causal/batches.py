@@ -1,0 +1,106 @@
+"""From words to padded tensors of word pieces."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from adv_mask_mt.causal.sentences import TAGS, Sentence
+
+PIECES_AT_ONCE = 2048  # in a batch that is only read
+_POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
+
+
+@dataclass(frozen=True)
+class Example:
+    pieces: Tensor  # with no special symbol
+    word_of_piece: Tensor
+    first_pieces: Tensor  # for each word, the position of its first piece
+    tags: Tensor  # for each word
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The fields of `Example`, padded on the right with zeros."""
+
+    pieces: Tensor
+    word_of_piece: Tensor
+    first_pieces: Tensor
+    tags: Tensor
+    piece_padding: Tensor
+    word_padding: Tensor
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], device: torch.device) -> "Batch":
+        columns = [list(column) for column in zip(*(vars(example).values() for example in examples), strict=True)]
+        paddings = [_padding([len(row) for row in rows]) for rows in (columns[0], columns[-1])]
+        return cls(
+            *(each.to(device) for each in (*(pad_sequence(rows, batch_first=True) for rows in columns), *paddings))
+        )
+
+    def at_words(self, piece_states: Tensor) -> Tensor:
+        """A word's state is that of its first piece. From (batch, pieces, width) to (batch, words, width)."""
+        return piece_states.take_along_dim(self.first_pieces[..., None], dim=1)
+
+    def at_pieces(self, word_flags: Tensor) -> Tensor:
+        """Give each piece its word's flag. From (batch, words) to (batch, pieces)."""
+        return word_flags.gather(1, self.word_of_piece) & ~self.piece_padding
+
+
+def _padding(lengths: list[int]) -> Tensor:
+    return torch.arange(max(lengths)) >= torch.tensor(lengths)[:, None]
+
+
+def encode(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Example]:
+    """Every word gets a piece, if only the unknown one. Text that spells a special symbol stays text."""
+    if not (words := list({word for sentence in sentences for word in sentence.words})):
+        return []
+    # The space tells a byte-level tokeniser, such as RoBERTa's, that a word begins. Others ignore it.
+    spelled = [" " + unicodedata.normalize("NFC", word) for word in words]
+    encoded = tokenizer(spelled, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+    pieces_of = {word: pieces or [tokenizer.unk_token_id or 0] for word, pieces in zip(words, encoded, strict=True)}
+
+    def example(sentence: Sentence) -> Example:
+        pieces = [pieces_of[word] for word in sentence.words]
+        sizes = [len(each) for each in pieces]
+        return Example(
+            torch.tensor(list(chain.from_iterable(pieces))),
+            torch.repeat_interleave(torch.tensor(sizes)),
+            torch.tensor([0, *accumulate(sizes[:-1])]),
+            torch.tensor([TAGS.index(tag) for tag in sentence.tags]),
+        )
+
+    return [example(sentence) for sentence in sentences]
+
+
+def epoch_batches(examples: Sequence[Example], non_causal_ratio: float, size: int) -> list[list[Example]]:
+    """Every causal example and a new sample of the others, shuffled by torch's generator."""
+
+    def shuffled(items: Sequence[Any]) -> list[Any]:
+        return [items[index] for index in torch.randperm(len(items)).tolist()]
+
+    causal = [example for example in examples if example.tags.any()]
+    others = shuffled([example for example in examples if not example.tags.any()])
+    chosen = shuffled(causal + others[: round(min(non_causal_ratio * len(causal), len(others)))])
+    batches = []
+    for start in range(0, len(chosen), _POOL * size):
+        pool = sorted(chosen[start : start + _POOL * size], key=lambda example: len(example.pieces))
+        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
+    return shuffled(batches)
+
+
+def reading_batches(examples: Sequence[Example]) -> Iterator[list[int]]:
+    """The indices of examples of like length, up to PIECES_AT_ONCE with their padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(examples)), key=lambda index: len(examples[index].pieces)):
+        if batch and (len(batch) + 1) * len(examples[index].pieces) > PIECES_AT_ONCE:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

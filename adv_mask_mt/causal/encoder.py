@@ -1,0 +1,89 @@
+"""A Hugging Face encoder that reads sentences of any length."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.precision import autocast
+
+
+def windows(length: int, size: int) -> list[tuple[int, int, int]]:
+    """Cover `length` pieces with windows that overlap by half. A piece is read from the one where it is most central.
+
+    Returns, for each window, where it starts, and the first and past-the-last piece that are read from it.
+    """
+    starts = [*range(0, length - size, max(1, size // 2)), max(0, length - size)]
+    borders = [0, *((left + size + right) // 2 for left, right in pairwise(starts)), length]
+    return list(zip(starts, borders, borders[1:], strict=False))
+
+
+class Encoder(nn.Module):
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        super().__init__()
+        self.model, self.tokenizer = model, tokenizer
+        self.cpu_bf16 = "never"
+        self.width: int = model.config.hidden_size
+        self.mask_symbol: int | None = tokenizer.mask_token_id
+        bare, framed = (tokenizer("a", add_special_tokens=add)["input_ids"] for add in (False, True))
+        start = framed.index(bare[0])
+        self.opening, self.closing = framed[:start], framed[start + len(bare) :]
+        positions = getattr(model.config, "max_position_embeddings", 512)
+        if not 0 < tokenizer.model_max_length <= positions:  # unstated; RoBERTa's kind keeps two positions for itself
+            positions = positions - 2 if positions > 0 else 512
+        self.window = min(tokenizer.model_max_length, positions) - len(self.opening) - len(self.closing)
+
+    @classmethod
+    def load(cls, name: str, pretrained: bool = True) -> "Encoder":
+        """No code from the model's repository is run. Without `pretrained` the weights are random."""
+        transformers.logging.set_verbosity_error()  # it would list the weights of the pre-training head as unused
+        transformers.logging.disable_progress_bar()
+        options: dict[str, Any] = {"trust_remote_code": False}
+        try:
+            config = AutoConfig.from_pretrained(name, **options)
+            if config.is_encoder_decoder:
+                raise ValueError("it is an encoder-decoder")
+            tokenizer = AutoTokenizer.from_pretrained(name, **options)
+            if len(tokenizer) <= len(tokenizer.all_special_ids):
+                raise ValueError("its tokeniser's files are missing")
+            if pretrained:
+                return cls(AutoModel.from_pretrained(name, dtype=torch.float32, **options), tokenizer)
+            return cls(AutoModel.from_config(config, dtype=torch.float32, **options), tokenizer)
+        except Exception as error:  # the hub, the tokenisers and the weights' formats each have errors of their own
+            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+            raise InputError(f"{name}: cannot be loaded as a text encoder: {reason}") from error
+
+    def describe_in(self, folder: Path) -> None:
+        """Write all that `load` needs but the weights."""
+        self.model.config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    def forward(self, pieces: Tensor, padding: Tensor) -> Tensor:
+        """pieces, padding: (batch, length), padded on the right. Result: (batch, length, width)."""
+        lengths = (~padding).sum(dim=1).tolist()
+        inputs, kept = [], []
+        for row, length in zip(pieces.tolist(), lengths, strict=True):
+            for start, first, end in windows(length, self.window):
+                inputs.append([*self.opening, *row[start : min(start + self.window, length)], *self.closing])
+                kept.append(range(len(self.opening) + first - start, len(self.opening) + end - start))
+
+        longest, at_once = max(map(len, inputs)), max(len(pieces), 8)
+        pad = self.tokenizer.pad_token_id or 0
+        tokens = torch.tensor([row + [pad] * (longest - len(row)) for row in inputs], device=pieces.device)
+        places = torch.arange(longest, device=pieces.device)
+        sizes, firsts, ends = torch.tensor(
+            [(len(row), each.start, each.stop) for row, each in zip(inputs, kept, strict=True)], device=pieces.device
+        ).t()[..., None]
+        attended, read = (places < sizes).long(), (firsts <= places) & (places < ends)
+        parts = zip(*(each.split(at_once) for each in (tokens, attended, read)), strict=True)
+        with autocast(pieces.device, self.cpu_bf16):
+            states = [
+                self.model(input_ids=rows, attention_mask=attention).last_hidden_state[wanted].float()
+                for rows, attention, wanted in parts
+            ]
+        return states[0].new_zeros((*pieces.shape, self.width)).index_put((~padding,), torch.cat(states))

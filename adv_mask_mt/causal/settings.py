@@ -1,0 +1,79 @@
+"""What `causal train` can be told, and the schedule that follows from it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from adv_mask_mt.errors import InputError
+
+HEADS = ("linear", "crf", "bilstm-crf")
+STRATEGIES = ("actor_critic", "reinforce", "token", "word", "span", "none")
+
+# A resumed run may change the first kind at any time, and the second while the warm-up lasts.
+_FREE = ("max_epoch", "patience", "cpu_bf16")
+_MASKING = (
+    *("mask_strategy", "mask_rate", "mask_probability"),
+    *("policy_warmup_epochs", "policy_lr", "policy_samples", "policy_entropy_weight"),
+)
+
+
+def _flag(default: Any, description: str, **limits: Any) -> Any:
+    return field(default=default, metadata={"help": description, **limits})
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    encoder: str = _flag("google-bert/bert-base-uncased", "a Hugging Face encoder, by name or folder")
+    head: str = _flag("crf", "what turns the encoder's output into tags", choices=HEADS)
+    mask_strategy: str = _flag("actor_critic", "who chooses the masks", choices=STRATEGIES)
+    max_epoch: int = _flag(100, "most epochs of the tagger, its warm-up included", least=1)
+    seed: int = _flag(1, "decides every random choice", least=0, most=2**31 - 1)
+    patience: int = _flag(20, "stop after this many epochs past the warm-up with no gain in validation", least=1)
+    warmup_epochs: int = _flag(10, "first epochs, with no masks; unless given, at most a third of --max-epoch", least=0)
+    non_causal_ratio: float = _flag(1.0, "sentences with no relation for each causal one; inf takes all", least=0)
+    batch_size: int = _flag(8, "sentences in an update", least=1)
+    lr: float = _flag(1e-5, "the encoder's learning rate", least=0, most=1)
+    head_lr: float = _flag(1e-3, "the head's learning rate", least=0, most=1)
+    mask_rate: float = _flag(0.2, "the greatest share of a sentence to hide", least=0, most=1)
+    mask_probability: float = _flag(0.5, "the chance that a batch is masked", least=0, most=1)
+    policy_warmup_epochs: int = _flag(1, "the policy's epochs against the frozen tagger, before the turns", least=0)
+    policy_lr: float = _flag(1e-4, "the policy's learning rate", least=0, most=1)
+    policy_samples: int = _flag(3, "masks that actor_critic tries on each sentence", least=1)
+    policy_entropy_weight: float = _flag(0.1, "higher keeps the policy closer to uniform", least=0, most=1000)
+    cpu_bf16: str = _flag("never", "bfloat16 on a CPU; auto if it has that", choices=("never", "auto", "always"))
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, least, most = getattr(self, each.name), each.metadata.get("least"), each.metadata.get("most")
+            if least is not None and not least <= value <= (most or math.inf):
+                bounds = f"between {least} and {most}" if most else f"{least} or more"
+                raise InputError(f"{flag_of(each.name)} must be {bounds}, not {value}")
+
+    @classmethod
+    def fresh(cls, given: Mapping[str, Any]) -> "Settings":
+        """A short run keeps the three phases, so that it does not end before anything is masked."""
+        settings = cls(**given)
+        return replace(settings, **{"warmup_epochs": min(cls.warmup_epochs, settings.max_epoch // 3), **given})
+
+    def resumed(self, given: Mapping[str, Any], masking_began: bool, origin: object) -> "Settings":
+        """Flags that are left out keep their values."""
+        free = _FREE if masking_began else _FREE + _MASKING
+        changes = [
+            f"{flag_of(name)} {getattr(self, name)}, not {value}"
+            for name, value in given.items()
+            if name not in free and value != getattr(self, name)
+        ]
+        if changes:
+            raise InputError(f"{origin} was begun with {'; '.join(changes)}. Repeat those, or choose another --out.")
+        return replace(self, **given)
+
+    def schedule(self, policy_learns: bool) -> list[str]:
+        """Who trains in each epoch: the tagger warms up, then the policy, and then they take turns."""
+        warmup = min(self.warmup_epochs, self.max_epoch)
+        turns = (["policy", "tagger"] if policy_learns else ["tagger"]) * (self.max_epoch - warmup)
+        return ["warm-up"] * warmup + ["policy"] * (self.policy_warmup_epochs if policy_learns and turns else 0) + turns

@@ -1,0 +1,68 @@
+"""An encoder and a head."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from adv_mask_mt.causal.batches import Batch, Example, encode, reading_batches
+from adv_mask_mt.causal.encoder import Encoder
+from adv_mask_mt.causal.heads import HEADS
+from adv_mask_mt.causal.scores import spans_of
+from adv_mask_mt.causal.sentences import TAGS, Sentence, find_words
+
+
+class Tagger(nn.Module):
+    def __init__(self, encoder: Encoder, head: str) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.head = HEADS[head](encoder.width)
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.emit.weight.device
+
+    def word_states(self, batch: Batch, hidden: Tensor | None = None) -> Tensor:
+        """hidden: (batch, pieces), true at the pieces to replace by the mask symbol. Result: (batch, words, width)."""
+        pieces = batch.pieces if hidden is None else batch.pieces.masked_fill(hidden, self.encoder.mask_symbol or 0)
+        return batch.at_words(self.encoder(pieces, batch.piece_padding))
+
+    def losses(self, batch: Batch, states: Tensor) -> Tensor:
+        """The negative log-likelihood of each sentence's tags, from `word_states`. Result: (batch,)."""
+        return self.head.losses(self.head(states, batch.word_padding), batch.tags, batch.word_padding)
+
+    def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
+        return encode(self.encoder.tokenizer, sentences)
+
+    @torch.no_grad()
+    def predict(self, examples: Sequence[Example], progress: bool = True) -> tuple[list[list[str]], float]:
+        """Return each example's likeliest tags, and the mean loss of the tags that the examples hold."""
+        self.eval()
+        predictions: list[list[str]] = [[] for _ in examples]
+        total = 0.0
+        with tqdm(total=len(examples), unit="sentence", leave=False, disable=None if progress else True) as bar:
+            for indices in reading_batches(examples):
+                batch = Batch.of([examples[index] for index in indices], self.device)
+                scores = self.head(self.word_states(batch), batch.word_padding)
+                total += self.head.losses(scores, batch.tags, batch.word_padding).sum().item()
+                for index, tags in zip(indices, self.head.decode(scores, batch.word_padding), strict=True):
+                    predictions[index] = [TAGS[tag] for tag in tags]
+                bar.update(len(indices))
+        return predictions, total / max(1, len(examples))
+
+    def extract(self, lines: Sequence[str]) -> list[dict[str, Any]]:
+        """For each line, its causes and effects. `line[start:end]` is the text of each."""
+        records: list[dict[str, Any]] = [{"text": line, "causes": [], "effects": []} for line in lines]
+        worded = [(record, places) for record in records if (places := find_words(record["text"]))]
+        sentences = [
+            Sentence(tuple(record["text"][start:end] for start, end in places), ("O",) * len(places))
+            for record, places in worded
+        ]
+        predictions, _ = self.predict(self.encode(sentences), progress=False)
+        for (record, places), tags in zip(worded, predictions, strict=True):
+            for role, first, last in spans_of(tags):
+                start, end = places[first][0], places[last][1]
+                record[f"{role.lower()}s"].append({"text": record["text"][start:end], "start": start, "end": end})
+        return records

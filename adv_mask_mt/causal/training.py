@@ -1,0 +1,196 @@
+"""Training a tagger, an epoch at a time, in a folder that can be resumed."""
+
+import json
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from adv_mask_mt.allocator import keep_freed_memory
+from adv_mask_mt.causal.adversary import Adversary
+from adv_mask_mt.causal.batches import Batch, epoch_batches
+from adv_mask_mt.causal.data import fingerprint, read_split
+from adv_mask_mt.causal.encoder import Encoder
+from adv_mask_mt.causal.folder import Record, TaggerRun, best_device, load_tensors, save_tensors
+from adv_mask_mt.causal.scores import count, span_score
+from adv_mask_mt.causal.settings import Settings
+from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.storage import atomic_file, lock_folder
+
+logger = logging.getLogger(__name__)
+
+MAX_GRAD_NORM = 1.0
+_POLICY_FIGURES = {  # name in the log: (sum, what it is divided by)
+    "reward": ("reward", "picks"),
+    "ratio_reward": ("ratio_reward", "trials"),
+    "critic_loss": ("critic_loss", "trials"),
+    "policy_entropy": ("entropy", "uniform_entropy"),
+}
+
+Entry = dict[str, Any]  # an epoch's line in the log
+
+
+def best_entry(history: Sequence[Entry]) -> Entry:
+    """The epoch with the highest exact-span F1 on the validation set. The loss settles a tie."""
+    validated = (entry for entry in history if "valid_f1" in entry)
+    return max(validated, key=lambda entry: (entry["valid_f1"], -entry["valid_loss"]))
+
+
+class Trainer:
+    def __init__(self, tagger: Tagger, settings: Settings, data: Path) -> None:
+        self.tagger, self.settings = tagger, settings
+        tagger.encoder.cpu_bf16 = settings.cpu_bf16
+        self.valid_sentences = read_split(data, "valid")
+        self.train, self.valid = tagger.encode(read_split(data, "train")), tagger.encode(self.valid_sentences)
+        groups = [(tagger.encoder, settings.lr), (tagger.head, settings.head_lr)]
+        self.optimizer = torch.optim.Adam([{"params": part.parameters(), "lr": lr} for part, lr in groups], fused=True)
+        torch.manual_seed(settings.seed)
+        self.adversary = None if settings.mask_strategy == "none" else Adversary(tagger, settings)
+        self.history: list[Entry] = []
+
+    def next_phase(self) -> str | None:
+        """None once the schedule has ended, or the tagger has stopped gaining."""
+        schedule = self.settings.schedule(self.adversary is not None and self.adversary.masker.learns)
+        if len(self.history) >= len(schedule):
+            return None
+        if epochs := [entry["epoch"] for entry in self.history if entry["phase"] == "tagger"]:
+            since = max(best_entry(self.history)["epoch"], self.settings.warmup_epochs)
+            if epochs[-1] - since >= self.settings.patience:
+                return None
+        return schedule[len(self.history)]
+
+    def run_epoch(self, phase: str) -> Entry:
+        """Each epoch has its own seed. So resuming is exact, and all strategies give the tagger the same batches."""
+        is_policy, started = phase == "policy", time.monotonic()
+        epoch = 1 + sum((entry["phase"] == "policy") == is_policy for entry in self.history)
+        torch.manual_seed(hash((self.settings.seed, epoch, is_policy)))
+        examples = epoch_batches(self.train, self.settings.non_causal_ratio, self.settings.batch_size)
+        bar = tqdm(examples, f"{phase} epoch {epoch}", unit="batch", leave=False, disable=None)
+        batches = (Batch.of(each, self.tagger.device) for each in bar)
+        if self.adversary and is_policy:
+            figures = self._train_policy(self.adversary, batches)
+        else:
+            figures = self._train_tagger(self.adversary if phase == "tagger" else None, batches) | self._validate()
+        self.history.append({"phase": phase, "epoch": epoch, **figures, "seconds": time.monotonic() - started})
+        return self.history[-1]
+
+    def _train_tagger(self, adversary: Adversary | None, batches: Iterable[Batch]) -> dict[str, float]:
+        sums: Counter[str] = Counter()
+        for batch in batches:
+            hidden = None
+            if adversary and torch.rand(()) < self.settings.mask_probability:
+                hidden = adversary.hide(batch)
+                sums["hidden"] += int(hidden.sum())
+            self.tagger.train()
+            losses = self.tagger.losses(batch, self.tagger.word_states(batch, hidden))
+            if not math.isfinite(total := losses.sum().item()):
+                raise InputError(f"the loss became {total}. The last epoch is kept; try a lower --lr in another --out.")
+            self.optimizer.zero_grad()
+            (losses.sum() / self.settings.batch_size).backward()
+            torch.nn.utils.clip_grad_norm_(self.tagger.parameters(), MAX_GRAD_NORM, foreach=True)
+            self.optimizer.step()
+            sums.update({"loss": total, "sentences": len(losses), "pieces": int((~batch.piece_padding).sum())})
+        return {"loss": sums["loss"] / sums["sentences"], "mask_rate": sums["hidden"] / sums["pieces"]}
+
+    def _train_policy(self, adversary: Adversary, batches: Iterable[Batch]) -> dict[str, float]:
+        sums: Counter[str] = Counter()
+        for batch in batches:
+            sums.update({name: value.item() for name, value in adversary.practise(batch).items()})
+        adversary.masker.step()  # the tagger is about to change, and what is left in the buffer would be stale
+        return {name: sums[top] / (sums[bottom] or 1) for name, (top, bottom) in _POLICY_FIGURES.items() if top in sums}
+
+    def _validate(self) -> dict[str, float]:
+        predictions, loss = self.tagger.predict(self.valid)
+        totals = count(self.valid_sentences, predictions).sum(axis=0).tolist()
+        return {"valid_loss": loss, "valid_f1": span_score(totals).f1}
+
+    def state(self) -> dict[str, Any]:
+        """Until the warm-up is over the policy is left out, so that the run can go on with any strategy."""
+        masker = self.adversary.masker.state_dict() if self.adversary and _masking_began(self.history) else {}
+        return {"tagger": self.tagger.state_dict(), "optimizer": self.optimizer.state_dict()["state"], "masker": masker}
+
+    def resume(self, state: Mapping[str, Any], history: list[Entry]) -> None:
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["optimizer"]})
+        if self.adversary and "masker" in state:
+            self.adversary.masker.load_state_dict(state["masker"])
+        self.history = history
+
+
+def _masking_began(history: Sequence[Entry]) -> bool:
+    return any(entry["phase"] != "warm-up" for entry in history)
+
+
+def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) -> list[Entry]:
+    """Start or resume the run `out`, and return its log. `given` holds those of the `Settings` that the user named."""
+    run, hashes, device = TaggerRun(out), fingerprint(data), best_device(cpu)
+    Settings.fresh(given)  # refuses bad values before anything is written
+    _check_folder(run)
+    if device.type == "cpu":
+        keep_freed_memory()
+    with lock_folder(out):
+        trainer = _resume(run, data, given, device) if run.checkpoint.exists() else _start(run, data, given, device)
+        run.write_record(Record(trainer.settings, data, hashes))
+        logger.info(f"Training {trainer.settings.encoder} on {device.type}. The same command resumes it.")
+        while phase := trainer.next_phase():
+            entry = trainer.run_epoch(phase)
+            # The best weights go first: after a crash between the two, the epoch is repeated and writes them again.
+            if phase != "policy" and best_entry(trainer.history) is entry:
+                save_tensors(run.model, trainer.tagger.state_dict(), {"epoch": entry["epoch"]})
+            save_tensors(run.checkpoint, trainer.state(), {"history": trainer.history})
+            _write_log(run, trainer.history)
+            logger.info(_describe(entry))
+        _write_log(run, trainer.history)
+    return trainer.history
+
+
+def _check_folder(run: TaggerRun) -> None:
+    """A folder that holds anything else could lose it, a pretrained encoder's own weights above all."""
+    if run.record_file.exists() or not run.folder.exists():
+        return
+    for path in run.folder.iterdir():
+        if not path.name.startswith(".") and path.is_file() and path.suffix != ".log":
+            raise InputError(
+                f"{run.folder} holds {path.name} and is not a run of `causal train`. Choose another --out."
+            )
+    if run.encoder.exists():
+        raise InputError(f"{run.encoder} exists already and would be overwritten. Choose another --out.")
+
+
+def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.device) -> Trainer:
+    if run.model.exists() and run.log.exists():
+        raise InputError(f"{run.folder} holds a model, and no {run.checkpoint.name} to resume. Choose another --out.")
+    settings = Settings.fresh(given)
+    torch.manual_seed(settings.seed)
+    trainer = Trainer(Tagger(Encoder.load(settings.encoder), settings.head).to(device), settings, data)
+    run.write_record(Record(settings, data, fingerprint(data)))
+    trainer.tagger.encoder.describe_in(run.encoder)
+    return trainer
+
+
+def _resume(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.device) -> Trainer:
+    record = run.read_record()
+    if fingerprint(data) != record.sha256:
+        raise InputError(f"{run.folder} was begun on other data than {data}. Choose another --out.")
+    state, fields = load_tensors(run.checkpoint)
+    settings = record.settings.resumed(given, _masking_began(fields["history"]), run.folder)
+    trainer = Trainer(run.restore(state["tagger"], run.checkpoint).to(device), settings, data)
+    trainer.resume(state, fields["history"])
+    logger.info(f"Resuming after {trainer.history[-1]['phase']} epoch {trainer.history[-1]['epoch']}.")
+    return trainer
+
+
+def _write_log(run: TaggerRun, history: Sequence[Entry]) -> None:
+    with atomic_file(run.log) as file:
+        file.write("".join(json.dumps(entry) + "\n" for entry in history).encode())
+
+
+def _describe(entry: Entry) -> str:
+    figures = (f"{name} {value:.3f}" for name, value in entry.items() if name not in ("phase", "epoch", "seconds"))
+    return f"{entry['phase']} epoch {entry['epoch']}: {', '.join(figures)} ({entry['seconds']:.0f} s)"

@@ -27,11 +27,15 @@ def mean_state(states: Tensor, padding: Tensor) -> Tensor:
 
 
 class ActorCritic(nn.Module):
-    """Two linear heads on one projection of the encoder's output. The actor starts uniform, and the critic at 0."""
+    """Two linear heads, each on a projection of the encoder's output. The actor starts uniform, and the critic at 0.
+
+    They share no weight: the critic's far larger error can drive a common projection to a constant, from which the
+    actor can tell no word from another.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.project = nn.Sequential(nn.Linear(width, width), nn.Tanh())
+        self.for_actor, self.for_critic = (nn.Sequential(nn.Linear(width, width), nn.Tanh()) for _ in range(2))
         self.score = nn.Linear(width, 1, bias=False)
         self.critic = nn.Linear(width, 1)
         for parameter in (*self.score.parameters(), *self.critic.parameters()):
@@ -39,11 +43,11 @@ class ActorCritic(nn.Module):
 
     def forward(self, states: Tensor, padding: Tensor) -> Tensor:
         """The actor. states: (batch, length, width), which gets no gradient. Result: (batch, length)."""
-        return self.score(self.project(states.detach().float())).squeeze(-1)
+        return self.score(self.for_actor(states.detach().float())).squeeze(-1)
 
     def value(self, mean_states: Tensor) -> Tensor:
         """The critic: the reward to expect from a sentence. mean_states: (batch, width). Result: (batch,)."""
-        return self.critic(self.project(mean_states)).squeeze(-1)
+        return self.critic(self.for_critic(mean_states)).squeeze(-1)
 
 
 @dataclass(frozen=True)

@@ -145,20 +145,20 @@ def _restored(run: Mapping[str, Any], splits: Mapping[str, Any]) -> Outcome:
     for split, found in run["scores"].items():
         sentences = splits[split]["sentences"]
         outcome.counts[split] = {
-            source: {metric: _unpacked(found[source][metric], (sentences, WIDTHS[metric])) for metric in METRICS}
+            source: {metric: unpack(found[source][metric]["counts"], (sentences, WIDTHS[metric])) for metric in METRICS}
             for source in SOURCES
         }
     return outcome
 
 
 def _packed(metric: str, counts: Counts) -> dict[str, Any]:
-    packed = lzma.compress(counts.astype("<u4").tobytes(), preset=2)
-    return {
-        "score": round(METRICS[metric](counts.sum(axis=0).tolist()), 4),
-        "counts": base64.b64encode(packed).decode(),
-    }
+    return {"score": round(METRICS[metric](counts.sum(axis=0).tolist()), 4), "counts": pack(counts)}
 
 
-def _unpacked(stored: Mapping[str, Any], shape: tuple[int, int]) -> Counts:
-    raw = lzma.LZMADecompressor().decompress(base64.b64decode(stored["counts"]), 4 * shape[0] * shape[1] + 1)
+def pack(counts: Counts) -> str:
+    return base64.b64encode(lzma.compress(counts.astype("<u4").tobytes(), preset=2)).decode()
+
+
+def unpack(text: str, shape: tuple[int, int]) -> Counts:
+    raw = lzma.LZMADecompressor().decompress(base64.b64decode(text), 4 * shape[0] * shape[1] + 1)
     return np.frombuffer(raw, "<u4").reshape(shape).astype(np.int64)

@@ -34,7 +34,9 @@ class Row:
     def cells(self) -> list[str]:
         """Plain text, in the order of COLUMNS."""
         trainings = [outcome.training for outcome in self.runs.values()]
-        bleu, chrf = ([_score(self.systems[name]), _change(self.differences.get(name))] for name in ("bleu", "chrf"))
+        bleu, chrf = (
+            [format_score(self.systems[name]), format_change(self.differences.get(name))] for name in ("bleu", "chrf")
+        )
         return [
             *(self.recipe, str(len(self.runs))),
             *(*bleu, ", ".join(f"{p:.3f}" for p in self.p_values) or "–", *chrf),
@@ -135,11 +137,11 @@ def _literal(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _score(system: System) -> str:
+def format_score(system: System) -> str:
     return f"{system.mean:.2f}" + ("" if system.deviation is None else f" ± {system.deviation:.2f}")
 
 
-def _change(change: Difference | None) -> str:
+def format_change(change: Difference | None) -> str:
     if change is None:
         return "–"
     text = f"{change.value:+.2f} ({change.low:+.2f}, {change.high:+.2f})"

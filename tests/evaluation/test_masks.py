@@ -90,6 +90,16 @@ def test_the_page_shows_corpus_text_as_text_and_needs_no_network(learned, found,
     assert f"{token.text}{token.chance:.0%}{token.loss:.1f}" in page.text
 
 
+def test_an_actor_critic_run_gets_a_page_of_whole_words(comparison, tmp_path):
+    flags = "--recipe actor-critic --cpu --max-update 12 --max-tokens 256 --log-interval 2 --policy-lr 0.01"
+    run("adv-mask-mt", "train", comparison.data, flags, "--out", tmp_path / "run").ok()
+    found = survey(tmp_path / "run")
+    chances = [{token.chance for token in word.tokens} for words in found.sentences for word in words]
+    assert any(len(word.tokens) > 1 for word in found.sentences[0]) and all(len(each) == 1 for each in chances)
+    write_mask_page(found, tmp_path / "report.html")
+    assert "masked loss / clean loss" in Page(tmp_path / "report.html").text
+
+
 def test_a_run_without_mlm_or_a_log_still_gets_a_page(found, tmp_path):
     sentences = [[Word("a", 5, [Token("a", 0.15, None)])]]
     write_mask_page(replace(found, run=Run(tmp_path), sentences=sentences), tmp_path / "report.html")

@@ -1,0 +1,77 @@
+"""Print the Markdown tables of what study.py has stored."""
+
+import argparse
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from study import PARTS, STUDY_FORMAT
+
+from adv_mask_mt.causal.scores import COUNTS, causal_only, span_score, token_score
+from adv_mask_mt.causal.settings import flag_of
+from adv_mask_mt.evaluation.results import unpack
+from adv_mask_mt.evaluation.significance import System, bootstrap, difference
+from adv_mask_mt.evaluation.tables import format_change, format_score
+
+CONTROL = "word"
+
+Runs = Sequence[Mapping[str, Any]]
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first two columns name the row."""
+    rule = ["---"] * 2 + ["--:"] * (len(header) - 2)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
+
+
+def systems(runs: Runs) -> list[System]:
+    """Exact-span F1 on all sentences and on the causal ones, then token-level macro F1 on the same."""
+    counts = [unpack(run["test_counts"], (run["test_sentences"], COUNTS)) for run in runs]
+    return [
+        bootstrap(subset, lambda totals, score=score: score(totals).f1)
+        for score in (span_score, token_score)
+        for subset in (counts, [causal_only(each) for each in counts])
+    ]
+
+
+def test_rows(part: str, runs: Runs) -> Iterator[list[str]]:
+    scored = {
+        strategy: found
+        for strategy in PARTS[part].strategies
+        if (found := [run for run in runs if run["strategy"] == strategy and "test_counts" in run])
+    }
+    figures = {strategy: systems(found) for strategy, found in scored.items()}
+    for place, (strategy, (spans, *others)) in enumerate(figures.items()):
+        change = difference(spans, figures[CONTROL][0]) if strategy != CONTROL and CONTROL in figures else None
+        epochs = ", ".join(str(run["best_epoch"]) for run in scored[strategy])
+        cells = [format_score(spans), format_change(change), *map(format_score, others)]
+        yield ["" if place else part, f"`{strategy}`", epochs, *cells]
+
+
+def choice_rows(part: str, runs: Runs) -> Iterator[list[str]]:
+    first_seed = [run for run in runs if run["seed"] == PARTS[part].seeds[0] and run["strategy"] != "none"]
+    for place, candidate in enumerate(PARTS[part].candidates):
+        flags = " ".join(f"`{flag_of(name)} {value:g}`" for name, value in candidate.items()) or "the defaults"
+        tried = [run for run in first_seed if run["flags"] == candidate]
+        cells = [("**{:.2f}**" if "test_counts" in run else "{:.2f}").format(run["valid_f1"]) for run in tried]
+        yield ["" if place else part, flags, *cells]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="?", type=Path, default=Path(__file__).with_name("results"))
+    folder = parser.parse_args().results
+    files = {part: file for part in PARTS if (file := folder / f"{part}.json").is_file()}
+    if not files:
+        parser.error(f"{folder} holds no results of study.py")
+    runs = {part: list(STUDY_FORMAT.read(file)["runs"].values()) for part, file in files.items()}
+
+    measures = ["Span F1", f"Δ from `{CONTROL}`", "Span F1, causal", "Token F1", "Token F1, causal"]
+    rows = [row for part in runs for row in test_rows(part, runs[part])]
+    print(markdown(["Test set", "Masks", "Best epochs", *measures], rows), end="\n\n")
+    rows = [row for part in runs if len(PARTS[part].candidates) > 1 for row in choice_rows(part, runs[part])]
+    print(markdown(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows))
+
+
+if __name__ == "__main__":
+    main()

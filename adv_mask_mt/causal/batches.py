@@ -63,7 +63,11 @@ def encode(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Example]:
     # The space tells a byte-level tokeniser, such as RoBERTa's, that a word begins. Others ignore it.
     spelled = [" " + unicodedata.normalize("NFC", word) for word in words]
     encoded = tokenizer(spelled, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
-    pieces_of = {word: pieces or [tokenizer.unk_token_id or 0] for word, pieces in zip(words, encoded, strict=True)}
+    special, unknown = set(tokenizer.all_special_ids), tokenizer.unk_token_id or 0
+    pieces_of = {  # SentencePiece has the special symbols among its ordinary pieces, and finds them all the same
+        word: [unknown if piece in special else piece for piece in pieces] or [unknown]
+        for word, pieces in zip(words, encoded, strict=True)
+    }
 
     def example(sentence: Sentence) -> Example:
         pieces = [pieces_of[word] for word in sentence.words]

@@ -51,9 +51,12 @@ class Encoder(nn.Module):
             tokenizer = AutoTokenizer.from_pretrained(name, **options)
             if len(tokenizer) <= len(tokenizer.all_special_ids):
                 raise ValueError("its tokeniser's files are missing")
-            if pretrained:
-                return cls(AutoModel.from_pretrained(name, dtype=torch.float32, **options), tokenizer)
-            return cls(AutoModel.from_config(config, dtype=torch.float32, **options), tokenizer)
+            if not pretrained:
+                return cls(AutoModel.from_config(config, dtype=torch.float32, **options), tokenizer)
+            model, report = AutoModel.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
+            if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):  # no head reads that
+                raise ValueError(f"{len(missing)} of its weights are missing, such as {missing[0]}")
+            return cls(model, tokenizer)
         except Exception as error:  # the hub, the tokenisers and the weights' formats each have errors of their own
             reason = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise InputError(f"{name}: cannot be loaded as a text encoder: {reason}") from error

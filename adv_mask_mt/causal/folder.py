@@ -1,8 +1,9 @@
 """A tagger's run on disk. Its tensors are safetensors, so opening one runs no code."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -77,14 +78,16 @@ class TaggerRun:
         self.log = folder / "log.jsonl"
 
     def write_record(self, record: Record) -> None:
-        RUN_FORMAT.write(self.record_file, {**asdict(record), "data": str(record.data.absolute())})
+        settings = {name: "inf" if value == math.inf else value for name, value in vars(record.settings).items()}
+        RUN_FORMAT.write(self.record_file, {**vars(record), "settings": settings, "data": str(record.data.absolute())})
 
     def read_record(self) -> Record:
         if not self.record_file.is_file():
             raise InputError(f"{self.folder} has no {self.record_file.name}: it is not a run of `causal train`")
         fields = RUN_FORMAT.read(self.record_file)
         try:
-            return Record(Settings(**fields["settings"]), Path(fields["data"]), dict(fields["sha256"]))
+            settings = {**fields["settings"], "non_causal_ratio": float(fields["settings"]["non_causal_ratio"])}
+            return Record(Settings(**settings), Path(fields["data"]), dict(fields["sha256"]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self.record_file}: damaged ({type(error).__name__}: {error})") from error
 

@@ -1,5 +1,6 @@
 """The corpora, read as they are distributed, into groups of sentences that a split must not divide."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +14,12 @@ from adv_mask_mt.corpus.archives import read_members
 from adv_mask_mt.corpus.reader import COMPRESSED_SUFFIXES, read_lines
 from adv_mask_mt.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 BOTH_ROLES = "spans that are both a cause and an effect, tagged as causes"
 ACROSS_SENTENCES = "causal links across sentences, dropped"
 REPAIRED = "I- tags that begin a span, changed to B-"
+COMMENTS = "comment lines, skipped"
 MISTYPED = "mistyped marks, repaired"
 
 
@@ -193,16 +197,29 @@ _CONLL_NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "de
 def read_conll(source: Path, encoding: str | None = None) -> Corpus:
     """One file, which is split; or a folder with train.*, and perhaps valid.* and test.*."""
     paths = {} if source.is_dir() else {"train": source}
-    for path in sorted(source.iterdir()) if source.is_dir() else ():
+    files = sorted(filter(Path.is_file, source.glob("[!.]*"))) if source.is_dir() else []
+    for path in files:
         for split, names in _CONLL_NAMES.items():
-            if path.is_file() and path.name.split(".")[0].lower() in names and paths.setdefault(split, path) != path:
+            if path.name.split(".")[0].lower() in names and paths.setdefault(split, path) != path:
                 raise InputError(f"{source}: holds both {paths[split].name} and {path.name}. Keep one for each split.")
     if "train" not in paths:
         raise InputError(f"{source}: has no file called train.*. Name your files train, valid and test, or pass one.")
+    for path in files:
+        if path not in paths.values():
+            logger.warning(f"warning: {path} is not read, since it is not called train.*, valid.* or test.*")
+    if source.is_dir() and "test" not in paths:
+        logger.warning(f"warning: {source} has no test.*, so a tagger can be scored only with --split valid")
     corpus = Corpus({}, makes_test=not source.is_dir())
     for split, path in paths.items():
         corpus.parts[split] = [[sentence] for sentence in _parse_conll(path, encoding, corpus.notes)]
     return corpus
+
+
+def _is_comment(line: str, columns: Sequence[str]) -> bool:
+    """A word can begin with # too. Its line has a tab, or ends in what was meant for a tag."""
+    if not line.startswith("#") or "\t" in line:
+        return False
+    return (columns[0] == "#" and len(columns) > 2) or not re.fullmatch(r"(?i)O|[A-Z]-.+", columns[-1])
 
 
 def _parse_conll(path: Path, encoding: str | None, notes: Counter[str]) -> Iterator[Sentence]:
@@ -218,8 +235,9 @@ def _parse_conll(path: Path, encoding: str | None, notes: Counter[str]) -> Itera
             continue
         columns = [column.strip() for column in re.split(r"\t+" if "\t" in line else r"\s+", line)]
         tag = known.get(columns[-1].casefold())
-        if line.startswith("#") and not words and not (len(columns) == 2 and (tag or "\t" in line)):
-            continue  # a comment
+        if not words and _is_comment(line, columns):
+            notes[COMMENTS] += 1
+            continue
         if len(columns) != 2:
             raise InputError(f"{path}, line {number}: expected two columns, a word and its tag, not {len(columns)}")
         if tag is None:

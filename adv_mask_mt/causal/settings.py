@@ -1,7 +1,7 @@
 """What `causal train` can be told, and the schedule that follows from it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -10,10 +10,10 @@ from adv_mask_mt.errors import InputError
 HEADS = ("linear", "crf", "bilstm-crf")
 STRATEGIES = ("actor_critic", "reinforce", "token", "word", "span", "none")
 
-# A resumed run may change the first kind at any time, and the second while the warm-up lasts.
+# After its first epoch a run may change the first kind at any time, and the second while the warm-up lasts.
 _FREE = ("max_epoch", "patience", "cpu_bf16")
 _MASKING = (
-    *("mask_strategy", "mask_rate", "mask_probability"),
+    *("warmup_epochs", "mask_strategy", "mask_rate", "mask_probability"),
     *("policy_warmup_epochs", "policy_lr", "policy_samples", "policy_entropy_weight"),
 )
 
@@ -24,6 +24,10 @@ def _flag(default: Any, description: str, **limits: Any) -> Any:
 
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+def masking_began(phases: Sequence[str]) -> bool:
+    return any(phase != "warm-up" for phase in phases)
 
 
 @dataclass(frozen=True)
@@ -54,15 +58,9 @@ class Settings:
                 bounds = f"between {least} and {most}" if most else f"{least} or more"
                 raise InputError(f"{flag_of(each.name)} must be {bounds}, not {value}")
 
-    @classmethod
-    def fresh(cls, given: Mapping[str, Any]) -> "Settings":
-        """A short run keeps the three phases, so that it does not end before anything is masked."""
-        settings = cls(**given)
-        return replace(settings, **{"warmup_epochs": min(cls.warmup_epochs, settings.max_epoch // 3), **given})
-
-    def resumed(self, given: Mapping[str, Any], masking_began: bool, origin: object) -> "Settings":
-        """Flags that are left out keep their values."""
-        free = _FREE if masking_began else _FREE + _MASKING
+    def changed(self, given: Mapping[str, Any], phases: Sequence[str] = (), origin: object = None) -> "Settings":
+        """Apply the flags that the user named to the run `origin`, which has been through the epochs `phases`."""
+        free = _FREE if masking_began(phases) else _FREE + _MASKING if phases else given
         changes = [
             f"{flag_of(name)} {getattr(self, name)}, not {value}"
             for name, value in given.items()
@@ -70,7 +68,16 @@ class Settings:
         ]
         if changes:
             raise InputError(f"{origin} was begun with {'; '.join(changes)}. Repeat those, or choose another --out.")
-        return replace(self, **given)
+        settings, done = replace(self, **given), phases.count("warm-up")
+        if not masking_began(phases) and "warmup_epochs" not in given and self.warmup_epochs == self._usual_warmup():
+            settings = replace(settings, warmup_epochs=max(done, settings._usual_warmup()))
+        if settings.warmup_epochs < done:
+            raise InputError(f"{origin} has warmed up for {done} epochs, so --warmup-epochs cannot be fewer")
+        return settings
+
+    def _usual_warmup(self) -> int:
+        """A short run keeps the three phases, so that it does not end before anything is masked."""
+        return min(Settings.warmup_epochs, self.max_epoch // 3)
 
     def schedule(self, policy_learns: bool) -> list[str]:
         """Who trains in each epoch: the tagger warms up, then the policy, and then they take turns."""

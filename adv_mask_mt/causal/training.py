@@ -19,7 +19,7 @@ from adv_mask_mt.causal.data import fingerprint, read_split
 from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.folder import Record, TaggerRun, best_device, load_tensors, save_tensors
 from adv_mask_mt.causal.scores import count, span_score
-from adv_mask_mt.causal.settings import Settings
+from adv_mask_mt.causal.settings import Settings, masking_began
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.storage import atomic_file, lock_folder
@@ -113,7 +113,7 @@ class Trainer:
 
     def state(self) -> dict[str, Any]:
         """Until the warm-up is over the policy is left out, so that the run can go on with any strategy."""
-        masker = self.adversary.masker.state_dict() if self.adversary and _masking_began(self.history) else {}
+        masker = self.adversary.masker.state_dict() if self.adversary and masking_began(_phases(self.history)) else {}
         return {"tagger": self.tagger.state_dict(), "optimizer": self.optimizer.state_dict()["state"], "masker": masker}
 
     def resume(self, state: Mapping[str, Any], history: list[Entry]) -> None:
@@ -123,14 +123,14 @@ class Trainer:
         self.history = history
 
 
-def _masking_began(history: Sequence[Entry]) -> bool:
-    return any(entry["phase"] != "warm-up" for entry in history)
+def _phases(history: Sequence[Entry]) -> list[str]:
+    return [entry["phase"] for entry in history]
 
 
 def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) -> list[Entry]:
     """Start or resume the run `out`, and return its log. `given` holds those of the `Settings` that the user named."""
     run, hashes, device = TaggerRun(out), fingerprint(data), best_device(cpu)
-    Settings.fresh(given)  # refuses bad values before anything is written
+    Settings(**given)  # refuses bad values before anything is written
     _check_folder(run)
     if device.type == "cpu":
         keep_freed_memory()
@@ -138,6 +138,8 @@ def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) ->
         trainer = _resume(run, data, given, device) if run.checkpoint.exists() else _start(run, data, given, device)
         run.write_record(Record(trainer.settings, data, hashes))
         logger.info(f"Training {trainer.settings.encoder} on {device.type}. The same command resumes it.")
+        if trainer.adversary and trainer.settings.warmup_epochs >= trainer.settings.max_epoch:
+            logger.warning("warning: the warm-up fills --max-epoch, so nothing will be masked")
         while phase := trainer.next_phase():
             entry = trainer.run_epoch(phase)
             # The best weights go first: after a crash between the two, the epoch is repeated and writes them again.
@@ -164,12 +166,14 @@ def _check_folder(run: TaggerRun) -> None:
 
 
 def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.device) -> Trainer:
-    if run.model.exists() and run.log.exists():
+    # An empty log marks a run that stopped before its first checkpoint. Any other model is someone's result.
+    if run.model.exists() and not (run.log.exists() and run.log.stat().st_size == 0):
         raise InputError(f"{run.folder} holds a model, and no {run.checkpoint.name} to resume. Choose another --out.")
-    settings = Settings.fresh(given)
+    settings = (run.read_record().settings if run.record_file.exists() else Settings()).changed(given)
     torch.manual_seed(settings.seed)
     trainer = Trainer(Tagger(Encoder.load(settings.encoder), settings.head).to(device), settings, data)
     run.write_record(Record(settings, data, fingerprint(data)))
+    _write_log(run, [])
     trainer.tagger.encoder.describe_in(run.encoder)
     return trainer
 
@@ -179,7 +183,9 @@ def _resume(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.
     if fingerprint(data) != record.sha256:
         raise InputError(f"{run.folder} was begun on other data than {data}. Choose another --out.")
     state, fields = load_tensors(run.checkpoint)
-    settings = record.settings.resumed(given, _masking_began(fields["history"]), run.folder)
+    if "history" not in fields:
+        raise InputError(f"{run.checkpoint} holds weights alone, and cannot be resumed. Choose another --out.")
+    settings = record.settings.changed(given, _phases(fields["history"]), run.folder)
     trainer = Trainer(run.restore(state["tagger"], run.checkpoint).to(device), settings, data)
     trainer.resume(state, fields["history"])
     logger.info(f"Resuming after {trainer.history[-1]['phase']} epoch {trainer.history[-1]['epoch']}.")

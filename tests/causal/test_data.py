@@ -114,7 +114,7 @@ def test_conll_as_people_write_it(tmp_path, encoding):
     corpus = readers.read_conll(tmp_path / "own.txt")
     first, second = Sentence(("Dürre", "#", "New York"), ("B-Cause", "O", "B-Effect")), Sentence(("#",), ("O",))
     assert flat(corpus.parts["train"]) == [first, second]
-    assert corpus.notes[readers.REPAIRED] == 1
+    assert corpus.notes == {readers.REPAIRED: 1, readers.COMMENTS: 1}
 
 
 def test_users_own_splits_are_kept_less_the_overlap_which_is_reported(causal, tmp_path):
@@ -125,6 +125,15 @@ def test_users_own_splits_are_kept_less_the_overlap_which_is_reported(causal, tm
     report = causal("prepare conll --from", tmp_path, "--out", tmp_path / "data").ok().output
     assert [read_split(tmp_path / "data", split) for split in SPLITS] == [rows[:40], rows[40:50], rows[50:]]
     assert "dropped: also in a later split 1 0 0 1" in " ".join(report.split())
+
+
+def test_a_file_that_is_not_read_is_named(tmp_path, monkeypatch):
+    for name in ("train.txt", "test_set.txt"):
+        (tmp_path / name).write_text(helpers.conll(helpers.sentences(3)))
+    warnings = []
+    monkeypatch.setattr(readers.logger, "warning", warnings.append)
+    assert list(readers.read_conll(tmp_path).parts) == ["train"]
+    assert "test_set.txt is not read" in warnings[0] and "has no test.*" in warnings[1]
 
 
 def test_one_file_is_split_alike_in_any_order(tmp_path):
@@ -141,6 +150,7 @@ def test_one_file_is_split_alike_in_any_order(tmp_path):
     ("corpus", "content", "phrases"),
     [
         ("conll", b"rain\tB-Cause\nfell\tB-PER\n", ["line 2", "unknown tag 'B-PER'"]),
+        ("conll", b"#rain B-Casue\n", ["line 1", "unknown tag"]),
         ("conll", b"rain NN B-Cause\n", ["line 1", "two columns"]),
         ("conll", b"D\xfcrre\tB-Cause\n", ["line 1", "--encoding"]),
         ("conll", b"", ["no sentence with a cause"]),

@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.batches import Batch, epoch_batches
@@ -14,6 +15,7 @@ from adv_mask_mt.causal.heads import HEADS
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.causal.settings import STRATEGIES, Settings
 from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.errors import InputError
 from tests.causal import helpers
 
 MASKING = [name for name in STRATEGIES if name != "none"]
@@ -136,6 +138,24 @@ def test_every_word_has_a_piece_and_text_never_becomes_a_special_symbol(tagger):
     pieces = [helpers.PIECES[piece] for piece in example.pieces]
     assert pieces == ["fire", "##storm", "##s", "[UNK]", "[", "[UNK]", "]"]
     assert example.first_pieces.tolist() == [0, 3, 4]
+
+
+def test_an_encoder_of_robertas_kind_with_sentencepiece_reads_any_text():
+    """It keeps two positions for itself, states no longest input, and has its special symbols among its pieces."""
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "▁", "▁a", "▁rain"]
+    tokenizer = XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces])
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = XLMRobertaModel(XLMRobertaConfig(vocab_size=len(pieces), max_position_embeddings=14, **sizes))
+    tagger = Tagger(Encoder(model, tokenizer), "crf")
+    [example] = tagger.encode([untagged(["<mask>", "</s>", *["rain"] * 30])])
+    assert {pieces[piece] for piece in example.pieces} == {"▁", "<unk>", "▁rain"}
+    assert tagger.encoder.window == 10 and len(tagger.predict([example])[0][0]) == 32
+
+
+def test_an_encoder_with_no_mask_symbol_is_refused_for_masking(tagger):
+    tagger.encoder.mask_symbol = None
+    with pytest.raises(InputError, match="--mask-strategy none"):
+        Adversary(tagger, Settings())
 
 
 @pytest.mark.parametrize(("ratio", "others"), [(0, 0), (1, 20), (2.5, 50), (float("inf"), 100)])

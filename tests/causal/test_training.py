@@ -120,6 +120,24 @@ def test_a_warm_up_can_go_on_with_any_strategy(train, tmp_path):
     train("continued", "--mask-strategy word --seed 2").refused("--mask-strategy actor_critic, not word", "--seed 1")
 
 
+@pytest.mark.parametrize(("stopped_in", "warm_up"), [(1, 2), (2, 2), (4, 3)])
+def test_a_stopped_run_keeps_its_flags_and_is_shortened_with_its_warm_up(
+    causal, train, tagged_data, tmp_path, monkeypatch, stopped_in, warm_up
+):
+    def stop(trainer, phase, stock=training.Trainer.run_epoch):
+        if len(trainer.history) + 1 == stopped_in:
+            raise KeyboardInterrupt
+        return stock(trainer, phase)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training.Trainer, "run_epoch", stop)
+        train("run", "--head linear --mask-strategy word --non-causal-ratio inf --batch-size 200")
+    causal("train", tagged_data, "--out", tmp_path / "run", "--max-epoch 6").ok()
+    assert [entry["phase"] for entry in log_of(tmp_path / "run")] == ["warm-up"] * warm_up + ["tagger"] * (6 - warm_up)
+    settings = json.loads((tmp_path / "run" / "tagger.json").read_text())["settings"]
+    assert (settings["head"], settings["non_causal_ratio"]) == ("linear", "inf")
+
+
 def test_patience_counts_from_the_end_of_the_warm_up(train, tmp_path):
     for _ in range(2):
         train("run", "--lr 0 --head-lr 0 --mask-strategy word --warmup-epochs 3 --patience 2 --non-causal-ratio 0").ok()
@@ -198,6 +216,20 @@ def test_no_folder_is_overwritten_or_shared(causal, train, encoder, tagged_data,
         arguments = [tagged_data, "--out", tmp_path / "run", "--encoder", Path(encoder)]
         run("adv-mask-mt", "causal train", *arguments).refused("another live run")
     causal("train", tmp_path, "--out", tmp_path / "run").refused("causal prepare")
+
+
+def test_a_model_without_its_checkpoint_is_neither_resumed_nor_replaced(train, trained, tmp_path):
+    copy = shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns("log.jsonl", "checkpoint.*"))
+    train("run").refused("no checkpoint.safetensors")
+    shutil.copy(copy / "model.safetensors", copy / "checkpoint.safetensors")
+    train("run").refused("weights alone")
+    assert (copy / "model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
+
+
+def test_an_encoder_whose_weights_do_not_load_is_refused(train, trained, tmp_path):
+    folder = shutil.copytree(trained / "encoder", tmp_path / "encoder")
+    shutil.copy(trained / "model.safetensors", folder)  # its names have the tagger's prefix
+    train("run", "--encoder", folder).refused("of its weights are missing")
 
 
 def test_a_damaged_newer_or_missing_run_is_named(causal, trained, tmp_path):

@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 
-from adv_mask_mt.masking.actor_critic import MOST_REWARD, ratio_reward
+from adv_mask_mt.masking.actor_critic import MOST_REWARD, Transitions, ratio_reward
 from adv_mask_mt.masking.masker import MaskSettings, Response, Sentences
 from adv_mask_mt.masking.sampling import pick_log_probs, sample_positions
 from adv_mask_mt.masking.strategies import STRATEGIES
@@ -99,6 +99,19 @@ def test_an_old_action_is_scored_by_the_current_actor():
     draw = sample_positions(torch.tensor([[0.0, 50.0, 100.0]]), everywhere, torch.tensor([2]))
     log_probs = pick_log_probs(later.log(), everywhere, draw.mask, draw.ranks)
     assert log_probs.exp()[0].tolist() == pytest.approx([1, 0.3 / 0.8, 0.2])
+
+
+@pytest.mark.parametrize(("reward", "after", "sign"), [(2, 1, 1), (2, -2, -1), (0, 2, 1), (0, 0.5, -1)])
+def test_the_advantage_is_the_reward_plus_the_rise_in_value(reward, after, sign):
+    learner = masker(entropy_weight=0.0, lr=0.01)
+    learner.history = torch.tensor([1.0, 0.0, 1.0])  # rewards of mean 0 and deviation 1
+    learner.policy.value = lambda states: states[:, 0]
+    states, both, first = EMBEDDINGS[None, :2], torch.tensor([[True, True]]), torch.tensor([[True, False]])
+    values = torch.ones(1, WIDTH), torch.full((1, WIDTH), after)
+    learner.buffer = [Transitions(states, both, first, torch.tensor([[0, 1]]), torch.tensor([reward]), *values)]
+    learner.step()
+    picked, other = learner.policy(states, ~both)[0]
+    assert (picked - other).sign() == sign
 
 
 def test_a_loss_that_is_nan_teaches_nothing():

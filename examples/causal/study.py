@@ -41,7 +41,7 @@ PARTS = {
     "semeval-bilstm-crf": Part("semeval", {**SMALL, "head": "bilstm-crf"}),
     "scite": Part("scite", SMALL),
     "semeval-bert": Part("semeval", BERT, strategies=("actor_critic",)),
-    "semeval-bert-ratio-0": Part("semeval", {**BERT, "non_causal_ratio": 0.0}, strategies=("actor_critic",)),
+    "semeval-bert-causal": Part("semeval", {**BERT, "non_causal_ratio": 0.0}, strategies=("word",)),
 }
 
 

@@ -46,13 +46,18 @@ def sample_positions(scores: Tensor, maskable: Tensor, counts: Tensor) -> Draw:
     uniform = torch.rand_like(keys).clamp_min(torch.finfo(keys.dtype).tiny)
     ranks = ranks_of(keys - (-uniform.log()).log(), maskable)
     mask = (ranks < counts[:, None]) & maskable
-    return Draw(mask, ranks, pick_log_probs(scores, maskable, mask, ranks))
+    return Draw(mask, ranks, _log_probs_in_order(scores, maskable, mask, ranks))
 
 
 def pick_log_probs(scores: Tensor, maskable: Tensor, mask: Tensor, ranks: Tensor) -> Tensor:
     """Return `Draw.log_probs` for a given draw. All are (batch, length), and `ranks` is read only at the picks."""
-    scores = scores.float().masked_fill(~maskable, _EXCLUDED)
     places = ranks.masked_fill(~mask, scores.size(1)).argsort(dim=1, stable=True).argsort(dim=1)
+    return _log_probs_in_order(scores, maskable, mask, places)
+
+
+def _log_probs_in_order(scores: Tensor, maskable: Tensor, mask: Tensor, places: Tensor) -> Tensor:
+    """Each row of `places` is a permutation that puts the picks first."""
+    scores = scores.float().masked_fill(~maskable, _EXCLUDED)
     in_draw_order = torch.zeros_like(scores).scatter(1, places, scores)
     log_mass_left = in_draw_order.flip(1).logcumsumexp(dim=1).flip(1).gather(1, places)
     return (scores - log_mass_left).masked_fill(~mask, 0.0)

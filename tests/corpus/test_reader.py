@@ -89,7 +89,7 @@ def test_any_bytes_give_clean_lines_or_an_input_error(start, rest):
         (b"a\n\n\n", ["a", "", ""]),
         (b"BZh9 is text\n", ["BZh9 is text"]),
         ("\ufeffa\n\ufeffb\n".encode(), ["a", "b"]),
-        (gzip.compress(b"a\n") + gzip.compress(b"b\n"), ["a", "b"]),
+        (gzip.compress(b"a\n", mtime=0) + gzip.compress(b"b\n", mtime=0), ["a", "b"]),
     ],
 )
 def test_edge_cases(data, lines):

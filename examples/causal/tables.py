@@ -8,6 +8,7 @@ from typing import Any
 from study import PARTS, STUDY_FORMAT
 
 from adv_mask_mt.causal.scores import COUNTS, causal_only, span_score, token_score
+from adv_mask_mt.causal.sentences import TAGS
 from adv_mask_mt.causal.settings import flag_of
 from adv_mask_mt.evaluation.results import unpack
 from adv_mask_mt.evaluation.significance import System, bootstrap, difference
@@ -57,6 +58,12 @@ def choice_rows(part: str, runs: Runs) -> Iterator[list[str]]:
         yield ["" if place else part, flags, *cells]
 
 
+def tag_row(part: str, run: Mapping[str, Any]) -> list[str]:
+    totals = causal_only(unpack(run["test_counts"], (run["test_sentences"], COUNTS))).sum(axis=0)
+    f1s = (f"{200 * right / (predicted + true):.0f}" for right, predicted, true in totals.reshape(-1, 3)[: len(TAGS)])
+    return [part, f"`{run['strategy']}`", *f1s]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="?", type=Path, default=Path(__file__).with_name("results"))
@@ -70,7 +77,9 @@ def main() -> None:
     rows = [row for part in runs for row in test_rows(part, runs[part])]
     print(markdown(["Test set", "Masks", "Best epochs", *measures], rows), end="\n\n")
     rows = [row for part in runs if len(PARTS[part].candidates) > 1 for row in choice_rows(part, runs[part])]
-    print(markdown(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows))
+    print(markdown(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows), end="\n\n")
+    rows = [tag_row(part, run) for part in runs if "bert" in part for run in runs[part] if "test_counts" in run]
+    print(markdown(["F1 by tag, causal", "Masks", *(f"`{tag}`" for tag in TAGS)], rows))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from adv_mask_mt.masking.strategies import STRATEGIES
 
 Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
 Credit: Any = ChoiceEnum(list(CREDITS))
-Reward: Any = ChoiceEnum(["auto", "mlm", "divergence", "translation"])
+Reward: Any = ChoiceEnum(["auto", "mlm", "guessable", "divergence", "translation"])
 ConsistencyLoss: Any = ChoiceEnum(["symmetric", "clean"])
 Corruption: Any = ChoiceEnum(["bert", "blank"])
 When: Any = ChoiceEnum(["never", "auto", "always"])
@@ -130,8 +130,8 @@ def check(cfg: AdversarialMaskConfig) -> None:
         )
     if cfg.policy_reward != "auto" and cfg.mask_strategy == "actor_critic":
         raise InputError("--mask-strategy actor_critic has a reward of its own, the loss ratio; drop --policy-reward")
-    if cfg.policy_reward == "mlm" and not cfg.mlm_weight:
-        raise InputError("--policy-reward mlm needs an --mlm-weight above 0")
+    if cfg.policy_reward in ("mlm", "guessable") and not cfg.mlm_weight:
+        raise InputError(f"--policy-reward {cfg.policy_reward} needs an --mlm-weight above 0")
     if cfg.policy_reward == "translation" and cfg.consistency_loss == "clean":
         raise InputError("--policy-reward translation needs the masked view's loss; --consistency-loss clean has none")
     if cfg.policy_reward == "divergence" and not cfg.consistency_weight:

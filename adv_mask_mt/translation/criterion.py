@@ -90,7 +90,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             mlm = self.mlm_losses(model, encoded, clean, choice.mask, masker.most_masks(clean.size(1)))
             loss = loss + self.cfg.mlm_weight * mlm.total
             log.update(mlm_loss=mlm.nll.sum())
-            rewards.update(mlm=mlm.nll)
+            rewards.update(mlm=mlm.nll, guessable=mlm.nll * (-mlm.nll).exp())  # the loss times the token's chance
         if phase.translates:
             translation, counted = self._translation_losses(model, encoded, sample, phase)
             loss = loss + translation.total

@@ -162,6 +162,18 @@ def test_the_reward_is_the_loss_that_the_flags_name(flags, source):
     torch.testing.assert_close(log["reward"], log[source])
 
 
+def test_the_guessable_reward_is_low_for_a_token_that_is_certain_and_for_one_that_is_hopeless():
+    def reward(bias):
+        task, model, criterion = toy.build(policy_reward="guessable", mask_rate=1.0, mask_corruption="blank")
+        with torch.no_grad():
+            criterion.mlm_head.bias[task.source_dictionary.index("s1")] = bias
+        _, _, log = criterion(model, toy.batch([("s1", "t1")]))
+        torch.testing.assert_close(log["reward"], log["mlm_loss"] * (-log["mlm_loss"]).exp())
+        return log["reward"].item()
+
+    assert max(reward(-20.0), reward(20.0)) < 1e-3 < 0.1 < reward(3.0)
+
+
 def test_simcut_blanks_both_inputs_and_translates_the_clean_pair():
     flags = {"mask_corruption": "blank", "decoder_mask_rate": 0.3, "consistency_loss": "clean", "mlm_weight": 0.0}
     _, model, criterion = toy.build(mask_strategy="token", consistency_weight=3.0, **flags)
@@ -276,6 +288,7 @@ def test_word_starts_are_read_from_either_kind_of_subword(pieces):
         ({"policy_reward": "mlm", "mask_strategy": "actor_critic"}, "drop --policy-reward"),
         ({"policy_reward": "divergence"}, "--consistency-weight"),
         ({"policy_reward": "mlm", "mlm_weight": 0.0}, "--mlm-weight"),
+        ({"policy_reward": "guessable", "mlm_weight": 0.0}, "guessable needs an --mlm-weight"),
     ],
 )
 def test_contradictory_flags_are_refused(flags, message):

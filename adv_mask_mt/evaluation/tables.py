@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,14 +112,21 @@ def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
     return [*notes, f"Trained on {' and on '.join(devices)}{caution}."]
 
 
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
+    """The cells are Markdown already. The first `labels` columns are set to the left, and the rest to the right."""
+    columns = []
+    for place, (title, *cells) in enumerate(zip(header, *rows, strict=True)):
+        width = max(3, *map(len, (title, *cells)))
+        pad, rule = (str.ljust, "-" * width) if place < labels else (str.rjust, ":".rjust(width, "-"))
+        columns.append([pad(cell, width) for cell in (title, rule, *cells)])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True))
+
+
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     blocks = []
     for table in tables:
-        lines = [list(COLUMNS), *([_literal(row.recipe), *row.cells()[1:]] for row in table.rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])
-        padded = ([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])] for name, *rest in lines)
-        blocks += [f"### {_literal(table.title)}", "\n".join(f"| {' | '.join(cells)} |" for cells in padded)]
+        rows = ([_literal(row.recipe), *row.cells()[1:]] for row in table.rows)
+        blocks += [f"### {_literal(table.title)}", markdown_table(COLUMNS, rows)]
     signatures = dict.fromkeys(signature for table in tables for signature in table.signatures)
     items = [*map(_literal, notes), *(f"`{re.sub(r'[^ -_a-~]', '?', signature)}`" for signature in signatures)]
     return "\n\n".join([*blocks, KEY, "\n".join(f"- {item}" for item in items)]) + "\n"

@@ -12,17 +12,11 @@ from adv_mask_mt.causal.sentences import TAGS
 from adv_mask_mt.causal.settings import flag_of
 from adv_mask_mt.evaluation.results import unpack
 from adv_mask_mt.evaluation.significance import System, bootstrap, difference
-from adv_mask_mt.evaluation.tables import format_change, format_score
+from adv_mask_mt.evaluation.tables import format_change, format_score, markdown_table
 
 CONTROL = "word"
 
 Runs = Sequence[Mapping[str, Any]]
-
-
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The first two columns name the row."""
-    rule = ["---"] * 2 + ["--:"] * (len(header) - 2)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
 
 
 def systems(runs: Runs) -> list[System]:
@@ -75,11 +69,11 @@ def main() -> None:
 
     measures = ["Span F1", f"Δ from `{CONTROL}`", "Span F1, causal", "Token F1", "Token F1, causal"]
     rows = [row for part in runs for row in test_rows(part, runs[part])]
-    print(markdown(["Test set", "Masks", "Best epochs", *measures], rows), end="\n\n")
+    print(markdown_table(["Test set", "Masks", "Best epochs", *measures], rows, labels=2), end="\n\n")
     rows = [row for part in runs if len(PARTS[part].candidates) > 1 for row in choice_rows(part, runs[part])]
-    print(markdown(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows), end="\n\n")
+    print(markdown_table(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows, labels=2), end="\n\n")
     rows = [tag_row(part, run) for part in runs if "bert" in part for run in runs[part] if "test_counts" in run]
-    print(markdown(["F1 by tag, causal", "Masks", *(f"`{tag}`" for tag in TAGS)], rows))
+    print(markdown_table(["F1 by tag, causal", "Masks", *(f"`{tag}`" for tag in TAGS)], rows, labels=2))
 
 
 if __name__ == "__main__":

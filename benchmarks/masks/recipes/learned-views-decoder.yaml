@@ -1,0 +1,4 @@
+description: random-views-decoder, with the policy
+extends: random-views-decoder.yaml
+train:
+  mask-strategy: reinforce

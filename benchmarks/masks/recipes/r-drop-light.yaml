@@ -1,0 +1,5 @@
+description: r-drop, with the dropout and the weight of the two-view candidates
+extends: r-drop
+train:
+  consistency-weight: 1
+  dropout: 0.1

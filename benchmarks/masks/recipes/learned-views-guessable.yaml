@@ -1,5 +1,6 @@
-description: learned-views-decoder, with each pick rewarded for hiding a token that is hard but can be guessed
-extends: learned-views-decoder.yaml
+description: random-views-decoder, with each of the policy's picks rewarded for being hard but guessable
+extends: random-views-decoder.yaml
 train:
+  mask-strategy: reinforce
   policy-reward: guessable
   policy-credit: token

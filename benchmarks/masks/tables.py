@@ -1,0 +1,66 @@
+"""Print the Markdown tables of README.md from the files in results/."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from adv_mask_mt.evaluation.results import Results
+from adv_mask_mt.evaluation.significance import difference
+from adv_mask_mt.evaluation.tables import Row, duration, format_change, format_score, make_tables, markdown_table
+
+RESULTS = Path(__file__).with_name("results")
+CONTROLS = {"reinforce": "token", "actor_critic": "word"}  # the random strategy that hides the same units
+
+Scores = Mapping[str, tuple[Row, Row]]  # by recipe: on the clean source, and on the noisy one
+
+
+def scores_of(results: Results) -> Scores:
+    clean, noisy = make_tables(results)
+    return {row.recipe: (row, other) for row, other in zip(clean.rows, noisy.rows, strict=True)}
+
+
+def control_of(name: str, recipes: Mapping[str, Mapping[str, Any]]) -> str | None:
+    """The recipe that differs from a learned one only in that its masks are random."""
+    flags = {flag: words for flag, words in recipes[name]["train"].items() if not flag.startswith("policy-")}
+    (strategy,) = flags.get("mask-strategy", ["none"])
+    if strategy not in CONTROLS:
+        return None
+    wanted = {**recipes[name], "train": flags | {"mask-strategy": [CONTROLS[strategy]]}}
+    return next((other for other, settings in recipes.items() if settings == wanted), None)
+
+
+def recipe_rows(scores: Scores) -> Iterator[list[str]]:
+    """The best BLEU comes first."""
+    for name, (clean, noisy) in sorted(scores.items(), key=lambda item: -item[1][0].systems["bleu"].mean):
+        trainings = [outcome.training for outcome in clean.runs.values()]
+        losses = [min(loss for _, loss in training.curves["valid"]) for training in trainings]
+        yield [
+            f"`{name}`",
+            format_score(clean.systems["bleu"]),
+            format_change(clean.differences.get("bleu")),
+            format_score(clean.systems["chrf"]),
+            format_score(noisy.systems["bleu"]),
+            f"{sum(losses) / len(losses):.3f}",
+            duration(sum(training.seconds for training in trainings) / len(trainings)),
+        ]
+
+
+def control_rows(scores: Scores, recipes: Mapping[str, Mapping[str, Any]]) -> Iterator[list[str]]:
+    for name in sorted(scores):
+        if control := control_of(name, recipes):
+            pairs = zip(scores[name], scores[control], strict=True)
+            changes = (difference(learned.systems["bleu"], random.systems["bleu"]) for learned, random in pairs)
+            yield [f"`{name}`", f"`{control}`", *map(format_change, changes)]
+
+
+def tables(results: Results) -> Iterator[str]:
+    scores = scores_of(results)
+    baseline = next(iter(scores))
+    header = ["Recipe", "BLEU", f"Δ from `{baseline}`", "chrF", "Noisy BLEU", "Validation loss", "Time"]
+    yield markdown_table(header, recipe_rows(scores))
+    if rows := list(control_rows(scores, results.recipes)):
+        yield markdown_table(["Learned", "Its random control", "Δ BLEU", "Δ noisy BLEU"], rows, labels=2)
+
+
+if __name__ == "__main__":
+    print(*(table for file in sorted(RESULTS.glob("*.json")) for table in tables(Results.read(file))), sep="\n\n")

@@ -43,6 +43,16 @@ def test_the_papers_recipes_hold_the_papers_settings(corpus):
 
 
 @pytest.mark.parametrize(
+    ("corpus", "base", "dropout"),
+    [("iwslt14", "iwslt14-plain", 0.3), ("wmt14", "wmt14-plain", 0.1), ("multi30k", "multi30k-cpu", 0.1)],
+)
+def test_each_form_of_recommended_has_its_masks_on_the_model_and_budget_of_its_base(corpus, base, dropout):
+    plain, recommended = vars(expanded("plain")), vars(expanded("recommended"))
+    changes = {name: value for name, value in recommended.items() if value != plain[name]}
+    assert vars(expanded(f"{corpus}-recommended")) == vars(expanded(base)) | changes | {"dropout": dropout}
+
+
+@pytest.mark.parametrize(
     ("first", "second", "difference"),
     [
         ("plain", "random-token", {"mask_strategy"}),

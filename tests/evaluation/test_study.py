@@ -1,0 +1,82 @@
+"""benchmarks/masks: its tables, and that the committed results are those of today's recipes."""
+
+import importlib.util
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from adv_mask_mt.evaluation.results import Results
+from adv_mask_mt.recipes import load_recipe
+from tests.evaluation.helpers import made_up
+
+STUDY = Path(__file__).parents[2] / "benchmarks" / "masks"
+FILES = sorted((STUDY / "results").glob("*.json"))
+
+
+@pytest.fixture(scope="module")
+def tables():
+    spec = importlib.util.spec_from_file_location("mask_tables", STUDY / "tables.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="module")
+def ranking():
+    """The search's recipes, best first."""
+    runs = json.loads((STUDY / "results" / "search.json").read_text())["runs"]
+    return [run["recipe"] for run in sorted(runs, key=lambda run: -run["scores"]["valid"]["clean"]["bleu"]["score"])]
+
+
+def recipe(name):
+    candidate = STUDY / "recipes" / f"{name}.yaml"
+    return load_recipe(str(candidate) if candidate.exists() else name)
+
+
+def cells(table):
+    return [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
+
+
+def test_a_learned_recipe_is_set_against_the_random_one_that_it_alone_differs_from(tables):
+    results = made_up({"plain": 0.5, "other-rate": 0.4, "words": 0.3, "random": 0.2, "learned": 0.02, "alone": 0.1})
+    for name, flags in {
+        "other-rate": {"mask-strategy": ["token"], "mask-rate": ["0.3"]},
+        "words": {"mask-strategy": ["word"]},
+        "random": {"mask-strategy": ["token"]},
+        "learned": {"mask-strategy": ["reinforce"], "policy-credit": ["token"]},
+        "alone": {"mask-strategy": ["reinforce"], "mask-rate": ["0.5"]},
+    }.items():
+        results.recipes[name]["train"] |= flags
+
+    recipes, controls = map(cells, tables.tables(results))
+    assert [row[0] for row in recipes] == ["learned", "alone", "random", "words", "other-rate", "plain"]
+    ((learned, control, change, _),) = controls
+    bleu = {row[0]: float(row[1].split()[0]) for row in recipes}
+    assert (learned, control) == ("learned", "random")
+    assert float(change.split()[0]) == pytest.approx(bleu["learned"] - bleu["random"], abs=0.02)
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_the_readme_shows_the_tables_of_the_committed_results(tables, file):
+    readme = (STUDY / "README.md").read_text()
+    for table in tables.tables(Results.read(file)):
+        assert f"\n\n{table}\n\n" in readme
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_no_recipe_has_changed_since_it_was_measured(file):
+    results = Results.read(file)
+    for name, settings in results.recipes.items():
+        assert settings["train"] == recipe(name).flags | results.flags
+        assert settings["translate"] == asdict(recipe(name).decoding)
+
+
+def test_every_candidate_is_reported_and_none_saw_the_test_set(ranking):
+    assert {path.stem for path in (STUDY / "recipes").glob("*.yaml")} <= set(ranking)
+    assert set(Results.read(STUDY / "results" / "search.json").splits) == {"valid"}
+
+
+def test_the_recommended_recipe_is_the_winner_of_the_search(ranking):
+    assert recipe("recommended").flags == recipe(ranking[0]).flags

@@ -91,6 +91,14 @@ def fit_to_data(flags: Flags, data: Path) -> Flags:
     }
 
 
+def fit_to_task(flags: Flags) -> Flags:
+    """fairseq's own tasks have no --cpu-bf16, which a comparison may give to all of its recipes."""
+    if flags["task"] == BASE_FLAGS["task"] or flags.get("cpu-bf16") not in (["auto"], ["never"]):
+        return flags
+    logger.info(f"--task {' '.join(flags['task'])} has no --cpu-bf16, so a CPU trains it in fp32")
+    return {name: flags[name] for name in flags if name != "cpu-bf16"}
+
+
 def with_schedule_length(flags: Flags) -> Flags:
     """Linear decay must be told its length. Unless it has been, it spans the updates that follow pre-training."""
     updates = whole_number(flags, "max-update") - whole_number(flags, "pretrain-updates")
@@ -109,5 +117,5 @@ def training_command(data: Path, run: Run, recipe: Recipe, own: Flags, hardware:
     if "cpu" in own:  # fairseq would still start a worker for each GPU
         flags["distributed-world-size"] = [str(hardware.workers)]
     outputs = {"save-dir": [str(run.checkpoints)], "tensorboard-logdir": [str(run.folder / "tensorboard")]}
-    flags = with_schedule_length(BASE_FLAGS | flags | outputs | own)
+    flags = with_schedule_length(fit_to_task(BASE_FLAGS | flags | outputs | own))
     return ["fairseq-train", str(data), *(word for name, values in flags.items() for word in (f"--{name}", *values))]

@@ -19,7 +19,7 @@ SMALLER = {
 @pytest.mark.parametrize("recipe", SMALLER)
 def test_a_baseline_learns_translates_and_exports(tmp_path, recipe):
     data = toy.write_data_bin(tmp_path / "data", toy.pairs(2000, 1), toy.pairs(20, 2))
-    budget = "--warmup-updates 30 --lr 0.01 --max-tokens 256 --dropout 0"
+    budget = "--warmup-updates 30 --lr 0.01 --max-tokens 256 --dropout 0 --cpu-bf16 auto"
     run("adv-mask-mt", "train", data, f"--recipe {recipe} {SMALLER[recipe]} {budget} --out", tmp_path / "run").ok()
     export(tmp_path / "run", tmp_path / "export")
     sources, references = zip(*toy.pairs(50, 3), strict=True)

@@ -71,6 +71,13 @@ def test_neighbouring_recipes_differ_in_one_thing(first, second, difference):
     assert {name for name in one if one[name] != other[name]} == difference
 
 
+def test_fairseqs_own_tasks_do_without_bf16_unless_it_is_demanded():
+    assert expanded("plain", ["--cpu-bf16", "auto"]).cpu_bf16 == "auto"
+    assert vars(expanded("convs2s", ["--cpu-bf16", "auto"])) == vars(expanded("convs2s"))
+    with pytest.raises(SystemExit):
+        expanded("convs2s", ["--cpu-bf16", "always"])
+
+
 def test_the_users_flags_win_and_the_schedule_follows_them():
     args = expanded("demo", ["--lr=0.5", "--max-update", "70", "--pretrain-updates", "20", "--stop-min-lr", "-1"])
     assert (args.lr, args.max_update, int(args.total_num_update), args.stop_min_lr) == ([0.5], 70, 50, -1)

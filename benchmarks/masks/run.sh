@@ -3,10 +3,10 @@
 set -euo pipefail
 usage() { echo "usage: $0 search|test|iwslt14|multi30k DATA OUT [compare flags]" >&2; exit 2; }
 [[ $# -ge 3 ]] || usage
-stage=$1 data=$2 out=$3 further=("${@:4}")
+stage=$1 common=("$2" --out "$3" --cpu-bf16 auto "${@:4}")
 candidates=$(dirname "$0")/recipes
 
-compare() { adv-mask-mt compare "$data" --out "$out" --cpu-bf16 auto "$@" "${further[@]}"; }
+compare() { adv-mask-mt compare "${common[@]}" "$@"; }
 small() { compare --max-tokens 1024 "$@"; }
 
 case $stage in

@@ -15,14 +15,14 @@ Scores = Mapping[str, tuple[Row, Row]]  # by recipe: on the clean source, and on
 
 
 def scores_of(results: Results) -> Scores:
-    clean, noisy = make_tables(results)
+    clean, noisy, *_ = make_tables(results)  # the test set's, if there are any
     return {row.recipe: (row, other) for row, other in zip(clean.rows, noisy.rows, strict=True)}
 
 
 def control_of(name: str, recipes: Mapping[str, Mapping[str, Any]]) -> str | None:
     """The recipe that differs from a learned one only in that its masks are random."""
     flags = {flag: words for flag, words in recipes[name]["train"].items() if not flag.startswith("policy-")}
-    (strategy,) = flags.get("mask-strategy", ["none"])
+    (strategy,) = flags.get("mask-strategy", ["reinforce"])
     if strategy not in CONTROLS:
         return None
     wanted = {**recipes[name], "train": flags | {"mask-strategy": [CONTROLS[strategy]]}}

@@ -2,14 +2,19 @@
 
 import importlib.util
 import json
+import os
+import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from adv_mask_mt.evaluation.results import Results
+from adv_mask_mt.evaluation.significance import difference
 from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.runs.command import parse_flags
 from tests.evaluation.helpers import made_up
+from tests.runs.test_recipes import expanded
 
 STUDY = Path(__file__).parents[2] / "benchmarks" / "masks"
 FILES = sorted((STUDY / "results").glob("*.json"))
@@ -42,6 +47,7 @@ def cells(table):
 def test_a_learned_recipe_is_set_against_the_random_one_that_it_alone_differs_from(tables):
     results = made_up({"plain": 0.5, "other-rate": 0.4, "words": 0.3, "random": 0.2, "learned": 0.02, "alone": 0.1})
     for name, flags in {
+        "plain": {"mask-strategy": ["none"]},
         "other-rate": {"mask-strategy": ["token"], "mask-rate": ["0.3"]},
         "words": {"mask-strategy": ["word"]},
         "random": {"mask-strategy": ["token"]},
@@ -80,3 +86,35 @@ def test_every_candidate_is_reported_and_none_saw_the_test_set(ranking):
 
 def test_the_recommended_recipe_is_the_winner_of_the_search(ranking):
     assert recipe("recommended").flags == recipe(ranking[0]).flags
+
+
+@pytest.mark.parametrize("stage", ["search", "test", "iwslt14", "multi30k"])
+def test_each_stage_asks_for_runs_that_fairseq_accepts_and_for_all_that_are_committed(stage, tmp_path):
+    spy = tmp_path / "adv-mask-mt"
+    spy.write_text("#!/bin/sh\nshift 2\nprintf '%s\\t' \"$@\"\necho\n")
+    spy.chmod(0o755)
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    commands = subprocess.check_output([STUDY / "run.sh", stage, "data", "out"], env=environment, text=True)
+
+    asked = set()
+    for command in commands.splitlines():
+        flags = parse_flags(command.strip().split("\t"))
+        recipes, seeds, _, _ = (flags.pop(name, []) for name in ("recipes", "seeds", "split", "out"))
+        for name in recipes:
+            args = expanded(name, [word for flag, values in flags.items() for word in (f"--{flag}", *values)])
+            assert args.max_tokens == (2048 if stage == "multi30k" else 1024)
+            asked |= {(Path(name).stem, int(seed)) for seed in seeds}
+    assert asked
+    if (file := STUDY / "results" / f"{stage}.json").exists():
+        committed = Results.read(file)
+        assert set(committed.runs) <= asked and committed.flags == flags
+
+
+def test_the_headline_figures_are_those_of_the_test_runs(tables):
+    scores = tables.scores_of(Results.read(STUDY / "results" / "test.json"))
+    plain, random, learned = (
+        scores[name][0].systems["bleu"] for name in ("plain", "random-views-fewer", "learned-views-mild")
+    )
+    readme = " ".join((STUDY.parents[1] / "README.md").read_text().replace("\N{MINUS SIGN}", "-").split())
+    for change in (difference(learned, random), difference(random, plain)):
+        assert f"{change.value:+.2f} BLEU ({change.low:+.2f} to {change.high:+.2f})" in readme

@@ -112,9 +112,12 @@ def test_each_stage_asks_for_runs_that_fairseq_accepts_and_for_all_that_are_comm
 
 def test_the_headline_figures_are_those_of_the_test_runs(tables):
     scores = tables.scores_of(Results.read(STUDY / "results" / "test.json"))
-    plain, random, learned = (
-        scores[name][0].systems["bleu"] for name in ("plain", "random-views-fewer", "learned-views-mild")
-    )
+    bleu = {name: clean.systems["bleu"] for name, (clean, _) in scores.items()}
     readme = " ".join((STUDY.parents[1] / "README.md").read_text().replace("\N{MINUS SIGN}", "-").split())
-    for change in (difference(learned, random), difference(random, plain)):
+    for name, baseline in [
+        ("paper", "random-token"),
+        ("learned-views-mild", "random-views-fewer"),
+        ("random-views-fewer", "plain"),
+    ]:
+        change = difference(bleu[name], bleu[baseline])
         assert f"{change.value:+.2f} BLEU ({change.low:+.2f} to {change.high:+.2f})" in readme

@@ -13,7 +13,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.comparison_page import write_reports
 from adv_mask_mt.evaluation.counts import METRICS
 from adv_mask_mt.evaluation.held_out import read_held_out
-from adv_mask_mt.evaluation.jobs import count_gpus, make_slots, run_jobs
+from adv_mask_mt.evaluation.jobs import Slot, count_gpus, make_slots, run_jobs
 from adv_mask_mt.evaluation.results import RESULTS_FILE, Results, describe_changes
 from adv_mask_mt.evaluation.tables import unequal_budgets
 from adv_mask_mt.evaluation.trial import RUNS_FOLDER, Trial
@@ -45,6 +45,7 @@ def compare(
     split: str = "test",
     further_flags: Sequence[str] = (),
     jobs: int | None = None,
+    threads: int = 1,
 ) -> tuple[int, str]:
     """Do whatever `out` still lacks. Return an exit status, and the tables in Markdown."""
     own = parse_flags(further_flags)
@@ -74,7 +75,10 @@ def compare(
             logger.warning(f"warning: {warning}")
         if len(pending) < len(trials):
             logger.info(f"{len(trials) - len(pending)} of {len(trials)} runs are already scored")
-        status = _run_trials(pending, results, out, "cpu" in own, jobs) if pending else 0
+        status = 0
+        if pending:
+            slots = make_slots(0 if "cpu" in own else count_gpus(), jobs, threads)
+            status = _run_trials(pending, results, out, slots)
         return status, _publish(results, out)
 
 
@@ -152,8 +156,7 @@ def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
     return True
 
 
-def _run_trials(trials: Sequence[Trial], results: Results, out: Path, cpu: bool, jobs: int | None) -> int:
-    slots = make_slots(0 if cpu else count_gpus(), jobs)
+def _run_trials(trials: Sequence[Trial], results: Results, out: Path, slots: Sequence[Slot]) -> int:
     logger.info(f"{len(trials)} run(s) to do, {min(len(slots), len(trials))} at a time")
     stop, failures, done = StopRequest(), {}, 0
     with closing(run_jobs(trials, slots, stop)) as endings:

@@ -1,4 +1,4 @@
-"""Running jobs side by side, each in a fresh process with one thread or one GPU."""
+"""Running jobs side by side, each in a fresh process with its own cores or GPU."""
 
 import multiprocessing
 import os
@@ -18,8 +18,6 @@ from adv_mask_mt.compat.signals import StopRequest
 from adv_mask_mt.errors import InputError
 
 Slot = dict[str, str]  # the environment that confines a job to its share of the machine
-
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
 class Job(Protocol):
@@ -49,14 +47,15 @@ def count_gpus() -> int:
     return torch.cuda.device_count()
 
 
-def make_slots(gpus: int, jobs: int | None = None) -> list[Slot]:
-    """One for each GPU, or else for each core, unless `jobs` says how many."""
+def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slot]:
+    """One for each GPU, or else as many as give each thread a core, unless `jobs` says how many."""
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     if not gpus:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return [_ONE_THREAD | {"CUDA_VISIBLE_DEVICES": ""} for _ in range(jobs or cores)]
+        return [limits | {"CUDA_VISIBLE_DEVICES": ""} for _ in range(jobs or max(1, cores // threads))]
     visible = os.getenv("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(number) for number in range(gpus)]
-    return [_ONE_THREAD | {"CUDA_VISIBLE_DEVICES": names[number % gpus].strip()} for number in range(jobs or gpus)]
+    return [limits | {"CUDA_VISIBLE_DEVICES": names[number % gpus].strip()} for number in range(jobs or gpus)]
 
 
 def run_jobs(

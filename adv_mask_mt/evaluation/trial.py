@@ -100,4 +100,6 @@ def _device_name() -> str:
         return torch.cuda.get_device_name()
     description = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", description.read_text()) if description.exists() else None
-    return f"one thread of {model[1] if model else platform.machine()}"
+    threads = torch.get_num_threads()
+    share = "one thread" if threads == 1 else f"{threads} threads"
+    return f"{share} of {model[1] if model else platform.machine()}"

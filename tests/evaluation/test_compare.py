@@ -112,6 +112,17 @@ def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, r
     assert not (tmp_path / "out").exists()
 
 
+def test_the_results_name_the_threads_that_a_run_had(comparison, tmp_path):
+    command = ("compare", comparison.data, "--recipes", comparison.recipes[0], "--seeds 7 --out", tmp_path, SMALL)
+    run("adv-mask-mt", *command, "--threads 0").refused("--threads must be 1 or more")
+    run("adv-mask-mt", *command, "--threads 2 --max-update 12").ok()
+    one, more = (Results.read(out / "results.json").runs["control", 7].training for out in (comparison.out, tmp_path))
+    # MKL gives torch no more threads than there are physical cores.
+    granted = python("import os; os.environ['MKL_NUM_THREADS'] = '2'; import torch; print(torch.get_num_threads())")
+    assert one.device.startswith("one thread of ")
+    assert more.device.startswith({"1": "one thread of ", "2": "2 threads of "}[granted.ok().output.strip()])
+
+
 def test_merging_needs_only_the_results_file(comparison, tmp_path):
     file = shutil.copyfile(comparison.out / "results.json", tmp_path / "committed.json")
     run("adv-mask-mt", "compare --merge", file, "--out", tmp_path / "report").ok()

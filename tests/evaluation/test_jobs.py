@@ -41,6 +41,12 @@ def test_each_visible_gpu_or_else_each_core_gets_a_job(monkeypatch):
         assert [slot["CUDA_VISIBLE_DEVICES"] for slot in make_slots(*arguments)] == devices
 
 
+def test_jobs_with_more_threads_share_out_the_cores(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3, 4}, raising=False)
+    for (jobs, threads), slots in {(None, 2): 2, (None, 8): 1, (3, 2): 3}.items():
+        assert [slot["OMP_NUM_THREADS"] for slot in make_slots(0, jobs, threads)] == [str(threads)] * slots
+
+
 def test_jobs_that_fail_give_their_reasons_and_free_their_slots(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

@@ -57,7 +57,10 @@ def tables(results: Results) -> Iterator[str]:
     scores = scores_of(results)
     baseline = next(iter(scores))
     header = ["Recipe", "BLEU", f"Δ from `{baseline}`", "chrF", "Noisy BLEU", "Validation loss", "Time"]
-    yield markdown_table(header, recipe_rows(scores))
+    lines = [header, *recipe_rows(scores)]
+    if len(scores) == 1:  # nothing to differ from
+        lines = [[recipe, bleu, *rest] for recipe, bleu, _, *rest in lines]
+    yield markdown_table(lines[0], lines[1:])
     if rows := list(control_rows(scores, results.recipes)):
         yield markdown_table(["Learned", "Its random control", "Δ BLEU", "Δ noisy BLEU"], rows, labels=2)
 

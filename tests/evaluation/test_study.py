@@ -64,6 +64,14 @@ def test_a_learned_recipe_is_set_against_the_random_one_that_it_alone_differs_fr
     assert float(change.split()[0]) == pytest.approx(bleu["learned"] - bleu["random"], abs=0.02)
 
 
+def test_a_lone_recipe_has_no_column_of_differences(tables):
+    (table,) = tables.tables(made_up({"plain": 0.5}))
+    (alone,) = cells(table)
+    _, beside = cells(next(tables.tables(made_up({"plain": 0.5, "better": 0.1}))))
+    assert "Δ" not in table
+    assert alone[:2] == beside[:2] and len(alone) == len(beside) - 1
+
+
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_the_readme_shows_the_tables_of_the_committed_results(tables, file):
     readme = (STUDY / "README.md").read_text()

@@ -113,9 +113,8 @@ def test_each_stage_asks_for_runs_that_fairseq_accepts_and_for_all_that_are_comm
             assert args.max_tokens == (2048 if stage == "multi30k" else 1024)
             asked |= {(Path(name).stem, int(seed)) for seed in seeds}
     assert asked
-    if (file := STUDY / "results" / f"{stage}.json").exists():
-        committed = Results.read(file)
-        assert set(committed.runs) <= asked and committed.flags == flags
+    committed = Results.read(STUDY / "results" / f"{stage}.json")
+    assert set(committed.runs) <= asked and committed.flags == flags
 
 
 def test_the_headline_figures_are_those_of_the_test_runs(tables):

@@ -7,6 +7,13 @@ from scipy import stats
 from adv_mask_mt.evaluation.significance import bootstrap, difference
 
 SENTENCES, RESAMPLES, EXPERIMENTS = 100, 100, 400
+NOISES = {  # the arguments of `experiments`
+    "seeds": ((2, 2), 2, 5),
+    "one side's seeds": ((2, 0), 2, 5),
+    "sentences": ((0, 0), 5, 1),
+    "luck": ((0, 0), 0, 5),
+    "all three": ((0.5, 0.5), 3, 5),
+}
 
 
 def mean_score(totals):
@@ -32,23 +39,27 @@ def experiments(seed_noise, sentence_noise, luck, gain=1.0):
         )
 
 
-@pytest.mark.parametrize(
-    ("seed_noise", "sentence_noise", "luck"),
-    [((2, 2), 2, 5), ((2, 0), 2, 5), ((0, 0), 5, 1), ((0, 0), 0, 5), ((0.5, 0.5), 3, 5)],
-    ids=["seeds", "one side's seeds", "sentences", "luck", "all three"],
-)
-def test_three_seeds_cover_the_true_difference_whatever_the_noise_comes_from(seed_noise, sentence_noise, luck):
-    intervals = [difference(*pair) for pair in experiments(seed_noise, sentence_noise, luck)]
-    assert 0.91 <= np.mean([each.low <= 1 <= each.high for each in intervals]) <= 0.995
+def coverage(noise):
+    intervals = [difference(*pair) for pair in experiments(*noise)]
+    return np.mean([each.low <= 1 <= each.high for each in intervals])
 
 
-def test_resampling_the_seeds_as_well_would_cover_too_seldom():
+def percentile_coverage(noise):
     rng, columns, covered = np.random.default_rng(1), np.arange(RESAMPLES), []
-    for pair in experiments((2, 2), 2, 5):
+    for pair in experiments(*noise):
         candidate, baseline = (each.resampled[rng.integers(3, size=(3, RESAMPLES)), columns].mean(0) for each in pair)
         low, high = np.percentile(candidate - baseline, [2.5, 97.5])
         covered.append(low <= 1 <= high)
-    assert np.mean(covered) < 0.88
+    return np.mean(covered)
+
+
+@pytest.mark.parametrize("source", NOISES)
+def test_three_seeds_cover_the_true_difference_whatever_the_noise_comes_from(source):
+    assert 0.91 <= coverage(NOISES[source]) <= 0.995
+
+
+def test_resampling_the_seeds_as_well_would_cover_too_seldom():
+    assert percentile_coverage(NOISES["seeds"]) < 0.88
 
 
 def test_without_sentence_noise_it_is_welchs_interval():
@@ -85,3 +96,8 @@ def test_a_system_does_not_differ_from_itself_and_cannot_be_paired_with_other_se
     assert (difference(one, one).low, difference(one, one).high) == (0, 0)
     with pytest.raises(ValueError, match="same sentences"):
         difference(one, system([np.arange(11.0)]))
+
+
+if __name__ == "__main__":  # the figures in docs/comparing.md
+    for source, noise in NOISES.items():
+        print(f"{source}: this interval {coverage(noise):.0%}, a percentile bootstrap {percentile_coverage(noise):.0%}")

@@ -1,12 +1,13 @@
 """Named training settings. The YAML files beside this one are the shipped recipes; docs/training.md has the format."""
 
+import math
+import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes.reading import MAX_EXTENDS, read_yaml
 
 Flags = dict[str, list[str]]  # each flag, without its dashes, and the words that follow it
 
@@ -60,11 +61,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     """Return the file's content, with each section laid over that of the recipe which it extends."""
     if path.resolve() in extended_by:
         raise InputError(f"{path}: the recipe extends itself")
-    try:
-        with path.open("rb") as file:
-            document = yaml.safe_load(file)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    if len(extended_by) > MAX_EXTENDS:
+        raise InputError(f"{extended_by[0]}: its chain of `extends` is longer than the limit of {MAX_EXTENDS}")
+    document = read_yaml(path)
     _check_keys(document, ("description", "extends", *_SECTIONS), path)
     parent: dict[str, Any] = {section: {} for section in _SECTIONS}
     if "extends" in document:
@@ -90,6 +89,8 @@ def _as_flags(section: dict[str, Any], path: Path) -> Flags:
     for name, value in section.items():
         if isinstance(value, (dict, list)):
             raise InputError(f"{path}: `{name}` needs a single value; put it in quotes")
+        if re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", f"{name}{value}"):
+            raise InputError(f"{path}: {name!a} holds a character that a command line cannot take")
     kept = {name: value for name, value in section.items() if value is not False and value is not None}
     return {name: [] if value is True else [str(value)] for name, value in kept.items()}
 
@@ -100,6 +101,6 @@ def _as_decoding(section: dict[str, Any], path: Path) -> Decoding:
     whole = isinstance(decoding.beam, int) and isinstance(decoding.average_last, int)
     if not (whole and decoding.beam >= 1 and decoding.average_last >= 0):
         raise InputError(f"{path}: `beam` must be a whole number from 1, and `average-last` one from 0")
-    if not isinstance(decoding.length_penalty, (int, float)):
+    if not (isinstance(decoding.length_penalty, (int, float)) and math.isfinite(decoding.length_penalty)):
         raise InputError(f"{path}: `length-penalty` must be a number, not {decoding.length_penalty!r}")
     return decoding

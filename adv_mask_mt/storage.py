@@ -1,4 +1,4 @@
-"""Writing files so that a crash loses nothing, and the version stamp on everything that users keep."""
+"""Writing files so that a crash loses nothing and a failure names the file, and the stamped JSON that users keep."""
 
 import errno
 import fcntl
@@ -13,6 +13,28 @@ from typing import Any, BinaryIO
 
 from adv_mask_mt.errors import InputError
 
+MAX_JSON_DEPTH = 32
+WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+class WriteError(OSError):
+    """A write that failed for a full disk, a quota, a file-size limit or a faulty device."""
+
+    def __str__(self) -> str:
+        return f"could not write {self.filename}: {self.strerror}"
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Report a failed write as one to `name`, if the error names no file, or only a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        named = error.filename2 or error.filename
+        if error.errno not in WRITE_ERRORS or (named and ".partial" not in str(named)):
+            raise
+        raise WriteError(error.errno, error.strerror, str(name)) from error
+
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
@@ -23,11 +45,12 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with writing(path):
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -48,12 +71,29 @@ def lock_folder(folder: Path) -> BinaryIO:
     return file
 
 
+def parse_json(text: str | bytes, origin: object) -> Any:
+    """`json.loads` for stored files. The result is at most MAX_JSON_DEPTH deep, so code may recurse into it."""
+    try:
+        level = [value := json.loads(text)]
+        for _ in range(MAX_JSON_DEPTH):
+            branches = [each for each in level if isinstance(each, (dict, list))]
+            level = [child for each in branches for child in (each.values() if isinstance(each, dict) else each)]
+            if not level:
+                return value
+    except ValueError as error:
+        raise InputError(f"{origin}: damaged, not valid JSON ({error})") from error
+    except RecursionError:
+        pass
+    raise InputError(f"{origin}: damaged, nested deeper than the limit of {MAX_JSON_DEPTH} levels")
+
+
 @dataclass(frozen=True)
 class Format:
     """A kind of thing that users store, and the newest version of it that this release reads and writes."""
 
     name: str
     version: int
+    max_bytes: int = 1 << 24
 
     def stamp(self) -> dict[str, Any]:
         return {"format": f"adv_mask_mt.{self.name}", "version": self.version}
@@ -80,10 +120,12 @@ class Format:
     def read(self, path: Path) -> dict[str, Any]:
         """Read and check what `write` wrote, and return its fields."""
         try:
-            record = json.loads(path.read_bytes())
+            with path.open("rb") as file:
+                text = file.read(self.max_bytes + 1)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
-        except ValueError as error:
-            raise InputError(f"{path}: damaged, not valid JSON ({error})") from error
+        if len(text) > self.max_bytes:
+            raise InputError(f"{path}: larger than the limit of {self.max_bytes:,} bytes for the {self.name} format")
+        record = parse_json(text, path)
         self.check(record, path)
         return {key: value for key, value in record.items() if key not in self.stamp()}

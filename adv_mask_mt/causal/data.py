@@ -11,7 +11,7 @@ from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.columns import aligned
 from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import Format
+from adv_mask_mt.storage import Format, parse_json
 
 DATA_FORMAT = Format("causal_data", 1)
 MANIFEST_FILE = "causal.json"
@@ -105,4 +105,8 @@ def read_split(data: Path, split: str) -> list[Sentence]:
     text = path.read_bytes()
     if hashlib.sha256(text).hexdigest() != hashes[split]:
         raise InputError(f"{path}: damaged, or changed since it was prepared. Prepare the data again.")
-    return [Sentence(tuple(record["words"]), tuple(record["tags"])) for record in map(json.loads, text.splitlines())]
+    records = (parse_json(line, f"{path}, line {number}") for number, line in enumerate(text.splitlines(), 1))
+    try:
+        return [Sentence(tuple(record["words"]), tuple(record["tags"])) for record in records]
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error

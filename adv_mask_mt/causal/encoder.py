@@ -1,5 +1,7 @@
 """A Hugging Face encoder that reads sentences of any length."""
 
+import os
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -64,7 +66,12 @@ class Encoder(nn.Module):
     def describe_in(self, folder: Path) -> None:
         """Write all that `load` needs but the weights."""
         self.model.config.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+        try:
+            self.tokenizer.save_pretrained(folder)
+        except Exception as error:  # the tokenizers library reports a failed write as a bare Exception
+            if found := re.search(r"\(os error (\d+)\)", str(error)):
+                raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+            raise
 
     def forward(self, pieces: Tensor, padding: Tensor) -> Tensor:
         """pieces, padding: (batch, length), padded on the right. Result: (batch, length, width)."""

@@ -17,7 +17,7 @@ from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import Format, atomic_file
+from adv_mask_mt.storage import MAX_JSON_DEPTH, Format, atomic_file, parse_json
 
 RUN_FORMAT = Format("tagger", 1)
 WEIGHTS_FORMAT = Format("tagger_weights", 1)
@@ -44,10 +44,10 @@ def load_tensors(path: Path) -> tuple[dict[Any, Any], dict[str, Any]]:
     tree: dict[Any, Any] = {}
     try:
         with safe_open(path, "pt") as file:
-            fields = json.loads((file.metadata() or {}).get(_METADATA_KEY, "{}"))
+            fields = parse_json((file.metadata() or {}).get(_METADATA_KEY, "{}"), path)
             WEIGHTS_FORMAT.check(fields, path)
             for name in file.keys():  # noqa: SIM118  (not a dictionary)
-                *branches, leaf = (int(key) if key.isdigit() else key for key in name.split("/"))
+                *branches, leaf = (int(key) if key.isdigit() else key for key in name.split("/", MAX_JSON_DEPTH))
                 branch = tree
                 for key in branches:
                     branch = branch.setdefault(key, {})

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import shutil
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +22,7 @@ from adv_mask_mt.causal.folder import Record, TaggerRun, best_device, load_tenso
 from adv_mask_mt.causal.scores import count, span_score
 from adv_mask_mt.causal.settings import Settings, masking_began
 from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.storage import atomic_file, lock_folder
 
@@ -174,7 +176,9 @@ def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.d
     trainer = Trainer(Tagger(Encoder.load(settings.encoder), settings.head).to(device), settings, data)
     run.write_record(Record(settings, data, fingerprint(data)))
     _write_log(run, [])
-    trainer.tagger.encoder.describe_in(run.encoder)
+    shutil.rmtree(run.encoder, ignore_errors=True)  # from a start that reached no checkpoint
+    with new_folder(run.encoder) as folder:
+        trainer.tagger.encoder.describe_in(folder)
     return trainer
 
 

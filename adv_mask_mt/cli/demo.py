@@ -1,5 +1,6 @@
 """`adv-mask-mt demo`: the real commands, one after another, on a synthetic corpus."""
 
+import io
 import shlex
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
@@ -10,6 +11,7 @@ from adv_mask_mt.corpus.manifest import MANIFEST_FILE
 from adv_mask_mt.corpus.reader import read_lines
 from adv_mask_mt.corpus.synthetic import write_corpus
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.storage import atomic_file
 
 SIZES = {"train": 20_000, "valid": 200, "test": 300}
 SHOWN = 4
@@ -29,8 +31,9 @@ def _command(*words: object, output: Path | None = None) -> None:
     if output is None:
         status = args.run(args)
     else:
-        with output.open("w") as file, redirect_stdout(file):
+        with atomic_file(output) as file, redirect_stdout(io.TextIOWrapper(file, "utf-8")) as text:
             status = args.run(args)
+            text.detach()  # flushes, and leaves the file open
     if status:
         raise SystemExit(status)
 

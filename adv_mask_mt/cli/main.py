@@ -6,14 +6,17 @@ torch no earlier than `run`, so `--help` answers at once.
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.storage import writing
 
 COMMANDS = {
     "demo": "train and score a small translator on synthetic text, with no network",
@@ -55,14 +58,26 @@ def show_messages() -> None:
     logger.propagate = False
 
 
+class _StandardOutput(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            with writing("standard output"):
+                return super().write(data)
+        except OSError:  # Python flushes once more as it exits, and that must not fail too
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            raise
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status: 2 for bad input, with one message and no traceback."""
+    """Run one command and return its exit status: 2, with one message, for bad input or a failed write."""
     args = parse(sys.argv[1:] if argv is None else argv)
     show_messages()
+    if argv is None and sys.stdout:  # run as a program, so standard output is ours to replace
+        buffer = io.BufferedWriter(_StandardOutput(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
     try:
         return args.run(args) or 0
     except BrokenPipeError:  # the reader left, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (InputError, OSError) as error:
         print(f"adv-mask-mt {args.command}: error: {error}", file=sys.stderr)

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from adv_mask_mt.corpus.archives import unpack
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.storage import WriteError, writing
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +74,10 @@ class Sources:
         try:
             # pooch names a cached file by its address, so a mirror's copy never stands in for the original.
             downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=1 << 16, timeout=60)
-            return Path(pooch.retrieve(url, checksum, path=cache, downloader=downloader))
+            with writing(cache):
+                return Path(pooch.retrieve(url, checksum, path=cache, downloader=downloader))
+        except WriteError as error:
+            raise InputError(f"{error}. Make room, or set {CACHE_VARIABLE} to another folder.") from error
         except OSError as error:
             raise InputError(
                 f"{url}: download failed ({error}). Get the file another way, and pass its folder with --from."

@@ -8,13 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.storage import writing
 
 
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
     """Yield a hidden folder that becomes `out` on success. On failure nothing is left, not even new parents.
 
-    Its name is fixed, so that the next attempt reclaims the space which a killed one left behind.
+    Its name is fixed, so that the next attempt reclaims the space which a killed one left behind. A failed
+    write to anything in it is reported as one to `out`.
     """
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: exists already and is never overwritten. Remove it, or choose another --out.")
@@ -23,8 +25,7 @@ def new_folder(out: Path) -> Iterator[Path]:
         raise InputError(f"{out}: the working folder or a mount point cannot be replaced. Name a folder inside it.")
     new_parents = [parent for parent in target.parents if not parent.exists()]
     partial = target.with_name(f".{target.name}.partial")
-    partial.mkdir(parents=True, exist_ok=True)
-    with _locked(partial, out):
+    with writing(out), _locked(partial, out):
         try:
             folder = partial / "unfinished"
             shutil.rmtree(folder, ignore_errors=True)
@@ -43,6 +44,7 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 @contextmanager
 def _locked(partial: Path, out: Path) -> Iterator[None]:
+    partial.mkdir(parents=True, exist_ok=True)
     with _descriptor(partial) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

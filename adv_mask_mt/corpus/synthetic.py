@@ -9,6 +9,8 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
+from adv_mask_mt.storage import atomic_file
+
 # gender, singular, plural, English singular, English plural
 ACTORS = [
     ("m", "Hund", "Hunde", "dog", "dogs"),
@@ -136,4 +138,5 @@ def write_corpus(folder: Path, sizes: dict[str, int]) -> None:
     for split, size in sizes.items():
         chosen, pairs = pairs[:size], pairs[size:]
         for side, language in enumerate(("de", "en")):
-            (folder / f"{split}.{language}").write_text("".join(f"{pair[side]}\n" for pair in chosen), encoding="utf-8")
+            with atomic_file(folder / f"{split}.{language}") as file:
+                file.write("".join(f"{pair[side]}\n" for pair in chosen).encode())

@@ -52,7 +52,7 @@ def read_history(log: Path) -> History:
         elif match := _END.match(line):
             stretches[-1] = float(match["seconds"])
         elif match := _FIGURES.match(line):
-            with suppress(ValueError, KeyError):  # a line that a crash cut short
+            with suppress(ValueError, KeyError, RecursionError):  # a line that a crash cut short, or a damaged one
                 logger, logged = match["logger"], json.loads(match["figures"])
                 figures = {key.removeprefix(f"{logger}_"): value for key, value in logged.items()}
                 records[logger][int(float(figures["num_updates"]))] = figures

@@ -19,7 +19,7 @@ from adv_mask_mt.storage import Format
 
 logger = logging.getLogger(__name__)
 
-RESULTS_FORMAT = Format("results", 1)
+RESULTS_FORMAT = Format("results", 1, max_bytes=1 << 29)
 RESULTS_FILE = "results.json"
 SOURCES = ("clean", "noisy")
 
@@ -96,7 +96,7 @@ class Results:
                 if run["recipe"] not in results.recipes:
                     raise KeyError(run["recipe"])
                 results.runs[run["recipe"], int(run["seed"])] = _restored(run, results.splits)
-        except (KeyError, TypeError, ValueError, AttributeError, lzma.LZMAError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError, AttributeError, lzma.LZMAError) as error:
             raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error
         return results
 

@@ -14,7 +14,7 @@ from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import train
-from adv_mask_mt.storage import atomic_file
+from adv_mask_mt.storage import atomic_file, writing
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +61,10 @@ class Trial:
         logger.info(f"{action} {self} (progress: {self.log})")
 
     def execute(self) -> int:
+        with writing(self.log):  # standard output goes there
+            return self._train_and_score()
+
+    def _train_and_score(self) -> int:
         results = replace(self.setting, runs={})
         if self.results.exists():
             results.merge(Results.read(self.results), self.results)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
+from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding, Flags
 from adv_mask_mt.storage import Format
@@ -109,7 +110,8 @@ class Run:
         RUN_FORMAT.write(self.record, {**record, "decoding": asdict(decoding), "data": hashes})
         if not self.started and data.resolve() != vocabulary.resolve():
             shutil.rmtree(vocabulary, ignore_errors=True)
-            copy_vocabulary(data, vocabulary)
+            with new_folder(vocabulary) as folder:
+                copy_vocabulary(data, folder)
 
     def _check_same(self, old_data: dict[str, str], data: dict[str, str], old_flags: Flags, flags: Flags) -> None:
         changes = dict(_changes(old_flags, flags))

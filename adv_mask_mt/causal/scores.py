@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from seqeval.metrics.sequence_labeling import get_entities
 
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.columns import aligned
@@ -23,7 +22,13 @@ class Score(NamedTuple):
 
 def spans_of(tags: Sequence[str]) -> list[tuple[str, int, int]]:
     """The role, the first word and the last word of each span. As in CoNLL's scorer, a stray I- tag begins one."""
-    return get_entities(list(tags))
+    spans: list[tuple[str, int, int]] = []
+    for place, tag in enumerate(tags):
+        if tag.startswith("I-") and place and tags[place - 1][2:] == tag[2:]:
+            spans[-1] = (*spans[-1][:2], place)
+        elif tag != "O":
+            spans.append((tag[2:], place, place))
+    return spans
 
 
 def count(sentences: Sequence[Sentence], predictions: Sequence[Sequence[str]]) -> NDArray[np.int64]:

@@ -1,27 +1,37 @@
-import random
-
 import pytest
-from seqeval.metrics import f1_score, precision_score, recall_score
-from sklearn.metrics import precision_recall_fscore_support
 
-from adv_mask_mt.causal.scores import count, summarise
-from adv_mask_mt.causal.sentences import TAGS
+from adv_mask_mt.causal.scores import count, spans_of, summarise
+from adv_mask_mt.causal.sentences import Sentence
 from tests.causal import helpers
 
 
-@pytest.mark.parametrize("part", ["all", "causal"])
-@pytest.mark.parametrize("guesses", [TAGS, ["O"]])
-def test_the_scores_are_those_of_seqeval_and_scikit_learn(part, guesses):
-    rng, rows = random.Random(0), helpers.sentences(200)
-    predictions = [[rng.choice(guesses) if rng.random() < 0.1 else tag for tag in row.tags] for row in rows]
-    summary = summarise(count(rows, predictions))[part]
+@pytest.mark.parametrize(
+    ("tags", "spans"),
+    [
+        ("", []),
+        ("O B-Cause I-Cause O B-Effect", [("Cause", 1, 2), ("Effect", 4, 4)]),
+        ("B-Cause B-Cause I-Cause", [("Cause", 0, 0), ("Cause", 1, 2)]),
+        ("I-Cause I-Cause O I-Cause", [("Cause", 0, 1), ("Cause", 3, 3)]),
+        ("B-Cause I-Effect I-Effect I-Cause", [("Cause", 0, 0), ("Effect", 1, 2), ("Cause", 3, 3)]),
+    ],
+)
+def test_spans_are_those_of_the_conll_scorer(tags, spans):
+    assert spans_of(tags.split()) == spans
 
-    kept = [index for index, row in enumerate(rows) if part == "all" or row.is_causal]
-    sides = [list(rows[index].tags) for index in kept], [predictions[index] for index in kept]
-    spans = [100 * measure(*sides) for measure in (precision_score, recall_score, f1_score)]
-    flat = ([tag for tags in side for tag in tags] for side in sides)
-    tokens = [100 * value for value in precision_recall_fscore_support(*flat, labels=TAGS, average="macro")[:3]]
-    assert summary["sentences"] == len(kept)
+
+@pytest.mark.parametrize(
+    ("part", "sentences", "spans", "tokens"),
+    [
+        ("all", 2, [100 / 3, 50, 40], [65, 75, 205 / 3]),
+        ("causal", 1, [50, 50, 50], [70, 80, 220 / 3]),
+    ],
+)
+def test_the_scores_of_a_worked_example(part, sentences, spans, tokens):
+    true = ["B-Cause I-Cause O B-Effect I-Effect", "O O O"]
+    predicted = ["B-Cause I-Cause O B-Effect O", "O O B-Cause"]
+    rows = [Sentence(("word",) * len(tags), tuple(tags)) for tags in map(str.split, true)]
+    summary = summarise(count(rows, [tags.split() for tags in predicted]))[part]
+    assert summary["sentences"] == sentences
     assert list(summary["exact_span"].values()) == pytest.approx(spans)
     assert list(summary["token_macro"].values()) == pytest.approx(tokens)
 

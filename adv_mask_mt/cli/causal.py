@@ -10,12 +10,13 @@ from pathlib import Path
 from adv_mask_mt.causal.data import format_report, prepare, read_split
 from adv_mask_mt.causal.readers import READERS
 from adv_mask_mt.causal.settings import Settings, flag_of
+from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_EXTRA = ("transformers", "safetensors", "torchcrf", "seqeval")
+_EXTRA = ("transformers", "safetensors", "torchcrf")
 _LINES_AT_ONCE = 256
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}  # JSON allows them bare
 
@@ -33,7 +34,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     step = add_step(_prepare, "prepare", "turn a tagged corpus into training data")
     step.add_argument("corpus", choices=READERS, help="a public corpus, or conll for your own two-column files")
     step.add_argument(
-        "--from", dest="source", type=Path, required=True, metavar="PATH", help="its folder, archive or file"
+        "--from",
+        action=Once,
+        dest="source",
+        type=Path,
+        required=True,
+        metavar="PATH",
+        help="its folder, archive or file",
     )
     step.add_argument("--out", type=Path, required=True, metavar="DATA", help="a new folder")
     step.add_argument("--encoding", metavar="NAME", help="of the files that are not UTF-8")
@@ -45,6 +52,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         kind, choices = type(setting.default), setting.metadata.get("choices")
         step.add_argument(
             flag_of(setting.name),
+            action=Once,
+            is_file=lambda given, name=setting.name: name == "encoder" and Path(given).is_dir(),
             type=kind,
             choices=choices,
             default=SUPPRESS,  # a resumed run must tell a flag that was left out from one that was given
@@ -56,7 +65,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     step.add_argument("folder", type=Path, metavar="RUN")
     step.add_argument("--json", action="store_true", help="print one JSON object")
     step.add_argument("--split", choices=("valid", "test"), default="test", help="default: test")
-    step.add_argument("--data", type=Path, metavar="DATA", help="default: the data that the run was trained on")
+    step.add_argument(
+        "--data", action=Once, type=Path, metavar="DATA", help="default: the data that the run was trained on"
+    )
 
     step = add_step(_extract, "extract", "find the causes and effects in text, a JSON object for each line")
     step.add_argument("folder", type=Path, metavar="RUN")
@@ -67,7 +78,7 @@ def run(args: Namespace) -> None:
     if args.action is not _prepare and (missing := [name for name in _EXTRA if find_spec(name) is None]):
         raise InputError(
             f"the tagger needs the extra `causal`, and {missing[0]} is missing. "
-            "In a clone of adv_mask_mt, run: python -m pip install --use-pep517 '.[causal]'"
+            "In a clone of adv_mask_mt, run: uv pip install '.[causal]'"
         )
     args.action(args)
 

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.corpus.reader import read_lines, read_stream
 from adv_mask_mt.inference.windows import windows_as_they_come
 
 
 def add_input_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--input", type=Path, metavar="FILE", help="one sentence a line (default: standard input)")
+    parser.add_argument(
+        "--input", action=Once, type=Path, metavar="FILE", help="one sentence a line (default: standard input)"
+    )
     parser.add_argument("--encoding", metavar="NAME", help="of the input (default: UTF-8); the output is UTF-8")
 
 

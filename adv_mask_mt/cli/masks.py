@@ -4,6 +4,7 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -12,7 +13,9 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="RUN", help="a run with learned masks, or one checkpoint of it")
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the HTML page to write")
-    parser.add_argument("--data", type=Path, metavar="DATA", help="the run's prepared data, if it has moved")
+    parser.add_argument(
+        "--data", action=Once, type=Path, metavar="DATA", help="the run's prepared data, if it has moved"
+    )
 
 
 def run(args: Namespace) -> None:

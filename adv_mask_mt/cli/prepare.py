@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.corpus.named import NAMED_CORPORA
 from adv_mask_mt.corpus.parallel_text import Corpus, find_text
 from adv_mask_mt.corpus.prepare import Vocabulary, prepare, prepare_named
@@ -25,16 +26,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "your own text",
         "PREFIX names PREFIX.SOURCE and PREFIX.TARGET, or one tab-separated file; plain, gz, bz2 or xz.",
     )
-    own.add_argument("--train", type=Path, metavar="PREFIX", help="training text")
+    own.add_argument("--train", action=Once, type=Path, metavar="PREFIX", help="training text")
     valid = own.add_mutually_exclusive_group()
-    valid.add_argument("--valid", type=Path, metavar="PREFIX", help="validation text")
+    valid.add_argument("--valid", action=Once, type=Path, metavar="PREFIX", help="validation text")
     valid.add_argument("--valid-size", type=_positive, metavar="N", help="or hold out N training pairs")
-    own.add_argument("--test", type=Path, metavar="PREFIX", help="test text (optional)")
+    own.add_argument("--test", action=Once, type=Path, metavar="PREFIX", help="test text (optional)")
     own.add_argument("--columns", type=_columns, metavar="S,T", help="columns of a tab-separated file (default: 1,2)")
     own.add_argument("--encoding", metavar="NAME", help="encoding of the files that are not UTF-8")
 
     named = parser.add_argument_group("a public corpus")
-    named.add_argument("--from", metavar="WHERE", help="a folder, an archive or a mirror's address (default: download)")
+    named.add_argument(
+        "--from", action=Once, metavar="WHERE", help="a folder, an archive or a mirror's address (default: download)"
+    )
     named.add_argument(
         "--checksum", type=_checksum, action="append", metavar="FILE=sha256:HEX", help="expect this of a download"
     )
@@ -49,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     subwords.add_argument(
         "--tokenizer-from",
+        action=Once,
         type=Path,
         metavar="PATH",
         help="reuse the tokeniser and dictionary of a run, an export or prepared data; or a file of subword-nmt merges",

@@ -5,6 +5,7 @@ import shlex
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
 
+from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.recipes import load_recipe, shipped_names
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import train
@@ -18,7 +19,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     recipes = "".join(f"\n  {name:16} {load_recipe(name).description}" for name in shipped_names())
     parser.epilog = f"Further flags go to fairseq-train and override the recipe's.\n\nrecipes:{recipes}"
     parser.add_argument("data", type=Path, metavar="DATA", help="a folder from `prepare` or `fairseq-preprocess`")
-    parser.add_argument("--recipe", required=True, metavar="NAME_OR_FILE", help="one of the names below, or YAML")
+    parser.add_argument(
+        "--recipe",
+        action=Once,
+        is_file=lambda given: given not in shipped_names(),
+        required=True,
+        metavar="NAME_OR_FILE",
+        help="one of the names below, or YAML",
+    )
     parser.add_argument("--out", required=True, type=Path, metavar="RUN", help="the run's folder; an old run resumes")
     parser.add_argument("--dry-run", action="store_true", help="print the fairseq-train command and stop")
     parser.set_defaults(passed_on=[])

@@ -33,7 +33,8 @@ def trained(encoder, tagged_data, tmp_path_factory):
 @pytest.fixture
 def train(causal, encoder, tagged_data, tmp_path):
     def train(name, *flags):
-        return causal("train", tagged_data, "--out", tmp_path / name, "--encoder", Path(encoder), QUICK_FLAGS, *flags)
+        default = () if "--encoder" in str(flags) else ("--encoder", Path(encoder))
+        return causal("train", tagged_data, "--out", tmp_path / name, *default, QUICK_FLAGS, *flags)
 
     return train
 

@@ -3,14 +3,19 @@
 import argparse
 import json
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 
-from adv_mask_mt.evaluation.scores import TOKENIZERS, read_test_set, score
+from adv_mask_mt.cli.flags import Once
+from adv_mask_mt.corpus import reader
+from adv_mask_mt.evaluation.scores import TOKENIZERS, read_test_set, score_pairs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--hyp", required=True, metavar="FILE", help="translations, one a line; - is standard input")
-    parser.add_argument("--ref", type=Path, required=True, metavar="FILE", help="references, one a line")
+    parser.add_argument(
+        "--hyp", action=Once, required=True, metavar="FILE", help="translations, one a line; - is standard input"
+    )
+    parser.add_argument("--ref", action=Once, type=Path, required=True, metavar="FILE", help="references, one a line")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument(
         "--tokenize",
@@ -24,8 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    hypotheses, references = read_test_set(None if args.hyp == "-" else Path(args.hyp), args.ref, args.encoding)
-    scores = score(
-        hypotheses, references, tokenize=args.tokenize, lowercase=args.lowercase, compound_split=args.compound_split
-    )
+    hyp = None if args.hyp == "-" else Path(args.hyp)
+    lines = None
+    if hyp and hyp.is_file() and args.ref.is_file():  # reading is far quicker than scoring, so refuse bad files first
+        lines = sum(1 for _ in read_test_set(hyp, args.ref, args.encoding))
+        reader.logger.disabled = True  # it has given its notices
+    try:
+        pairs = islice(read_test_set(hyp, args.ref, args.encoding), lines)
+        scores = score_pairs(pairs, args.tokenize, args.lowercase, args.compound_split)
+    finally:
+        reader.logger.disabled = False
     print(json.dumps(asdict(scores), indent=2) if args.json else f"{scores.bleu}\n{scores.chrf}")

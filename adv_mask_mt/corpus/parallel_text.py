@@ -4,13 +4,15 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat, zip_longest
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 
 from adv_mask_mt.corpus.reader import COMPRESSED_SUFFIXES, read_lines
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+MAX_COUNTED_SURPLUS = 100_000  # once files are known to differ, so many more lines are read for the message
 
 Row = tuple[str, ...]  # source and target; then their tokenised forms, if the corpus comes with them
 
@@ -56,25 +58,31 @@ def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator
     return _without_trailing_blanks(zip_lines([(str(path), read_lines(path, encoding)) for path in paths]))
 
 
-def zip_lines(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:
-    """Zip named streams of lines. They must be equally long, but for blank lines at the end."""
-    rows = zip_longest(*(lines for _, lines in files))
+def zip_lines(files: Sequence[tuple[str, Iterable[str]]], warn: bool = False) -> Iterator[Row]:
+    """Zip named streams of lines. They must be equally long, but for blank lines at the end, which `warn` reports."""
+    streams = [iter(lines) for _, lines in files]
     common = 0
-    for row in rows:
+    for row in zip_longest(*streams):
         if None in row:
             break
         common += 1
         yield row
     else:
         return
-    counts = [common + (line is not None) for line in row]
-    has_text = not _is_blank(row)
-    for row in rows:
-        counts = [count + (line is not None) for count, line in zip(counts, row, strict=True)]
-        has_text = has_text or not _is_blank(row)
+    lengths, has_text, most = [], False, 0
+    for (name, _), first, stream in zip(files, row, streams, strict=True):
+        surplus, more = 0, ""
+        for surplus, line in enumerate(() if first is None else chain([first], stream), 1):
+            has_text = has_text or bool(line.strip())
+            if has_text and surplus > MAX_COUNTED_SURPLUS:
+                more = "at least "
+                break
+        lengths.append(f"{name} has {more}{common + surplus:,}")
+        most = max(most, surplus)
     if has_text:
-        lengths = ", ".join(f"{name} has {count:,}" for (name, _), count in zip(files, counts, strict=True))
-        raise InputError(f"the files must have the same number of lines: {lengths}")
+        raise InputError(f"the files must have the same number of lines: {', '.join(lengths)}")
+    if warn:
+        logger.warning("Ignoring %d blank line(s) at the end of the longer file: %s.", most, ", ".join(lengths))
 
 
 def _find_file(name: str) -> Path | None:

@@ -1,6 +1,6 @@
 """BLEU and chrF as counts for each sentence, from which sacrebleu can score and test again without any text.
 
-sacrebleu has no public way to these counts, so every use of its inner methods is in this file.
+sacrebleu has no public way to these counts, so this file and scores.py use its inner methods.
 """
 
 from collections.abc import Sequence

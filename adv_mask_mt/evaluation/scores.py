@@ -1,14 +1,17 @@
-"""BLEU and chrF, computed by sacrebleu on text that is checked first and never changed."""
+"""BLEU and chrF, computed by sacrebleu a line at a time, on text that is checked and never changed."""
 
 import logging
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from sacrebleu.metrics import BLEU, CHRF
 
+from adv_mask_mt.corpus.parallel_text import Row, zip_lines
 from adv_mask_mt.corpus.reader import read_lines
 from adv_mask_mt.errors import InputError
 
@@ -57,16 +60,26 @@ def score(
         raise InputError(f"{len(hypotheses):,} hypotheses cannot be scored against {len(references):,} references")
     if not any(line.strip() for line in references):
         raise InputError("the references hold no text")
-    _warn_of_mismatches(hypotheses, references, tokenize, lowercase)
+    return score_pairs(zip(hypotheses, references, strict=True), tokenize, lowercase, compound_split)
+
+
+def score_pairs(pairs: Iterable[Row], tokenize: str, lowercase: bool, compound_split: bool) -> Scores:
+    """`score` for a stream of one or more (hypothesis, reference) pairs. Only the sums of their counts are kept."""
     try:
         bleu_metric = BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
     except RuntimeError as error:  # a tokeniser whose package is not installed
         raise InputError(f"--tokenize {tokenize}: {' '.join(str(error).split())}") from error
     chrf_metric = CHRF(lowercase=lowercase)
-    chrf = chrf_metric.corpus_score(hypotheses, [references])
-    if compound_split:
-        hypotheses, references = split_compounds(hypotheses), split_compounds(references)
-    bleu = bleu_metric.corpus_score(hypotheses, [references])
+    bleu_totals: list[int] = []
+    chrf_totals: list[int] = []
+    signs = _Signs(), _Signs()
+    for pair in pairs:
+        for side, line in zip(signs, pair, strict=True):
+            side.add(line)
+        bleu_totals = _add_counts(bleu_totals, bleu_metric, *(split_compounds(pair) if compound_split else pair))
+        chrf_totals = _add_counts(chrf_totals, chrf_metric, *pair)
+    _warn_of_mismatches(*signs, tokenize, lowercase)
+    bleu, chrf = bleu_metric._compute_score_from_stats(bleu_totals), chrf_metric._compute_score_from_stats(chrf_totals)
     bleu_name = "compound-split BLEU" if compound_split else bleu.name
     return Scores(
         Score(bleu_name, bleu.score, str(bleu_metric.get_signature()), bleu.format().split(" ", 3)[3]),
@@ -74,19 +87,21 @@ def score(
     )
 
 
-def read_test_set(hyp: Path | None, ref: Path, encoding: str | None = None) -> tuple[list[str], list[str]]:
-    """Every line of both files (None: standard input). The counts must agree, but for blank lines at the end."""
-    hypotheses, references = list(read_lines(hyp, encoding)), list(read_lines(ref, encoding))
-    common = min(len(hypotheses), len(references))
-    surplus = hypotheses[common:] + references[common:]
-    counts = f"{hyp or 'standard input'} has {len(hypotheses):,}, {ref} has {len(references):,}"
-    if any(line.strip() for line in surplus):
-        raise InputError(f"the files must have the same number of lines: {counts}")
-    if not any(line.strip() for line in references):
+def _add_counts(totals: list[int], metric: BLEU | CHRF, hypothesis: str, reference: str) -> list[int]:
+    """sacrebleu's public `corpus_score` would hold the n-grams of every reference at once: 21 kB a line."""
+    [counts] = metric._extract_corpus_statistics([hypothesis], [[reference]])
+    return [total + count for total, count in zip_longest(totals, counts, fillvalue=0)]
+
+
+def read_test_set(hyp: Path | None, ref: Path, encoding: str | None = None) -> Iterator[Row]:
+    """Yield the pairs of lines (None: standard input). The counts must agree, but for blank lines at the end."""
+    files = [(str(path or "standard input"), read_lines(path, encoding)) for path in (hyp, ref)]
+    has_text = False
+    for pair in zip_lines(files, warn=True):
+        has_text = has_text or bool(pair[1].strip())
+        yield pair
+    if not has_text:
         raise InputError(f"{ref}: holds no text")
-    if surplus:
-        logger.warning("Ignoring %d blank line(s) at the end of the longer file: %s.", len(surplus), counts)
-    return hypotheses[:common], references[:common]
 
 
 def split_compounds(lines: Sequence[str]) -> list[str]:
@@ -94,35 +109,63 @@ def split_compounds(lines: Sequence[str]) -> list[str]:
     return [_COMPOUND.sub(r"\1 ##AT##-##AT## \2", line.replace(" @-@ ", "-")) for line in lines]
 
 
-def _warn_of_mismatches(hypotheses: Sequence[str], references: Sequence[str], tokenize: str, lowercase: bool) -> None:
-    for mark, pattern in _SUBWORD_MARKS.items():
-        for name, lines in (("hypotheses", hypotheses), ("references", references)):
-            if marked := [number for number, line in enumerate(lines, 1) if pattern.search(line)]:
+@dataclass
+class _Signs:
+    """What the warnings need to know of the hypotheses or of the references. The numbers count lines."""
+
+    lines: int = 0
+    marked: Counter[str] = field(default_factory=Counter)  # by subword mark
+    first_marked: dict[str, int] = field(default_factory=dict)
+    detached_stops: int = 0
+    attached_stops: int = 0
+    capitals: int = 0
+    lower_case: int = 0
+    upper_case: int = 0  # unlike `capitals`, with letters such as ℝ that have no small form
+    decomposed: int = 0
+
+    def add(self, line: str) -> None:
+        self.lines += 1
+        for mark, pattern in _SUBWORD_MARKS.items():
+            if pattern.search(line):
+                self.marked[mark] += 1
+                self.first_marked.setdefault(mark, self.lines)
+        self.detached_stops += bool(_DETACHED_STOP.search(line))
+        self.attached_stops += bool(_ATTACHED_STOP.search(line))
+        self.capitals += line != line.lower()
+        self.lower_case += line.islower()
+        self.upper_case += not f"{line}a".islower()
+        self.decomposed += not unicodedata.is_normalized("NFC", line)
+
+    @property
+    def tokenized(self) -> bool:
+        return self.detached_stops > self.attached_stops
+
+
+def _warn_of_mismatches(hypotheses: _Signs, references: _Signs, tokenize: str, lowercase: bool) -> None:
+    for mark in _SUBWORD_MARKS:
+        for name, side in (("hypotheses", hypotheses), ("references", references)):
+            if side.marked[mark]:
                 logger.warning(
                     "Warning: %d of the %s hold %s, the first on line %d. If these are subword pieces, join them "
                     "first: scores on pieces are too high, or too low if only one side has them.",
-                    *(len(marked), name, mark, marked[0]),
+                    *(side.marked[mark], name, mark, side.first_marked[mark]),
                 )
-    if _looks_tokenized(references):
-        if not _looks_tokenized(hypotheses) and any(map(_ATTACHED_STOP.search, hypotheses)):
+    if references.tokenized:
+        if not hypotheses.tokenized and hypotheses.attached_stops:
             logger.warning(
                 "Warning: the references look tokenised and the hypotheses do not, which lowers BLEU. "
                 "Use `translate --tokenized`, or the untokenised references."
             )
         elif tokenize != "none":
             logger.warning("Warning: the text looks tokenised. For tokenised BLEU, pass --tokenize none.")
-    elif _looks_tokenized(hypotheses):
+    elif hypotheses.tokenized:
         logger.warning("Warning: the hypotheses look tokenised and the references do not. Detokenise them first.")
-    if not lowercase and "".join(hypotheses).islower() and sum(map(_has_capital, references)) > len(references) / 2:
+    if (
+        not lowercase
+        and hypotheses.lower_case
+        and not hypotheses.upper_case
+        and references.capitals > references.lines / 2
+    ):
         logger.warning("Warning: only the references have capitals. For a lower-cased model, pass --lowercase.")
-    if not all(unicodedata.is_normalized("NFC", line) for line in [*hypotheses, *references]):
+    if hypotheses.decomposed or references.decomposed:
         logger.warning("Warning: some text is not in Unicode's composed form (NFC), so equal words may not match.")
-
-
-def _looks_tokenized(lines: Sequence[str]) -> bool:
-    detached = sum(bool(_DETACHED_STOP.search(line)) for line in lines)
-    return detached > sum(bool(_ATTACHED_STOP.search(line)) for line in lines)
-
-
-def _has_capital(line: str) -> bool:
-    return line != line.lower()

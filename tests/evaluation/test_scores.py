@@ -2,12 +2,15 @@ import io
 import json
 import subprocess
 import sys
+import tracemalloc
+from itertools import repeat
 
 import pytest
 
 from adv_mask_mt.cli.main import main
+from adv_mask_mt.corpus.parallel_text import zip_lines
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.evaluation.scores import score
+from adv_mask_mt.evaluation.scores import score, score_pairs
 from tests.corpus.helpers import INPUTS, text
 
 REFERENCES = ["The old ice-cream van stops here.", "We have, as ever, lost the key.", "", "Nobody waters the roses."]
@@ -61,6 +64,38 @@ def test_unequal_line_counts_are_refused(run):
         score(ORDINARY, REFERENCES)
 
 
+def test_files_of_unequal_length_are_refused_before_any_scoring(run, monkeypatch):
+    monkeypatch.setattr("adv_mask_mt.cli.score.score_pairs", None)
+    assert "hyp has 4, " in run(ORDINARY * 2, ORDINARY, status=2).err
+
+
+def test_a_far_longer_input_is_refused_without_being_read(run, monkeypatch):
+    stream = io.BytesIO(b"a\n" * 1_000_000)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stream))
+    assert "standard input has at least 100,002, " in run("-", ["a"], status=2).err
+    assert stream.tell() < 300_000
+    with pytest.raises(InputError, match="one has 1, endless has at least 100,002"):
+        list(zip_lines([("one", ["a"]), ("endless", repeat("a"))]))
+
+
+def test_any_number_of_blank_lines_may_end_a_file_unless_text_follows(run):
+    longer = ORDINARY + [""] * 100_005
+    out, err = run(ORDINARY, longer)
+    assert "BLEU = 100.00" in out
+    assert err.count("Ignoring 100005 blank line(s)") == 1
+    assert "ref has at least 100,008" in run(ORDINARY, [*longer, "More."], status=2).err
+
+
+def test_memory_does_not_grow_with_the_lines():
+    tracemalloc.start()
+    try:
+        score_pairs(repeat(tuple(ORDINARY), 300), "13a", False, False)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1_000_000  # sacrebleu's corpus_score takes 3 MB
+
+
 def test_a_blank_last_translation_still_counts(run):
     assert json.loads(run([ORDINARY[0], ""], ORDINARY, "--json").out)["bleu"]["score"] < 30
 
@@ -84,7 +119,9 @@ def test_the_way_of_saving_changes_no_score(run, name):
 def test_one_file_may_have_a_legacy_encoding(run):
     files = INPUTS / "clean.de", INPUTS / "windows_1252.de"
     assert "windows_1252.de, line 1" in run(*files, status=2).err
-    assert "BLEU = 100.00" in run(*files, "--encoding", "windows-1252").out
+    out, err = run(*files, "--encoding", "windows-1252")
+    assert "BLEU = 100.00" in out
+    assert err.count("clean.de is UTF-8") == 1
 
 
 def test_decomposed_accents_are_not_changed_but_are_pointed_out(run):

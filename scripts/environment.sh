@@ -1,5 +1,5 @@
 # Sourced by the other scripts. Makes .venv in the checkout, installs the package into it, and puts it on PATH.
-# PYTHON names the interpreter to use, and TORCH the requirement that installs torch.
+# PYTHON names the interpreter to use. TORCH is the requirement that installs torch, where .venv has none yet.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
@@ -10,15 +10,15 @@ fail() {
 }
 
 find_python() {
-    local candidates=(python3.11 python3.10 python3 python) candidate
+    local candidates=(python3 python3.13 python3.12 python3.11 python3.10 python) candidate
     [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
     for candidate in "${candidates[@]}"; do
-        if "$candidate" -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 10), (3, 11)])' 2> /dev/null; then
+        if "$candidate" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 14))' 2> /dev/null; then
             echo "$candidate"
             return
         fi
     done
-    fail "found no Python 3.10 or 3.11, the versions that fairseq 0.12.2 runs on here (tried: ${candidates[*]})." \
+    fail "found no Python from 3.10 to 3.13 (tried: ${candidates[*]})." \
         "Install one, and name it in PYTHON if it is not on PATH."
 }
 
@@ -44,11 +44,13 @@ install() {
         fi
         "$python" -m pip show fairseq &> /dev/null || check_build_tools "$python"
         echo "Installing into $venv. The first time takes a few minutes, most of them to compile fairseq."
-        # pip 24.1 and later reject the metadata of omegaconf 2.0.6, which fairseq needs.
-        "$python" -m pip install --quiet 'pip<24.1' 'setuptools>=77' wheel
-        "$python" -m pip install --quiet "${TORCH:-torch==2.13.0}"
-        # seqeval's setup.py fetches a build tool of its own, which fails unless it is built in isolation.
-        "$python" -m pip install --quiet --use-pep517 --editable "$root${1:+[$1]}"
+        "$python" -m pip install --quiet uv
+        # torch comes through pip, whose settings may name a build for this machine. uv does not read them.
+        if [[ -n ${TORCH:-} ]] || ! "$python" -m pip show torch &> /dev/null; then
+            "$python" -m pip install --quiet "${TORCH:-torch==2.13.0}"
+        fi
+        # From the checkout, so that uv reads its settings in pyproject.toml.
+        (cd "$root" && "$python" -m uv pip install --quiet --editable ".${1:+[$1]}")
         echo "$wanted" > "$stamp"
     fi
     export PATH=$venv/bin:$PATH

@@ -191,7 +191,7 @@ def test_a_run_with_a_changed_dictionary_is_refused(demo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("hidden", "phrase"), [({"PYTHON": "false"}, "Python 3.10 or 3.11"), ({"CXX": "no-cc"}, "C++")]
+    ("hidden", "phrase"), [({"PYTHON": "false"}, "Python from 3.10 to 3.13"), ({"CXX": "no-cc"}, "C++")]
 )
 def test_the_scripts_say_what_is_missing(tmp_path, hidden, phrase):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")

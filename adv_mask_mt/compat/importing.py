@@ -1,11 +1,14 @@
-"""Importing fairseq and hydra 1.0 on Python 3.11, which refuses a dataclass default that cannot be hashed.
+"""Importing fairseq and hydra 1.0 on Python 3.11 and later.
 
-Both packages use instances of their own dataclasses as defaults, and read them back through `field.default`, so turning
-those into factories would break them. Making the classes hashable does not.
+Python 3.11 refuses a dataclass default that cannot be hashed. Both packages use instances of their own dataclasses as
+defaults, and read them back through `field.default`, so turning those into factories would break them. Making the
+classes hashable does not. Python 3.13 removed `typing.io`, from which hydra's parser imports `TextIO`.
 """
 
 import dataclasses
 import importlib
+import sys
+import typing
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
@@ -21,9 +24,10 @@ def _process_class(stock: Callable[..., type], cls: type, *args: Any, **kwargs: 
     return cls
 
 
-def allow_dataclass_defaults() -> None:
-    """From now on, the dataclasses that the two packages define hash by identity. All others are left alone."""
+def prepare_python() -> None:
+    """Call this before either package is imported. Dataclasses of other packages are left alone."""
     wrap(dataclasses, "_process_class", _process_class)
+    sys.modules.setdefault("typing.io", typing)
 
 
 class _PatchingLoader(SourceFileLoader):

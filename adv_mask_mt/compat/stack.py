@@ -1,14 +1,17 @@
-"""The patches without which stock fairseq cannot run on a current torch, or find this package.
+"""The patches without which stock fairseq cannot run on a current Python and torch, or find this package.
 
 Importing this module applies them, and the start-up hook imports it whenever fairseq is imported. They change no
 result. Everything that changes how fairseq behaves waits for `--user-dir adv_mask_mt`.
 """
 
 import functools
+import importlib
 import os
+import pkgutil
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,11 @@ import torch
 from fairseq import checkpoint_utils, utils
 from fairseq.distributed import utils as distributed_utils
 from fairseq.models import distributed_fairseq_model
+from fairseq.models.transformer import transformer_encoder
+from fairseq.modules import transformer_layer
 from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
+from hydra.core import plugins as hydra_plugins
+from packaging.version import Version
 from torch import nn
 
 import adv_mask_mt
@@ -53,6 +60,13 @@ def _ddp_on_any_device(module: nn.Module, **kwargs: Any) -> nn.Module:
     return nn.parallel.DistributedDataParallel(module, **kwargs)
 
 
+def _walk_packages(*args: Any, **kwargs: Any) -> Iterator[tuple[Any, str, bool]]:
+    """hydra loads its plug-ins with `find_module` and `load_module`, and Python 3.12 removed the first."""
+    loader = SimpleNamespace(load_module=importlib.import_module)
+    finder = SimpleNamespace(find_module=lambda _name: loader)
+    return ((finder, name, is_package) for _, name, is_package in pkgutil.walk_packages(*args, **kwargs))
+
+
 def _import_user_module(stock: Callable[[Any], None], args: Any) -> None:
     """fairseq takes `--user-dir` for a path. Let our name stand for the installed package, from any folder."""
     user_dir = getattr(args, "user_dir", None)
@@ -73,5 +87,8 @@ checkpoint_utils.torch = Overlay(torch, load=load_data_only)
 # Resuming on several workers unpickles what our own rank 0 sends, never a file.
 distributed_utils.torch = Overlay(torch, load=functools.partial(torch.load, weights_only=False))
 distributed_fairseq_model.DistributedDataParallel = _ddp_on_any_device
+vars(hydra_plugins)["pkgutil"] = Overlay(pkgutil, walk_packages=_walk_packages)
+if (_version := Version(torch.__version__)).is_prerelease:  # the encoder cannot parse 2.8.0a0, as in NVIDIA's images
+    transformer_encoder.torch = transformer_layer.torch = Overlay(torch, __version__=_version.base_version)
 wrap(TransformerEncoderLayerBase, "__init__", _without_fast_path)
 wrap(utils, "import_user_module", _import_user_module)

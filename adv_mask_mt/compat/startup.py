@@ -25,7 +25,7 @@ class Finder:
             return None
         from adv_mask_mt.compat import importing
 
-        importing.allow_dataclass_defaults()
+        importing.prepare_python()
         if name != "fairseq":
             return None
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not cls)

@@ -1,6 +1,7 @@
 """Writing a model that needs neither its run nor, for stock fairseq, this package."""
 
 import copy
+import io
 from argparse import Namespace
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -21,7 +22,7 @@ from adv_mask_mt.inference.fairseq_engine import restore
 from adv_mask_mt.inference.loading import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EXPORTED_WEIGHTS, locate
 from adv_mask_mt.inference.weights import Weights
 from adv_mask_mt.runs.folder import copy_vocabulary
-from adv_mask_mt.translation.vocabulary import never_generated
+from adv_mask_mt.translation.vocabulary import never_generated, ordinary_symbols
 
 
 def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) -> str:
@@ -32,9 +33,10 @@ def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) ->
     with new_folder(out) as folder:
         task, model, weights = restore(checkpoints, vocabulary, decoding.average_last)
         copy_vocabulary(vocabulary, folder)
-        torch.save(_stock_checkpoint(task, model, weights), folder / EXPORTED_WEIGHTS)
+        torch.save(_stock_checkpoint(task, model, weights), saved := io.BytesIO())  # torch hides why a write failed
+        (folder / EXPORTED_WEIGHTS).write_bytes(saved.getbuffer())
         if engine == "ctranslate2":
-            _convert(folder, int8)
+            _convert(folder, int8, task, model)
         record = {
             "engine": engine,
             "languages": [task.cfg.source_lang, task.cfg.target_lang],
@@ -69,12 +71,29 @@ def _stock_checkpoint(task: TranslationTask, model: nn.Module, weights: Weights)
     }
 
 
-def _convert(folder: Path, int8: bool) -> None:
+def _convert(folder: Path, int8: bool, task: TranslationTask, model: nn.Module) -> None:
     """Replace the fairseq weights in `folder` by CTranslate2's."""
     converter = import_ctranslate2().converters.FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
     try:
         with torch.serialization.safe_globals(CHECKPOINT_TYPES):
-            converter.convert(str(folder / CTRANSLATE2_FOLDER), quantization="int8" if int8 else None)
-    except ValueError as error:
+            converter.convert(str(folder / CTRANSLATE2_FOLDER))
+            _check_same_scores(folder / CTRANSLATE2_FOLDER, task, model)
+            if int8:
+                converter.convert(str(folder / CTRANSLATE2_FOLDER), quantization="int8", force=True)
+    except (ValueError, AttributeError) as error:  # the second, for a layer that the converter expects and is absent
         raise InputError(f"CTranslate2 cannot run this model: {' '.join(str(error).split())}") from error
     (folder / EXPORTED_WEIGHTS).unlink()
+
+
+@torch.no_grad()
+def _check_same_scores(converted: Path, task: TranslationTask, model: nn.Module) -> None:
+    """The converter ignores options that it does not know. Have both models score one made-up pair."""
+    length = min(8, *task.max_positions()) - 1
+    dictionaries = task.source_dictionary, task.target_dictionary
+    source, target = (torch.tensor([*ordinary_symbols(each)[:length], each.eos()]) for each in dictionaries)
+    logits = model(source[None], torch.tensor([len(source)]), target.roll(1)[None])[0][0]
+    expected = logits.log_softmax(dim=-1).gather(1, target[:, None]).squeeze(1)
+    pieces = ([[each[index] for index in row[:-1]]] for each, row in zip(dictionaries, (source, target), strict=True))
+    (result,) = import_ctranslate2().Translator(str(converted)).score_batch(*pieces)
+    if not torch.allclose(torch.tensor(result.log_probs), expected, atol=0.01):
+        raise ValueError("it lacks one of the model's options, such as --cross-self-attention, and scores differently")

@@ -16,7 +16,7 @@ from omegaconf import OmegaConf
 import adv_mask_mt
 from adv_mask_mt.compat.checkpoints import check_dictionaries
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import Pieces, longest_output
+from adv_mask_mt.inference.translator import Pieces, by_length_cap
 from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
@@ -68,23 +68,18 @@ class FairseqEngine:
         self.generator = task.build_generator([model], options)
 
     def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
-        for batch in self._batches(sources):
-            yield from zip(batch, self._search_batch([sources[index] for index in batch]), strict=True)
-
-    def _batches(self, sources: list[Pieces]) -> Iterator[list[int]]:
         limit = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        while order:
-            size = max(1, limit // (len(sources[order[0]]) + 1))
-            yield order[:size]
-            order = order[size:]
+        for cap, group in by_length_cap(sources).items():
+            size = max(1, limit // (len(sources[group[0]]) + 1))
+            for batch in (group[start : start + size] for start in range(0, len(group), size)):
+                yield from zip(batch, self._search_batch([sources[index] for index in batch], cap), strict=True)
 
-    def _search_batch(self, sources: list[Pieces]) -> list[Pieces]:
+    def _search_batch(self, sources: list[Pieces], cap: int) -> list[Pieces]:
         source, target = self.task.source_dictionary, self.task.target_dictionary
         rows = [torch.tensor([*self.prefix, *map(source.index, pieces), source.eos()]) for pieces in sources]
         tokens = data_utils.collate_tokens(rows, source.pad(), left_pad=self.task.cfg.left_pad_source).to(self.device)
         sample = {"net_input": {"src_tokens": tokens, "src_lengths": (tokens != source.pad()).sum(dim=1)}}
-        self.generator.max_len_b = longest_output(tokens.size(1) - 1)
+        self.generator.max_len_b = cap
         results = self.task.inference_step(self.generator, [self.model], sample)
         return [
             [target[index] for index in best["tokens"].tolist() if index >= target.nspecial] for best, *_ in results

@@ -1,6 +1,8 @@
 """Raw text in, raw text out, a line for a line, whichever engine searches."""
 
 import logging
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
@@ -13,8 +15,15 @@ PART_LENGTH = 100  # of the parts of a line that is too long; models see few lon
 Pieces = list[str]
 
 
-def longest_output(source_length: int) -> int:
-    return 3 * source_length + 20
+def by_length_cap(sources: Sequence[Pieces]) -> dict[int, list[int]]:
+    """Group the indices of `sources` by the most subwords that their translations may have, longest first.
+
+    A cap depends on its own source alone. Lengths are rounded up to a multiple of 8, so that a group fills a batch.
+    """
+    groups = defaultdict(list)
+    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
+        groups[3 * 8 * math.ceil(len(sources[index]) / 8) + 20].append(index)
+    return groups
 
 
 class Engine(Protocol):

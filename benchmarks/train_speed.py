@@ -146,7 +146,7 @@ def print_table(name: str, results: dict[str, list[dict[str, float]]], peak: flo
             variant,
             f"{statistics.median(run['tokens'] / run['seconds'] for run in runs):,.0f}",
             spread(runs, results[STOCK], "seconds"),
-            spread(runs, results[TUNED_STOCK], "seconds"),
+            spread(runs, results[TUNED_STOCK], "seconds") if TUNED_STOCK in results else "",
             f"{statistics.median(run['memory'] for run in runs) / 1e6:,.0f}",
             spread(runs, results[STOCK], "memory"),
             f"{statistics.median(run['flops'] / run['seconds'] for run in runs) / peak:.0%}",
@@ -162,6 +162,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--fp16", action="store_true")
     parser.add_argument("--cpu-bf16", choices=["never", "auto", "always"], default="never", help="for our variants")
+    parser.add_argument("--brief", action="store_true", help="leave out the tuned stock, which only a CPU needs")
     args = parser.parse_args()
     if args.device == "cuda" and not torch.cuda.is_available():
         parser.error("torch sees no GPU")
@@ -172,8 +173,9 @@ def main() -> None:
     print(f"{hardware}; torch {torch.__version__}; load {os.getloadavg()[0]:.1f}; peak {peak / 1e9:,.0f} GFLOP/s")
     for name in args.sizes:
         size = SIZES[name]
-        rounds = [{variant: measure(args, size, variant) for variant in size.variants} for _ in range(args.rounds)]
-        print_table(name, {variant: [each[variant] for each in rounds] for variant in size.variants}, peak)
+        variants = [variant for variant in size.variants if not (args.brief and variant == TUNED_STOCK)]
+        rounds = [{variant: measure(args, size, variant) for variant in variants} for _ in range(args.rounds)]
+        print_table(name, {variant: [each[variant] for each in rounds] for variant in variants}, peak)
 
 
 if __name__ == "__main__":

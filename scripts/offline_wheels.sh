@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Build the wheels that a machine with no network needs. See docs/install.md.
+#   scripts/offline_wheels.sh FOLDER [INSTALLED]
+# INSTALLED is that machine's `pip list --format freeze`. What it lists is left out, if its version will do.
+# PYTHON names a Python of that machine's version, and EXTRAS the extras, such as causal,ctranslate2.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+
+[[ $# == [12] ]] || fail "usage: $0 FOLDER [INSTALLED]"
+[[ ! -e $1 ]] || fail "$1 exists already. Name a new folder."
+[[ $# == 1 || -f $2 ]] || fail "$2: no such file"
+python=$(find_python) || exit
+check_build_tools "$python"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+"$python" -m venv "$scratch/venv"
+PATH=$scratch/venv/bin:$PATH
+python -m pip install --quiet 'pip<24.1' uv wheel    # a later pip will not even download omegaconf
+
+# uv keeps the versions that its output file already holds wherever it can, so the file starts as the installed ones.
+sed -E 's/\+.*//; s/[_.]([^=]*==)/-\1/; s/_/-/g' "${2:-/dev/null}" | tr '[:upper:]' '[:lower:]' | grep == \
+    > "$scratch/installed.txt" || true
+cp "$scratch/installed.txt" "$scratch/needed.txt"
+printf '%s\n' torch torchaudio > "$scratch/never.txt"
+echo "$root${EXTRAS:+[$EXTRAS]}" | python -m uv pip compile - --quiet --no-header --no-annotate \
+    --excludes "$scratch/never.txt" --no-emit-package adv_mask_mt --output-file "$scratch/needed.txt"
+grep -vxFf "$scratch/installed.txt" "$scratch/needed.txt" > "$scratch/missing.txt" || true
+python -m pip wheel --quiet --no-deps --wheel-dir "$scratch/wheels" --requirement "$scratch/missing.txt"
+python -m uv build --quiet --out-dir "$scratch/ours" "$root"    # by way of an sdist, which leaves stale files out
+mv "$scratch"/ours/*.whl "$scratch/wheels"
+
+# edit_metadata PACKAGE SED_SCRIPT
+edit_metadata() {
+    for wheel in "$scratch/wheels/$1"-*.whl; do
+        [[ -f $wheel ]] || continue
+        python -m wheel unpack --dest "$scratch/$1" "$wheel" > /dev/null
+        sed -i "$2" "$scratch/$1"/*/*.dist-info/METADATA
+        rm "$wheel"
+        python -m wheel pack --dest-dir "$scratch/wheels" "$scratch/$1"/* > /dev/null
+    done
+}
+# With these two lines of metadata corrected, any pip installs the folder, and leaves torch alone.
+edit_metadata omegaconf 's/>=5\.1\.\*/>=5.1/'
+edit_metadata fairseq '/^Requires-Dist: torchaudio/d'
+
+mkdir -p "$(dirname "$1")"
+mv "$scratch/wheels" "$1"
+printf 'Wrote %s (%s). On the other machine, run:\n  python -m pip install --no-index --find-links %q %q\n' \
+    "$1" "$(du -sh "$1" | cut -f1)" "$1" "adv_mask_mt${EXTRAS:+[$EXTRAS]}"

@@ -12,6 +12,12 @@ os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_configure(config):
+    """Only `-m cuda` sees the GPUs. Many commands take one where they can, and the other tests expect a CPU."""
+    if not config.option.markexpr.startswith("cuda"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public corpora, which the repository may not hold."""
@@ -27,7 +33,7 @@ def device(request):
     import torch
 
     if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs an NVIDIA GPU")
+        pytest.skip("needs an NVIDIA GPU, and `-m cuda`")
     return request.param
 
 

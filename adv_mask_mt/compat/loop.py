@@ -1,6 +1,7 @@
 """The training loop of `fairseq-train`: how it starts, what it resumes from, and when it stops."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,11 +13,13 @@ from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
 from omegaconf import DictConfig
 
+from adv_mask_mt.compat import divergence
 from adv_mask_mt.compat.checkpoints import newest_first
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.signals import spawned_workers, stop_request
 from adv_mask_mt.compat.trainer import SafeTrainer
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.gpus import NO_GPUS
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +54,8 @@ class _LoopTrainer(SafeTrainer):
 
 def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., None], **kwargs: Any) -> None:
     workers = cfg.distributed_training
+    if cfg.common.cpu:
+        os.environ.update(NO_GPUS)
     if workers.distributed_backend == "nccl" and (cfg.common.cpu or not torch.cuda.is_available()):
         workers.distributed_backend = "gloo"  # NCCL needs GPUs
     distributed_utils.infer_init_method(workers)
@@ -111,6 +116,11 @@ def _validate(stock: Callable[..., list[Any]], cfg: DictConfig, trainer: SafeTra
     return stock(cfg, trainer, *args)
 
 
+def _valid_stats(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, stats: Any, *args: Any) -> Any:
+    divergence.check_loss(stats, "validation", trainer)
+    return stock(cfg, trainer, stats, *args)
+
+
 def _how_to_resume(cfg: DictConfig) -> str:
     if cfg.no_save or cfg.no_last_checkpoints:
         return "The flags forbid saving checkpoint_last.pt."
@@ -139,6 +149,7 @@ def install() -> None:
     vars(loop)["Trainer"] = _LoopTrainer
     wrap(loop, "train", _train_epoch)
     wrap(loop, "validate", _validate)
+    wrap(loop, "get_valid_stats", _valid_stats)
     wrap(loop, "validate_and_save", _after_update)
     wrap(checkpoint_utils, "load_checkpoint", _restore)
     wrap(distributed_utils, "call_main", _call_main)

@@ -10,10 +10,11 @@ from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 from torch import Tensor
 
-from adv_mask_mt.compat import checkpoints
+from adv_mask_mt.compat import checkpoints, divergence
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.signals import stop_request
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.precision import avoid_cudnn_attention
 from adv_mask_mt.storage import lock_folder
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class SafeTrainer(Trainer):
         super().__init__(cfg, *args, **kwargs)
         if not self.cuda:
             self.cfg.common.fp16_no_flatten_grads = True  # flattening asks for the current CUDA device
+        avoid_cudnn_attention()
         if self.is_data_parallel_master and not cfg.checkpoint.no_save:
             folder = Path(cfg.checkpoint.save_dir)
             self._lock = lock_folder(folder)
@@ -53,20 +55,27 @@ class SafeTrainer(Trainer):
 
     def clip_grad_norm(self, clip_norm: float) -> Tensor:
         try:
-            return super().clip_grad_norm(clip_norm)
+            norm = super().clip_grad_norm(clip_norm)
         except OverflowError as error:
             if self.cuda:
                 raise
             raise _CpuOverflow(error) from error
+        except FloatingPointError as error:
+            raise divergence.diverged("the gradient overflows half precision at every loss scale", self) from error
+        if not self.cfg.common.amp and not norm.isfinite():  # --amp lowers its loss scale and tries again
+            raise divergence.diverged("the gradient is not finite", self)
+        return norm
 
     def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
         try:
-            return super().train_step(samples, raise_oom)
+            figures = super().train_step(samples, raise_oom)
         except _CpuOverflow as error:
             logger.info(f"NOTE: gradient overflow detected, ignoring gradient, {error}")
             self.zero_grad()
             metrics.log_stop_time("train_wall")
             return None
+        divergence.check_loss(figures or {}, "training", self)
+        return figures
 
     def _aggregate_logging_outputs(self, logging_outputs: list[Any], *sums: Any, ignore: bool = False) -> Any:
         """Let a stop request travel with the statistics, so that all workers stop after the same update."""

@@ -13,10 +13,11 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.comparison_page import write_reports
 from adv_mask_mt.evaluation.counts import METRICS
 from adv_mask_mt.evaluation.held_out import read_held_out
-from adv_mask_mt.evaluation.jobs import Slot, count_gpus, make_slots, run_jobs
+from adv_mask_mt.evaluation.jobs import Slot, make_slots, run_jobs
 from adv_mask_mt.evaluation.results import RESULTS_FILE, Results, describe_changes
 from adv_mask_mt.evaluation.tables import unequal_budgets
 from adv_mask_mt.evaluation.trial import RUNS_FOLDER, Trial
+from adv_mask_mt.gpus import count_gpus
 from adv_mask_mt.recipes import Flags, Recipe, load_recipe, shipped_names
 from adv_mask_mt.runs.command import parse_flags
 from adv_mask_mt.runs.folder import RUN_FORMAT, fingerprint

@@ -16,6 +16,7 @@ from typing import Any, Protocol, TypeVar
 
 from adv_mask_mt.compat.signals import StopRequest
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.gpus import NO_GPUS
 
 Slot = dict[str, str]  # the environment that confines a job to its share of the machine
 
@@ -41,18 +42,12 @@ class Failure:
 J = TypeVar("J", bound=Job)
 
 
-def count_gpus() -> int:
-    import torch
-
-    return torch.cuda.device_count()
-
-
 def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slot]:
     """One for each GPU, or else as many as give each thread a core, unless `jobs` says how many."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     if not gpus:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return [limits | {"CUDA_VISIBLE_DEVICES": ""} for _ in range(jobs or max(1, cores // threads))]
+        return [limits | NO_GPUS for _ in range(jobs or max(1, cores // threads))]
     visible = os.getenv("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(number) for number in range(gpus)]
     return [limits | {"CUDA_VISIBLE_DEVICES": names[number % gpus].strip()} for number in range(jobs or gpus)]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.gpus import count_gpus
 from adv_mask_mt.recipes import Flags, Recipe
 from adv_mask_mt.runs.folder import Run
 
@@ -22,6 +23,7 @@ BASE_FLAGS: Flags = {
     "log-interval": ["10"],
 }
 _ALIASES = {"s": "source-lang", "t": "target-lang", "a": "arch", "max-sentences": "batch-size"}
+_INPUT_FILES = ("restore-file", "finetune-from-model", "continue-once", "encoder-embed-path", "decoder-embed-path")
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,7 @@ class Hardware:
     @classmethod
     def detect(cls, flags: Flags) -> "Hardware":
         """Count workers as fairseq does: torchrun's, else `--distributed-world-size`, else all visible GPUs."""
-        import torch
-
-        gpus = 0 if "cpu" in flags else torch.cuda.device_count()
+        gpus = 0 if "cpu" in flags else count_gpus()
         workers = os.getenv("WORLD_SIZE") if "RANK" in os.environ else None
         if workers is not None:
             return cls(gpus > 0, int(workers))
@@ -55,6 +55,8 @@ def parse_flags(words: Sequence[str]) -> Flags:
     values = None
     for word in words:
         if match := re.fullmatch(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", word, re.DOTALL):
+            if match[1] in _INPUT_FILES and match[1] in flags:
+                raise InputError(f"--{match[1]} is given twice, and it takes one file")
             values = flags[_ALIASES.get(match[1], match[1])] = [] if match[2] is None else [match[2]]
         elif values is not None:
             values.append(word)

@@ -16,11 +16,12 @@ from pathlib import Path
 from adv_mask_mt.compat.signals import StopRequest
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.gpus import NO_GPUS
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.runs.command import Hardware, parse_flags, training_command, whole_number
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.progress import Progress
-from adv_mask_mt.storage import lock_folder
+from adv_mask_mt.storage import WRITE_ERRORS, WriteError, lock_folder
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
     own = parse_flags(further_flags)
     flags = recipe.flags | own
     progress = Progress(whole_number(flags, "max-update"))
-    hardware = Hardware.detect(own)
+    hardware = Hardware.detect(flags)
     command = training_command(data, run, recipe, run.without_spent_restart(own), hardware)
     print(shlex.join(command), flush=True)
     if dry_run:
@@ -49,7 +50,8 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
             run.begin(data, recipe.name, flags, recipe.decoding, recipe.gpu_flags if hardware.gpu else {})
         run.folder.mkdir(parents=True, exist_ok=True)
         log = run.log if rank == 0 else run.log.with_suffix(f".{rank}.log")
-        return _follow(command, log, held.enter_context(closing(progress)))
+        environment = os.environ | ({} if hardware.gpu else NO_GPUS)
+        return _follow(command, environment, log, held.enter_context(closing(progress)))
 
 
 def _stop_with_parent() -> None:
@@ -58,7 +60,7 @@ def _stop_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def _follow(command: list[str], log: Path, progress: Progress) -> int:
+def _follow(command: list[str], environment: dict[str, str], log: Path, progress: Progress) -> int:
     """Run the command in this Python, whatever PATH holds. Keep all its output in `log`."""
     last_lines: deque[str] = deque(maxlen=40)
     stop = StopRequest()
@@ -68,6 +70,7 @@ def _follow(command: list[str], log: Path, progress: Progress) -> int:
             [sys.executable, "-u", "-m", "fairseq_cli.train", *command[1:]],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            env=environment,
             preexec_fn=_stop_with_parent,
         ) as process,
         stop.passed_on(lambda: [process.pid]),
@@ -83,5 +86,8 @@ def _follow(command: list[str], log: Path, progress: Progress) -> int:
         return 128 + stop.signal if stop.signal else status
     if status == 2 and (found := re.findall(r"(?m)^(?:\S+: )?error: (.*)", "".join(last_lines))):
         raise InputError(found[-1])
+    for code in WRITE_ERRORS:  # from a writer that fairseq owns, such as TensorBoard's
+        if f"OSError: [Errno {code}] " in "".join(last_lines):
+            raise WriteError(code, os.strerror(code), str(log.parent))
     logger.error(f"{''.join(line[:500] for line in last_lines)}\nTraining failed (status {status}). The log is {log}")
     return status if status > 0 else 128 - status

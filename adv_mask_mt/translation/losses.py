@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from adv_mask_mt.masking.policy import full_precision
+from adv_mask_mt.precision import float32_partial_sums
 
 # Logits in a chunk: few enough to stay in a CPU's cache, and on a GPU enough to hide the cost of launching kernels.
 CPU_CHUNK, GPU_CHUNK = 2**21, 2**26
@@ -171,7 +172,7 @@ def token_losses(
     device = "cuda" if features.is_cuda else "cpu"
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     rows = _rows_to_project(counted.flatten(), at_most)
-    with full_precision(features):
+    with full_precision(features), float32_partial_sums():  # the lifted sums can exceed float16's range
         total, measures = _FusedLoss.apply(
             features.flatten(1, 2).index_select(1, rows).to(dtype),
             weight.to(dtype),

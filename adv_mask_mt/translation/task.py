@@ -18,7 +18,7 @@ from adv_mask_mt.allocator import keep_freed_memory
 from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.precision import autocast
+from adv_mask_mt.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.translation import config, fast
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
@@ -48,6 +48,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
     @classmethod
     def setup_task(cls, cfg: config.AdversarialMaskConfig, **kwargs: Any) -> "AdversarialMaskTranslationTask":
         config.check(cfg)
+        avoid_cudnn_attention()
         for folder in map(Path, utils.split_paths(cfg.data)):
             if not folder.is_dir():
                 raise InputError(f"{folder}: no such folder")

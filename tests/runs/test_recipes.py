@@ -105,6 +105,7 @@ def test_validation_keeps_room_for_a_long_sentence():
 
 def test_workers_are_counted_as_fairseq_counts_them(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert Hardware.detect({}) == Hardware(True, 4)
     assert Hardware.detect({"cpu": []}) == Hardware(False, 1)
     assert Hardware.detect({"distributed-world-size": ["2"]}) == Hardware(True, 2)

@@ -66,7 +66,15 @@ def test_killing_train_outright_makes_the_trainer_save_and_leave(toy_data, tmp_p
 
 def test_under_torchrun_the_workers_share_the_recipes_batch(toy_data, tmp_path):
     launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()} -m adv_mask_mt"
-    run("torchrun", launch, "train", toy_data, "--recipe demo --cpu --max-update 2 --out", tmp_path).ok()
+    run(
+        "python",
+        "-m torch.distributed.run",
+        launch,
+        "train",
+        toy_data,
+        "--recipe demo --cpu --max-update 2 --out",
+        tmp_path,
+    ).ok()
     cfg = load_data_only(tmp_path / "checkpoints" / "checkpoint_last.pt")["cfg"]
     assert (cfg["distributed_training"]["distributed_world_size"], cfg["dataset"]["max_tokens"]) == (2, 512)
 

@@ -82,7 +82,9 @@ def test_it_trains_under_torchrun(toy_data, two_devices, tmp_path, monkeypatch, 
 
     def node(rank):
         visible = {"CUDA_VISIBLE_DEVICES": str(rank)} if nodes == 2 else {}
-        return run("torchrun", launch, f"--node-rank {rank}", OBSERVER, flags, environment=visible).ok()
+        return run(
+            "python", "-m torch.distributed.run", launch, f"--node-rank {rank}", OBSERVER, flags, environment=visible
+        ).ok()
 
     with ThreadPoolExecutor() as pool:
         first, *_ = pool.map(node, range(nodes))

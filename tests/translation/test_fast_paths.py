@@ -166,22 +166,27 @@ class CountReads(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("strategy", ["reinforce", "actor_critic", "token", "word", "span", "none"])
-def test_the_step_reads_nothing_from_the_device_beyond_what_fairseq_reads(monkeypatch, strategy):
+def test_the_step_reads_nothing_from_the_device(monkeypatch, strategy):
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda parameter: None)
     _, model, criterion = toy.build(mask_strategy=strategy, consistency_weight=1.0, model={"dropout": 0.1})
     sample = toy.batch()
     sample["target"] = sample["target"].to("meta")
     sample["net_input"] = {name: tensor.to("meta") for name, tensor in sample["net_input"].items()}
     model.to("meta"), criterion.to("meta")
-    with CountReads() as stock:
-        model(**sample["net_input"])
-        if strategy == "actor_critic":  # its state, the clean loss, and three masks
-            model.encoder(sample["net_input"]["src_tokens"])
-            for _ in range(4):
-                model(**sample["net_input"])
+    with CountReads() as stock:  # keyword arguments pass by our hook
+        model.encoder(src_tokens=sample["net_input"]["src_tokens"])
     with CountReads() as ours:
         criterion(model, sample)[0].backward()
         FusedAdam(model.parameters()).step()
         if criterion.masker:
             criterion.masker.step()
-    assert ours.reads == stock.reads > 0
+    assert ours.reads == 0 < stock.reads
+
+
+@pytest.mark.parametrize("rows", [[("s1 s2", "t1 t2")] * 2, None], ids=["no padding", "padding"])
+def test_assuming_padding_changes_no_result(rows):
+    _, model, _ = toy.build()
+    inputs = toy.batch(rows)["net_input"]
+    assumed, _ = model(**{name: tensor.as_subclass(layers._AssumedPadded) for name, tensor in inputs.items()})
+    assert type(assumed) is torch.Tensor
+    torch.testing.assert_close(assumed, model(**inputs)[0])

@@ -2,6 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from adv_mask_mt.translation import losses
 from adv_mask_mt.translation.losses import Objective, token_losses
@@ -88,3 +89,27 @@ def test_nothing_counted_gives_zero_loss_and_zero_gradients():
     total = token_losses(*inputs[:2], targets, counted & False, Objective(), at_most=5, bias=inputs[2]).total
     assert total == 0
     assert not any(gradient.any() for gradient in torch.autograd.grad(total, inputs))
+
+
+def test_no_float16_product_may_keep_its_partial_sums_in_float16():
+    class Products(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            if operation is torch.ops.aten.addmm.default:
+                allowed.append(torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction)
+            return operation(*args, **(kwargs or {}))
+
+    allowed = []
+    inputs, targets, counted = problem(1, torch.float16)
+    with Products():
+        token_losses(*inputs[:2], targets, counted, Objective(), at_most=260, bias=inputs[2])
+    assert allowed and not any(allowed)
+    assert torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction
+
+
+def test_a_float16_gradient_stays_finite_when_every_row_adds_to_one_symbol(device):
+    """Lifted, the sum for that symbol is 4 million. Few symbols and many rows is where cuBLAS splits a sum."""
+    features = torch.ones(1, 64, 64, 16, dtype=torch.float16, device=device)
+    weight = torch.zeros(64, 16, dtype=torch.float16, device=device, requires_grad=True)
+    targets = torch.zeros(64, 64, dtype=torch.long, device=device)
+    token_losses(features, weight, targets, targets == 0, Objective(), at_most=4096).total.backward()
+    assert weight.grad[0].tolist() == pytest.approx([-4096 * 63 / 64] * 16, rel=0.01)

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from fairseq.models.transformer import TransformerDecoderBase, TransformerEncoderBase
 from fairseq.modules import FairseqDropout, MultiheadAttention
 from torch import Tensor, nn
 
@@ -74,6 +75,25 @@ class FastAttention(MultiheadAttention):
             return (self.dropout_module(weights) @ v.float()).to(v.dtype)
 
 
+class _AssumedPadded(Tensor):
+    """Tokens that answer fairseq's `tokens.eq(pad).any()` with True, where the true answer would stall a GPU.
+
+    A padding mask that hides nothing changes no result. Every other operation returns a plain tensor.
+    """
+
+    __torch_function__: Any = torch._C._disabled_torch_function_impl
+
+    def eq(self, other: Any) -> Any:
+        return super().eq(other).as_subclass(_AssumedPadded)
+
+    def any(self, *args: Any, **kwargs: Any) -> Any:
+        return super().any(*args, **kwargs) if args or kwargs else True
+
+
+def _assume_padding(_module: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    return inputs if not inputs or inputs[0].is_cpu else (inputs[0].as_subclass(_AssumedPadded), *inputs[1:])
+
+
 def _is_ordinary(attention: MultiheadAttention) -> bool:
     quant_noise = attention.q_proj._forward_pre_hooks
     return not (attention.bias_k is not None or attention.add_zero_attn or attention.use_xformers or quant_noise)
@@ -85,3 +105,5 @@ def speed_up_model(model: nn.Module) -> None:
             module.__class__ = FastDropout
         elif type(module) is MultiheadAttention and _is_ordinary(module):
             module.__class__ = FastAttention
+        elif isinstance(module, (TransformerEncoderBase, TransformerDecoderBase)):
+            module.register_forward_pre_hook(_assume_padding)

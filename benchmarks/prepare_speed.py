@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 import numpy as np
 from sacremoses import MosesDetokenizer
 
-from adv_mask_mt.corpus.reader import read_lines
+from adv_mask_mt.text.reader import read_lines
 
 BIN = Path(sys.executable).parent
 CORES = len(os.sched_getaffinity(0))

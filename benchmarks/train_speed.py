@@ -74,8 +74,8 @@ def measure_here(job: dict) -> None:
     from fairseq.trainer import Trainer
     from fairseq_cli.train import cli_main
 
-    from adv_mask_mt.allocator import keep_freed_memory
     from adv_mask_mt.compat.patching import wrap
+    from adv_mask_mt.system.allocator import keep_freed_memory
 
     steps = []
 

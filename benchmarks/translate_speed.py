@@ -17,11 +17,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import adv_mask_mt
-from adv_mask_mt.corpus.codec import Codec
-from adv_mask_mt.corpus.reader import read_lines
-from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.scoring.scores import score
+from adv_mask_mt.text.codec import Codec
+from adv_mask_mt.text.reader import read_lines
 
 EXPORTS = {
     "fairseq export": ("fairseq", False),

@@ -38,7 +38,7 @@ def shell_commands(args: argparse.Namespace, work: Path) -> dict[str, str]:
     )
     extras = "[ctranslate2]" if any(args.wheels.glob("ctranslate2-*")) else ""
     device = "--rounds 1" if args.cpu else f"--rounds {args.rounds} --device cuda --fp16"
-    tests = "tests/training/test_half_precision.py" if args.cpu else "-m cuda"
+    tests = "tests/translation/optim/test_half_precision.py" if args.cpu else "-m cuda"
     budget = "--cpu --max-update 20" if args.cpu else "--fp16"
     return {
         "install": f"{python} -m pip --python $VIRTUAL_ENV install --quiet --no-index --find-links {wheels} "

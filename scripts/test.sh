@@ -10,4 +10,5 @@ cd "$root"
 ruff check .
 ruff format --check .
 mypy
+lint-imports --no-cache
 pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

@@ -8,10 +8,10 @@ from typing import Any
 
 from adv_mask_mt.causal.readers import READERS, Corpus
 from adv_mask_mt.causal.sentences import TAGS, Sentence
-from adv_mask_mt.columns import aligned
-from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import Format, parse_json
+from adv_mask_mt.system.columns import aligned
+from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.storage import Format, parse_json
 
 DATA_FORMAT = Format("causal_data", 1)
 MANIFEST_FILE = "causal.json"

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.precision import autocast
+from adv_mask_mt.system.precision import autocast
 
 
 def windows(length: int, size: int) -> list[tuple[int, int, int]]:

@@ -17,7 +17,7 @@ from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import MAX_JSON_DEPTH, Format, atomic_file, parse_json
+from adv_mask_mt.system.storage import MAX_JSON_DEPTH, Format, atomic_file, parse_json
 
 RUN_FORMAT = Format("tagger", 1)
 WEIGHTS_FORMAT = Format("tagger_weights", 1)

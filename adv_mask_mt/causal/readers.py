@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from adv_mask_mt.causal.sentences import TAGS, Sentence, find_words, tag_spans
-from adv_mask_mt.corpus.archives import read_members
-from adv_mask_mt.corpus.reader import COMPRESSED_SUFFIXES, read_lines
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.archives import read_members
+from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, read_lines
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adv_mask_mt.causal.sentences import TAGS, Sentence
-from adv_mask_mt.columns import aligned
+from adv_mask_mt.system.columns import aligned
 
 COUNTS = 3 * (len(TAGS) + 1)  # for a sentence: how many were right, predicted and true, for each tag and then for spans
 

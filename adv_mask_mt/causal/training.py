@@ -13,7 +13,6 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from adv_mask_mt.allocator import keep_freed_memory
 from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.batches import Batch, epoch_batches
 from adv_mask_mt.causal.data import fingerprint, read_split
@@ -22,9 +21,10 @@ from adv_mask_mt.causal.folder import Record, TaggerRun, best_device, load_tenso
 from adv_mask_mt.causal.scores import count, span_score
 from adv_mask_mt.causal.settings import Settings, masking_began
 from adv_mask_mt.causal.tagger import Tagger
-from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import atomic_file, lock_folder
+from adv_mask_mt.system.allocator import keep_freed_memory
+from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.storage import atomic_file, lock_folder
 
 logger = logging.getLogger(__name__)
 

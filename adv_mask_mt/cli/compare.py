@@ -37,12 +37,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from adv_mask_mt.evaluation.comparison import compare, merge
+    from adv_mask_mt.comparison.compare import compare, merge
+    from adv_mask_mt.reports.comparison_page import write_reports
 
     if args.merge:
         if args.data or args.seeds or args.split or args.jobs or args.threads or args.passed_on:
             raise InputError("--merge trains nothing, so it takes only --out and --recipes")
-        print(merge(args.merge, args.out, args.recipes or ()), end="")
+        print(merge(args.merge, args.out, write_reports, args.recipes or ()), end="")
         return 0
     if not (args.data and args.recipes):
         raise InputError("give DATA and --recipes, or else --merge")
@@ -53,6 +54,8 @@ def run(args: Namespace) -> int:
     if not all(0 <= seed < 2**31 for seed in seeds):
         raise InputError(f"--seeds must lie between 0 and {2**31 - 1}")
     split, threads = args.split or "test", args.threads or 1
-    status, tables = compare(args.data, args.recipes, seeds, args.out, split, args.passed_on, args.jobs, threads)
+    status, tables = compare(
+        args.data, args.recipes, seeds, args.out, write_reports, split, args.passed_on, args.jobs, threads
+    )
     print(tables, end="")
     return status

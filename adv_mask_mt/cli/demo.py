@@ -8,10 +8,10 @@ from pathlib import Path
 
 from adv_mask_mt.cli.main import parse
 from adv_mask_mt.corpus.manifest import MANIFEST_FILE
-from adv_mask_mt.corpus.reader import read_lines
 from adv_mask_mt.corpus.synthetic import write_corpus
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import atomic_file
+from adv_mask_mt.system.storage import atomic_file
+from adv_mask_mt.text.reader import read_lines
 
 SIZES = {"train": 20_000, "valid": 200, "test": 300}
 SHOWN = 4

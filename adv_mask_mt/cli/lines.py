@@ -9,8 +9,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from adv_mask_mt.cli.flags import Once
-from adv_mask_mt.corpus.reader import read_lines, read_stream
-from adv_mask_mt.inference.windows import windows_as_they_come
+from adv_mask_mt.text.reader import read_lines, read_stream
+from adv_mask_mt.text.windows import windows_as_they_come
 
 
 def add_input_arguments(parser: ArgumentParser) -> None:

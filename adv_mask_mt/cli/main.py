@@ -16,7 +16,7 @@ from importlib.metadata import version
 from typing import Any
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import writing
+from adv_mask_mt.system.storage import writing
 
 COMMANDS = {
     "demo": "train and score a small translator on synthetic text, with no network",

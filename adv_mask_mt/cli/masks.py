@@ -22,8 +22,8 @@ def run(args: Namespace) -> None:
     if args.out.is_dir() or args.out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an HTML file, such as report.html, not {args.out}")
 
-    from adv_mask_mt.evaluation.mask_page import write_mask_page
-    from adv_mask_mt.evaluation.mask_survey import survey
+    from adv_mask_mt.reports.mask_page import write_mask_page
+    from adv_mask_mt.reports.mask_survey import survey
 
     for name in ("fairseq", "adv_mask_mt.translation"):  # they would report loading as if training had begun
         logging.getLogger(name).setLevel(logging.WARNING)

@@ -7,13 +7,13 @@ from typing import Any
 
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.corpus.named import NAMED_CORPORA
-from adv_mask_mt.corpus.parallel_text import Corpus, find_text
 from adv_mask_mt.corpus.prepare import Vocabulary, prepare, prepare_named
 from adv_mask_mt.corpus.report import format_report
 from adv_mask_mt.corpus.sources import Sources
-from adv_mask_mt.corpus.subwords import SCHEMES, SubwordNmt
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.parallel_text import Corpus, find_text
+from adv_mask_mt.text.subwords import SCHEMES, SubwordNmt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

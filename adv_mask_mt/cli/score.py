@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from adv_mask_mt.cli.flags import Once
-from adv_mask_mt.corpus import reader
-from adv_mask_mt.evaluation.scores import TOKENIZERS, read_test_set, score_pairs
+from adv_mask_mt.scoring.scores import TOKENIZERS, read_test_set, score_pairs
+from adv_mask_mt.text import reader
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""Every patch to fairseq, each with its reason. Python imports this package at start-up, so it stays empty."""
+"""Patches that make fairseq run on today's Python and torch. Imported at start-up, so this file stays empty."""

@@ -1,1 +1,1 @@
-"""Reading, cleaning, tokenising and binarising parallel text. Imports neither torch nor fairseq."""
+"""From parallel text to a fairseq data-bin, and the named corpora. Imports neither torch nor fairseq."""

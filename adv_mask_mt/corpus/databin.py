@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.subwords import CONTROL_SYMBOLS
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.subwords import CONTROL_SYMBOLS
 
 EOS = "</s>"
 UNK_INDEX = CONTROL_SYMBOLS.index("<unk>")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from adv_mask_mt.corpus.parallel_text import Corpus, Row, Text, read_aligned, zip_lines
-from adv_mask_mt.corpus.reader import read_lines
 from adv_mask_mt.corpus.sources import Download
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.parallel_text import Corpus, Row, Text, read_aligned, zip_lines
+from adv_mask_mt.text.reader import read_lines
 
 Files = Mapping[str, Path]
 Langs = tuple[str, str]

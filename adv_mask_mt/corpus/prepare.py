@@ -14,19 +14,19 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from adv_mask_mt.corpus import shards as passes
-from adv_mask_mt.corpus.codec import Codec
 from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
 from adv_mask_mt.corpus.holdout import hold_out_every, hold_out_unseen
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.corpus.named import NAMED_CORPORA
-from adv_mask_mt.corpus.parallel_text import Corpus, Text
 from adv_mask_mt.corpus.report import REASONS, describe
 from adv_mask_mt.corpus.shards import Cleaner, Shard
 from adv_mask_mt.corpus.sources import Sources
-from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
-from adv_mask_mt.corpus.workers import Workers
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.workers import Workers
+from adv_mask_mt.text.codec import Codec
+from adv_mask_mt.text.parallel_text import Corpus, Text
 
 logger = logging.getLogger(__name__)
 

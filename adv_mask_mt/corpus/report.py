@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from adv_mask_mt.columns import aligned
 from adv_mask_mt.corpus.databin import MAX_PIECES
 from adv_mask_mt.corpus.holdout import pair_hashes
 from adv_mask_mt.corpus.shards import Shard
+from adv_mask_mt.system.columns import aligned
 
 SIDES = ("source", "target")
 REASONS = {

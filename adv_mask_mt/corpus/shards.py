@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.codec import Codec
 from adv_mask_mt.corpus.databin import EOS, MAX_PIECES, Dictionary
-from adv_mask_mt.corpus.parallel_text import Row
-from adv_mask_mt.corpus.pretokenizers import normalize, pretokenizer
+from adv_mask_mt.text.codec import Codec, pretokenizer
+from adv_mask_mt.text.parallel_text import Row
+from adv_mask_mt.text.pretokenizers import normalize
 
 SHARD_PAIRS = 4000
 SHARD_CHARACTERS = 2_000_000

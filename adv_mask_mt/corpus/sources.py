@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from adv_mask_mt.corpus.archives import unpack
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.storage import WriteError, writing
+from adv_mask_mt.system.storage import WriteError, writing
+from adv_mask_mt.text.archives import unpack
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from adv_mask_mt.storage import atomic_file
+from adv_mask_mt.system.storage import atomic_file
 
 # gender, singular, plural, English singular, English plural
 ACTORS = [

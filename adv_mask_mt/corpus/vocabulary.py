@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
 from adv_mask_mt.corpus.databin import Dictionary
-from adv_mask_mt.corpus.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, SCHEMES, SubwordNmt, Subwords
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.codec import CODEC_FILE, Codec
+from adv_mask_mt.text.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, SCHEMES, SubwordNmt, Subwords
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Scores, comparisons of recipes, and reports. Only the report on masks imports torch."""
+"""Holds one public import path, `adv_mask_mt.evaluation.scores`."""

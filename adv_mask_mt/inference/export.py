@@ -12,16 +12,16 @@ from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from torch import nn
 
-from adv_mask_mt.compat.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.compat.stack import CHECKPOINT_TYPES
-from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import import_ctranslate2
 from adv_mask_mt.inference.fairseq_engine import restore
 from adv_mask_mt.inference.loading import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EXPORTED_WEIGHTS, locate
 from adv_mask_mt.inference.weights import Weights
 from adv_mask_mt.runs.folder import copy_vocabulary
+from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.translation.vocabulary import never_generated, ordinary_symbols
 
 

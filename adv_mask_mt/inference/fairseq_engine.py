@@ -14,12 +14,12 @@ from fairseq.tasks.translation_lev import TranslationLevenshteinConfig, Translat
 from omegaconf import OmegaConf
 
 import adv_mask_mt
-from adv_mask_mt.compat.checkpoints import check_dictionaries
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.translator import Pieces, by_length_cap
 from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
+from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries
 from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 8192

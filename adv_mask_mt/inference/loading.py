@@ -5,13 +5,13 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine
 from adv_mask_mt.inference.translator import Engine, SpaceSeparated, TextCodec, Translator
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.storage import Format
+from adv_mask_mt.system.storage import Format
+from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from fairseq import checkpoint_utils
 from omegaconf import DictConfig
 from torch import Tensor
 
-from adv_mask_mt.compat.checkpoints import STAMP_KEY, newest_first
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, newest_first
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.gpus import count_gpus
 from adv_mask_mt.recipes import Flags, Recipe
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.system.gpus import count_gpus
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from adv_mask_mt.corpus.codec import CODEC_FILE, Codec
-from adv_mask_mt.corpus.staging import new_folder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding, Flags
-from adv_mask_mt.storage import Format
+from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.storage import Format
+from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 logger = logging.getLogger(__name__)
 

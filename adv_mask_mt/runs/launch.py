@@ -13,15 +13,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from adv_mask_mt.compat.signals import StopRequest
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.gpus import NO_GPUS
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.runs.command import Hardware, parse_flags, training_command, whole_number
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.progress import Progress
-from adv_mask_mt.storage import WRITE_ERRORS, WriteError, lock_folder
+from adv_mask_mt.system.gpus import NO_GPUS
+from adv_mask_mt.system.signals import StopRequest
+from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError, lock_folder
 
 logger = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from adv_mask_mt.translation.batches import Sample, blank_decoder_input
 from adv_mask_mt.translation.config import PLAIN, Phase, mask_settings, phase_at, view_shares
 from adv_mask_mt.translation.frozen import frozen_response, frozen_states
 from adv_mask_mt.translation.logs import log_figures
-from adv_mask_mt.translation.losses import Objective, TokenLosses, token_losses
-from adv_mask_mt.translation.model import MlmHead, embed_source
+from adv_mask_mt.translation.models.adapter import MlmHead, embed_source
+from adv_mask_mt.translation.objectives.fused import Objective, TokenLosses, token_losses
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 
 Log = dict[str, Any]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from adv_mask_mt.masking.masker import Response
 from adv_mask_mt.translation.batches import Sample
-from adv_mask_mt.translation.losses import Objective, token_losses
+from adv_mask_mt.translation.objectives.fused import Objective, token_losses
 
 
 @contextmanager

@@ -1,7 +1,10 @@
 """All that `--user-dir adv_mask_mt` adds to fairseq."""
 
-from adv_mask_mt.compat import checkpoints, exits, half_precision, literals, loop, stack  # noqa: F401  (`stack` too)
-from adv_mask_mt.translation import architectures, criterion, task  # noqa: F401  (importing them registers them)
+from adv_mask_mt.compat import stack  # noqa: F401  (importing it applies it)
+from adv_mask_mt.translation import criterion, task  # noqa: F401  (importing them registers them)
+from adv_mask_mt.translation.models import architectures  # noqa: F401
+from adv_mask_mt.translation.optim import half_precision
+from adv_mask_mt.translation.safeguards import checkpoints, exits, literals, loop
 
 
 def install() -> None:

@@ -9,11 +9,11 @@ import torch
 from fairseq import checkpoint_utils, tasks
 
 import adv_mask_mt
-from adv_mask_mt.compat.checkpoints import STAMP_KEY, check_dictionaries
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.sampling import sample_positions
 from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.translation.logs import BITS
+from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, check_dictionaries
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,17 @@ from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
-from adv_mask_mt.allocator import keep_freed_memory
 from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.precision import autocast, avoid_cudnn_attention
-from adv_mask_mt.translation import config, fast
+from adv_mask_mt.system.allocator import keep_freed_memory
+from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
+from adv_mask_mt.translation import config
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
-from adv_mask_mt.translation.model import accept_callback, check_maskable
+from adv_mask_mt.translation.fast.layers import speed_up_model
+from adv_mask_mt.translation.models.adapter import accept_callback, check_maskable
+from adv_mask_mt.translation.optim.adam import speed_up_optimizer
 from adv_mask_mt.translation.vocabulary import never_generated
 
 logger = logging.getLogger(__name__)
@@ -65,7 +67,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
             check_maskable(model, cfg._name if hasattr(cfg, "_name") else cfg.arch)
             remove_dead_copies(model)
             accept_callback(model)
-            fast.speed_up_model(model)
+            speed_up_model(model)
         self.source_width = model.encoder.embed_tokens.embedding_dim
         return model
 
@@ -131,7 +133,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
         if isinstance(optimizer, AMPOptimizer):
             gradients = [parameter.grad for parameter in optimizer.params if parameter.grad is not None]
             overflow = ~torch.nn.utils.get_total_norm(gradients).isfinite()
-        fast.speed_up_optimizer(optimizer)
+        speed_up_optimizer(optimizer)
         super().optimizer_step(optimizer, model, update_num)
         if self.criterion.masker and config.phase_at(self.cfg, update_num).masks:
             self.criterion.masker.step(skip=overflow)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from adv_mask_mt.evaluation.results import Results
-from adv_mask_mt.evaluation.significance import difference
-from adv_mask_mt.evaluation.tables import Row, duration, format_change, format_score, make_tables, markdown_table
+from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.reports.tables import Row, duration, format_change, format_score, make_tables, markdown_table
+from adv_mask_mt.scoring.significance import difference
 
 RESULTS = Path(__file__).with_name("results")
 CONTROLS = {"reinforce": "token", "actor_critic": "word"}  # the random strategy that hides the same units

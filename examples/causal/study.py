@@ -12,9 +12,9 @@ from adv_mask_mt.causal.folder import TaggerRun
 from adv_mask_mt.causal.scores import count
 from adv_mask_mt.causal.training import best_entry, train
 from adv_mask_mt.cli.main import show_messages
+from adv_mask_mt.comparison.results import pack
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.evaluation.results import pack
-from adv_mask_mt.storage import Format
+from adv_mask_mt.system.storage import Format
 
 STUDY_FORMAT = Format("causal_study", 1)
 

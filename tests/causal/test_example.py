@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from adv_mask_mt.causal.scores import COUNTS, span_score
-from adv_mask_mt.evaluation.results import unpack
+from adv_mask_mt.comparison.results import unpack
+from tests.examples.test_examples import EXAMPLES
 from tests.support.commands import run
-from tests.test_examples import EXAMPLES
 
 
 @pytest.fixture

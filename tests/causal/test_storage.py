@@ -6,7 +6,7 @@ import safetensors.torch
 from adv_mask_mt.causal.data import DATA_FORMAT, MANIFEST_FILE, read_split
 from adv_mask_mt.causal.folder import load_tensors
 from adv_mask_mt.errors import InputError
-from tests.test_storage import file_size_limit, files_in
+from tests.system.test_storage import file_size_limit, files_in
 
 DEEP = "[" * 200_000
 

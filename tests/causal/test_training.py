@@ -12,7 +12,7 @@ import torch
 from adv_mask_mt.causal import training
 from adv_mask_mt.causal.folder import load_tensors
 from adv_mask_mt.causal.settings import Settings
-from adv_mask_mt.storage import lock_folder
+from adv_mask_mt.system.storage import lock_folder
 from tests.causal import helpers
 from tests.support.commands import BIN, python, run
 

@@ -16,12 +16,12 @@ import torch
 from fairseq import utils
 
 import adv_mask_mt
-from adv_mask_mt.compat.literals import evaluate_literal
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.safeguards.literals import evaluate_literal
 from tests.support.commands import python
-from tests.training.test_mistakes import TouchesWhenUnpickled
+from tests.translation.safeguards.test_mistakes import TouchesWhenUnpickled
 
 
 def test_starting_python_imports_nothing_heavy():

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adv_mask_mt.corpus.subwords import CONTROL_SYMBOLS
+from adv_mask_mt.text.subwords import CONTROL_SYMBOLS
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 IWSLT14_TEST_SETS = ["TED.dev2010", "TEDX.dev2012", "TED.tst2010", "TED.tst2011", "TED.tst2012"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from adv_mask_mt.corpus.codec import Codec
-from adv_mask_mt.corpus.subwords import CONTROL_SYMBOLS, SCHEMES
+from adv_mask_mt.text.codec import Codec
+from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, SCHEMES
 from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_pieces
 
 SAME_TEXT = ["crlf", "cr_only", "no_final_newline", "trailing_blank_lines", "gzipped", "utf16", "bom"]

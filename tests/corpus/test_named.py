@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from adv_mask_mt.corpus.codec import Codec
-from adv_mask_mt.corpus.reader import MAX_LINE_BYTES
+from adv_mask_mt.text.codec import Codec
+from adv_mask_mt.text.reader import MAX_LINE_BYTES
 from tests.corpus import helpers
 from tests.corpus.helpers import contents, figures, lines_of, stored_pieces, synthetic_pairs, text, write_tar
 

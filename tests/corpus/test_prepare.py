@@ -11,8 +11,8 @@ import pytest
 
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.corpus import shards, vocabulary
-from adv_mask_mt.corpus.codec import Codec
-from adv_mask_mt.corpus.subwords import SCHEMES
+from adv_mask_mt.text.codec import Codec
+from adv_mask_mt.text.subwords import SCHEMES
 from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_pieces, synthetic_pairs, text, write_pairs
 
 DE_EN = ("-s", "de", "-t", "en")

@@ -5,7 +5,7 @@ import pytest
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.translator import WINDOW, SpaceSeparated, Translator
-from adv_mask_mt.inference.windows import windows_as_they_come
+from adv_mask_mt.text.windows import windows_as_they_come
 
 
 class Shouting:

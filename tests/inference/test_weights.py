@@ -6,12 +6,12 @@ import pytest
 import torch
 
 import adv_mask_mt
-from adv_mask_mt.compat.checkpoints import newest_first
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.inference.weights import choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from tests.support.commands import PLUGIN, Training, fairseq
 
 

@@ -1,0 +1,1 @@
+"""Training several recipes with several seeds, and storing their scores."""

@@ -1,0 +1,48 @@
+"""The text that a comparison translates, and how the translations are scored."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from adv_mask_mt.comparison.noise import add_noise
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.scoring.counts import Scorer
+from adv_mask_mt.text.codec import Codec
+from adv_mask_mt.text.reader import read_lines
+
+_UNSPACED = {"zh": "zh", "ja": "char", "th": "char"}  # 13a would count each of their clauses as one word
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    split: str
+    sources: dict[str, list[str]]  # "clean" and "noisy"
+    references: list[str]
+    tokenized: bool
+    scorer: Scorer
+
+    def identity(self) -> dict[str, Any]:
+        """What must be equal for two scores to compare. It holds no text."""
+        texts = {f"{name} source": lines for name, lines in self.sources.items()} | {"references": self.references}
+        hashes = {name: hashlib.sha256("\n".join(lines).encode()).hexdigest() for name, lines in texts.items()}
+        return {"sentences": len(self.references), "sha256": hashes, "signatures": self.scorer.signatures()}
+
+
+def read_held_out(data: Path, split: str, source_lang: str, target_lang: str) -> HeldOut:
+    """Where the corpus has tokenised references, score as its literature does. No other split is opened."""
+    source, plain, tokenized = (
+        data / "text" / f"{split}.{suffix}" for suffix in (source_lang, target_lang, f"tok.{target_lang}")
+    )
+    if not (source.exists() and plain.exists()):
+        advice = "Prepare the data with --test, or pass --split valid." if split == "test" else "Prepare it again."
+        raise InputError(f"{data} has no {split} text in {source_lang} and {target_lang}. {advice}")
+    if tokenized.exists():
+        scorer = Scorer("none", compound_split=Codec.load(data).style == "wmt14" and target_lang == "de")
+    else:
+        scorer = Scorer(_UNSPACED.get(target_lang, "13a"))
+    reference = tokenized if tokenized.exists() else plain
+    sources, references = list(read_lines(source)), list(read_lines(reference))
+    if len(sources) != len(references) or not sources:
+        raise InputError(f"{source} has {len(sources):,} lines and {reference} has {len(references):,}")
+    return HeldOut(split, {"clean": sources, "noisy": add_noise(sources)}, references, tokenized.exists(), scorer)

@@ -1,0 +1,109 @@
+"""One job of a comparison: train one recipe with one seed, then translate and count."""
+
+import hashlib
+import logging
+import platform
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adv_mask_mt.comparison.held_out import HeldOut
+from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Results, SplitCounts, Training
+from adv_mask_mt.inference.loading import load_translator
+from adv_mask_mt.recipes import Recipe
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.history import read_history
+from adv_mask_mt.runs.launch import train
+from adv_mask_mt.system.storage import atomic_file, writing
+
+logger = logging.getLogger(__name__)
+
+RUNS_FOLDER = "runs"
+CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Trial:
+    data: Path
+    out: Path
+    recipe: Recipe
+    seed: int
+    further_flags: list[str]
+    held_out: HeldOut
+    setting: Results  # with no runs
+
+    def __str__(self) -> str:
+        return f"{self.recipe.name}, seed {self.seed}"
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.recipe.name, self.seed
+
+    @property
+    def run(self) -> Run:
+        """fairseq cannot take every character in a path, so an odd name is made plain, and kept distinct."""
+        name = re.sub(r"[^\w.+-]", "_", self.recipe.name)
+        if name != self.recipe.name:
+            name += "-" + hashlib.sha256(ascii(self.recipe.name).encode()).hexdigest()[:6]
+        return Run(self.out / RUNS_FOLDER / f"{name}-seed{self.seed}")
+
+    @property
+    def log(self) -> Path:
+        return self.run.folder / "job.log"
+
+    @property
+    def results(self) -> Path:
+        """This run's own results. The file appears once training is complete."""
+        return self.run.folder / RESULTS_FILE
+
+    def announce(self) -> None:
+        action = "Scoring" if self.results.exists() else "Resuming" if self.run.started else "Training"
+        logger.info(f"{action} {self} (progress: {self.log})")
+
+    def execute(self) -> int:
+        with writing(self.log):  # standard output goes there
+            return self._train_and_score()
+
+    def _train_and_score(self) -> int:
+        results = replace(self.setting, runs={})
+        if self.results.exists():
+            results.merge(Results.read(self.results), self.results)
+        else:
+            if status := train(self.data, self.recipe, self.run, [*self.further_flags, "--seed", str(self.seed)]):
+                return status
+            results.runs[self.key] = Outcome(self._training())
+            results.write(self.results)
+        results.runs[self.key].counts[self.held_out.split] = self._translate_and_count()
+        results.write(self.results)
+        return 0
+
+    def _training(self) -> Training:
+        history = read_history(self.run.log)
+        curves = {
+            name: history.curve(log, "nll_loss", CURVE_POINTS) or history.curve(log, "loss", CURVE_POINTS)
+            for name, log in (("train", "train_inner"), ("valid", "valid"))
+        }
+        return Training(history.updates, round(history.seconds, 1), _device_name(), curves)
+
+    def _translate_and_count(self) -> SplitCounts:
+        translator, held_out = load_translator(self.run.folder), self.held_out
+        print(f"Translating with {translator.description}", flush=True)
+        counts = {}
+        for source, lines in held_out.sources.items():
+            translations = translator.translate(lines, tokenized=held_out.tokenized)
+            with atomic_file(self.run.folder / f"{held_out.split}.{source}.hyp") as file:
+                file.write("".join(f"{line}\n" for line in translations).encode())
+            counts[source] = held_out.scorer.count(translations, held_out.references)
+        return counts
+
+
+def _device_name() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name()
+    description = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", description.read_text()) if description.exists() else None
+    threads = torch.get_num_threads()
+    share = "one thread" if threads == 1 else f"{threads} threads"
+    return f"{share} of {model[1] if model else platform.machine()}"

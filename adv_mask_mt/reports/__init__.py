@@ -1,0 +1,1 @@
+"""Tables and HTML pages. Only the report on masks imports torch."""

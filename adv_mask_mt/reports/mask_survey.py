@@ -1,0 +1,155 @@
+"""For each token of the validation source: how likely the policy is to hide it, and how hard it is to recover."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq.data import data_utils
+from torch import Tensor
+from tqdm import tqdm
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.loading import EXPORT_FILE, locate
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.text.codec import CODEC_FILE, Codec
+from adv_mask_mt.translation.logs import BITS
+from adv_mask_mt.translation.probe import read_policy_checkpoint, restore_training
+from adv_mask_mt.translation.safeguards.checkpoints import newest_first
+
+DRAWS = 1000  # masks drawn for each sentence
+MOST_SENTENCES, LONGEST_SENTENCE = 1000, 200
+MOST_WORK = 300_000  # tokens through the encoder, which reads a sentence once for each of its tokens
+COUNTED_SENTENCES = 100_000  # of the training source, for word frequencies
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str  # without its subword mark
+    chance: float
+    loss: float | None  # in bits, when it alone is hidden; None if MLM was never trained
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    frequency: float  # in a million words of the training source
+    tokens: list[Token]
+
+    @property
+    def chance(self) -> float:
+        return sum(token.chance for token in self.tokens) / len(self.tokens)
+
+
+@dataclass(frozen=True)
+class Survey:
+    run: Run
+    checkpoint: str
+    update: int
+    rate: float
+    masking_ended: int | None  # the update at which the policy and the MLM head stopped learning, if they have
+    sentences: list[list[Word]]  # in a random order
+
+
+def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
+    """Each token's MLM loss in bits, with the mask symbol in its place and the others in view. Both are (length,)."""
+    clean, mask = tokens.expand(len(tokens), -1), torch.eye(len(tokens), dtype=torch.bool)
+    encoded = model.encoder(clean.masked_fill(mask, criterion.vocabulary.dictionary.bos()))
+    return BITS * criterion.mlm_losses(model, encoded, clean, mask, 1).nll.diagonal()
+
+
+@torch.no_grad()
+def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
+    """Use the run's newest checkpoint. The same one always gives the same figures."""
+    if (run_or_checkpoint / EXPORT_FILE).exists():
+        raise InputError(f"{run_or_checkpoint} holds no policy: an export keeps only the translator. Use the run.")
+    found, vocabulary, _ = locate(run_or_checkpoint)
+    checkpoint = found if found.is_file() else [*newest_first(found), *found.glob("checkpoint*.pt")][0]
+    run, state = Run(vocabulary.parent), read_policy_checkpoint(checkpoint)
+    data = _find_data(run, [data] if data else [run.folder / "data", Path(state["cfg"].task.data)])
+    task, model, criterion = restore_training(state, checkpoint, data)
+
+    speller = _Speller(criterion.vocabulary, data)
+    training = _source_sentences(task, data, "train")
+    counted = range(0, len(training), 1 + len(training) // COUNTED_SENTENCES)
+    counts = Counter(word for index in counted for word in speller.words(training[index]))
+    per_million = 1e6 / max(1, counts.total())
+
+    torch.manual_seed(1)
+    sentences = []
+    for tokens in tqdm(_sample(_source_sentences(task, data, "valid"), data), unit="line", leave=False, disable=None):
+        chances = criterion.masker.chances(criterion.describe(model, tokens[None]), DRAWS).tolist()
+        losses = losses_alone(model, criterion, tokens).tolist() if task.cfg.mlm_weight else [None] * len(tokens)
+        figures = zip(chances, losses, strict=True)
+        sentences.append(
+            [
+                Word(
+                    speller.spell(word),
+                    counts[word] * per_million,
+                    [Token(speller.piece(index), *next(figures)) for index in word],
+                )
+                for word in speller.words(tokens)
+            ]
+        )
+    update, until = state["optimizer_history"][-1]["num_updates"], task.cfg.mask_until_update
+    ended = until if until is not None and until < update else None
+    return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences)
+
+
+def _find_data(run: Run, candidates: Sequence[Path]) -> Path:
+    for folder in candidates:
+        if any(folder.glob("valid.*")) and any(folder.glob("dict.*.txt")):
+            return folder
+    places = " or ".join(dict.fromkeys(map(str, candidates)))
+    raise InputError(f"the data of {run.folder} is not in {places}. Name its folder with --data.")
+
+
+def _source_sentences(task: Any, data: Path, split: str) -> Any:
+    source, target = task.cfg.source_lang, task.cfg.target_lang
+    for pair in (f"{source}-{target}", f"{target}-{source}"):
+        prefix = data / f"{split}.{pair}.{source}"
+        dataset = data_utils.load_indexed_dataset(str(prefix), task.source_dictionary, task.cfg.dataset_impl)
+        if dataset is not None:
+            return dataset
+    raise InputError(f"{data} has no {split} set for {source}-{target}")
+
+
+def _sample(dataset: Any, data: Path) -> list[Tensor]:
+    order = [index for index, size in enumerate(dataset.sizes) if 1 < size <= LONGEST_SENTENCE + 1]
+    if not order:
+        raise InputError(f"{data} has no validation sentence of 1 to {LONGEST_SENTENCE} tokens")
+    random.Random(1).shuffle(order)
+    chosen, work = [], 0
+    for index in order[:MOST_SENTENCES]:
+        if (work := work + int(dataset.sizes[index]) ** 2) > MOST_WORK:
+            break
+        chosen.append(dataset[index].long())
+    return chosen
+
+
+class _Speller:
+    """From dictionary indices to words, divided as whole-word masking divides them."""
+
+    def __init__(self, vocabulary: Any, data: Path) -> None:
+        self.vocabulary = vocabulary
+        self.subwords = Codec.load(data).subwords if (data / CODEC_FILE).exists() else None
+
+    def words(self, tokens: Tensor) -> list[tuple[int, ...]]:
+        """The end of the sentence is no word."""
+        starts = self.vocabulary.describe(tokens[None], torch.empty(0)).word_starts[0].tolist()
+        indices = tokens.tolist()[:-1]
+        bounds = [place for place in range(len(indices)) if starts[place] or place == 0]
+        return [tuple(indices[start:end]) for start, end in pairwise([*bounds, len(indices)])]
+
+    def piece(self, index: int) -> str:
+        symbol = self.vocabulary.dictionary[index]
+        return (symbol.removeprefix("▁") if self.vocabulary.marks_beginnings else symbol.removesuffix("@@")) or symbol
+
+    def spell(self, word: Sequence[int]) -> str:
+        if self.subwords is None:
+            return "".join(map(self.piece, word))
+        return self.subwords.join([self.vocabulary.dictionary[index] for index in word])

@@ -1,0 +1,62 @@
+"""Self-contained HTML pages: templates that escape every value, and charts as inline SVG."""
+
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from adv_mask_mt.system.storage import atomic_file
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Dashes and markers repeat what it says.
+COLOURS = ("#222222", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "os^DvPX<>*h"
+_STYLE: Any = {
+    "svg.fonttype": "none",  # text stays text, in the reader's fonts
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+}
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("adv_mask_mt.reports"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    page = _templates.get_template(template).render(values)
+    with atomic_file(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def line_style(number: int) -> dict[str, Any]:
+    choices = {"color": COLOURS, "linestyle": _DASHES, "marker": _MARKERS}
+    return {name: options[number % len(options)] for name, options in choices.items()}
+
+
+def chart(description: str, draw: Callable[[Axes], object], size: tuple[float, float] = (5.0, 2.8)) -> Markup:
+    """Return what `draw` draws, as an element. `description` is for those who cannot see it; `size` is in inches."""
+    svg = io.StringIO()
+    with matplotlib.rc_context(_STYLE | {"svg.hashsalt": description}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure.add_subplot())
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    rest = svg.getvalue().partition("<svg")[2]  # matplotlib has escaped the text in it
+    return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(rest)

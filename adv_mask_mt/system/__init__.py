@@ -1,0 +1,1 @@
+"""Files, locks, versioned formats, processes and hardware. Nothing here knows about translation."""

@@ -1,0 +1,121 @@
+"""Running jobs side by side, each in a fresh process with its own cores or GPU."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.gpus import NO_GPUS
+from adv_mask_mt.system.signals import StopRequest
+
+Slot = dict[str, str]  # the environment that confines a job to its share of the machine
+
+
+class Job(Protocol):
+    @property
+    def log(self) -> Path:
+        """Takes all that the job prints."""
+
+    def announce(self) -> None:
+        """Called in the parent process, just before the job starts."""
+
+    def execute(self) -> int:
+        """Do the work, and return an exit status."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    bad_input: bool
+
+
+J = TypeVar("J", bound=Job)
+
+
+def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slot]:
+    """One for each GPU, or else as many as give each thread a core, unless `jobs` says how many."""
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    if not gpus:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return [limits | NO_GPUS for _ in range(jobs or max(1, cores // threads))]
+    visible = os.getenv("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else [str(number) for number in range(gpus)]
+    return [limits | {"CUDA_VISIBLE_DEVICES": names[number % gpus].strip()} for number in range(jobs or gpus)]
+
+
+def run_jobs(
+    jobs: Sequence[J], slots: Sequence[Slot], stop: StopRequest
+) -> Generator[tuple[J, Failure | None], None, None]:
+    """Yield each job as it ends, with the reason if it failed.
+
+    Ctrl-C and SIGTERM are noted in `stop` and passed on. No more jobs start, and the running ones are waited for.
+    """
+    context = multiprocessing.get_context("spawn")
+    waiting, free = deque(jobs), deque(slots)
+    running: dict[Any, tuple[J, Slot, BaseProcess]] = {}  # by the pipe, which is ready when its job fails or ends
+    with stop.passed_on(lambda: [process.pid for _, _, process in running.values() if process.pid]):
+        try:
+            while running or (waiting and not stop.signal):
+                while waiting and free and not stop.signal:
+                    job, slot = waiting.popleft(), free.popleft()
+                    job.announce()
+                    pipe, child_end = context.Pipe(duplex=False)
+                    with closing(child_end):
+                        process: BaseProcess = context.Process(target=_work, args=(job, slot, child_end))
+                        process.start()
+                    running[pipe] = job, slot, process
+                    if stop.signal:  # it came too early to be passed on to this one
+                        process.terminate()
+                for ready in wait(list(running)) if running else ():
+                    job, slot, process = running[ready]
+                    failure = _failure(ready, process, job.log)
+                    del running[ready]
+                    free.append(slot)
+                    yield job, failure
+        finally:
+            for _, _, process in running.values():
+                process.terminate()
+            for _, _, process in running.values():
+                process.join()
+
+
+def _failure(pipe: Any, process: BaseProcess, log: Path) -> Failure | None:
+    message = None
+    with closing(pipe), suppress(EOFError):
+        message = pipe.recv()
+    process.join()
+    if not process.exitcode:
+        return None
+    return Failure(message or f"exit status {process.exitcode}; see {log}", bad_input=message is not None)
+
+
+def _work(job: Job, slot: Slot, pipe: Connection) -> None:
+    """The new process. It has not imported torch yet, which reads the slot's settings when it is."""
+
+    def stop_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    os.environ.update(slot)
+    try:
+        job.log.parent.mkdir(parents=True, exist_ok=True)
+        with job.log.open("ab") as file:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(file.fileno(), stream.fileno())
+        sys.exit(job.execute())
+    except (InputError, OSError) as error:
+        pipe.send(str(error))
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Reading lines and tables, tokenisers and subwords. Imports neither torch nor fairseq."""

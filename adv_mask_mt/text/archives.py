@@ -1,0 +1,98 @@
+"""Taking text files out of a tar or zip archive."""
+
+import gzip
+import lzma
+import posixpath
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.reader import read_stream
+
+# zipfile raises RuntimeError for an encrypted member and for a compression method that it lacks.
+_ARCHIVE_ERRORS = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+)
+
+
+def unpack(archive: Path, names: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Copy the members whose paths end in `names` into `folder`, and return where each went.
+
+    They pass through the reader, so a fault is reported by member and line before it can fill the disk.
+    """
+
+    def name_of(member: str) -> str | None:
+        return next((name for name in names if f"/{member}".endswith(f"/{name}")), None)
+
+    files: dict[str, Path] = {}
+    for member, lines in read_members(archive, lambda member: name_of(member) is not None):
+        name = str(name_of(member))
+        if name in files:
+            raise InputError(f"{archive}: holds more than one {name}")
+        files[name] = folder / PurePosixPath(name).name
+        with files[name].open("w", encoding="utf-8", newline="\n") as copy:
+            copy.writelines(f"{line}\n" for line in lines)
+    if missing := [name for name in names if name not in files]:
+        raise InputError(f"{archive}: has no {missing[0]}. If the corpus has several archives, pass their folder.")
+    return files
+
+
+def read_members(
+    archive: Path, wanted: Callable[[str], bool], encoding: str | None = None
+) -> Iterator[tuple[str, Iterator[str]]]:
+    """Yield the path and the lines of each wanted member. Read its lines before asking for the next member."""
+
+    def lines(member: str, open_member: Callable[[], Any]) -> Iterator[str]:
+        with _reporting_damage(archive), open_member() as stream:
+            yield from read_stream(stream, f"{archive}: {member}", encoding)
+
+    with _reporting_damage(archive):
+        for member, open_member in _members(archive):
+            if wanted(member):
+                yield member, lines(member, open_member)
+
+
+@contextmanager
+def _reporting_damage(archive: Path) -> Iterator[None]:
+    try:
+        yield
+    except _ARCHIVE_ERRORS as error:
+        raise InputError(f"{archive}: damaged, or not a tar or zip archive ({str(error).splitlines()[0]})") from error
+
+
+def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """The path of each regular file, and a function that opens it."""
+    with archive.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    if is_zip:
+        with zipfile.ZipFile(archive) as zip_file:
+            for name in zip_file.namelist():
+                _require_inside(archive, name, name)
+                yield name, partial(zip_file.open, name)
+        return
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            _require_inside(archive, member.name, member.name)
+            if member.issym():
+                _require_inside(archive, member.name, posixpath.join(posixpath.dirname(member.name), member.linkname))
+            elif member.islnk():
+                _require_inside(archive, member.name, member.linkname)
+            elif member.isfile():
+                yield member.name, partial(tar.extractfile, member)
+
+
+def _require_inside(archive: Path, member: str, path: str) -> None:
+    if posixpath.normpath(path.replace("\\", "/")).partition("/")[0] in ("", ".."):
+        raise InputError(f"{archive}: refused, because its member {member} points outside the archive's folder")

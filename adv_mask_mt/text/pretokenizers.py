@@ -1,0 +1,40 @@
+"""From a line of text to space-separated words, and back."""
+
+import unicodedata
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class MosesStyle:
+    """How the literature runs the Moses scripts on one corpus."""
+
+    lowercase: bool
+    normalize_punctuation: bool
+    split_hyphens: bool
+    split_final_stop: bool  # even from an abbreviation, as later versions of Moses do
+
+
+STYLES = {
+    "multi30k": MosesStyle(lowercase=True, normalize_punctuation=True, split_hyphens=False, split_final_stop=False),
+    "iwslt14": MosesStyle(lowercase=True, normalize_punctuation=False, split_hyphens=False, split_final_stop=True),
+    "wmt14": MosesStyle(lowercase=False, normalize_punctuation=True, split_hyphens=True, split_final_stop=True),
+}
+
+
+class Pretokenizer:
+    """The least that any model's input needs: composed Unicode (NFC), and single spaces for all white space."""
+
+    def tokenize(self, line: str) -> str:
+        """Words of a line that is known to be ordinary text."""
+        return normalize(line)
+
+    def words(self, line: str) -> str:
+        """Words of a line that is either ordinary text or tokenised already."""
+        return normalize(line)
+
+    def detokenize(self, words: str) -> str:
+        return words
+
+
+def normalize(line: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", line).split())

@@ -1,0 +1,1 @@
+"""The architectures, and the adapter through which training uses a model."""

@@ -1,0 +1,1 @@
+"""The named losses that a training step adds up."""

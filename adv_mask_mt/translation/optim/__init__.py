@@ -1,0 +1,1 @@
+"""Faster and corrected forms of fairseq's optimisers."""

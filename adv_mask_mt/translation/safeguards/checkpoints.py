@@ -1,0 +1,162 @@
+"""Checkpoint files: writing that survives a crash, and reading that names what is wrong."""
+
+import hashlib
+import logging
+import math
+import pickle
+import re
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import torch
+from fairseq import checkpoint_utils
+from fairseq.file_io import PathManager
+from fairseq.tasks import FairseqTask
+
+from adv_mask_mt.compat.patching import Overlay, wrap
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.storage import Format, atomic_file
+
+logger = logging.getLogger(__name__)
+
+CHECKPOINT_FORMAT = Format("checkpoint", 1)
+STAMP_KEY = "adv_mask_mt"  # a top-level entry of the checkpoint, which stock fairseq ignores
+
+_EMBEDDINGS = {"source": "encoder.embed_tokens.weight", "target": "decoder.embed_tokens.weight"}
+_reading_for: ContextVar[FairseqTask | None] = ContextVar("reading_for", default=None)
+
+
+def stamp(task: FairseqTask) -> dict[str, Any]:
+    """The format version, and a fingerprint of each dictionary that the weights are tied to."""
+    fingerprints = {side: _fingerprint(symbols) for side, symbols in _symbols(task).items()}
+    return {**CHECKPOINT_FORMAT.stamp(), "dictionaries": fingerprints}
+
+
+@contextmanager
+def reading_for(task: FairseqTask | None) -> Iterator[None]:
+    """While this is open, every checkpoint that fairseq reads is checked against the dictionaries of `task`."""
+    token = _reading_for.set(task)
+    try:
+        yield
+    finally:
+        _reading_for.reset(token)
+
+
+def newest_first(folder: Path) -> list[Path]:
+    """checkpoint_last.pt and the numbered checkpoints. Their names give the order, which copying keeps."""
+    places: dict[Path, tuple[float, float]] = {}
+    for path in folder.glob("checkpoint*.pt"):
+        if path.name == "checkpoint_last.pt":
+            places[path] = (math.inf, math.inf)
+        elif match := re.fullmatch(r"checkpoint_?(\d+)(?:_(\d+))?\.pt", path.name):  # the epoch, and the update in it
+            places[path] = (int(match[1]), float(match[2] or math.inf))
+    return sorted(places, key=places.__getitem__, reverse=True)
+
+
+def _symbols(task: FairseqTask) -> dict[str, list[str]]:
+    try:
+        return {"source": task.source_dictionary.symbols, "target": task.target_dictionary.symbols}
+    except (NotImplementedError, AttributeError):  # not a translation task
+        return {}
+
+
+def _fingerprint(symbols: list[str]) -> str:
+    return hashlib.sha256("\n".join(symbols).encode()).hexdigest()
+
+
+def check_dictionaries(
+    saved_stamp: Mapping[str, Any], weights: Mapping[str, Any], task: FairseqTask, path: str
+) -> None:
+    """Stock fairseq accepts any dictionary of the right size, and translates into nonsense."""
+    recorded = saved_stamp.get("dictionaries", {})
+    for side, symbols in _symbols(task).items():
+        if side in recorded:
+            matches = recorded[side] == _fingerprint(symbols)
+        else:
+            matches = len(weights.get(_EMBEDDINGS[side], symbols)) == len(symbols)
+        if not matches:
+            raise InputError(
+                f"{path} was trained with another {side} dictionary than the one in {task.cfg.data}. Use the data "
+                "that it was trained on, or prepare new data with its vocabulary (see `adv-mask-mt prepare --help`)."
+            )
+    if not recorded:
+        logger.warning(f"{path} does not record its dictionaries, so only their sizes could be checked")
+
+
+def _check_integrity(path: str) -> None:
+    """torch reads past damage inside a tensor, although it writes a checksum for each."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            # A checksum of 0 means that the writer had them turned off.
+            if any(member.CRC for member in archive.infolist()) and (member := archive.testzip()):
+                raise ValueError(f"bad checksum in {member}")
+
+
+def _load(stock: Callable[..., dict[str, Any]], path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    try:
+        _check_integrity(path)
+        state = stock(path, *args, **kwargs)
+    except (InputError, FileNotFoundError, PermissionError, MemoryError):
+        raise
+    except Exception as error:  # a damaged file fails in any number of ways
+        if isinstance(error, pickle.UnpicklingError) and (found := re.search(r"GLOBAL (\S+)", str(error))):
+            raise InputError(f"{path} is refused: it refers to {found[1]}, so loading it could run code") from error
+        cause = "not a readable pickle" if isinstance(error, pickle.UnpicklingError) else str(error).split(". ")[0]
+        raise InputError(
+            f"{path} is damaged or is not a checkpoint ({cause or 'it ends too early'}). "
+            "Move it away, and the other checkpoints in its folder will be used."
+        ) from error
+    if STAMP_KEY in state:
+        CHECKPOINT_FORMAT.check(state[STAMP_KEY], path)
+    if (task := _reading_for.get()) is not None:
+        check_dictionaries(state.get(STAMP_KEY, {}), state["model"], task, path)
+    return state
+
+
+def _load_ensemble(
+    stock: Callable[..., Any], filenames: list[str], arg_overrides: Any = None, task: Any = None, *args: Any, **kw: Any
+) -> Any:
+    with reading_for(task):
+        return stock(filenames, arg_overrides, task, *args, **kw)
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    try:
+        with atomic_file(Path(path)) as file:
+            yield file
+    except (OSError, RuntimeError) as error:  # torch reports a failed write as a RuntimeError
+        cause = error.__context__ if isinstance(error.__context__, OSError) else error
+        raise InputError(
+            f"could not write {path}: {cause}. The earlier checkpoints are intact. "
+            "Make room, then run the same command again to resume."
+        ) from error
+
+
+def _save(stock: Callable[..., None], state: object, filename: str, async_write: bool = False) -> None:
+    """Stock fairseq never syncs the file, and after a failed write it appends a second copy to the first."""
+    if async_write or "://" in filename:
+        return stock(state, filename, async_write)
+    with _replacing(filename) as file:
+        torch.save(state, file)
+
+
+def _copy(source: str, destination: str, overwrite: bool = False) -> bool:
+    """Stock fairseq copies straight over checkpoint_last.pt, so a crash or a full disk leaves it cut short."""
+    if "://" in destination:
+        return PathManager.copy(source, destination, overwrite)
+    with Path(source).open("rb") as original, _replacing(destination) as file:
+        shutil.copyfileobj(original, file)
+    return True
+
+
+def install() -> None:
+    wrap(checkpoint_utils, "load_checkpoint_to_cpu", _load)
+    wrap(checkpoint_utils, "load_model_ensemble_and_task", _load_ensemble)
+    wrap(checkpoint_utils, "torch_persistent_save", _save)
+    checkpoint_utils.PathManager = Overlay(PathManager, copy=_copy)

@@ -1,0 +1,155 @@
+"""The training loop of `fairseq-train`: how it starts, what it resumes from, and when it stops."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils
+from fairseq.distributed import utils as distributed_utils
+from fairseq.file_io import PathManager
+from omegaconf import DictConfig
+
+from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.gpus import NO_GPUS
+from adv_mask_mt.system.signals import spawned_workers, stop_request
+from adv_mask_mt.translation.safeguards import divergence
+from adv_mask_mt.translation.safeguards.checkpoints import newest_first
+from adv_mask_mt.translation.safeguards.trainer import SafeTrainer
+
+logger = logging.getLogger(__name__)
+
+Outcome = tuple[list[float | None], bool]  # the validation scores, and whether to stop
+
+
+class _Globals:
+    """A function's global names, as attributes that can be patched."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__dict__ = function.__globals__
+
+
+def _loop() -> Any:
+    """The names that the running fairseq_cli.train sees.
+
+    Under `python -m` that module is `__main__`, and in a spawned worker `__main__` is only a copy of those names.
+    """
+    started_with = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", None)
+    return _Globals(sys.modules["__main__" if started_with == "fairseq_cli.train" else "fairseq_cli.train"].main)
+
+
+def _patience() -> dict[str, Any]:
+    """The best score and the validations since, which fairseq keeps as attributes of a function and never saves."""
+    return vars(_loop().should_stop_early)
+
+
+class _LoopTrainer(SafeTrainer):
+    def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
+        super().save_checkpoint(filename, {**extra_state, "patience": dict(_patience())})
+
+
+def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., None], **kwargs: Any) -> None:
+    workers = cfg.distributed_training
+    if cfg.common.cpu:
+        os.environ.update(NO_GPUS)
+    if workers.distributed_backend == "nccl" and (cfg.common.cpu or not torch.cuda.is_available()):
+        workers.distributed_backend = "gloo"  # NCCL needs GPUs
+    distributed_utils.infer_init_method(workers)
+    if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
+        try:
+            with stop_request.passed_on(spawned_workers):
+                stock(cfg, main, **kwargs)
+        except torch.multiprocessing.ProcessRaisedException as error:  # it holds the worker's traceback, as text
+            _, found, message = str(error).rpartition(f"\n{InputError.__module__}.{InputError.__name__}: ")
+            if found:
+                raise InputError(message.strip()) from None
+            raise
+    else:
+        stock(cfg, main, **kwargs)
+    if stop_request.signal:
+        sys.exit(128 + stop_request.signal)
+
+
+def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, **kwargs: Any) -> Any:
+    """Stock fairseq trains from scratch, over the old checkpoints, whenever the file to restore is missing."""
+    last = Path(cfg.save_dir, f"checkpoint_last{trainer.checkpoint_suffix}.pt")
+    if cfg.restore_file != "checkpoint_last.pt":
+        named = cfg.restore_file.replace(".pt", f"{trainer.checkpoint_suffix}.pt")
+        if not PathManager.isfile(named):
+            raise InputError(f"--restore-file {cfg.restore_file}: no such file (it is not looked for in --save-dir)")
+        if last.exists() and last.resolve() != Path(named).resolve():
+            logger.warning(f"starting from --restore-file, so the next save will replace {last}")
+    elif not last.exists():
+        others = [*newest_first(last.parent), *last.parent.glob("checkpoint_best.pt")]
+        if others and not trainer.checkpoint_suffix:
+            cfg.continue_once = str(others[0])
+            logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
+        elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
+            raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
+    if 0 < trainer.cfg.optimization.max_update <= trainer.pretrain_updates:
+        logger.warning("--max-update ends this run within --pretrain-updates, so its model will not translate")
+    extra_state, epoch_iterator = stock(cfg, trainer, **kwargs)
+    if trainer.get_num_updates() > 0 and not cfg.reset_meters:
+        _patience().update(extra_state.get("patience", {}))
+    return extra_state, epoch_iterator
+
+
+def _train_epoch(stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTrainer, *args: Any) -> Outcome:
+    """Stock fairseq adds an update to a finished run each time that it is started again."""
+    out_of_updates = 0 < cfg.optimization.max_update <= trainer.get_num_updates()
+    out_of_patience = 0 < cfg.checkpoint.patience <= _patience().get("num_runs", 0)
+    if out_of_updates or out_of_patience:
+        flag = "--max-update" if out_of_updates else "--patience"
+        logger.warning(f"this run finished at update {trainer.get_num_updates()}; raise {flag} to train further")
+        return [None], True
+    return stock(cfg, trainer, *args)
+
+
+def _validate(stock: Callable[..., list[Any]], cfg: DictConfig, trainer: SafeTrainer, *args: Any) -> list[Any]:
+    """A score of the untrained decoder must count neither for the best checkpoint nor for patience."""
+    if trainer.pretrain_updates and trainer.get_num_updates() <= trainer.pretrain_updates:
+        return [None]
+    return stock(cfg, trainer, *args)
+
+
+def _valid_stats(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, stats: Any, *args: Any) -> Any:
+    divergence.check_loss(stats, "validation", trainer)
+    return stock(cfg, trainer, stats, *args)
+
+
+def _how_to_resume(cfg: DictConfig) -> str:
+    if cfg.no_save or cfg.no_last_checkpoints:
+        return "The flags forbid saving checkpoint_last.pt."
+    starts_over = cfg.restore_file != "checkpoint_last.pt" or any(cfg[key] for key in cfg if key.startswith("reset_"))
+    without = ", without --restore-file or any --reset flag" if starts_over else ""
+    return f"Saved in {cfg.save_dir}. To resume, run the same command again{without}."
+
+
+def _after_update(
+    stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTrainer, task: Any, epoch_iterator: Any, *args: Any
+) -> Outcome:
+    scores, finished = stock(cfg, trainer, task, epoch_iterator, *args)
+    if finished or not trainer.asked_to_stop():
+        return scores, finished
+    checkpoint_utils.save_checkpoint(cfg.checkpoint, trainer, epoch_iterator, None)
+    if trainer.is_data_parallel_master:
+        logger.warning(f"Stopped after update {trainer.get_num_updates()}. {_how_to_resume(cfg.checkpoint)}")
+    return scores, True
+
+
+def install() -> None:
+    try:
+        loop = _loop()
+    except KeyError:  # this process does not train
+        return
+    vars(loop)["Trainer"] = _LoopTrainer
+    wrap(loop, "train", _train_epoch)
+    wrap(loop, "validate", _validate)
+    wrap(loop, "get_valid_stats", _valid_stats)
+    wrap(loop, "validate_and_save", _after_update)
+    wrap(checkpoint_utils, "load_checkpoint", _restore)
+    wrap(distributed_utils, "call_main", _call_main)

@@ -1,0 +1,109 @@
+"""fairseq's Trainer, extended so that a run survives overflows, signals, a second launch and being resumed."""
+
+import logging
+import signal
+from pathlib import Path
+from typing import Any
+
+from fairseq import metrics
+from fairseq.trainer import Trainer
+from omegaconf import DictConfig
+from torch import Tensor
+
+from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.precision import avoid_cudnn_attention
+from adv_mask_mt.system.signals import stop_request
+from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.translation.safeguards import checkpoints, divergence
+
+logger = logging.getLogger(__name__)
+
+
+class _CpuOverflow(Exception):
+    """An fp16 overflow, renamed to get it past fairseq's handler, which calls `.cuda()`."""
+
+
+class SafeTrainer(Trainer):
+    def __init__(self, cfg: DictConfig, *args: Any, **kwargs: Any) -> None:
+        super().__init__(cfg, *args, **kwargs)
+        if not self.cuda:
+            self.cfg.common.fp16_no_flatten_grads = True  # flattening asks for the current CUDA device
+        avoid_cudnn_attention()
+        if self.is_data_parallel_master and not cfg.checkpoint.no_save:
+            folder = Path(cfg.checkpoint.save_dir)
+            self._lock = lock_folder(folder)
+            for leftover in folder.glob(".checkpoint*.partial"):
+                leftover.unlink()
+        for name in ("source_lang", "target_lang"):  # the task infers them in a copy, which no checkpoint records
+            if language := getattr(self.task.cfg, name, None):
+                setattr(self.cfg.task, name, language)
+        self._stop_votes: float | Tensor = 0
+        stop_request.listen()
+
+    @property
+    def pretrain_updates(self) -> int:
+        """How many first updates leave the decoder untrained."""
+        return getattr(self.task.cfg, "pretrain_updates", 0)
+
+    def _build_optimizer(self) -> None:
+        """Start the learning-rate schedule afresh after pre-training, or the decoder would get no warm-up."""
+        super()._build_optimizer()
+        start = self.pretrain_updates
+        if start:
+            wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(n - start if n >= start else n))
+
+    def clip_grad_norm(self, clip_norm: float) -> Tensor:
+        try:
+            norm = super().clip_grad_norm(clip_norm)
+        except OverflowError as error:
+            if self.cuda:
+                raise
+            raise _CpuOverflow(error) from error
+        except FloatingPointError as error:
+            raise divergence.diverged("the gradient overflows half precision at every loss scale", self) from error
+        if not self.cfg.common.amp and not norm.isfinite():  # --amp lowers its loss scale and tries again
+            raise divergence.diverged("the gradient is not finite", self)
+        return norm
+
+    def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
+        try:
+            figures = super().train_step(samples, raise_oom)
+        except _CpuOverflow as error:
+            logger.info(f"NOTE: gradient overflow detected, ignoring gradient, {error}")
+            self.zero_grad()
+            metrics.log_stop_time("train_wall")
+            return None
+        divergence.check_loss(figures or {}, "training", self)
+        return figures
+
+    def _aggregate_logging_outputs(self, logging_outputs: list[Any], *sums: Any, ignore: bool = False) -> Any:
+        """Let a stop request travel with the statistics, so that all workers stop after the same update."""
+        logs, totals = super()._aggregate_logging_outputs(
+            logging_outputs, *sums, float(bool(stop_request.signal)), ignore=ignore
+        )
+        *totals, self._stop_votes = totals
+        return logs, totals
+
+    def asked_to_stop(self) -> bool:
+        """Whether any worker has had a signal. All workers give the same answer."""
+        if self.data_parallel_world_size == 1:
+            return bool(stop_request.signal)
+        if asked := bool(self._stop_votes):
+            stop_request.signal = stop_request.signal or signal.SIGTERM
+        return asked
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), checkpoints.STAMP_KEY: checkpoints.stamp(self.task)}
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        try:
+            with checkpoints.reading_for(self.task):
+                return super().load_checkpoint(filename, *args, **kwargs)
+        except AssertionError as error:  # fairseq's way to say that the criterion or the optimiser differs
+            raise InputError(f"{filename}: {error}") from error
+        except Exception as error:
+            if not str(error).startswith("Cannot load model parameters"):
+                raise
+            details = " ".join(" ".join(str(error.__context__).splitlines()[:2]).split())
+            raise InputError(f"{filename} does not fit the model that these flags describe: {details:.400}") from error

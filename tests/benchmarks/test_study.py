@@ -1,0 +1,130 @@
+"""benchmarks/masks: its tables, and that the committed results are those of today's recipes."""
+
+import importlib.util
+import json
+import os
+import subprocess
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.runs.command import parse_flags
+from adv_mask_mt.scoring.significance import difference
+from tests.comparison.helpers import made_up
+from tests.recipes.test_recipes import expanded
+
+STUDY = Path(__file__).parents[2] / "benchmarks" / "masks"
+FILES = sorted((STUDY / "results").glob("*.json"))
+
+
+@pytest.fixture(scope="module")
+def tables():
+    spec = importlib.util.spec_from_file_location("mask_tables", STUDY / "tables.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="module")
+def ranking():
+    """The search's recipes, best first."""
+    runs = json.loads((STUDY / "results" / "search.json").read_text())["runs"]
+    return [run["recipe"] for run in sorted(runs, key=lambda run: -run["scores"]["valid"]["clean"]["bleu"]["score"])]
+
+
+def recipe(name):
+    candidate = STUDY / "recipes" / f"{name}.yaml"
+    return load_recipe(str(candidate) if candidate.exists() else name)
+
+
+def cells(table):
+    return [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
+
+
+def test_a_learned_recipe_is_set_against_the_random_one_that_it_alone_differs_from(tables):
+    results = made_up({"plain": 0.5, "other-rate": 0.4, "words": 0.3, "random": 0.2, "learned": 0.02, "alone": 0.1})
+    for name, flags in {
+        "plain": {"mask-strategy": ["none"]},
+        "other-rate": {"mask-strategy": ["token"], "mask-rate": ["0.3"]},
+        "words": {"mask-strategy": ["word"]},
+        "random": {"mask-strategy": ["token"]},
+        "learned": {"mask-strategy": ["reinforce"], "policy-credit": ["token"]},
+        "alone": {"mask-strategy": ["reinforce"], "mask-rate": ["0.5"]},
+    }.items():
+        results.recipes[name]["train"] |= flags
+
+    recipes, controls = map(cells, tables.tables(results))
+    assert [row[0] for row in recipes] == ["learned", "alone", "random", "words", "other-rate", "plain"]
+    ((learned, control, change, _),) = controls
+    bleu = {row[0]: float(row[1].split()[0]) for row in recipes}
+    assert (learned, control) == ("learned", "random")
+    assert float(change.split()[0]) == pytest.approx(bleu["learned"] - bleu["random"], abs=0.02)
+
+
+def test_a_lone_recipe_has_no_column_of_differences(tables):
+    (table,) = tables.tables(made_up({"plain": 0.5}))
+    (alone,) = cells(table)
+    _, beside = cells(next(tables.tables(made_up({"plain": 0.5, "better": 0.1}))))
+    assert "Δ" not in table
+    assert alone[:2] == beside[:2] and len(alone) == len(beside) - 1
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_the_readme_shows_the_tables_of_the_committed_results(tables, file):
+    readme = (STUDY / "README.md").read_text()
+    for table in tables.tables(Results.read(file)):
+        assert f"\n\n{table}\n\n" in readme
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_no_recipe_has_changed_since_it_was_measured(file):
+    results = Results.read(file)
+    for name, settings in results.recipes.items():
+        assert settings["train"] == recipe(name).flags | results.flags
+        assert settings["translate"] == asdict(recipe(name).decoding)
+
+
+def test_every_candidate_is_reported_and_none_saw_the_test_set(ranking):
+    assert {path.stem for path in (STUDY / "recipes").glob("*.yaml")} <= set(ranking)
+    assert set(Results.read(STUDY / "results" / "search.json").splits) == {"valid"}
+
+
+def test_the_recommended_recipe_is_the_winner_of_the_search(ranking):
+    assert recipe("recommended").flags == recipe(ranking[0]).flags
+
+
+@pytest.mark.parametrize("stage", ["search", "test", "iwslt14", "multi30k"])
+def test_each_stage_asks_for_runs_that_fairseq_accepts_and_for_all_that_are_committed(stage, tmp_path):
+    spy = tmp_path / "adv-mask-mt"
+    spy.write_text("#!/bin/sh\nshift 2\nprintf '%s\\t' \"$@\"\necho\n")
+    spy.chmod(0o755)
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    commands = subprocess.check_output([STUDY / "run.sh", stage, "data", "out"], env=environment, text=True)
+
+    asked = set()
+    for command in commands.splitlines():
+        flags = parse_flags(command.strip().split("\t"))
+        recipes, seeds, _, _ = (flags.pop(name, []) for name in ("recipes", "seeds", "split", "out"))
+        for name in recipes:
+            args = expanded(name, [word for flag, values in flags.items() for word in (f"--{flag}", *values)])
+            assert args.max_tokens == (2048 if stage == "multi30k" else 1024)
+            asked |= {(Path(name).stem, int(seed)) for seed in seeds}
+    assert asked
+    committed = Results.read(STUDY / "results" / f"{stage}.json")
+    assert set(committed.runs) <= asked and committed.flags == flags
+
+
+def test_the_headline_figures_are_those_of_the_test_runs(tables):
+    scores = tables.scores_of(Results.read(STUDY / "results" / "test.json"))
+    bleu = {name: clean.systems["bleu"] for name, (clean, _) in scores.items()}
+    readme = " ".join((STUDY.parents[1] / "README.md").read_text().replace("\N{MINUS SIGN}", "-").split())
+    for name, baseline in [
+        ("paper", "random-token"),
+        ("learned-views-mild", "random-views-fewer"),
+        ("random-views-fewer", "plain"),
+    ]:
+        change = difference(bleu[name], bleu[baseline])
+        assert f"{change.value:+.2f} BLEU ({change.low:+.2f} to {change.high:+.2f})" in readme

@@ -1,0 +1,147 @@
+"""`adv-mask-mt compare`, with real training."""
+
+import json
+import re
+import shutil
+import signal
+
+import pytest
+
+from adv_mask_mt.comparison.compare import compare
+from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.reports.comparison_page import write_reports
+from adv_mask_mt.scoring.scores import score
+from adv_mask_mt.text.reader import read_lines
+from tests.comparison.helpers import MARKUP, Page
+from tests.support.commands import python, run
+from tests.support.comparisons import SMALL
+
+
+@pytest.fixture
+def out(comparison, tmp_path):
+    """A copy that a test may change."""
+    return shutil.copytree(comparison.out, tmp_path / "out")
+
+
+def again(comparison, out, write_reports, recipes=2, split="valid", flags=SMALL):
+    return compare(
+        comparison.data,
+        [str(path) for path in comparison.recipes[:recipes]],
+        [7],
+        out,
+        write_reports,
+        split,
+        flags.split(),
+    )
+
+
+def files_of_runs(out):
+    return {path: path.stat().st_mtime_ns for path in (out / "runs").rglob("*")}
+
+
+def test_ctrl_c_starts_no_more_runs_and_the_same_command_resumes(comparison):
+    assert (comparison.stopped.status, comparison.stopped.runs) == (128 + signal.SIGINT, ["control-seed7"])
+    log = (comparison.out / "runs" / "control-seed7" / "train.log").read_text()
+    (stopped,) = re.findall(r"Stopped after update (\d+)", log)
+    assert f"@ {stopped} updates)" in log and "'seed': 7," in log
+    training = Results.read(comparison.out / "results.json").runs["control", 7].training
+    assert training.updates == 120
+    assert training.seconds == pytest.approx(sum(map(float, re.findall(r"done training in (\S+)", log))))
+    assert training.curves["valid"][-1][1] < training.curves["valid"][0][1]
+
+
+def test_a_failed_run_is_reported_and_the_others_are_kept(comparison):
+    assert comparison.resumed.status == 2 and "Traceback" not in comparison.resumed.output
+    assert "broken, seed 7 failed: --pretrain-updates needs a whole number" in comparison.resumed.output
+    assert list(Results.read(comparison.out / "results.json").recipes) == ["control", MARKUP]
+    assert (comparison.out / "table.md").read_text() in comparison.resumed.output
+    page = Page(comparison.out / "report.html")
+    assert page.is_inert() and MARKUP in page.text and "cannot judge seed noise" in page.text
+
+
+def test_the_scores_are_those_of_the_translations_and_no_text_is_stored(comparison):
+    stored = (comparison.out / "results.json").read_text()
+    references = list(read_lines(comparison.data / "text" / "valid.en"))
+    for source, found in json.loads(stored)["runs"][0]["scores"]["valid"].items():
+        hypotheses = list(read_lines(comparison.out / "runs" / "control-seed7" / f"valid.{source}.hyp"))
+        expected = score(hypotheses, references)
+        assert found["bleu"]["score"] == round(expected.bleu.score, 4)
+        assert found["chrf"]["score"] == round(expected.chrf.score, 4) > 5
+        assert not any(line in stored for line in [*hypotheses, *references, str(comparison.out.parent)])
+
+
+def test_the_test_set_is_scored_only_when_asked_for_and_without_training_again(comparison, out):
+    assert list(Results.read(out / "results.json").splits) == ["valid"] and not list(out.rglob("test.*"))
+    log = out / "runs" / "control-seed7" / "train.log"
+    before = log.read_bytes()
+    status, table = again(comparison, out, recipes=1, split="test")
+    assert status == 0 and log.read_bytes() == before
+    runs = Results.read(out / "results.json").runs
+    assert [set(runs[name, 7].counts) for name in ("control", MARKUP)] == [{"valid", "test"}, {"valid"}]
+    assert "Test set, noisy source (12 sentences)" in table and "Validation set, clean source (20 sentences)" in table
+
+
+def test_finished_runs_are_not_done_again_even_if_their_results_were_never_gathered(comparison, out):
+    before = files_of_runs(out)
+    (out / "results.json").unlink()
+    assert again(comparison, out) == (0, (comparison.out / "table.md").read_text())
+    assert files_of_runs(out) == before
+
+
+def test_other_settings_are_refused_for_finished_and_for_half_trained_runs(comparison, out):
+    with pytest.raises(InputError, match="other data or settings: --max-update is 120 against 200"):
+        again(comparison, out, flags=f"{SMALL} --max-update 200")
+    for path in list(out.rglob("results.json")):
+        path.unlink()
+    with pytest.raises(InputError, match="begun with other settings: --max-update is 200 against 120"):
+        again(comparison, out, flags=f"{SMALL} --max-update 200")
+
+
+def test_a_run_whose_model_is_elsewhere_is_not_trained_again_for_another_split(comparison, out):
+    shutil.rmtree(out / "runs")
+    with pytest.raises(InputError, match="does not hold its model"):
+        again(comparison, out, split="test")
+
+
+@pytest.mark.parametrize(
+    ("recipes", "flags", "message"),
+    [
+        (["demo", "demo"], "", "two of the recipes are called demo"),
+        (["demo", "missing"], "", "neither a file nor a recipe"),
+        (["demo"], "--seed 3", "use --seeds"),
+        (["demo"], "-s fr", "no test text in fr and en"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, recipes, flags, message):
+    with pytest.raises(InputError, match=message):
+        compare(comparison.data, recipes, [1], tmp_path / "out", write_reports, further_flags=flags.split())
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_results_name_the_threads_that_a_run_had(comparison, tmp_path):
+    command = ("compare", comparison.data, "--recipes", comparison.recipes[0], "--seeds 7 --out", tmp_path, SMALL)
+    run("adv-mask-mt", *command, "--threads 0").refused("--threads must be 1 or more")
+    run("adv-mask-mt", *command, "--threads 2 --max-update 12").ok()
+    one, more = (Results.read(out / "results.json").runs["control", 7].training for out in (comparison.out, tmp_path))
+    # MKL gives torch no more threads than there are physical cores.
+    granted = python("import os; os.environ['MKL_NUM_THREADS'] = '2'; import torch; print(torch.get_num_threads())")
+    assert one.device.startswith("one thread of ")
+    assert more.device.startswith({"1": "one thread of ", "2": "2 threads of "}[granted.ok().output.strip()])
+
+
+def test_merging_needs_only_the_results_file(comparison, tmp_path):
+    file = shutil.copyfile(comparison.out / "results.json", tmp_path / "committed.json")
+    run("adv-mask-mt", "compare --merge", file, "--out", tmp_path / "report").ok()
+    for name in ("table.md", "report.html"):
+        assert (tmp_path / "report" / name).read_text() == (comparison.out / name).read_text()
+    run("adv-mask-mt", "compare --merge", file, "--seeds 1 --out", tmp_path).refused("trains nothing")
+
+
+@pytest.mark.parametrize("command", ["compare", "masks"])
+def test_help_does_not_import_torch(command):
+    code = (
+        "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); "
+        "from adv_mask_mt.cli.main import main; main()"
+    )
+    assert python(code, command, "--help").ok().output.endswith("\nFalse\n")

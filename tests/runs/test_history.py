@@ -1,0 +1,31 @@
+"""Reading a training log."""
+
+from adv_mask_mt.runs.history import read_history
+
+KILLED_AND_RESUMED = """\
+fairseq.trainer | No existing checkpoint found run/checkpoints/checkpoint_last.pt
+valid | {"epoch": 1, "valid_nll_loss": "5.0", "valid_num_updates": "10"}
+train_inner | {"reward": "3.0", "num_updates": "10"}
+train_inner | {"reward": "9.0", "num_updates": "15"}
+train_inner | {"reward": "9.0", "num_upd{"}
+fairseq.trainer | Loaded checkpoint run/checkpoints/checkpoint_last.pt (epoch 2 @ 10 updates)
+train_inner | {"reward": "2.0", "num_updates": "20"}
+train_inner | {"reward": "nan", "num_updates": "30"}
+valid | {"epoch": 2, "valid_nll_loss": "4.0", "valid_num_updates": "30"}
+fairseq_cli.train | done training in 40.5 seconds
+"""
+
+
+def test_time_adds_up_over_restarts_and_lost_updates_leave_the_curves(tmp_path):
+    log = tmp_path / "train.log"
+    lines = enumerate(KILLED_AND_RESUMED.splitlines())
+    log.write_text("".join(f"2026-01-01 00:{minute:02}:00 | INFO | {line}\n" for minute, line in lines))
+    history = read_history(log)
+    assert (history.seconds, history.updates) == (3 * 60 + 40.5, 30)
+    assert history.curve("train_inner", "reward") == [(10, 3.0), (20, 2.0)]
+    assert history.curve("valid", "nll_loss") == [(10, 5.0), (30, 4.0)]
+    assert history.curve("valid", "nll_loss", most_points=1) == [(30, 4.5)]
+
+
+def test_a_missing_log_has_no_curves(tmp_path):
+    assert read_history(tmp_path / "train.log").curve("valid", "loss") == []

@@ -9,9 +9,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar, overload
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.validation import validated
+
+T = TypeVar("T")
 
 MAX_JSON_DEPTH = 32
 WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
@@ -117,8 +120,12 @@ class Format:
         with atomic_file(path) as file:
             file.write(json.dumps({**self.stamp(), **fields}, indent=2).encode() + b"\n")
 
-    def read(self, path: Path) -> dict[str, Any]:
-        """Read and check what `write` wrote, and return its fields."""
+    @overload
+    def read(self, path: Path) -> dict[str, Any]: ...
+    @overload
+    def read(self, path: Path, kind: type[T]) -> T: ...
+    def read(self, path: Path, kind: Any = None) -> Any:
+        """Read what `write` wrote. Return its fields as a dictionary, or validated as the dataclass `kind`."""
         try:
             with path.open("rb") as file:
                 text = file.read(self.max_bytes + 1)
@@ -128,4 +135,5 @@ class Format:
             raise InputError(f"{path}: larger than the limit of {self.max_bytes:,} bytes for the {self.name} format")
         record = parse_json(text, path)
         self.check(record, path)
-        return {key: value for key, value in record.items() if key not in self.stamp()}
+        fields = {key: value for key, value in record.items() if key not in self.stamp()}
+        return validated(kind, fields, f"{path}: damaged") if kind else fields

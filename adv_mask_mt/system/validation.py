@@ -2,21 +2,19 @@
 
 import difflib
 from collections.abc import Iterable
-from functools import cache
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
+from typing import TypeVar
 
 from adv_mask_mt.errors import InputError
 
 T = TypeVar("T")
-_adapter: Any = cache(TypeAdapter)
 
 
 def validated(kind: type[T], data: object, origin: object) -> T:
     """Return `data` as a `kind`, or raise InputError with the first fault and its place. `origin` names the file."""
+    from pydantic import TypeAdapter, ValidationError  # takes 0.1 s, which commands that read no such file are spared
+
     try:
-        return _adapter(kind).validate_python(data)
+        return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
         fault = error.errors()[0]
         place = f"`{'.'.join(map(str, fault['loc'])):.200}`: " if fault["loc"] else ""

@@ -1,4 +1,4 @@
-"""A mask strategy, set against the tagger."""
+"""A mask strategy that hides words from the tagger."""
 
 import math
 
@@ -9,8 +9,9 @@ from adv_mask_mt.causal.batches import Batch
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.masker import MaskSettings, Response, Sentences
-from adv_mask_mt.masking.strategies import STRATEGIES
+from adv_mask_mt.masking.learner import Feedback, Learner, Response
+from adv_mask_mt.masking.masker import MaskSettings, Sentences
+from adv_mask_mt.masking.strategies import make_strategy
 
 BUFFER_SIZE, REPLAY_BATCHES = 256, 8
 
@@ -23,25 +24,25 @@ class Adversary:
             raise InputError(f"{settings.encoder} has no mask symbol, so it can train only with --mask-strategy none")
         self.tagger = tagger
         self.hides_pieces = settings.mask_strategy == "token"
-        self.masker = STRATEGIES[settings.mask_strategy](
-            MaskSettings(
-                rate=settings.mask_rate,
-                round_down=True,
-                width=tagger.encoder.width,
-                lr=settings.policy_lr,
-                entropy_weight=settings.policy_entropy_weight,
-                heads=math.gcd(MaskSettings.heads, tagger.encoder.width),
-                samples=settings.policy_samples,
-                buffer_size=BUFFER_SIZE,
-                replay_batches=REPLAY_BATCHES,
-            )
+        self.masker = make_strategy(
+            settings.mask_strategy,
+            rate=settings.mask_rate,
+            round_down=True,
+            width=tagger.encoder.width,
+            lr=settings.policy_lr,
+            entropy_weight=settings.policy_entropy_weight,
+            heads=math.gcd(MaskSettings.heads, tagger.encoder.width),
+            samples=settings.policy_samples,
+            buffer_size=BUFFER_SIZE,
+            replay_batches=REPLAY_BATCHES,
         )
+        self.learns = isinstance(self.masker, Learner)
 
     @torch.no_grad()
     def hide(self, batch: Batch) -> Tensor:
         """Choose the pieces to hide, (batch, pieces). This turns the tagger's dropout off."""
         self.tagger.eval()
-        states = self.tagger.word_states(batch) if self.masker.learns else torch.empty(0)
+        states = self.tagger.word_states(batch) if self.learns else torch.empty(0)
         mask = self.masker.choose(self._describe(batch, states)).mask
         return mask if self.hides_pieces else batch.at_pieces(mask)
 
@@ -55,7 +56,8 @@ class Adversary:
 
         self.tagger.eval()
         clean = respond(None)
-        log = self.masker.explore(self._describe(batch, clean.states), clean.losses, respond)
+        sentences = self._describe(batch, clean.states)
+        log = self.masker.learn(Feedback(sentences, try_mask=lambda words: clean if words is None else respond(words)))
         if self.masker.wants_step:
             self.masker.step()
         return log

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.strategies import STRATEGIES
 
 HEADS = ("linear", "crf", "bilstm-crf")
-STRATEGIES = ("actor_critic", "reinforce", "token", "word", "span", "none")
 
 # After its first epoch a run may change the first kind at any time, and the second while the warm-up lasts.
 _FREE = ("max_epoch", "patience", "cpu_bf16")
@@ -34,7 +34,7 @@ def masking_began(phases: Sequence[str]) -> bool:
 class Settings:
     encoder: str = _flag("google-bert/bert-base-uncased", "a Hugging Face encoder, by name or folder")
     head: str = _flag("crf", "what turns the encoder's output into tags", choices=HEADS)
-    mask_strategy: str = _flag("actor_critic", "who chooses the masks", choices=STRATEGIES)
+    mask_strategy: str = _flag("actor_critic", "who chooses the masks", choices=(*STRATEGIES, "none"))
     max_epoch: int = _flag(100, "most epochs of the tagger, its warm-up included", least=1)
     seed: int = _flag(1, "decides every random choice", least=0, most=2**31 - 1)
     patience: int = _flag(20, "stop after this many epochs past the warm-up with no gain in validation", least=1)

@@ -59,7 +59,7 @@ class Trainer:
 
     def next_phase(self) -> str | None:
         """None once the schedule has ended, or the tagger has stopped gaining."""
-        schedule = self.settings.schedule(self.adversary is not None and self.adversary.masker.learns)
+        schedule = self.settings.schedule(self.adversary is not None and self.adversary.learns)
         if len(self.history) >= len(schedule):
             return None
         if epochs := [entry["epoch"] for entry in self.history if entry["phase"] == "tagger"]:
@@ -115,7 +115,8 @@ class Trainer:
 
     def state(self) -> dict[str, Any]:
         """Until the warm-up is over the policy is left out, so that the run can go on with any strategy."""
-        masker = self.adversary.masker.state_dict() if self.adversary and masking_began(_phases(self.history)) else {}
+        learner = self.adversary.masker if self.adversary and self.adversary.learns else None
+        masker = learner.state_dict() if learner and masking_began(_phases(self.history)) else {}
         return {"tagger": self.tagger.state_dict(), "optimizer": self.optimizer.state_dict()["state"], "masker": masker}
 
     def resume(self, state: Mapping[str, Any], history: list[Entry]) -> None:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, newest_first
+from adv_mask_mt.translation.schedule import can_translate
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +25,6 @@ class Weights:
     stamp: dict[str, Any]
     update: int
     description: str
-
-    @property
-    def translates(self) -> bool:
-        """False during pre-training, which leaves the decoder untrained."""
-        return self.update > getattr(self.cfg.task, "pretrain_updates", 0)
 
 
 def read_weights(path: Path) -> Weights:
@@ -42,7 +38,7 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
     seen = set()
     for path in paths:
         weights = read_weights(path)
-        if weights.translates and weights.update not in seen:
+        if can_translate(weights.cfg.task, weights.update) and weights.update not in seen:
             seen.add(weights.update)
             yield path, weights
 

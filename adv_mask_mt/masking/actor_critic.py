@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from adv_mask_mt.masking.learner import Learner
-from adv_mask_mt.masking.masker import MaskSettings, Sentences, Trial
+from adv_mask_mt.masking.learner import Feedback, Learner
+from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.masking.policy import full_precision
 from adv_mask_mt.masking.sampling import first_pick_entropy, pick_log_probs
 
@@ -17,7 +17,7 @@ LEAST_LOSS, MOST_REWARD = 1e-3, 10.0
 
 
 def ratio_reward(masked_losses: Tensor, clean_losses: Tensor) -> Tensor:
-    """By what share of itself the mask raised the loss, or 0 if it did not."""
+    """The relative rise in the loss that a mask caused, or 0 if the loss did not rise."""
     return (masked_losses.float() / clean_losses.float().clamp_min(LEAST_LOSS) - 1).clamp(0, MOST_REWARD)
 
 
@@ -79,9 +79,9 @@ class Transitions:
 
 
 class ActorCriticMasker(Learner):
-    """`explore` tries several masks on each sentence and fills the buffer. `step` learns from it and empties it."""
+    """`learn` tries several masks on each sentence and fills the buffer. `step` learns from it and empties it."""
 
-    explores_only = True
+    reads_encoder = True
     picks_words = True
     policy: ActorCritic
 
@@ -90,20 +90,22 @@ class ActorCriticMasker(Learner):
         self.buffer: list[Transitions] = []
 
     @torch.no_grad()
-    def explore(
-        self, sentences: Sentences, clean_losses: Tensor, trial: Trial, learn: bool = True
-    ) -> dict[str, Tensor]:
+    def learn(self, feedback: Feedback) -> dict[str, Tensor]:
+        """It has a reward of its own, the loss ratio, so it waits while there is no way to try a mask."""
+        if feedback.try_mask is None:
+            return {}
+        sentences, clean_losses = feedback.sentences, feedback.try_mask(None).losses
         scores, candidates = self._scores(sentences), self._candidates(sentences)
         before = mean_state(sentences.features, sentences.padding)
         tried = []
         for _ in range(self.settings.samples):
             choice = self._draw(scores, sentences)
-            response = trial(choice.mask)
+            response = feedback.try_mask(choice.mask)
             rewards = ratio_reward(response.losses, clean_losses).masked_fill(~choice.mask.any(dim=1), 0.0)
             after = mean_state(response.states, sentences.padding)
             action = choice.draw.mask, choice.draw.ranks
             tried.append(Transitions(sentences.features, candidates, *action, rewards, before, after))
-        if learn:
+        if not feedback.dummy:
             self.buffer += tried
 
         rewards = torch.stack([each.rewards for each in tried])

@@ -1,4 +1,4 @@
-"""What a hidden token is replaced with."""
+"""Replacing the tokens at masked positions."""
 
 import torch
 from torch import Tensor

@@ -1,5 +1,7 @@
-"""What the two learners share: drawing from a policy's scores, a baseline for rewards, and a safe step."""
+"""The base class of the strategies that learn, and the feedback that they learn from."""
 
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,15 +27,35 @@ class PolicyChoice(Choice):
         return {"entropy": self.entropy.detach().sum(), "uniform_entropy": self.uniform_entropy.sum()}
 
 
+@dataclass(frozen=True)
+class Response:
+    """Per-sentence losses and encoder states, computed in eval mode."""
+
+    losses: Tensor  # (batch,)
+    states: Tensor  # (batch, length, width)
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The feedback on one batch: rewards for the chosen mask, a way to try other masks, or both."""
+
+    sentences: Sentences
+    choice: Any = None  # what `choose` returned for these sentences
+    rewards: Tensor | None = None  # (batch, length), read at the positions that `choice` masks
+    try_mask: Callable[[Tensor | None], Response] | None = None  # runs the model under a mask, or clean for None
+    dummy: bool = False  # true for a batch that only keeps a worker in step: it is measured, and teaches nothing
+
+
 class Learner(Masker):
     """A policy that seeks the highest reward. `policy(features, padding)` gives each position a score.
+
+    In each update, call `choose` and `learn` for each batch, and then `step`.
 
     Rewards are measured from their running mean, in running standard deviations, so that the weight of the entropy
     bonus means the same for any reward. The running figures come from earlier steps only, which keeps the gradient
     unbiased and the same on any number of workers.
     """
 
-    learns = True
     picks_words = False
 
     def __init__(self, settings: MaskSettings, policy: nn.Module) -> None:
@@ -47,6 +69,15 @@ class Learner(Masker):
     def choose(self, sentences: Sentences) -> PolicyChoice:
         return self._draw(self._scores(sentences), sentences)
 
+    @abstractmethod
+    def learn(self, feedback: Feedback) -> dict[str, Tensor]:
+        """Gather what the next `step` applies, and return sums to log."""
+
+    @property
+    def wants_step(self) -> bool:
+        """False while a replay buffer has room. `step` may be called earlier all the same."""
+        return True
+
     def most_masks(self, length: int) -> int:
         return length if self.picks_words else super().most_masks(length)  # one word can fill the row
 
@@ -56,6 +87,7 @@ class Learner(Masker):
         return self._draw(self._scores(sentence).expand(draws, -1), copies).mask.float().mean(dim=0)
 
     def step(self, skip: Tensor | None = None) -> None:
+        """Update the policy, unless the scalar `skip` is true. Every worker must call this."""
         sum_over_workers([*self.optimizer.gradients(), self.pending])
         count = self.pending[0]
         unusable = (count == 0) | ~self.pending.isfinite().all()
@@ -68,6 +100,7 @@ class Learner(Masker):
         self.pending.zero_()
 
     def reset_optimizer(self) -> None:
+        """Keep the policy's weights, and forget the optimiser's state and the baseline."""
         self.optimizer.reset()
         self.history.zero_()
 

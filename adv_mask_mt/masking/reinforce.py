@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from adv_mask_mt.masking.learner import Learner, PolicyChoice
-from adv_mask_mt.masking.masker import MaskSettings, Sentences, Trial
+from adv_mask_mt.masking.learner import Feedback, Learner
+from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.masking.policy import MaskPolicy
 
 CREDITS = ("sentence", "token")
@@ -27,19 +27,18 @@ class ReinforceMasker(Learner):
     def __init__(self, settings: MaskSettings) -> None:
         super().__init__(settings, MaskPolicy(settings.width, settings.layers, settings.heads))
 
-    def reward(self, choice: PolicyChoice, rewards: Tensor, learn: bool = True) -> dict[str, Tensor]:
+    def learn(self, feedback: Feedback) -> dict[str, Tensor]:
+        """With no rewards given, it tries a mask, and rewards each pick with its sentence's masked loss."""
+        choice, rewards = feedback.choice or self.choose(feedback.sentences), feedback.rewards
+        if rewards is None:
+            if feedback.try_mask is None:
+                raise ValueError("reinforce needs feedback with `rewards` or with `try_mask`")
+            rewards = feedback.try_mask(choice.mask).losses[:, None].expand_as(choice.mask)
         rewards = rewards.detach().float().masked_fill(~choice.mask, 0.0)
         advantages = self._standardised(rewards).masked_fill(~choice.mask, 0.0)
         objective = surrogate(choice.draw.log_probs, advantages, self.settings.credit)
         loss = -objective - self.settings.entropy_weight * (choice.mask.sum(dim=1) * choice.entropy).sum()
-        if learn:
+        if not feedback.dummy:
             self._gather(loss, rewards, choice.mask)
-        return {"reward": rewards.sum(), "policy_loss": loss.detach(), **choice.entropy_log()}
-
-    def explore(
-        self, sentences: Sentences, clean_losses: Tensor, trial: Trial, learn: bool = True
-    ) -> dict[str, Tensor]:
-        """Every pick is rewarded with its sentence's masked loss."""
-        choice = self.choose(sentences)
-        log = self.reward(choice, trial(choice.mask).losses[:, None].expand_as(choice.mask), learn)
-        return {**log, "picks": choice.mask.sum()}
+        sums = {"reward": rewards.sum(), "policy_loss": loss.detach(), "picks": choice.mask.sum()}
+        return sums | choice.entropy_log()

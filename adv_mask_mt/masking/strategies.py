@@ -1,14 +1,27 @@
-"""The strategies by name. A new one is a subclass of `Masker` and a line here."""
+"""The registry of mask strategies. A new strategy is a subclass of `Masker` and a line here."""
 
-from adv_mask_mt.masking.actor_critic import ActorCriticMasker
-from adv_mask_mt.masking.masker import Masker
-from adv_mask_mt.masking.random_masks import SpanMasker, TokenMasker, WordMasker
-from adv_mask_mt.masking.reinforce import ReinforceMasker
+import pkgutil
+from typing import Any
 
-STRATEGIES: dict[str, type[Masker]] = {
-    "reinforce": ReinforceMasker,
-    "actor_critic": ActorCriticMasker,
-    "token": TokenMasker,
-    "word": WordMasker,
-    "span": SpanMasker,
+from adv_mask_mt.errors import InputError
+
+STRATEGIES = {
+    "reinforce": "reinforce:ReinforceMasker",
+    "actor_critic": "actor_critic:ActorCriticMasker",
+    "token": "random_masks:TokenMasker",
+    "word": "random_masks:WordMasker",
+    "span": "random_masks:SpanMasker",
 }
+
+
+def strategy_class(name: str) -> Any:
+    if name not in STRATEGIES:
+        raise InputError(f"{name!r} is not a mask strategy. The strategies are: {', '.join(STRATEGIES)}")
+    return pkgutil.resolve_name(f"{__package__}.{STRATEGIES[name]}")
+
+
+def make_strategy(name: str, **settings: Any) -> Any:
+    """Build a strategy by name. `settings` are the fields of `MaskSettings`, such as `rate` and `width`."""
+    from adv_mask_mt.masking.masker import MaskSettings
+
+    return strategy_class(name)(MaskSettings(**settings))

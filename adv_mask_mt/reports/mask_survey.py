@@ -17,7 +17,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import EXPORT_FILE, locate
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
-from adv_mask_mt.translation.logs import BITS
+from adv_mask_mt.translation.objectives.loss import BITS
 from adv_mask_mt.translation.probe import read_policy_checkpoint, restore_training
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 
@@ -58,8 +58,8 @@ class Survey:
 def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
     """Each token's MLM loss in bits, with the mask symbol in its place and the others in view. Both are (length,)."""
     clean, mask = tokens.expand(len(tokens), -1), torch.eye(len(tokens), dtype=torch.bool)
-    encoded = model.encoder(clean.masked_fill(mask, criterion.vocabulary.dictionary.bos()))
-    return BITS * criterion.mlm_losses(model, encoded, clean, mask, 1).nll.diagonal()
+    encoded = model.encode([clean.masked_fill(mask, criterion.vocabulary.dictionary.bos())], {})
+    return BITS * criterion.mlm_head.losses(model, encoded, clean, mask, 1).nll.diagonal()
 
 
 @torch.no_grad()
@@ -82,7 +82,8 @@ def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
     torch.manual_seed(1)
     sentences = []
     for tokens in tqdm(_sample(_source_sentences(task, data, "valid"), data), unit="line", leave=False, disable=None):
-        chances = criterion.masker.chances(criterion.describe(model, tokens[None]), DRAWS).tolist()
+        described, _ = criterion.describe(model, {"src_tokens": tokens[None]})
+        chances = criterion.masker.chances(described, DRAWS).tolist()
         losses = losses_alone(model, criterion, tokens).tolist() if task.cfg.mlm_weight else [None] * len(tokens)
         figures = zip(chances, losses, strict=True)
         sentences.append(

@@ -1,4 +1,4 @@
-"""The task's flags, and what they mean for each update."""
+"""The task's flags, and their checks."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from fairseq.dataclass import ChoiceEnum
 from fairseq.tasks.translation import TranslationConfig
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.masker import MaskSettings
+from adv_mask_mt.masking.masker import Masker, MaskSettings
 from adv_mask_mt.masking.reinforce import CREDITS
-from adv_mask_mt.masking.strategies import STRATEGIES
+from adv_mask_mt.masking.strategies import STRATEGIES, make_strategy
 
 Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
 Credit: Any = ChoiceEnum(list(CREDITS))
@@ -49,53 +49,16 @@ class AdversarialMaskConfig(TranslationConfig):
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
 
 
-@dataclass(frozen=True)
-class Phase:
-    """What one update computes."""
-
-    masks: bool = False
-    mlm: bool = False
-    translates: bool = True
-    two_views: bool = False
-    reward: str = "mlm"
-
-
-PLAIN = Phase()
-
-
-def phase_at(cfg: AdversarialMaskConfig, update: int) -> Phase:
-    """`update` counts the updates already made."""
-    if update < cfg.pretrain_updates:
-        return Phase(masks=True, mlm=True, translates=False)
-    if cfg.mask_until_update is not None and update >= cfg.mask_until_update:
-        return PLAIN
-    masks = cfg.mask_strategy != "none"
-    mlm, two_views = masks and cfg.mlm_weight > 0, cfg.consistency_weight > 0
-    automatic = "divergence" if two_views else "mlm" if mlm else "translation"
-    reward = automatic if cfg.policy_reward == "auto" else str(cfg.policy_reward)
-    return Phase(masks=masks, mlm=mlm, two_views=two_views, reward=reward)
-
-
-def is_reversed(cfg: AdversarialMaskConfig, update: int) -> bool:
-    """Whether this update translates from the target language into the source language."""
-    since_pretraining = update - cfg.pretrain_updates
-    return 0 <= since_pretraining < cfg.bidirectional_updates and since_pretraining % 2 == 1
-
-
-def view_shares(cfg: AdversarialMaskConfig, phase: Phase) -> tuple[float, ...]:
-    """How much the masked view counts in the loss and, if there is one, the clean view."""
-    if not phase.two_views:
-        return (1.0,)
-    return (0.5, 0.5) if cfg.consistency_loss == "symmetric" else (0.0, 1.0)
-
-
-def mask_settings(cfg: AdversarialMaskConfig, width: int) -> MaskSettings:
+def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
+    if cfg.mask_strategy == "none":
+        return None
     if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
         raise InputError(
             f"--policy-heads {cfg.policy_heads} does not divide the encoder's width, {width}. "
             "Change it or --encoder-embed-dim."
         )
-    return MaskSettings(
+    return make_strategy(
+        str(cfg.mask_strategy),
         rate=cfg.mask_rate,
         width=width,
         layers=cfg.policy_layers,

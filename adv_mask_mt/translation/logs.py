@@ -1,28 +1,23 @@
 """Turning the criterion's sums into the figures of the training log."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from fairseq import metrics, utils
 
-BITS = 1 / math.log(2)  # fairseq logs losses in bits
+from adv_mask_mt.translation.objectives import OBJECTIVES
+from adv_mask_mt.translation.objectives.loss import Figure
 
-# name in the log: (sum, what it is divided by, factor)
 FIGURES = {
-    "loss": ("loss", "sample_size", BITS),
-    "nll_loss": ("nll_loss", "ntokens", BITS),
-    "translation_loss": ("translation_loss", "ntokens", BITS),
-    "mlm_loss": ("mlm_loss", "masked", BITS),
-    "divergence": ("divergence", "ntokens", BITS),
-    "reward": ("reward", "masked", BITS),
-    "ratio_reward": ("ratio_reward", "trials", 1.0),
-    "critic_loss": ("critic_loss", "trials", 1.0),
-    "policy_loss": ("policy_loss", "masked", 1.0),
-    "policy_entropy": ("entropy", "uniform_entropy", 1.0),
-    "mask_rate": ("masked", "maskable", 1.0),
-    "accuracy": ("n_correct", "total", 100.0),
+    "loss": Figure("loss", "sample_size"),
+    **{name: figure for objective in OBJECTIVES.values() for name, figure in objective.FIGURES.items()},
+    "reward": Figure("reward", "masked"),
+    "ratio_reward": Figure("ratio_reward", "trials", 1.0),
+    "critic_loss": Figure("critic_loss", "trials", 1.0),
+    "policy_loss": Figure("policy_loss", "masked", 1.0),
+    "policy_entropy": Figure("entropy", "uniform_entropy", 1.0),
+    "mask_rate": Figure("masked", "maskable", 1.0),
 }
 
 

@@ -1,4 +1,4 @@
-"""Does a trained policy find harder tokens than chance does?"""
+"""Measuring whether a trained policy masks harder tokens than random masks do."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,9 +10,11 @@ from fairseq import checkpoint_utils, tasks
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.learner import Learner
 from adv_mask_mt.masking.sampling import sample_positions
-from adv_mask_mt.masking.strategies import STRATEGIES
-from adv_mask_mt.translation.logs import BITS
+from adv_mask_mt.masking.strategies import STRATEGIES, strategy_class
+from adv_mask_mt.translation.models.adapter import Adapter, adapt
+from adv_mask_mt.translation.objectives.loss import BITS
 from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, check_dictionaries
 
 
@@ -31,7 +33,7 @@ def read_policy_checkpoint(checkpoint: Path) -> dict[str, Any]:
     adv_mask_mt.register()
     state = checkpoint_utils.load_checkpoint_to_cpu(str(checkpoint))
     strategy = getattr(state["cfg"].task, "mask_strategy", None)
-    if str(strategy) not in STRATEGIES or not STRATEGIES[str(strategy)].learns:
+    if str(strategy) not in STRATEGIES or not issubclass(strategy_class(str(strategy)), Learner):
         how = f"with --mask-strategy {strategy}" if strategy else "by another task than adversarial_mask_translation"
         raise InputError(f"{checkpoint} holds no policy: it was trained {how}. Only learned masks can be shown.")
     if not state.get("criterion"):
@@ -39,7 +41,7 @@ def read_policy_checkpoint(checkpoint: Path) -> dict[str, Any]:
     return state
 
 
-def restore_training(state: dict[str, Any], checkpoint: Path, data: Path) -> tuple[Any, Any, Any]:
+def restore_training(state: dict[str, Any], checkpoint: Path, data: Path) -> tuple[Any, Adapter, Any]:
     """Return the task, the model and the criterion in a checkpoint's `state`, with dropout off."""
     state["cfg"].task.data = str(data.absolute())
     task = tasks.setup_task(state["cfg"].task)
@@ -47,7 +49,7 @@ def restore_training(state: dict[str, Any], checkpoint: Path, data: Path) -> tup
     (model,), cfg, _ = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)], task=task, state=dict(state))
     criterion = task.build_criterion(cfg.criterion)
     criterion.load_state_dict(state["criterion"])
-    return task, model.float().eval(), criterion.eval()
+    return task, adapt(model.float().eval()), criterion.eval()
 
 
 @torch.no_grad()
@@ -61,12 +63,12 @@ def probe(checkpoint: Path, data: Path, repeats: int = 5, seed: int = 1) -> Prob
     torch.manual_seed(seed)
     sums: Counter[str] = Counter()
     for clean in sources * repeats:
-        sentences = criterion.describe(model, clean)
+        sentences, _ = criterion.describe(model, {"src_tokens": clean})
         choice = criterion.masker.choose(sentences)
         chance = sample_positions(torch.zeros(clean.shape), sentences.maskable, choice.mask.sum(dim=1))
         for name, mask in (("policy", choice.mask), ("random", chance.mask)):
-            encoded = model.encoder(criterion.vocabulary.corrupt(clean, mask))
-            sums[name] += criterion.mlm_losses(model, encoded, clean, mask, clean.size(1)).total.item()
+            encoded = model.encode([criterion.vocabulary.corrupt(clean, mask)], {})
+            sums[name] += criterion.mlm_head.losses(model, encoded, clean, mask, clean.size(1)).total.item()
         sums["masks"] += choice.mask.sum().item()
         sums["entropy"] += choice.entropy.sum().item()
         sums["uniform"] += choice.uniform_entropy.sum().item()

@@ -15,15 +15,15 @@ from omegaconf import DictConfig
 from torch import Tensor, nn
 
 from adv_mask_mt.compat.encoder import remove_dead_copies
-from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
+from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
-from adv_mask_mt.translation import config
+from adv_mask_mt.translation import config, schedule
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.translation.fast.layers import speed_up_model
-from adv_mask_mt.translation.models.adapter import accept_callback, check_maskable
+from adv_mask_mt.translation.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.translation.optim.adam import speed_up_optimizer
 from adv_mask_mt.translation.vocabulary import never_generated
 
@@ -54,8 +54,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
         for folder in map(Path, utils.split_paths(cfg.data)):
             if not folder.is_dir():
                 raise InputError(f"{folder}: no such folder")
-            if (folder / MANIFEST_FILE).exists():
-                DATA_FORMAT.read(folder / MANIFEST_FILE)
+            read_manifest(folder)  # refuses a newer format
         task = super().setup_task(cfg, **kwargs)
         if cfg.bidirectional_updates and task.source_dictionary.symbols != task.target_dictionary.symbols:
             raise InputError(f"--bidirectional-updates needs one dictionary for both languages, and {cfg.data} has two")
@@ -64,7 +63,13 @@ class AdversarialMaskTranslationTask(TranslationTask):
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
         if not from_checkpoint:
-            check_maskable(model, cfg._name if hasattr(cfg, "_name") else cfg.arch)
+            try:
+                adapt(model)
+            except NotMaskable as reason:
+                arch = cfg._name if hasattr(cfg, "_name") else cfg.arch
+                raise InputError(
+                    f"--arch {arch} cannot be trained with masks: {reason}. Use one such as --arch transformer."
+                ) from None
             remove_dead_copies(model)
             accept_callback(model)
             speed_up_model(model)
@@ -104,7 +109,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
         self.criterion.update, self.criterion.dummy_batch = update_num, ignore_grad
         if self.criterion.mlm_head.bias.grad is None:
             self._begin_update(update_num)
-        if config.is_reversed(self.cfg, update_num):
+        if schedule.is_reversed(self.cfg, update_num):
             sample = reversed_direction(sample, self.source_dictionary)
         model.train()
         model.set_num_updates(update_num)
@@ -114,13 +119,13 @@ class AdversarialMaskTranslationTask(TranslationTask):
         return loss, sample_size, log
 
     def _begin_update(self, update_num: int) -> None:
-        """The translator's gradient has been cleared: after a step, an overflow or a lack of memory. So is ours."""
-        if not (masker := self.criterion.masker):
-            return
-        masker.zero_grad()
+        """Clear the policy's gradient with the translator's: after a step, an overflow or a lack of memory."""
+        if learner := self.criterion.learner:
+            learner.zero_grad()
         if update_num == 0 and self.criterion.restored:  # fairseq has reset its own optimiser, as for fine-tuning
             self.criterion.restored = False
-            masker.reset_optimizer()
+            if learner:
+                learner.reset_optimizer()
             if self.cfg.pretrain_updates:
                 logger.warning(
                     f"the loaded model will be pre-trained again for {self.cfg.pretrain_updates} updates, which moves "
@@ -135,5 +140,5 @@ class AdversarialMaskTranslationTask(TranslationTask):
             overflow = ~torch.nn.utils.get_total_norm(gradients).isfinite()
         speed_up_optimizer(optimizer)
         super().optimizer_step(optimizer, model, update_num)
-        if self.criterion.masker and config.phase_at(self.cfg, update_num).masks:
-            self.criterion.masker.step(skip=overflow)
+        if self.criterion.learner and schedule.phase_at(self.cfg, update_num).masks:
+            self.criterion.learner.step(skip=overflow)

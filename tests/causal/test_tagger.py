@@ -13,12 +13,13 @@ from adv_mask_mt.causal.batches import Batch, epoch_batches
 from adv_mask_mt.causal.encoder import Encoder, windows
 from adv_mask_mt.causal.heads import HEADS
 from adv_mask_mt.causal.sentences import TAGS, Sentence
-from adv_mask_mt.causal.settings import STRATEGIES, Settings
+from adv_mask_mt.causal.settings import Settings
+from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
 from tests.causal import helpers
 
-MASKING = [name for name in STRATEGIES if name != "none"]
+MASKING = list(STRATEGIES)
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def masks_seen(tagger, strategy, rows, **settings):
     batch, seen = batch_of(tagger, rows), []
     tagger.encoder.register_forward_pre_hook(lambda module, inputs: seen.append(inputs[0] == module.mask_symbol))
     adversary = Adversary(tagger, Settings(mask_strategy=strategy, **settings))
-    if adversary.masker.learns:
+    if adversary.learns:
         adversary.practise(batch)
     tagger.word_states(batch, adversary.hide(batch))
     return batch, [mask for mask in seen if mask.any()]

@@ -5,10 +5,9 @@ import copy
 import pytest
 import torch
 
+from adv_mask_mt.masking import Feedback, Response, Sentences, make_strategy
 from adv_mask_mt.masking.actor_critic import MOST_REWARD, Transitions, ratio_reward
-from adv_mask_mt.masking.masker import MaskSettings, Response, Sentences
 from adv_mask_mt.masking.sampling import pick_log_probs, sample_positions
-from adv_mask_mt.masking.strategies import STRATEGIES
 
 WIDTH, SYMBOLS, PLANTED = 16, 20, torch.tensor([3, 11])
 EMBEDDINGS = torch.randn(SYMBOLS, WIDTH, generator=torch.Generator().manual_seed(0))
@@ -20,7 +19,7 @@ def seeded():
 
 
 def masker(name="actor_critic", **settings):
-    return STRATEGIES[name](MaskSettings(width=WIDTH, **{"rate": 0.2, "round_down": True, **settings}))
+    return make_strategy(name, width=WIDTH, **{"rate": 0.2, "round_down": True, **settings})
 
 
 def sentences(rows=32, length=10):
@@ -32,10 +31,11 @@ def explore(learner, clean_loss=1.0, learn=True, **shape):
     tokens, batch = sentences(**shape)
 
     def trial(mask):
+        mask = batch.padding if mask is None else mask
         losses = clean_loss * 2.0 ** (mask & torch.isin(tokens, PLANTED)).sum(dim=1)
         return Response(losses, batch.features.masked_fill(mask[..., None], 0))
 
-    return learner.explore(batch, torch.full((len(tokens),), clean_loss), trial, learn)
+    return learner.learn(Feedback(batch, try_mask=trial, dummy=not learn))
 
 
 def train(learner, updates):

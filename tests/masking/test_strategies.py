@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from adv_mask_mt.masking.masker import MaskSettings, Sentences
+from adv_mask_mt.masking import Feedback, Sentences, make_strategy
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 WIDTH, SYMBOLS, PLANTED = 16, 20, torch.tensor([3, 11])
@@ -17,7 +17,7 @@ def seeded():
 
 
 def masker(name, **settings):
-    return STRATEGIES[name](MaskSettings(width=WIDTH, **settings))
+    return make_strategy(name, width=WIDTH, **settings)
 
 
 def sentences(rows=32, length=12):
@@ -31,7 +31,7 @@ def sentences(rows=32, length=12):
 def train(learner, updates, reward=lambda tokens: 2 + 3 * torch.isin(tokens, PLANTED) + torch.randn(tokens.shape)):
     for _ in range(updates):
         tokens, batch = sentences()
-        log = learner.reward(learner.choose(batch), reward(tokens))
+        log = learner.learn(Feedback(batch, learner.choose(batch), reward(tokens)))
         learner.step()
     return log
 
@@ -117,7 +117,7 @@ def test_the_baseline_allows_for_the_number_of_masks():
     tokens, batch = sentences()
     choice = learner.choose(batch)
     assert len(set(choice.mask.sum(dim=1).tolist())) > 1
-    assert learner.reward(choice, torch.full(tokens.shape, 4.0))["policy_loss"] == 0
+    assert learner.learn(Feedback(batch, choice, torch.full(tokens.shape, 4.0)))["policy_loss"] == 0
 
 
 @pytest.mark.parametrize("bad", [torch.nan, torch.inf])

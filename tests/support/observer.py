@@ -16,6 +16,7 @@ import json
 import os
 import resource
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -84,14 +85,17 @@ def poison_reward(at):
         first_rank = not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
         return values * torch.nan if first_rank and len(calls) == at + 1 else values
 
-    def reward(stock, masker, choice, rewards, learn):
-        return stock(masker, choice, poisoned(rewards), learn)
+    def learn(stock, masker, feedback):
+        factor = poisoned(1.0)
 
-    def explore(stock, masker, sentences, clean_losses, trial, learn):
-        return stock(masker, sentences, poisoned(clean_losses), trial, learn)
+        def try_mask(mask):
+            response = feedback.try_mask(mask)
+            return replace(response, losses=response.losses * factor)
 
-    wrap(reinforce.ReinforceMasker, "reward", reward)
-    wrap(actor_critic.ActorCriticMasker, "explore", explore)
+        return stock(masker, replace(feedback, rewards=feedback.rewards * factor, try_mask=try_mask))
+
+    wrap(reinforce.ReinforceMasker, "learn", learn)
+    wrap(actor_critic.ActorCriticMasker, "learn", learn)
 
 
 def die_in_save(name, size):

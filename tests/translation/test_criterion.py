@@ -1,3 +1,4 @@
+import math
 from argparse import Namespace
 
 import pytest
@@ -13,6 +14,7 @@ from torch.nn.functional import cross_entropy
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation import config
 from adv_mask_mt.translation.batches import reversed_direction
+from adv_mask_mt.translation.models.adapter import Adapter, adapt
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 from tests.support import toy
 
@@ -80,13 +82,13 @@ def test_the_actors_reward_is_the_rise_in_each_sentences_translation_loss_with_d
     )
     sources, sample = inputs_of(model.encoder, training=False), toy.batch()
     _, _, log = criterion(model, sample)
-    assert model.training and len(sources) == 4  # for the actor's state, the clean loss, and each of the two masks
+    assert model.training and len(sources) == 3  # the clean source once, and each of the two masks
 
     def losses(source):
         logits, _ = model.eval()(**{**sample["net_input"], "src_tokens": source})
         return cross_entropy(logits.transpose(1, 2), sample["target"], ignore_index=PAD, reduction="none").sum(dim=1)
 
-    clean, *masked = map(losses, sources[1:])
+    clean, *masked = map(losses, sources[:])
     expected = (torch.cat(masked) / clean.repeat(2) - 1).clamp_min(0)
     torch.testing.assert_close(torch.cat([tried.rewards for tried in criterion.masker.buffer]), expected)
     assert log["ratio_reward"].item() == pytest.approx(expected.sum().item(), abs=1e-4) and expected.any()
@@ -118,7 +120,8 @@ def test_a_batch_with_nothing_to_mask_gives_finite_losses(strategy, flags):
     _, model, criterion = toy.build(mask_strategy=strategy, **flags)
     loss, _, log = criterion(model, toy.batch([("", "t1")] * 3))
     loss.backward()
-    criterion.masker.step()
+    if criterion.learner:
+        criterion.learner.step()
     criterion.reduce_metrics([log])
     assert log["masked"] == 0
     assert all(torch.as_tensor(value).isfinite() for value in log.values())
@@ -208,6 +211,30 @@ def test_pretraining_leaves_the_decoder_alone_and_masking_ends_on_time():
         assert all(parameter.grad is not None for parameter in model.parameters())
         phases.append((has_gradient(model.decoder.parameters()), "masked" in log, "divergence" in log))
     assert phases == [(False, True, False)] * 2 + [(True, True, True)] * 2 + [(True, False, False)] * 2
+
+
+def test_further_inputs_reach_the_encoder_once_for_each_view():
+    _, model, criterion = toy.build(mask_strategy="token", consistency_weight=1.0)
+    sample, seen = toy.batch(), {}
+    further = sample["net_input"]["token_embeddings"] = torch.randn(*sample["net_input"]["src_tokens"].shape, 16)
+    model.encoder.register_forward_pre_hook(lambda _, __, named: seen.update(named), with_kwargs=True)
+    criterion(model, sample)
+    assert torch.equal(seen["token_embeddings"], torch.cat([further, further]))
+
+
+def test_a_model_of_another_class_trains_through_the_adapter_that_it_registers():
+    class Other(TransformerModel):
+        pass
+
+    @adapt.register(Other)
+    class Silent(Adapter):
+        def decode(self, views, encoded):
+            return 0 * super().decode(views, encoded)
+
+    task, model, criterion = toy.build(mask_strategy="none")
+    model.__class__ = Other
+    _, size, log = criterion(model, toy.batch())
+    assert log["nll_loss"].item() == pytest.approx(size * math.log(len(task.target_dictionary)))
 
 
 def test_every_parameter_gets_a_gradient_under_layerdrop():

@@ -13,7 +13,8 @@ from omegaconf import OmegaConf
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.runs.command import Hardware, parse_flags
+from adv_mask_mt.recipes.flags import parse_flags
+from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.translation.config import AdversarialMaskConfig
 from tests.support.commands import Training, python, run
 

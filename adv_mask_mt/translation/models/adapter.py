@@ -1,7 +1,11 @@
-"""Which models can be masked, and the little that training adds to one."""
+"""The adapter through which training uses a model: embed, encode, decode and project.
+
+An architecture that differs from fairseq's Transformer subclasses `Adapter`, and registers that with `adapt.register`.
+"""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,27 +14,78 @@ from fairseq.models.transformer import TransformerDecoderBase, TransformerModelB
 from fairseq.models.transformer_align import TransformerAlignModel
 from torch import Tensor, nn
 
-from adv_mask_mt.errors import InputError
+Encoded = Mapping[str, Any]  # the output of a fairseq encoder
 
 
-def check_maskable(model: nn.Module, arch: str) -> None:
-    if not isinstance(model, TransformerModelBase):
-        reason = "it is not an encoder-decoder Transformer"
-    elif isinstance(model, FairseqNATModel):
-        reason = "it is not autoregressive"
-    elif isinstance(model, TransformerAlignModel):
-        reason = "it needs an alignment loss of its own"
-    elif model.decoder.adaptive_softmax is not None:
-        reason = "it uses an adaptive softmax"
-    elif type(model.decoder).output_layer is not TransformerDecoderBase.output_layer:
-        reason = "its output layer is not a plain projection"
-    else:
-        return
-    raise InputError(f"--arch {arch} cannot be trained with masks: {reason}. Use one such as --arch transformer.")
+class NotMaskable(Exception):
+    """The model cannot be trained with masks. The message says why."""
 
 
-def _forward(model: nn.Module, *args: Any, callback: Callable[[nn.Module], Any] | None = None, **kwargs: Any) -> Any:
-    return type(model).forward(model, *args, **kwargs) if callback is None else callback(model)
+class Adapter:
+    """The adapter of fairseq's Transformer. Tokens are (batch, length), and states are (batch, length, width)."""
+
+    def __init__(self, model: TransformerModelBase) -> None:
+        self.model = model
+        self.source_embedding: Tensor = model.encoder.embed_tokens.weight  # MLM projects with it
+        self.projection: nn.Linear = model.decoder.output_projection  # the fused loss applies it
+
+    def embed(self, source: Tensor) -> Tensor:
+        """The source's embeddings, detached."""
+        return self.source_embedding.detach()[source] * self.model.encoder.embed_scale
+
+    def encode(self, views: Sequence[Tensor], net_input: Mapping[str, Tensor]) -> Encoded:
+        """Encode versions of the source as one batch. The rest of fairseq's `net_input` goes to the encoder too."""
+        rest = net_input.keys() - {"src_tokens", "prev_output_tokens"}
+        return self.model.encoder(
+            torch.cat([*views]), **{key: torch.cat([net_input[key]] * len(views)) for key in rest}
+        )
+
+    def states(self, encoded: Encoded) -> Tensor:
+        return encoded["encoder_out"][0].transpose(0, 1)
+
+    def decode(self, views: Sequence[Tensor], encoded: Encoded) -> Tensor:
+        """The decoder's last states for versions of its input. Result: (views, batch, length, width)."""
+        # No layer has the number -1, so none is asked for its attention weights.
+        states, _ = self.model.decoder(torch.cat([*views]), encoded, features_only=True, alignment_layer=-1)
+        return states.unflatten(0, (len(views), -1))
+
+    def idle_parameters(self, decodes: bool) -> Iterator[nn.Parameter]:
+        """The parameters that a training step may leave unused."""
+        if self.model.encoder.encoder_layerdrop:
+            yield from self.model.encoder.parameters()
+        if self.model.decoder.decoder_layerdrop or not decodes:
+            yield from self.model.decoder.parameters()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """While this is open, the model runs in eval mode and with no gradient."""
+        was_training = self.model.training
+        self.model.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.model.train(was_training)
+            torch.clear_autocast_cache()  # weights that were cast here would pass no gradient in the training step
+
+
+@functools.singledispatch
+def adapt(model: nn.Module) -> Adapter:
+    """Return the adapter that is registered for the model's class, or raise NotMaskable."""
+    raise NotMaskable("it is not an encoder-decoder Transformer")
+
+
+@adapt.register(TransformerModelBase)
+def _adapt_transformer(model: TransformerModelBase) -> Adapter:
+    if isinstance(model, FairseqNATModel):
+        raise NotMaskable("it is not autoregressive")
+    if isinstance(model, TransformerAlignModel):
+        raise NotMaskable("it needs an alignment loss of its own")
+    if model.decoder.adaptive_softmax is not None:
+        raise NotMaskable("it uses an adaptive softmax")
+    if type(model.decoder).output_layer is not TransformerDecoderBase.output_layer:
+        raise NotMaskable("its output layer is not a plain projection")
+    return Adapter(model)
 
 
 def accept_callback(model: nn.Module) -> None:
@@ -42,14 +97,5 @@ def accept_callback(model: nn.Module) -> None:
     model.forward = functools.partial(_forward, model)
 
 
-def embed_source(model: TransformerModelBase, tokens: Tensor) -> Tensor:
-    """The policy's input: the translator's embeddings, detached. Result: (batch, length, width)."""
-    return model.encoder.embed_tokens.weight.detach()[tokens] * model.encoder.embed_scale
-
-
-class MlmHead(nn.Sequential):
-    """BERT's head. The projection itself is the source embedding, which must stay registered with the model alone."""
-
-    def __init__(self, width: int, vocabulary_size: int) -> None:
-        super().__init__(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
-        self.bias = nn.Parameter(torch.zeros(vocabulary_size))
+def _forward(model: nn.Module, *args: Any, callback: Callable[[nn.Module], Any] | None = None, **kwargs: Any) -> Any:
+    return type(model).forward(model, *args, **kwargs) if callback is None else callback(model)

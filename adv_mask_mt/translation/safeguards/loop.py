@@ -11,15 +11,18 @@ import torch
 from fairseq import checkpoint_utils
 from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
+from fairseq.logging import progress_bar
 from omegaconf import DictConfig
 
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.gpus import NO_GPUS
 from adv_mask_mt.system.signals import spawned_workers, stop_request
+from adv_mask_mt.translation import metrics_file
 from adv_mask_mt.translation.safeguards import divergence
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from adv_mask_mt.translation.safeguards.trainer import SafeTrainer
+from adv_mask_mt.translation.schedule import can_translate
 
 logger = logging.getLogger(__name__)
 
@@ -90,11 +93,12 @@ def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, *
             logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
         elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
             raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
-    if 0 < trainer.cfg.optimization.max_update <= trainer.pretrain_updates:
-        logger.warning("--max-update ends this run within --pretrain-updates, so its model will not translate")
+    if (limit := trainer.cfg.optimization.max_update) > 0 and not can_translate(trainer.task.cfg, limit):
+        logger.warning("training ends within --pretrain-updates, so this model will not translate until fine-tuned")
     extra_state, epoch_iterator = stock(cfg, trainer, **kwargs)
     if trainer.get_num_updates() > 0 and not cfg.reset_meters:
         _patience().update(extra_state.get("patience", {}))
+    metrics_file.start(trainer.get_num_updates())
     return extra_state, epoch_iterator
 
 
@@ -111,7 +115,7 @@ def _train_epoch(stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTr
 
 def _validate(stock: Callable[..., list[Any]], cfg: DictConfig, trainer: SafeTrainer, *args: Any) -> list[Any]:
     """A score of the untrained decoder must count neither for the best checkpoint nor for patience."""
-    if trainer.pretrain_updates and trainer.get_num_updates() <= trainer.pretrain_updates:
+    if not can_translate(trainer.task.cfg, trainer.get_num_updates()):
         return [None]
     return stock(cfg, trainer, *args)
 
@@ -151,5 +155,6 @@ def install() -> None:
     wrap(loop, "validate", _validate)
     wrap(loop, "get_valid_stats", _valid_stats)
     wrap(loop, "validate_and_save", _after_update)
+    wrap(progress_bar, "progress_bar", metrics_file.recording_bar)
     wrap(checkpoint_utils, "load_checkpoint", _restore)
     wrap(distributed_utils, "call_main", _call_main)

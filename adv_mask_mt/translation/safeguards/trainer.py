@@ -16,6 +16,7 @@ from adv_mask_mt.system.precision import avoid_cudnn_attention
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
 from adv_mask_mt.translation.safeguards import checkpoints, divergence
+from adv_mask_mt.translation.schedule import learning_rate_step
 
 logger = logging.getLogger(__name__)
 
@@ -41,17 +42,9 @@ class SafeTrainer(Trainer):
         self._stop_votes: float | Tensor = 0
         stop_request.listen()
 
-    @property
-    def pretrain_updates(self) -> int:
-        """How many first updates leave the decoder untrained."""
-        return getattr(self.task.cfg, "pretrain_updates", 0)
-
     def _build_optimizer(self) -> None:
-        """Start the learning-rate schedule afresh after pre-training, or the decoder would get no warm-up."""
         super()._build_optimizer()
-        start = self.pretrain_updates
-        if start:
-            wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(n - start if n >= start else n))
+        wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(learning_rate_step(self.task.cfg, n)))
 
     def clip_grad_norm(self, clip_norm: float) -> Tensor:
         try:

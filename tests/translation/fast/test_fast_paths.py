@@ -177,8 +177,8 @@ def test_the_step_reads_nothing_from_the_device(monkeypatch, strategy):
     with CountReads() as ours:
         criterion(model, sample)[0].backward()
         FusedAdam(model.parameters()).step()
-        if criterion.masker:
-            criterion.masker.step()
+        if criterion.learner:
+            criterion.learner.step()
     assert ours.reads == 0 < stock.reads
 
 

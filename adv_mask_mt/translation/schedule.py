@@ -1,0 +1,50 @@
+"""What each update computes. This is the one place that knows what `--pretrain-updates` does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Phase:
+    losses: dict[str, float]  # names from `objectives.OBJECTIVES`, with their weights
+    masks: bool = False
+    two_views: bool = False
+    reward: str = "mlm"
+
+
+PLAIN = Phase({"translation": 1.0})
+
+
+def translation_updates(cfg: Any, updates: int) -> int:
+    """How many of the first `updates` come after pre-training. It is negative during it. `cfg` may be any task's."""
+    return updates - getattr(cfg, "pretrain_updates", 0)
+
+
+def learning_rate_step(cfg: Any, updates: int) -> int:
+    """The learning-rate schedule starts again after pre-training, or the decoder would get no warm-up."""
+    since = translation_updates(cfg, updates)
+    return updates if since < 0 else since
+
+
+def can_translate(cfg: Any, updates: int) -> bool:
+    """False until the decoder has had an update. Such a model is not validated, chosen or averaged."""
+    return translation_updates(cfg, updates) > 0
+
+
+def phase_at(cfg: Any, update: int) -> Phase:
+    """`update` counts the updates already made."""
+    if translation_updates(cfg, update) < 0:
+        return Phase({"mlm": cfg.mlm_weight}, masks=True)
+    if cfg.mask_until_update is not None and update >= cfg.mask_until_update:
+        return PLAIN
+    masks, two_views = cfg.mask_strategy != "none", cfg.consistency_weight > 0
+    mlm = {"mlm": cfg.mlm_weight} if masks and cfg.mlm_weight else {}
+    automatic = "divergence" if two_views else "mlm" if mlm else "translation"
+    reward = automatic if cfg.policy_reward == "auto" else str(cfg.policy_reward)
+    return Phase(mlm | PLAIN.losses, masks, two_views, reward)
+
+
+def is_reversed(cfg: Any, update: int) -> bool:
+    """True if this update translates from the target language into the source language."""
+    since = translation_updates(cfg, update)
+    return 0 <= since < cfg.bidirectional_updates and since % 2 == 1

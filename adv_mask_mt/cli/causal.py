@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     def add_step(action: object, name: str, summary: str) -> ArgumentParser:
         step = steps.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        step.set_defaults(action=action, command=f"causal {name}")
+        step.set_defaults(action=action, command=f"causal {name}", parser=step)
         if action is not _prepare:
             step.add_argument("--cpu", action="store_true", help="do not use a GPU")
         return step

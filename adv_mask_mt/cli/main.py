@@ -17,11 +17,13 @@ from typing import Any
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.storage import writing
+from adv_mask_mt.system.validation import suggestion
 
 COMMANDS = {
     "demo": "train and score a small translator on synthetic text, with no network",
     "prepare": "turn parallel text into training data",
     "train": "train a translator from a recipe, or resume one",
+    "recipes": "list the recipes, or show one in full",
     "translate": "translate text, a line out for each line in",
     "score": "compute BLEU and chrF",
     "compare": "train several recipes with several seeds, and test their differences",
@@ -46,7 +48,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     if "passed_on" in args:
         args.passed_on = unknown
     elif unknown:
-        commands.choices[args.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+        command = getattr(args, "parser", commands.choices[argv[0]])  # a step of `causal` has its own
+        hint = suggestion(unknown[0], command._option_string_actions)
+        command.error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
     return args
 
 

@@ -2,11 +2,11 @@
 
 import logging
 import shlex
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from adv_mask_mt.cli.flags import Once
-from adv_mask_mt.recipes import load_recipe, shipped_names
+from adv_mask_mt.recipes import load_recipe, shipped
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import train
 
@@ -15,17 +15,15 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s DATA --recipe NAME_OR_FILE --out RUN [--dry-run] [further fairseq-train flags]"
-    parser.formatter_class = RawDescriptionHelpFormatter
-    recipes = "".join(f"\n  {name:16} {load_recipe(name).description}" for name in shipped_names())
-    parser.epilog = f"Further flags go to fairseq-train and override the recipe's.\n\nrecipes:{recipes}"
+    parser.epilog = "Further flags go to fairseq-train and override the recipe's."
     parser.add_argument("data", type=Path, metavar="DATA", help="a folder from `prepare` or `fairseq-preprocess`")
     parser.add_argument(
         "--recipe",
         action=Once,
-        is_file=lambda given: given not in shipped_names(),
+        is_file=lambda given: given not in shipped(),
         required=True,
         metavar="NAME_OR_FILE",
-        help="one of the names below, or YAML",
+        help="a YAML file, or a name from `adv-mask-mt recipes`, such as recommended",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="RUN", help="the run's folder; an old run resumes")
     parser.add_argument("--dry-run", action="store_true", help="print the fairseq-train command and stop")

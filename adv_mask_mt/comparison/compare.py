@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.comparison.held_out import read_held_out
-from adv_mask_mt.comparison.results import RESULTS_FILE, Results, describe_changes, unequal_budgets
+from adv_mask_mt.comparison.results import RESULTS_FILE, Results, unequal_budgets
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
-from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
+from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Flags, Recipe, load_recipe, shipped_names
-from adv_mask_mt.runs.command import parse_flags
-from adv_mask_mt.runs.folder import RUN_FORMAT, fingerprint
+from adv_mask_mt.recipes import Recipe, load_recipe, shipped
+from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
+from adv_mask_mt.runs.command import Hardware
+from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, fingerprint
+from adv_mask_mt.runs.stages import plan
 from adv_mask_mt.scoring.counts import METRICS
 from adv_mask_mt.system.gpus import count_gpus
 from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
@@ -25,15 +27,9 @@ logger = logging.getLogger(__name__)
 
 Report = Callable[[Results, Path], str]  # writes the reports into a folder, and returns the tables in Markdown
 
-# These change where and how a run reports or computes, and not what it learns.
-_INCIDENTAL = (
-    *("cpu", "seed", "num-workers", "data-buffer-size"),
-    *("log-interval", "log-file", "tensorboard-logdir", "wandb-project"),
-)
 _REFUSED = {
     "seed": "use --seeds",
     "distributed-world-size": "each run takes one core or one GPU",
-    "log-format": "the learning curves are read from the JSON log",
     "restore-file": "each run resumes from its own checkpoints",
 }
 
@@ -68,6 +64,9 @@ def compare(
         for seed in dict.fromkeys(seeds)
         for recipe in recipes
     ]
+    gpus = 0 if "cpu" in own else count_gpus()
+    for trial in trials[: len(recipes)]:
+        _rehearse(trial, own, Hardware(gpus > 0, 1))
     with lock_folder(out):
         results = replace(setting, recipes=dict(setting.recipes), splits=dict(setting.splits), runs={})
         for path in _results_in(out):
@@ -79,7 +78,7 @@ def compare(
             logger.info(f"{len(trials) - len(pending)} of {len(trials)} runs are already scored")
         status = 0
         if pending:
-            slots = make_slots(0 if "cpu" in own else count_gpus(), jobs, threads)
+            slots = make_slots(gpus, jobs, threads)
             status = _run_trials(pending, results, out, slots)
         return status, _publish(results, out, report)
 
@@ -108,7 +107,7 @@ def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
     """A file goes by its name alone, which is the same on every machine."""
     recipes: dict[str, Recipe] = {}
     for given in names_or_files:
-        name = given if given in shipped_names() else Path(given).stem
+        name = given if given in shipped() else Path(given).stem
         if name in recipes:
             raise InputError(f"two of the recipes are called {name}. Give each a name of its own.")
         recipes[name] = replace(load_recipe(given), name=name)
@@ -116,10 +115,9 @@ def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
 
 
 def _languages(data: Path, recipes: Sequence[Recipe], own: Flags) -> tuple[str, ...]:
-    if not (data / MANIFEST_FILE).exists():
+    if (manifest := read_manifest(data)) is None:
         raise InputError(f"{data} is not from `adv-mask-mt prepare`, which keeps the text that a comparison scores")
-    manifest = DATA_FORMAT.read(data / MANIFEST_FILE)
-    prepared = {"source-lang": [manifest["source_lang"]], "target-lang": [manifest["target_lang"]]}
+    prepared = {"source-lang": [manifest.source_lang], "target-lang": [manifest.target_lang]}
     directions = {tuple("".join((prepared | recipe.flags | own)[side]) for side in prepared) for recipe in recipes}
     if len(directions) > 1:
         listed = " and ".join(sorted(map("-".join, directions)))
@@ -127,13 +125,23 @@ def _languages(data: Path, recipes: Sequence[Recipe], own: Flags) -> tuple[str, 
     return directions.pop()
 
 
+def _rehearse(trial: Trial, own: Flags, hardware: Hardware) -> None:
+    try:
+        for stage in plan(trial.data, trial.recipe, trial.run, own, hardware):
+            if not stage.run.started:
+                stage.rehearse()
+    except InputError as error:
+        raise InputError(f"in the recipe {trial.recipe.name}: {error}") from error
+
+
 def _essential(flags: Flags) -> Flags:
-    return {name: values for name, values in flags.items() if name not in _INCIDENTAL}
+    return without(flags, (*INCIDENTAL_FLAGS, "seed"))
 
 
 def _settings(recipe: Recipe, own: Flags) -> dict[str, Any]:
     on_gpu = {name: values for name, values in recipe.gpu_flags.items() if name not in own}
-    return {"train": _essential(recipe.flags | own), "on-gpu": on_gpu, "translate": asdict(recipe.decoding)}
+    settings = {"train": _essential(recipe.flags | own), "on-gpu": on_gpu, "translate": asdict(recipe.decoding)}
+    return settings | {f"stage {name}": stage.changes for name, stage in recipe.stages.items()}
 
 
 def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
@@ -148,8 +156,8 @@ def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
                 f"{trial} was trained, but {run.folder} does not hold its model. Score it on the "
                 f"{trial.held_out.split} set where it was trained, and merge the results."
             )
-    elif run.started:  # `train` alone would let the budget change half-way
-        before, now = _essential(RUN_FORMAT.read(run.record)["flags"]), _essential(trial.recipe.flags | own)
+    elif run.started and (settings := run.settings()):  # `train` alone would let the budget change half-way
+        before, now = _essential(settings.flags), _essential(trial.recipe.flags | own)
         if changes := describe_changes(before, now, "--"):
             raise InputError(
                 f"{run.folder} was begun with other settings: {'; '.join(changes)}. "

@@ -3,15 +3,16 @@
 import base64
 import logging
 import lzma
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Flags
+from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, same, shown
 from adv_mask_mt.runs.history import Curve
 from adv_mask_mt.scoring.counts import METRICS, WIDTHS
 from adv_mask_mt.scoring.significance import Counts
@@ -43,6 +44,40 @@ class Outcome:
     counts: dict[str, SplitCounts] = field(default_factory=dict)
 
 
+class _Data(BaseModel, extra="allow"):
+    languages: list[str] = Field(min_length=2, max_length=2)
+
+
+class _Settings(BaseModel, extra="allow"):
+    train: Flags
+
+
+class _Split(BaseModel):
+    sentences: PositiveInt
+    sha256: dict[str, str]
+    signatures: dict[str, str]
+
+
+class _Run(BaseModel):
+    recipe: str
+    seed: int
+    updates: int
+    seconds: float
+    device: str
+    curves: dict[str, Annotated[Curve, BeforeValidator(lambda text: [xy.split(":") for xy in str(text).split()])]]
+    scores: dict[str, dict[str, dict[str, dict[str, Any]]]]  # by split, source and metric
+
+
+class _File(BaseModel):
+    """The content of results.json."""
+
+    data: _Data
+    flags: Flags
+    recipes: dict[str, _Settings]
+    splits: dict[Literal["test", "valid"], _Split]
+    runs: list[_Run]
+
+
 @dataclass
 class Results:
     data: dict[str, Any]  # the languages, and a hash of each file that training reads
@@ -58,7 +93,7 @@ class Results:
         self.recipes = {name: self.recipes[name] for name in (*names, *self.recipes) if name in self.recipes}
 
     def merge(self, other: "Results", origin: object) -> None:
-        """Take in the runs of `other`, or refuse all of them. `origin` names it in messages."""
+        """Add the runs of `other`, or none of them if its data or settings differ. `origin` names it in messages."""
         conflicts = [f"the data differs in {name}" for name, _, _ in differences(self.data, other.data)]
         conflicts += describe_changes(self.flags, other.flags, "--")
         for name in self.splits.keys() & other.splits.keys():
@@ -90,57 +125,41 @@ class Results:
 
     @classmethod
     def read(cls, path: Path) -> "Results":
-        fields = RESULTS_FORMAT.read(path)
+        stored = RESULTS_FORMAT.read(path, _File)
+        results = cls(**stored.model_dump(exclude={"runs"}))
         try:
-            results = cls(*(dict(fields[name]) for name in ("data", "flags", "recipes", "splits")))
-            for run in fields["runs"]:
-                if run["recipe"] not in results.recipes:
-                    raise KeyError(run["recipe"])
-                results.runs[run["recipe"], int(run["seed"])] = _restored(run, results.splits)
-        except (KeyError, TypeError, ValueError, OverflowError, AttributeError, lzma.LZMAError) as error:
+            for run in stored.runs:
+                if run.recipe not in results.recipes:
+                    raise KeyError(run.recipe)
+                counts = {name: _unpacked(each, results.splits[name]["sentences"]) for name, each in run.scores.items()}
+                training = Training(run.updates, run.seconds, run.device, run.curves)
+                results.runs[run.recipe, run.seed] = Outcome(training, counts)
+        except (KeyError, ValueError, OverflowError, lzma.LZMAError) as error:  # parts that do not fit each other
             raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error
         return results
-
-
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
-    """Yield the name and both values of each entry that differs, looking inside nested mappings."""
-    for name in sorted({*old, *new}):
-        before, after = old.get(name), new.get(name)
-        if isinstance(before, Mapping) and isinstance(after, Mapping):
-            yield from differences(before, after)
-        elif before != after:
-            yield name, before, after
-
-
-def describe_changes(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str) -> list[str]:
-    def shown(value: Any) -> str:
-        return "not set" if value is None else (" ".join(value) or "set") if isinstance(value, list) else str(value)
-
-    return [
-        f"{prefix}{name} is {shown(after)} against {shown(before)}" for name, before, after in differences(old, new)
-    ]
 
 
 def unequal_budgets(recipes: Mapping[str, Mapping[str, Any]]) -> str | None:
     """Say how the recipes' budgets differ, if they do."""
     found = []
     for flag in BUDGET_FLAGS:
+        default = ["1"] if flag == "update-freq" else None
+        values = {name: settings["train"].get(flag, default) for name, settings in recipes.items()}
         users: dict[str, list[str]] = {}
-        for name, settings in recipes.items():
-            value = settings["train"].get(flag, ["1"] if flag == "update-freq" else ["not set"])
-            users.setdefault(" ".join(value), []).append(name)
+        for name, value in values.items():
+            users.setdefault(shown(next(each for each in values.values() if same(each, value))), []).append(name)
         if len(users) > 1:
             found.append(f"--{flag} is " + " and ".join(f"{value} for {', '.join(users[value])}" for value in users))
     return f"The budgets differ: {'; '.join(found)}." if found else None
 
 
 def _unversioned(split: Mapping[str, Any]) -> dict[str, str]:
-    """Machines need not have the same release of sacrebleu 2."""
+    """The signatures without sacrebleu's version, which may differ between machines."""
     return {metric: signature.split("|version:")[0] for metric, signature in split["signatures"].items()}
 
 
 def _stored(recipe: str, seed: int, outcome: Outcome) -> dict[str, Any]:
-    """Curves and counts are strings, which keeps the indented file short."""
+    """One run as JSON. Curves and counts become strings, which keeps the indented file short."""
     training = outcome.training
     curves = {name: " ".join(f"{x}:{y}" for x, y in curve) for name, curve in training.curves.items()}
     scores = {
@@ -150,19 +169,11 @@ def _stored(recipe: str, seed: int, outcome: Outcome) -> dict[str, Any]:
     return {"recipe": recipe, "seed": seed, **vars(training), "curves": curves, "scores": scores}
 
 
-def _restored(run: Mapping[str, Any], splits: Mapping[str, Any]) -> Outcome:
-    curves = {
-        name: [(int(x), float(y)) for x, y in (point.split(":") for point in text.split())]
-        for name, text in run["curves"].items()
+def _unpacked(scores: Mapping[str, Any], sentences: int) -> SplitCounts:
+    return {
+        source: {name: unpack(str(scores[source][name]["counts"]), (sentences, WIDTHS[name])) for name in METRICS}
+        for source in SOURCES
     }
-    outcome = Outcome(Training(int(run["updates"]), float(run["seconds"]), str(run["device"]), curves))
-    for split, found in run["scores"].items():
-        sentences = splits[split]["sentences"]
-        outcome.counts[split] = {
-            source: {metric: unpack(found[source][metric]["counts"], (sentences, WIDTHS[metric])) for metric in METRICS}
-            for source in SOURCES
-        }
-    return outcome
 
 
 def _packed(metric: str, counts: Counts) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Results, Split
 from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.history import read_history
 from adv_mask_mt.runs.launch import train
 from adv_mask_mt.system.storage import atomic_file, writing
 
@@ -78,7 +77,7 @@ class Trial:
         return 0
 
     def _training(self) -> Training:
-        history = read_history(self.run.log)
+        history = self.run.history()
         curves = {
             name: history.curve(log, "nll_loss", CURVE_POINTS) or history.curve(log, "loss", CURVE_POINTS)
             for name, log in (("train", "train_inner"), ("valid", "valid"))

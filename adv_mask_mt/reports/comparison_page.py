@@ -8,10 +8,11 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from adv_mask_mt.comparison.results import Results, describe_changes
+from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.recipes.flags import describe_changes
 from adv_mask_mt.reports.pages import COLOURS, chart, line_style, write_page
 from adv_mask_mt.reports.tables import COLUMNS, KEY, Table, as_markdown, make_notes, make_tables
-from adv_mask_mt.system.storage import atomic_file
+from adv_mask_mt.system.storage import write_text
 
 logger = logging.getLogger(__name__)
 
@@ -20,12 +21,11 @@ _CURVES = {"valid": "Validation loss", "train": "Training loss"}
 
 
 def write_reports(results: Results, out: Path) -> str:
-    """Write both, from nothing but `results`, and return the Markdown."""
+    """Write table.md and report.html into `out`, and return the Markdown."""
     tables = make_tables(results)
     notes = make_notes(results, tables)
     markdown = as_markdown(tables, notes)
-    with atomic_file(out / TABLE_FILE) as file:
-        file.write(markdown.encode(errors="replace"))
+    write_text(out / TABLE_FILE, markdown)
 
     baseline = results.recipes[tables[0].rows[0].recipe]
     height = max(3.2, 0.6 + 0.24 * len(results.recipes))  # room for the legend
@@ -69,7 +69,7 @@ def _interval_chart(table: Table) -> Markup | None:
 
 
 def _draw_curves(results: Results, name: str, axes: Axes) -> None:
-    """The mean over seeds, in a band from the lowest to the highest."""
+    """Plot each recipe's mean loss over seeds, with a band from the lowest seed to the highest."""
     lines, labels, late = [], [], []
     for number, recipe in enumerate(results.recipes):
         curves = [curve for run in results.runs_of(recipe).values() if (curve := run.training.curves.get(name))]

@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from adv_mask_mt.reports.mask_survey import DRAWS, Survey, Token, Word
 from adv_mask_mt.reports.pages import COLOURS, chart, write_page
-from adv_mask_mt.runs.history import Curve, read_history
+from adv_mask_mt.runs.history import Curve
 
 OPEN_SENTENCES, SHOWN_SENTENCES, SHOWN_WORDS = 6, 60, 12
 FEWEST_SIGHTINGS = 5  # for a word to be ranked, where enough words have them
@@ -76,7 +76,7 @@ def by_position(sentences: Iterable[Sequence[Word]]) -> dict[str, list[float]]:
 def write_mask_page(survey: Survey, path: Path) -> None:
     words = [word for sentence in survey.sentences for word in sentence]
     tokens = [token for word in words for token in word.tokens]
-    ranked, history = rank_words(words), read_history(survey.run.log)
+    ranked, history = rank_words(words), survey.run.history()
     listed = min(SHOWN_WORDS, math.ceil(len(ranked) / 2))
     groupings = {
         "By word frequency": (by_frequency(words), "times in a million training words"),

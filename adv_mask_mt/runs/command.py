@@ -1,15 +1,13 @@
-"""From a recipe and the user's flags to a `fairseq-train` command."""
+"""Fitting a recipe's flags to the data and the machine."""
 
 import logging
 import math
 import os
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Flags, Recipe
+from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.system.gpus import count_gpus
 
@@ -22,8 +20,6 @@ BASE_FLAGS: Flags = {
     "log-format": ["json"],
     "log-interval": ["10"],
 }
-_ALIASES = {"s": "source-lang", "t": "target-lang", "a": "arch", "max-sentences": "batch-size"}
-_INPUT_FILES = ("restore-file", "finetune-from-model", "continue-once", "encoder-embed-path", "decoder-embed-path")
 
 
 @dataclass(frozen=True)
@@ -47,24 +43,6 @@ def whole_number(flags: Flags, name: str) -> int:
     if not text.isdecimal():
         raise InputError(f"--{name} needs a whole number, not {text!r}")
     return int(text)
-
-
-def parse_flags(words: Sequence[str]) -> Flags:
-    """Group a command line by flag. fairseq itself checks the names and the values."""
-    flags: Flags = {}
-    values = None
-    for word in words:
-        if match := re.fullmatch(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", word, re.DOTALL):
-            if match[1] in _INPUT_FILES and match[1] in flags:
-                raise InputError(f"--{match[1]} is given twice, and it takes one file")
-            values = flags[_ALIASES.get(match[1], match[1])] = [] if match[2] is None else [match[2]]
-        elif values is not None:
-            values.append(word)
-        elif word != "--":
-            raise InputError(f"{word!r} follows no flag")
-    if "save-dir" in flags:
-        raise InputError("--save-dir cannot be set: checkpoints go to the folder `checkpoints` inside --out")
-    return flags
 
 
 def share_batch(flags: Flags, workers: int) -> Flags:
@@ -101,23 +79,12 @@ def fit_to_task(flags: Flags) -> Flags:
     return {name: flags[name] for name in flags if name != "cpu-bf16"}
 
 
-def with_schedule_length(flags: Flags) -> Flags:
-    """Linear decay must be told its length. Unless it has been, it spans the updates that follow pre-training."""
-    updates = whole_number(flags, "max-update") - whole_number(flags, "pretrain-updates")
-    if flags.get("lr-scheduler") != ["polynomial_decay"] or "total-num-update" in flags:
-        return flags
-    if "max-update" not in flags:
-        raise InputError("--lr-scheduler polynomial_decay needs --max-update or --total-num-update")
-    return flags | {"total-num-update": [str(max(1, updates))]}
-
-
-def training_command(data: Path, run: Run, recipe: Recipe, own: Flags, hardware: Hardware) -> list[str]:
+def command_flags(data: Path, run: Run, flags: Flags, gpu_flags: Flags, own: Flags, hardware: Hardware) -> Flags:
     """The user's `own` flags win over the recipe's. They are passed on as typed, so a batch size is for each worker."""
-    flags = fit_to_data(recipe.flags, data) | run.device_flags(recipe.gpu_flags if hardware.gpu else {})
+    flags = fit_to_data(flags, data) | run.device_flags(gpu_flags)
     if hardware.workers > 1:
         flags = share_batch(flags, hardware.workers)
     if "cpu" in own:  # fairseq would still start a worker for each GPU
         flags["distributed-world-size"] = [str(hardware.workers)]
     outputs = {"save-dir": [str(run.checkpoints)], "tensorboard-logdir": [str(run.folder / "tensorboard")]}
-    flags = with_schedule_length(fit_to_task(BASE_FLAGS | flags | outputs | own))
-    return ["fairseq-train", str(data), *(word for name, values in flags.items() for word in (f"--{name}", *values))]
+    return fit_to_task(BASE_FLAGS | flags | outputs | own)

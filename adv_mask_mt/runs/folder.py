@@ -1,15 +1,15 @@
-"""A run's folder: what it holds, and whether a command may resume in it."""
+"""A run's folder: its files, its settings, and the check that a command may resume in it."""
 
 import hashlib
 import logging
 import shutil
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Decoding, Flags
+from adv_mask_mt.recipes import Decoding
+from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
+from adv_mask_mt.runs.history import History, read_entries, write_entries
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.storage import Format
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
@@ -18,14 +18,27 @@ logger = logging.getLogger(__name__)
 
 RUN_FORMAT = Format("run", 1)
 
+# A name that ends in a dash stands for all the flags that begin with it.
 RESTART_FLAGS = ("restore-file", "reset-")
-# These say when to stop, where to compute and what to report or keep, so they may change when a run resumes.
-FREE_FLAGS = (
-    *("max-update", "max-epoch", "patience", "stop-time-hours"),
-    *("cpu", "distributed-", "ddp-backend", "num-workers", "data-buffer-size"),
-    *("log-", "tensorboard-logdir", "wandb-project", "save-interval", "validate-interval", "keep-"),
-    *RESTART_FLAGS,
+STOP_FLAGS = ("max-update", "max-epoch", "patience", "stop-time-hours")
+INCIDENTAL_FLAGS = ("cpu", "num-workers", "data-buffer-size", "log-", "tensorboard-logdir", "wandb-project")
+WORKER_FLAGS = ("distributed-", "ddp-backend", "fp16-no-flatten-grads")
+FREE_FLAGS = (  # these may change when a run resumes
+    *(*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *WORKER_FLAGS),
+    *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),
 )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The content of run.json."""
+
+    recipe: str
+    flags: Flags
+    decoding: Decoding = field(default_factory=Decoding)
+    device_flags: Flags = field(default_factory=dict)
+    stages: dict[str, Flags] = field(default_factory=dict)  # the flags of each stage that came before
+    data: dict[str, str] = field(default_factory=dict)  # `fingerprint`
 
 
 def fingerprint(data: Path) -> dict[str, str]:
@@ -68,6 +81,10 @@ class Run:
         return self.folder / "train.log"
 
     @property
+    def metrics(self) -> Path:
+        return self.folder / "metrics.jsonl"
+
+    @property
     def vocabulary(self) -> Path:
         """The folder with the dictionaries and the tokeniser."""
         own = self.folder / "vocabulary"
@@ -77,71 +94,61 @@ class Run:
     def started(self) -> bool:
         return any(self.checkpoints.glob("checkpoint*.pt"))
 
+    def stage(self, name: str) -> "Run":
+        return Run(self.folder / "stages" / name)
+
+    def settings(self) -> Settings | None:
+        """None for a folder that `train` has not made."""
+        return RUN_FORMAT.read(self.record, Settings) if self.record.exists() else None
+
     def decoding(self) -> Decoding:
-        return Decoding(**RUN_FORMAT.read(self.record)["decoding"]) if self.record.exists() else Decoding()
+        return settings.decoding if (settings := self.settings()) else Decoding()
+
+    def history(self) -> History:
+        return History(read_entries(self.metrics, self.log))
 
     def device_flags(self, wanted: Flags) -> Flags:
         """A recipe's flags for a GPU. A run keeps those that it began with, since fp16 changes what is saved."""
-        return self._so_far().get("device_flags", wanted)
+        return settings.device_flags if self.started and (settings := self.settings()) else wanted
 
     def without_spent_restart(self, flags: Flags) -> Flags:
         """Flags that start training over have done their work by the time that the same command is repeated."""
-        given, before = (
-            {name: values for name, values in each.items() if name.startswith(RESTART_FLAGS)}
-            for each in (flags, self._so_far().get("flags", {}))
-        )
-        return {name: flags[name] for name in flags if name not in given} if given == before else flags
+        before = settings.flags if self.started and (settings := self.settings()) else {}
+        changed: Flags = {name: [] for name, _, _ in differences(before, flags)}
+        return without(flags, RESTART_FLAGS) if without(changed, RESTART_FLAGS) == changed else flags
 
-    def _so_far(self) -> dict[str, Any]:
-        return RUN_FORMAT.read(self.record) if self.started and self.record.exists() else {}
-
-    def begin(self, data: Path, recipe: str, flags: Flags, decoding: Decoding, gpu_flags: Flags | None = None) -> None:
-        """Record the settings, or refuse if checkpoints here were made with others."""
-        hashes = fingerprint(data)
-        before = RUN_FORMAT.read(self.record) if self.record.exists() else None
-        vocabulary = self.folder / "vocabulary"
-        if before is None and (self.started or vocabulary.exists()):
-            found = self.checkpoints if self.started else vocabulary
+    def check(self, data: Path, settings: Settings) -> None:
+        """Refuse if the folder is someone else's, or if its checkpoints were made with other settings or data."""
+        before = self.settings()
+        if before is None and (self.started or (self.folder / "vocabulary").exists()):
+            found = self.checkpoints if self.started else self.folder / "vocabulary"
             raise InputError(f"{found} holds files that `train` did not make. Choose another --out.")
-        if before and self.started:
-            self._check_same(before["data"], hashes, before["flags"], flags)
-        record = {"recipe": recipe, "flags": flags, "device_flags": self.device_flags(gpu_flags or {})}
-        self.folder.mkdir(parents=True, exist_ok=True)
-        RUN_FORMAT.write(self.record, {**record, "decoding": asdict(decoding), "data": hashes})
-        if not self.started and data.resolve() != vocabulary.resolve():
-            shutil.rmtree(vocabulary, ignore_errors=True)
-            with new_folder(vocabulary) as folder:
-                copy_vocabulary(data, folder)
-
-    def _check_same(self, old_data: dict[str, str], data: dict[str, str], old_flags: Flags, flags: Flags) -> None:
-        changes = dict(_changes(old_flags, flags))
-        conflicts = [text for name, text in changes.items() if not _is_free(name)]
-        if files := [name for name in sorted(old_data | data) if old_data.get(name) != data.get(name)]:
+        if before is None or not self.started:
+            return
+        conflicts = _changes(without(before.flags, FREE_FLAGS), without(settings.flags, FREE_FLAGS))
+        conflicts += describe_changes(before.stages, settings.stages, "in the earlier stages, ")
+        if files := [name for name, _, _ in differences(before.data, fingerprint(data))]:
             conflicts.append(f"the data differs in {', '.join(files)}")
         if conflicts:
             raise InputError(
                 f"{self.folder} holds a different run: {'; '.join(conflicts)}. "
                 "Repeat the first command to resume it, or choose another --out."
             )
-        logger.info(f"Resuming the run in {self.folder}" + "".join(f"; {text}" for text in changes.values()))
+
+    def begin(self, data: Path, settings: Settings) -> None:
+        """Record the settings, copy the vocabulary, and make metrics.jsonl ready for more lines."""
+        self.check(data, settings)
+        if self.started and (before := self.settings()):
+            logger.info("; ".join([f"Resuming the run in {self.folder}", *_changes(before.flags, settings.flags)]))
+        settings = replace(settings, device_flags=self.device_flags(settings.device_flags), data=fingerprint(data))
+        self.folder.mkdir(parents=True, exist_ok=True)
+        RUN_FORMAT.write(self.record, asdict(settings))
+        write_entries(self.metrics, read_entries(self.metrics, self.log))
+        if not self.started and data.resolve() != (vocabulary := self.folder / "vocabulary").resolve():
+            shutil.rmtree(vocabulary, ignore_errors=True)
+            with new_folder(vocabulary) as folder:
+                copy_vocabulary(data, folder)
 
 
-def _is_free(name: str) -> bool:
-    return name.startswith(FREE_FLAGS) and name != "cpu-bf16"
-
-
-def _changes(old: Flags, new: Flags) -> Iterator[tuple[str, str]]:
-    def shown(flags: Flags, name: str) -> str:
-        return "not set" if name not in flags else " ".join(flags[name]) or "set"
-
-    for name in sorted(old | new):
-        if _value(shown(old, name)) != _value(shown(new, name)):
-            yield name, f"--{name} was {shown(old, name)} and is now {shown(new, name)}"
-
-
-def _value(text: str) -> float | str:
-    """So that 1e-3 and 0.001 are the same setting."""
-    try:
-        return float(text)
-    except ValueError:
-        return text
+def _changes(old: Flags, new: Flags) -> list[str]:
+    return [f"--{name} was {before} and is now {after}" for name, before, after in differences(old, new)]

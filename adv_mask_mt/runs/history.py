@@ -1,61 +1,81 @@
-"""What a run's log says of its training, over any number of stops and restarts."""
+"""Reading metrics.jsonl: a run's figures over any number of stops and restarts. docs/training.md has the format."""
 
 import json
 import math
 import re
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from adv_mask_mt.system.storage import atomic_file
+
 Curve = list[tuple[int, float]]  # updates and values
+Entry = dict[str, Any]  # a line of the file: `kind`, `update`, `time` and fairseq's figures
 
-_INFO = r"(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) \| INFO \| (?P<logger>[\w.]+) \| "
-_FIGURES = re.compile(_INFO + r"(?P<figures>\{\".*\})$")
-_START = re.compile(_INFO + r"(?:No existing checkpoint found|Loaded checkpoint .* @ (?P<update>\d+) updates\))")
-_END = re.compile(_INFO + r"done training in (?P<seconds>[\d.]+) seconds")
+LOG_LINE = re.compile(r"(?P<time>\d{4}-\d\d-\d\d [\d:]+) \| (?P<level>\w+) \| (?P<source>[\w.]+) \| (?P<message>.*)")
+_START = re.compile(r"No existing checkpoint found|Loaded checkpoint .* @ (\d+) updates\)")
 
 
-@dataclass(frozen=True)
 class History:
-    records: dict[str, dict[int, dict[str, Any]]]  # fairseq's figures, by logger and update
-    seconds: float  # in the training loop, with validation and saving
+    """Figures that a restart has superseded are left out."""
 
-    @property
-    def updates(self) -> int:
-        return max((update for records in self.records.values() for update in records), default=0)
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries: dict[tuple[int, str], Entry] = {}  # by update and kind
+        self.seconds = 0.0  # in the training loop, with validation and saving
+        latest = math.inf
+        for entry in entries:
+            if entry["kind"] == "start":
+                self.entries = {key: kept for key, kept in self.entries.items() if key[0] <= entry["update"]}
+            else:
+                self.entries[entry["update"], entry["kind"]] = entry
+                self.seconds += max(0.0, entry["time"] - latest)
+            latest = entry["time"]
+        self.updates = max((update for update, _ in self.entries), default=0)
 
-    def curve(self, logger: str, figure: str, most_points: int = 200) -> Curve:
-        """`logger` is train_inner or valid. A longer curve is averaged in equal stretches."""
-        records = sorted(self.records.get(logger, {}).items())
-        points = [(update, float(figures[figure])) for update, figures in records if figures.get(figure) is not None]
-        points = [point for point in points if math.isfinite(point[1])]
+    def curve(self, kind: str, figure: str, most_points: int = 200) -> Curve:
+        """`kind` is train_inner or valid. A longer curve is averaged in equal stretches."""
+        entries = (entry for (_, each), entry in sorted(self.entries.items()) if each == kind)
+        points = [(entry["update"], entry[figure]) for entry in entries if entry.get(figure) is not None]
         step = max(1, math.ceil(len(points) / most_points))
         stretches = (points[start : start + step] for start in range(0, len(points), step))
         return [(part[-1][0], round(fmean(value for _, value in part), 4)) for part in stretches]
 
 
-def read_history(log: Path) -> History:
-    """Figures that a restart has superseded are left out. A log that is missing, or not in JSON, has none."""
-    records: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
-    stretches, began = [0.0], None
-    for line in log.read_text(errors="replace").splitlines() if log.exists() else ():
-        if match := _START.match(line):
-            resumed = int(match["update"] or 0)
-            for logger, found in records.items():
-                records[logger] = {update: found[update] for update in found if update <= resumed}
-            stretches.append(0.0)
-            began = datetime.fromisoformat(match["time"])
-        elif match := _END.match(line):
-            stretches[-1] = float(match["seconds"])
-        elif match := _FIGURES.match(line):
-            with suppress(ValueError, KeyError, RecursionError):  # a line that a crash cut short, or a damaged one
-                logger, logged = match["logger"], json.loads(match["figures"])
-                figures = {key.removeprefix(f"{logger}_"): value for key, value in logged.items()}
-                records[logger][int(float(figures["num_updates"]))] = figures
-                if began:  # a killed trainer reports no total, and fairseq's `wall` stays 0 once a run has resumed
-                    stretches[-1] = max(0.0, (datetime.fromisoformat(match["time"]) - began).total_seconds())
-    return History(dict(records), sum(stretches))
+def parse_entries(lines: Iterable[bytes]) -> Iterator[Entry]:
+    """A line that a crash cut short is left out."""
+    for line in lines:
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            entry = json.loads(line)
+            yield {**entry, "kind": str(entry["kind"]), "update": int(entry["update"]), "time": float(entry["time"])}
+
+
+def read_entries(metrics: Path, log: Path) -> list[Entry]:
+    """A run from before metrics.jsonl existed has the same figures in its log."""
+    if metrics.exists():
+        return list(parse_entries(metrics.read_bytes().splitlines()))
+    return list(_entries_in_log(log)) if log.exists() else []
+
+
+def write_entries(metrics: Path, entries: Iterable[Entry]) -> None:
+    with atomic_file(metrics) as file:
+        file.writelines(json.dumps(entry).encode() + b"\n" for entry in entries)
+
+
+def _entries_in_log(log: Path) -> Iterator[Entry]:
+    for line in filter(None, map(LOG_LINE.match, log.read_text(errors="replace").splitlines())):
+        with suppress(ValueError, KeyError):
+            kind, time = line["source"], datetime.fromisoformat(line["time"]).timestamp()
+            if start := _START.match(line["message"]):
+                yield {"kind": "start", "update": int(start[1] or 0), "time": time}
+            elif line["message"].startswith('{"'):
+                logged = json.loads(line["message"]).items()
+                figures = {
+                    key.removeprefix(f"{kind}_"): float(value)
+                    for key, value in logged
+                    if key != "update" and value is not None
+                }
+                finite = {key: value for key, value in figures.items() if math.isfinite(value)}
+                yield {"kind": kind, "update": int(finite.pop("num_updates")), "time": time, **finite}

@@ -1,4 +1,4 @@
-"""Running `fairseq-train` for a recipe."""
+"""Running a recipe's stages, each as a `fairseq-train` process."""
 
 import ctypes
 import logging
@@ -10,15 +10,16 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
-from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe
-from adv_mask_mt.runs.command import Hardware, parse_flags, training_command, whole_number
+from adv_mask_mt.recipes.flags import parse_flags
+from adv_mask_mt.runs.command import Hardware, whole_number
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.progress import Progress
+from adv_mask_mt.runs.stages import plan
 from adv_mask_mt.system.gpus import NO_GPUS
 from adv_mask_mt.system.signals import StopRequest
 from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError, lock_folder
@@ -29,29 +30,30 @@ _PR_SET_PDEATHSIG = 1  # from prctl.h
 
 
 def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
-    """Print the recipe's command and run it, or resume it. Return its exit status."""
-    if not any(data.glob("dict.*.txt")):
-        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
-    if (data / MANIFEST_FILE).exists():
-        DATA_FORMAT.read(data / MANIFEST_FILE)
+    """Run each stage that is left, and print its command first. Return the exit status."""
     own = parse_flags(further_flags)
-    flags = recipe.flags | own
-    progress = Progress(whole_number(flags, "max-update"))
-    hardware = Hardware.detect(flags)
-    command = training_command(data, run, recipe, run.without_spent_restart(own), hardware)
-    print(shlex.join(command), flush=True)
+    hardware = Hardware.detect(recipe.flags | own)
+    stages = plan(data, recipe, run, own, hardware)
     if dry_run:
+        print(*(shlex.join(stage.command) for stage in stages), sep="\n")
         return 0
-
     rank = int(os.getenv("RANK") or whole_number(own, "distributed-rank"))  # a launcher starts us once for each worker
-    with ExitStack() as held:
-        if rank == 0:
-            held.enter_context(lock_folder(run.folder))
-            run.begin(data, recipe.name, flags, recipe.decoding, recipe.gpu_flags if hardware.gpu else {})
-        run.folder.mkdir(parents=True, exist_ok=True)
-        log = run.log if rank == 0 else run.log.with_suffix(f".{rank}.log")
-        environment = os.environ | ({} if hardware.gpu else NO_GPUS)
-        return _follow(command, environment, log, held.enter_context(closing(progress)))
+    for stage in () if rank else stages:
+        stage.rehearse()
+
+    with nullcontext() if rank else lock_folder(run.folder):
+        for stage in stages:
+            print(shlex.join(stage.command), flush=True)
+            stage.run.folder.mkdir(parents=True, exist_ok=True)
+            if not rank:
+                stage.run.begin(stage.data, stage.settings)
+            log = stage.run.log.with_suffix(f".{rank}.log") if rank else stage.run.log
+            metrics = Path(os.devnull) if rank else stage.run.metrics
+            environment = os.environ | {"ADV_MASK_MT_METRICS": str(metrics)} | ({} if hardware.gpu else NO_GPUS)
+            with closing(Progress(stage.args.max_update, metrics)) as progress:
+                if status := _follow(stage.command, environment, log, progress):
+                    return status
+    return 0
 
 
 def _stop_with_parent() -> None:

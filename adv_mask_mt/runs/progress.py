@@ -1,51 +1,46 @@
-"""A progress bar and a line for each validation, made from fairseq's JSON log."""
+"""Showing a run's progress: a bar, a line for each validation, and fairseq's warnings."""
 
-import json
 import math
-import re
 import sys
 import time
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-_RECORD = re.compile(r"\d{4}-\d\d-\d\d [\d:]+ \| (?P<level>\w+) \| (?P<source>[\w.]+) \| (?P<message>.*)")
+from adv_mask_mt.runs.history import LOG_LINE, Entry, parse_entries
+
 _SHOWN = ("loss", "mlm_loss", "divergence", "policy_entropy", "mask_rate")
 _QUIET_SECONDS = 20  # between two lines, where there is no terminal to draw a bar on
 
 
 class Progress:
-    """Shows figures and fairseq's warnings. Everything else stays in the log file."""
+    """Follows the lines that are added to `metrics`. The rest of fairseq's output stays in the log file."""
 
-    def __init__(self, total_updates: int) -> None:
+    def __init__(self, total_updates: int, metrics: Path) -> None:
         self.total = total_updates or None
         self.bar: tqdm[Any] | None = None
         self.last_line = -math.inf
+        self.metrics = metrics.open("ab+")  # which starts at the end
 
     def read(self, line: str) -> None:
-        record = _RECORD.match(line)
-        if record is None:
-            return
-        message = record["message"]
-        if record["level"] != "INFO":
-            self._say(message)
-        elif record["source"] == "train_inner":
-            self._show_update(message)
-        elif record["source"].startswith("valid") and message.startswith("{"):
-            figures = {key.removeprefix(f"{record['source']}_"): value for key, value in json.loads(message).items()}
-            scores = ", ".join(f"{key} {figures[key]}" for key in ("loss", "ppl", "bleu") if key in figures)
-            self._say(f"epoch {figures['epoch']}, update {figures['num_updates']}: validation {scores}")
+        """Call this for each line that the trainer prints."""
+        for entry in parse_entries(self.metrics.readlines()):
+            if entry["kind"] == "train_inner":
+                self._show_update(entry)
+            elif entry["kind"].startswith("valid"):
+                self._say(f"update {entry['update']}: validation {_summary(entry, ('loss', 'ppl', 'bleu'))}")
+        if (record := LOG_LINE.match(line)) and record["level"] != "INFO":
+            self._say(record["message"])
 
     def close(self) -> None:
+        self.metrics.close()
         if self.bar is not None:
             self.bar.close()
 
-    def _show_update(self, message: str) -> None:
-        if not message.startswith("{"):  # the user chose another --log-format
-            return self._say(message)
-        figures = json.loads(message)
-        update = int(float(figures["num_updates"]))  # fairseq writes a million as 1e+06
-        summary = ", ".join(f"{key} {figures[key]}" for key in _SHOWN if key in figures)
+    def _show_update(self, entry: Entry) -> None:
+        update, summary = entry["update"], _summary(entry, _SHOWN)
         if sys.stderr.isatty():
             if self.bar is None:
                 self.bar = tqdm(total=self.total, initial=update, unit="update", dynamic_ncols=True)
@@ -57,3 +52,7 @@ class Progress:
 
     def _say(self, text: str) -> None:
         tqdm.write(text, file=sys.stderr)
+
+
+def _summary(entry: Entry, names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {entry[name]:g}" for name in names if entry.get(name) is not None)

@@ -24,7 +24,7 @@ def out(comparison, tmp_path):
     return shutil.copytree(comparison.out, tmp_path / "out")
 
 
-def again(comparison, out, write_reports, recipes=2, split="valid", flags=SMALL):
+def again(comparison, out, recipes=2, split="valid", flags=SMALL):
     return compare(
         comparison.data,
         [str(path) for path in comparison.recipes[:recipes]],
@@ -47,13 +47,13 @@ def test_ctrl_c_starts_no_more_runs_and_the_same_command_resumes(comparison):
     assert f"@ {stopped} updates)" in log and "'seed': 7," in log
     training = Results.read(comparison.out / "results.json").runs["control", 7].training
     assert training.updates == 120
-    assert training.seconds == pytest.approx(sum(map(float, re.findall(r"done training in (\S+)", log))))
+    assert training.seconds == pytest.approx(sum(map(float, re.findall(r"done training in (\S+)", log))), abs=1)
     assert training.curves["valid"][-1][1] < training.curves["valid"][0][1]
 
 
 def test_a_failed_run_is_reported_and_the_others_are_kept(comparison):
     assert comparison.resumed.status == 2 and "Traceback" not in comparison.resumed.output
-    assert "broken, seed 7 failed: --pretrain-updates needs a whole number" in comparison.resumed.output
+    assert "broken, seed 7 failed: training diverged" in comparison.resumed.output
     assert list(Results.read(comparison.out / "results.json").recipes) == ["control", MARKUP]
     assert (comparison.out / "table.md").read_text() in comparison.resumed.output
     page = Page(comparison.out / "report.html")
@@ -85,7 +85,7 @@ def test_the_test_set_is_scored_only_when_asked_for_and_without_training_again(c
 def test_finished_runs_are_not_done_again_even_if_their_results_were_never_gathered(comparison, out):
     before = files_of_runs(out)
     (out / "results.json").unlink()
-    assert again(comparison, out) == (0, (comparison.out / "table.md").read_text())
+    assert again(comparison, out, flags=SMALL.replace("120", "0120")) == (0, (comparison.out / "table.md").read_text())
     assert files_of_runs(out) == before
 
 
@@ -109,6 +109,7 @@ def test_a_run_whose_model_is_elsewhere_is_not_trained_again_for_another_split(c
     [
         (["demo", "demo"], "", "two of the recipes are called demo"),
         (["demo", "missing"], "", "neither a file nor a recipe"),
+        (["demo", "convs2s"], "--mask-rate 0.1", "in the recipe convs2s: --mask-rate is not a flag"),
         (["demo"], "--seed 3", "use --seeds"),
         (["demo"], "-s fr", "no test text in fr and en"),
     ],

@@ -106,6 +106,11 @@ def test_results_from_other_data_or_settings_are_refused_and_nothing_changes(tmp
     [
         (lambda record: record.update(version=2), "newer than this release"),
         (lambda record: record.pop("runs"), "damaged"),
+        (lambda record: record["data"].pop("languages"), "damaged: `data.languages`"),
+        (lambda record: record["recipes"]["plain"].update(train=5), "damaged: `recipes.plain.train`"),
+        (lambda record: record["splits"]["test"].pop("signatures"), "damaged: `splits.test.signatures`"),
+        (lambda record: record["runs"][0].update(recipe="other"), "damaged"),
+        (lambda record: record["runs"][0]["curves"].update(train="1:2:3"), "damaged"),
         (lambda record: record["splits"]["test"].update(sentences=39), "damaged"),
         (lambda record: record["runs"][0]["scores"]["test"]["clean"]["bleu"].update(counts="AAAA"), "damaged"),
     ],

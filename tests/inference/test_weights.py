@@ -10,7 +10,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.inference.weights import choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
-from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from tests.support.commands import PLUGIN, Training, fairseq
 
@@ -65,7 +65,7 @@ def test_a_run_still_in_pretraining_cannot_translate(training, tmp_path):
 
 def test_an_export_holds_the_average_and_generate_reads_it(training, tmp_path):
     run = Run(tmp_path / "run")
-    run.begin(training.data, "", {}, Decoding(average_last=2, beam=3))
+    run.begin(training.data, Settings("", {}, Decoding(average_last=2, beam=3)))
     shutil.copytree(training.path().parent, run.checkpoints)
     assert "the average of" in export(run.folder, tmp_path / "export")
     exported = read_weights(tmp_path / "export" / "model.pt").model

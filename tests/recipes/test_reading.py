@@ -30,7 +30,7 @@ HOSTILE = {
     "escape": (r'description: "\UFFFFFFFF"', "not valid YAML"),
     "NUL": (r'train: {arch: "a\0"}', "a command line cannot take"),
     "surrogate": (r'train: {"\ud800": 1}', "a command line cannot take"),
-    "not a number": ("translate: {length-penalty: .nan}", "must be a number"),
+    "not a number": ("translate: {length-penalty: .nan}", "finite number"),
 }
 
 
@@ -55,5 +55,5 @@ def test_a_chain_of_extends_has_a_limit(tmp_path):
     for number in range(1, MAX_EXTENDS + 2):
         (tmp_path / f"{number}.yaml").write_text(f"extends: {number - 1}.yaml")
     assert load_recipe(str(tmp_path / f"{MAX_EXTENDS}.yaml")).flags == {"lr": ["1"]}
-    with pytest.raises(InputError, match=r"33\.yaml: its chain of `extends` is longer than the limit of 32"):
+    with pytest.raises(InputError, match=r"33\.yaml: it extends more than the limit of 32"):
         load_recipe(str(tmp_path / f"{MAX_EXTENDS + 1}.yaml"))

@@ -1,13 +1,15 @@
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
-from fairseq import options
 
-import adv_mask_mt
+from adv_mask_mt.cli.main import main
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Decoding, load_recipe, shipped_names
-from adv_mask_mt.runs.command import Hardware, parse_flags, share_batch, training_command
+from adv_mask_mt.recipes import Decoding, load_recipe, shipped
+from adv_mask_mt.recipes.flags import describe_changes, parse_flags
+from adv_mask_mt.runs.command import Hardware, share_batch
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.stages import plan
 from adv_mask_mt.translation import config
 
 BASELINES = ["convs2s", "mask-predict"]
@@ -15,14 +17,14 @@ BASELINES = ["convs2s", "mask-predict"]
 
 def expanded(name, own=(), gpu=False, workers=1):
     """What fairseq's own parser makes of the recipe."""
-    adv_mask_mt.register()
-    command = training_command(
-        Path("data"), Run(Path("run")), load_recipe(name), parse_flags(own), Hardware(gpu, workers)
-    )
-    return options.parse_args_and_arch(options.get_training_parser(), command[1:])
+    with TemporaryDirectory() as data:
+        Path(data, "dict.src.txt").touch()
+        (stage,) = plan(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
+    stage.args.data = None
+    return stage.args
 
 
-@pytest.mark.parametrize("name", shipped_names())
+@pytest.mark.parametrize("name", [name for name, path in shipped().items() if path.parent.name != "parts"])
 def test_every_shipped_recipe_is_accepted(name):
     args = expanded(name)
     if name not in BASELINES:
@@ -74,7 +76,7 @@ def test_neighbouring_recipes_differ_in_one_thing(first, second, difference):
 def test_fairseqs_own_tasks_do_without_bf16_unless_it_is_demanded():
     assert expanded("plain", ["--cpu-bf16", "auto"]).cpu_bf16 == "auto"
     assert vars(expanded("convs2s", ["--cpu-bf16", "auto"])) == vars(expanded("convs2s"))
-    with pytest.raises(SystemExit):
+    with pytest.raises(InputError, match="--cpu-bf16 is not a flag"):
         expanded("convs2s", ["--cpu-bf16", "always"])
 
 
@@ -126,18 +128,46 @@ def test_a_file_can_extend_a_recipe_and_undo_its_flags(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("trian: {lr: 1}", "unknown key `trian`"),
+        ("trian: {lr: 1}", r"unknown key `trian`. Did you mean train\?"),
         ("translate: {baem: 1}", "unknown key `baem`"),
-        ("translate: {beam: wide}", "whole number"),
-        ("train: [lr]", "`train` must hold"),
+        ("translate: {beam: wide}", "`beam`: .* valid integer"),
+        ("train: [lr]", "`train`: must hold"),
         ("train: {adam-betas: [0.9, 0.98]}", "single value"),
         ("train: {lr: 1", "line 1"),
         ("extends: mine.yaml", "extends itself"),
-        ("extends: nothing", "The recipes are: .*demo"),
-        ("", "a recipe must hold"),
+        ("extends: [demo, recomended]", r"Did you mean recommended\?"),
+        ("stages: {../up: {}}", "should match pattern"),
+        ("stages: {first: {trian: {}}}", "`stages.first`: unknown key"),
+        ("", "must hold `name: value` lines"),
     ],
 )
 def test_a_bad_recipe_is_refused(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_recipe(str(tmp_path / "mine.yaml"))
+
+
+def test_a_model_a_method_and_a_budget_combine_and_the_later_one_wins(tmp_path):
+    (tmp_path / "long.yaml").write_text("train: {max-update: 9000, clip-norm: false}")
+    (tmp_path / "mine.yaml").write_text("extends: [two-layer-model, masked-views, short-budget, long.yaml]")
+    args = expanded(str(tmp_path / "mine.yaml"))
+    assert (args.encoder_layers, args.consistency_weight, args.max_tokens) == (2, 1, 1536)
+    assert (args.max_update, args.clip_norm) == (9000, 0)
+
+
+def test_the_command_lists_every_recipe_and_shows_one_as_a_file_that_means_the_same(tmp_path, capsys):
+    assert main(["recipes"]) == 0
+    listed = [line.split()[0] for line in capsys.readouterr().out.splitlines() if line.startswith("  ")]
+    assert sorted(listed) == sorted(shipped()) and listed.index("recommended") < listed.index("actor-critic")
+    path = tmp_path / "mine.yaml"
+    path.write_text("extends: wmt14\nstages: {first: {data: ., train: {lr: 1e-3, share-all-embeddings: false}}}")
+    before = load_recipe(str(path))
+    assert main(["recipes", str(path)]) == 0
+    path.write_text(capsys.readouterr().out)
+    assert "extends" not in path.read_text() and load_recipe(str(path)) == before
+
+
+def test_settings_are_compared_by_value():
+    old = {"lr": ["1e-3"], "adam-betas": ["(0.9,0.98)"], "seed": ["07"], "dropout": ["0.1"], "fp16": []}
+    new = {"lr": ["0.001"], "adam-betas": ["(0.9, .98)"], "seed": ["7"], "dropout": ["0.2"]}
+    assert describe_changes(old, new, "--") == ["--dropout is 0.2 against 0.1", "--fp16 is not set against set"]

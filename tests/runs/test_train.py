@@ -5,13 +5,14 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding
-from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
 from tests.support.commands import BIN, free_port, run, words
@@ -22,7 +23,7 @@ FLAGS = {"lr": ["0.001"], "max-update": ["10"]}
 @pytest.fixture
 def started(toy_data, tmp_path):
     folder = Run(tmp_path / "run")
-    folder.begin(toy_data, "demo", FLAGS, Decoding())
+    folder.begin(toy_data, Settings("demo", FLAGS))
     folder.checkpoints.mkdir()
     (folder.checkpoints / "checkpoint_last.pt").touch()
     return folder
@@ -88,10 +89,11 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
         command = ("train", toy_data, "--recipe demo", workers, flags, "--out", tmp_path / "run")
         return run("adv-mask-mt", *command, environment={"PYTHONPATH": str(tmp_path)})
 
-    train("--mask-rate 2").refused("between 0 and 1")
-    output = train("--pretrain-updates 2 --max-update 4 --warmup-updates 10").ok().output
+    train("--lr 1e9 --no-save").refused("training diverged")
+    output = train("--pretrain-updates 2 --max-update 4 --warmup-updates 10 --log-format simple").ok().output
     assert "update 2: validation" not in output and "update 3: validation" in output
     state = load_data_only(tmp_path / "run" / "checkpoints" / "checkpoint_last.pt")
+    assert [update for update, _ in Run(tmp_path / "run").history().curve("valid", "loss")] == [3, 4]
     assert state["adv_mask_mt"]["version"] == 1
     assert state["last_optimizer_state"]["param_groups"][0]["lr"] == pytest.approx(0.006 * 2 / 10)
 
@@ -99,18 +101,18 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
 def test_repeating_a_restart_resumes_it(started, toy_data):
     restart = {"restore-file": ["old.pt"], "reset-optimizer": []}
     assert started.without_spent_restart(restart) == restart
-    started.begin(toy_data, "demo", FLAGS | restart, Decoding())
+    started.begin(toy_data, Settings("demo", FLAGS | restart))
     assert started.without_spent_restart(FLAGS | restart) == FLAGS
-    started.begin(toy_data, "demo", FLAGS, Decoding())
+    started.begin(toy_data, Settings("demo", FLAGS))
 
 
 def test_a_run_keeps_its_precision_on_other_hardware(toy_data, tmp_path):
     folder = Run(tmp_path)
-    folder.begin(toy_data, "demo", FLAGS, Decoding(), {"fp16": []})
+    folder.begin(toy_data, Settings("demo", FLAGS, Decoding(), {"fp16": []}))
     assert folder.device_flags({}) == {}
     folder.checkpoints.mkdir()
     (folder.checkpoints / "checkpoint_last.pt").touch()
-    folder.begin(toy_data, "demo", FLAGS, Decoding(), {})
+    folder.begin(toy_data, Settings("demo", FLAGS, Decoding(), {}))
     assert folder.device_flags({}) == {"fp16": []}
 
 
@@ -118,49 +120,49 @@ def test_a_users_own_vocabulary_folder_is_left_alone(toy_data, tmp_path):
     (tmp_path / "vocabulary").mkdir()
     (tmp_path / "vocabulary" / "notes.txt").touch()
     with pytest.raises(InputError, match="did not make"):
-        Run(tmp_path).begin(toy_data, "demo", FLAGS, Decoding())
+        Run(tmp_path).begin(toy_data, Settings("demo", FLAGS))
     assert (tmp_path / "vocabulary" / "notes.txt").exists()
 
 
-def test_progress_counts_past_a_million(capsys):
-    Progress(2_000_000).read('2026-01-01 00:00:00 | INFO | train_inner | {"num_updates": "1e+06", "loss": "3"}')
-    assert capsys.readouterr().err == "update 1000000 of 2000000: loss 3\n"
-
-
-@pytest.mark.parametrize(("flags", "phrase"), [("--mask-rat 0.1", "--mask-rat"), ("--mask-rate 2", "between 0 and 1")])
-def test_a_bad_flag_gives_one_message(toy_data, tmp_path, flags, phrase):
-    run("adv-mask-mt", "train", toy_data, "--recipe demo --out", tmp_path, flags).refused(phrase)
+def test_progress_shows_only_new_figures_and_counts_past_a_million(capsys, tmp_path):
+    metrics = tmp_path / "metrics.jsonl"
+    metrics.write_text('{"kind": "valid", "update": 5, "time": 0, "loss": 9}\n')
+    with closing(Progress(2_000_000, metrics)) as progress:
+        with metrics.open("a") as file:
+            file.write('{"kind": "train_inner", "update": 1000000, "time": 0, "loss": 3.0}\n')
+        progress.read("2026-01-01 00:00:00 | WARNING | fairseq | take care")
+    assert capsys.readouterr().err == "update 1000000 of 2000000: loss 3\ntake care\n"
 
 
 def test_other_settings_are_named_and_change_nothing(started, toy_data):
     record = started.record.read_bytes()
     with pytest.raises(InputError, match=r"--dropout was not set and is now 0.1; --lr was 0.001 and is now 0.5"):
-        started.begin(toy_data, "demo", {**FLAGS, "lr": ["0.5"], "dropout": ["0.1"]}, Decoding())
+        started.begin(toy_data, Settings("demo", {**FLAGS, "lr": ["0.5"], "dropout": ["0.1"]}))
     assert started.record.read_bytes() == record
 
 
 def test_other_data_is_named(started, tmp_path):
     other = toy.write_data_bin(tmp_path / "other", toy.pairs(9, 5), toy.pairs(16, seed=2))
     with pytest.raises(InputError, match=r"the data differs in train.src-tgt.src.bin, train.src-tgt.tgt.bin\."):
-        started.begin(other, "demo", FLAGS, Decoding())
+        started.begin(other, Settings("demo", FLAGS))
 
 
 def test_moved_data_and_a_longer_run_resume(started, toy_data, tmp_path):
     moved = shutil.copytree(toy_data, tmp_path / "moved")
-    started.begin(moved, "demo", {"lr": ["1e-3"], "max-update": ["99"]}, Decoding(beam=2))
+    started.begin(moved, Settings("demo", {"lr": ["1e-3"], "max-update": ["99"]}, Decoding(beam=2)))
     assert started.decoding().beam == 2
 
 
 def test_settings_may_change_until_the_first_checkpoint(started, toy_data):
     shutil.rmtree(started.checkpoints)
-    started.begin(toy_data, "demo", {"lr": ["0.5"]}, Decoding())
+    started.begin(toy_data, Settings("demo", {"lr": ["0.5"]}))
     assert json.loads(started.record.read_text())["flags"] == {"lr": ["0.5"]}
 
 
 def test_a_newer_run_folder_is_refused(started, toy_data):
     started.record.write_text(json.dumps({**json.loads(started.record.read_text()), "version": 2}))
     with pytest.raises(InputError, match="run format version 2 is newer"):
-        started.begin(toy_data, "demo", FLAGS, Decoding())
+        started.begin(toy_data, Settings("demo", FLAGS))
 
 
 def test_a_folder_without_data_is_refused(tmp_path):

@@ -13,7 +13,7 @@ SMALL = "--cpu --encoder-layers 1 --decoder-layers 1 --max-tokens 256 --warmup-u
 RECIPES = {
     "control": "mask-strategy: none",
     MARKUP: "policy-layers: 1\n  policy-lr: 0.003",
-    "broken": "pretrain-updates: many",
+    "broken": "lr: 1000",
 }
 
 

@@ -14,8 +14,7 @@ from adv_mask_mt.cli import demo
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.corpus import shards
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Decoding
-from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.storage import Format, WriteError, atomic_file, writing
 from tests.corpus.helpers import INPUTS, synthetic_pairs, write_pairs
@@ -82,9 +81,9 @@ def test_a_run_has_a_whole_vocabulary_or_none(tmp_path):
     data.mkdir()
     (data / "dict.de.txt").write_text("a 1\n" * 1000)
     with pytest.raises(WriteError, match="run/vocabulary: File too large"), file_size_limit(1000):
-        run.begin(data, "demo", {}, Decoding())
+        run.begin(data, Settings("demo", {}))
     assert files_in(run.folder) == ["run.json"]
-    run.begin(data, "demo", {}, Decoding())
+    run.begin(data, Settings("demo", {}))
     assert files_in(run.folder) == ["dict.de.txt", "run.json"]
 
 

@@ -1,24 +1,16 @@
 description: the paper's settings for WMT14 (6+6 layers, width 512), pre-training and then masked fine-tuning
 # The paper gives the depth, the width, the heads, Adam's rate and the batch. The rest follows the base Transformer,
 # and the length of each stage is our own choice, not tuned.
+extends: paper-optimizer
 train:
   arch: transformer
   share-all-embeddings: true
   dropout: 0.1
-  label-smoothing: 0.1
-  optimizer: adam
-  adam-betas: (0.9, 0.98)
-  lr: 0.0005
-  lr-scheduler: inverse_sqrt
-  warmup-updates: 4000
-  batch-size: 128
   pretrain-updates: 50000
   max-update: 750000
   save-interval-updates: 5000
   keep-interval-updates: 5
   no-epoch-checkpoints: true
-on-gpu:
-  fp16: true
 translate:
   average-last: 5
   beam: 4

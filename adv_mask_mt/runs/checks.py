@@ -1,0 +1,80 @@
+"""Finding a wrong flag or value before anything is written, with fairseq's own parser and builders."""
+
+import logging
+import math
+from argparse import Action, ArgumentError, Namespace
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import adv_mask_mt
+from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.validation import suggestion
+
+_RANGES = {  # fairseq's parser takes any number for these
+    **dict.fromkeys(("dropout", "attention_dropout", "activation_dropout", "label_smoothing"), (0, 1)),
+    **dict.fromkeys(("lr", "weight_decay", "max_update", "max_epoch", "seed"), (0, math.inf)),
+    **dict.fromkeys(("max_tokens", "batch_size", "update_freq", "log_interval", "save_interval"), (1, math.inf)),
+}
+
+
+def parse(words: Sequence[str]) -> Namespace:
+    """Parse the arguments of `fairseq-train`. A wrong name or choice is refused with the nearest valid one."""
+    adv_mask_mt.register()
+    from fairseq import options
+
+    parser = options.get_training_parser()
+    wrap(parser, "error", _refuse)
+    wrap(parser, "_get_value", _checked_value)
+    args, unknown = options.parse_args_and_arch(parser, list(words), parse_known=True)
+    if unknown:
+        hint = suggestion(unknown[0].replace("_", "-"), parser._option_string_actions) if unknown[0][:1] == "-" else ""
+        raise InputError(f"{unknown[0]} is not a flag of fairseq-train with --task {args.task} and this model.{hint}")
+    if args.max_tokens is None and args.batch_size is None:
+        raise InputError("give the size of a batch, with --max-tokens or --batch-size")
+    return args
+
+
+def _refuse(_stock: Callable[..., NoReturn], message: str) -> NoReturn:
+    raise InputError(message)
+
+
+def _checked_value(stock: Callable[..., Any], action: Action, text: str) -> Any:
+    flag = max(action.option_strings, key=len, default=action.dest)
+    try:
+        value = stock(action, text)
+    except (ArgumentError, InputError, SyntaxError) as error:  # fairseq reads some numbers with `eval`
+        raise InputError(f"{flag} needs a {'whole ' * (action.type is int)}number, not {text!r}") from error
+    if action.choices is not None and value not in action.choices:
+        choices = [str(choice) for choice in action.choices]
+        listed = f" The choices are: {', '.join(choices)}" if len(choices) < 20 else ""
+        raise InputError(f"{flag} cannot be {text!r}.{suggestion(text, choices)}{listed}")
+    least, most = _RANGES.get(action.dest, (None, None))
+    if least is not None and not all(least <= each <= most for each in (value if isinstance(value, list) else [value])):
+        raise InputError(
+            f"{flag} must be {f'{least} or more' if most == math.inf else f'from {least} to {most}'}, not {text}"
+        )
+    return value
+
+
+def rehearse(args: Namespace) -> None:
+    """Build the task, the model, the criterion and the optimiser, which check the values that they are given."""
+    from fairseq import optim, tasks
+    from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+
+    logging.disable(logging.WARNING)  # training will say it all again
+    try:
+        cfg = convert_namespace_to_omegaconf(args)
+        task = tasks.setup_task(cfg.task)
+        model = task.build_model(cfg.model)
+        task.build_criterion(cfg.criterion)
+        optim.lr_scheduler.build_lr_scheduler(
+            cfg.lr_scheduler, optim.build_optimizer(cfg.optimizer, model.parameters())
+        )
+    except InputError:
+        raise
+    except Exception as error:  # fairseq refuses a setting with an exception of any class
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"fairseq cannot train with these flags: {cause}") from error
+    finally:
+        logging.disable(logging.NOTSET)

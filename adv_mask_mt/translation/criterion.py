@@ -65,6 +65,8 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             phase = phase_at(self.cfg, self.update)
             loss, log = model(callback=lambda inner: self._step(adapt(inner), sample, phase))
         else:
+            while hasattr(model, "module"):  # with no gradient to share, DDP's wrappers can be passed by
+                model = model.get_submodule("module")
             loss, log = self._step(adapt(model), sample, PLAIN)
         sentences = len(sample["target"])
         size = sentences if self.sentence_avg else sample["ntokens"]

@@ -3,21 +3,34 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from tabulate import tabulate
 
 from adv_mask_mt.causal.readers import READERS, Corpus
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.columns import aligned
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.storage import Format, parse_json
+from adv_mask_mt.system.validation import validated
 
 DATA_FORMAT = Format("causal_data", 1)
 MANIFEST_FILE = "causal.json"
 SPLITS = ("train", "valid", "test")
 
-Group = Sequence[Sentence]
+
+@dataclass(frozen=True)
+class _Split:
+    sha256: str
+
+
+@dataclass(frozen=True)
+class _Manifest:
+    """The fields of causal.json that later commands rely on."""
+
+    splits: dict[str, _Split]
 
 
 def prepare(name: str, source: Path, out: Path, encoding: str | None = None) -> dict[str, Any]:
@@ -44,9 +57,9 @@ def prepare(name: str, source: Path, out: Path, encoding: str | None = None) -> 
 
 
 def _deal(corpus: Corpus) -> dict[str, list[Sentence]]:
-    """Deal the training groups in turn, the most causal first, so that each split gets its share of causal ones."""
+    """Divide the training groups among the splits in turn, most causal first, so that each gets causal sentences."""
 
-    def order(group: Group) -> tuple[int, bytes]:
+    def order(group: Sequence[Sentence]) -> tuple[int, bytes]:
         text = "\n".join(sentence.key for sentence in group)
         return -sum(sentence.is_causal for sentence in group), hashlib.sha256(text.encode()).digest()
 
@@ -83,19 +96,17 @@ def format_report(manifest: Mapping[str, Any]) -> str:
         "  with a cause or an effect": [split["causal"] for split in splits],
         **{f"words tagged {tag}": [split["tags"][tag] for split in splits] for tag in TAGS},
     }
-    rows = [[label, *(f"{count:,}" for count in (*row, sum(row)))] for label, row in counts.items()]
+    rows = [[label, *row, sum(row)] for label, row in counts.items()]
+    table = tabulate(rows, ["", *manifest["splits"], "all"], "plain", intfmt=",", preserve_whitespace=True)
     notes = (f"{note}: {count:,}" for note, count in manifest["notes"].items())
-    return "\n".join([aligned([["", *manifest["splits"], "all"], *rows]), *notes])
+    return "\n".join([table, *notes])
 
 
 def fingerprint(data: Path) -> dict[str, str]:
     """The hash of each split, by which data that has moved is recognised."""
     if not (data / MANIFEST_FILE).is_file():
         raise InputError(f"{data} has no {MANIFEST_FILE}. Make the folder with `adv-mask-mt causal prepare`.")
-    try:
-        return {name: split["sha256"] for name, split in DATA_FORMAT.read(data / MANIFEST_FILE)["splits"].items()}
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{data / MANIFEST_FILE}: damaged ({type(error).__name__}: {error})") from error
+    return {name: split.sha256 for name, split in DATA_FORMAT.read(data / MANIFEST_FILE, _Manifest).splits.items()}
 
 
 def read_split(data: Path, split: str) -> list[Sentence]:
@@ -105,8 +116,5 @@ def read_split(data: Path, split: str) -> list[Sentence]:
     text = path.read_bytes()
     if hashlib.sha256(text).hexdigest() != hashes[split]:
         raise InputError(f"{path}: damaged, or changed since it was prepared. Prepare the data again.")
-    records = (parse_json(line, f"{path}, line {number}") for number, line in enumerate(text.splitlines(), 1))
-    try:
-        return [Sentence(tuple(record["words"]), tuple(record["tags"])) for record in records]
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error
+    records = [parse_json(line, f"{path}, line {number}") for number, line in enumerate(text.splitlines(), 1)]
+    return validated(list[Sentence], records, f"{path}: damaged")

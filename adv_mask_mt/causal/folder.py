@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import safetensors.torch
 import torch
@@ -63,9 +63,18 @@ def best_device(cpu: bool) -> torch.device:
 
 @dataclass(frozen=True)
 class Record:
+    """The content of tagger.json."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}  # a misspelt setting would otherwise take its default
+
     settings: Settings
     data: Path
     sha256: dict[str, str]  # of each split
+
+    def __post_init__(self) -> None:
+        for name, setting in Settings.__dataclass_fields__.items():
+            if (choices := setting.metadata.get("choices")) and getattr(self.settings, name) not in choices:
+                raise ValueError(f"`{name}` must be one of {', '.join(choices)}")
 
 
 class TaggerRun:
@@ -84,12 +93,7 @@ class TaggerRun:
     def read_record(self) -> Record:
         if not self.record_file.is_file():
             raise InputError(f"{self.folder} has no {self.record_file.name}: it is not a run of `causal train`")
-        fields = RUN_FORMAT.read(self.record_file)
-        try:
-            settings = {**fields["settings"], "non_causal_ratio": float(fields["settings"]["non_causal_ratio"])}
-            return Record(Settings(**settings), Path(fields["data"]), dict(fields["sha256"]))
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{self.record_file}: damaged ({type(error).__name__}: {error})") from error
+        return RUN_FORMAT.read(self.record_file, Record)
 
     def find_data(self) -> Path:
         record = self.read_record()
@@ -99,7 +103,7 @@ class TaggerRun:
         raise InputError(f"the data of {self.folder} is no longer in {record.data}. Name its folder with --data.")
 
     def restore(self, weights: Mapping[str, Tensor], origin: Path) -> Tagger:
-        """Needs neither the network nor the pretrained encoder."""
+        """Build the run's tagger with `weights`. This needs neither the network nor the pretrained encoder."""
         if not self.encoder.is_dir():
             raise InputError(f"{self.encoder}: no such folder")
         tagger = Tagger(Encoder.load(str(self.encoder), pretrained=False), self.read_record().settings.head)

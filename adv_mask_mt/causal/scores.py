@@ -1,19 +1,19 @@
-"""The two measures of a tagger. Each is a function of counts that add up over sentences, so they can be resampled."""
+"""Exact-span and token-level F1, computed from per-sentence counts so that sentences can be resampled."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from tabulate import tabulate
 
 from adv_mask_mt.causal.sentences import TAGS, Sentence
-from adv_mask_mt.system.columns import aligned
 
 COUNTS = 3 * (len(TAGS) + 1)  # for a sentence: how many were right, predicted and true, for each tag and then for spans
 
 
 class Score(NamedTuple):
-    """In percent."""
+    """Precision, recall and F1, in percent."""
 
     precision: float
     recall: float
@@ -32,7 +32,7 @@ def spans_of(tags: Sequence[str]) -> list[tuple[str, int, int]]:
 
 
 def count(sentences: Sequence[Sentence], predictions: Sequence[Sequence[str]]) -> NDArray[np.int64]:
-    """Result: (sentences, COUNTS)."""
+    """Count the correct, predicted and true tags and spans of each sentence. Result: (sentences, COUNTS)."""
     rows = []
     for sentence, predicted in zip(sentences, predictions, strict=True):
         sides = predicted, sentence.tags
@@ -77,10 +77,11 @@ def summarise(counts: NDArray[np.int64]) -> dict[str, Any]:
 
 
 def format_summary(summary: dict[str, Any]) -> str:
-    rows = [["", "P", "R", "F1"]]
+    rows: list[list[Any]] = []
     for name, part in summary.items():
-        rows.append([f"{name} sentences ({part['sentences']:,})", "", "", ""])
+        rows.append([f"{name} sentences ({part['sentences']:,})"])
         for measure, label in (("token_macro", "token-level macro"), ("exact_span", "exact span")):
-            rows.append([f"  {label}", *(f"{value:.2f}" for value in part[measure].values())])
+            rows.append([f"  {label}", *part[measure].values()])
     tags = ", ".join(f"{tag} {number:,}" for tag, number in summary["all"]["true_tags"].items())
-    return "\n".join([*map(str.rstrip, aligned(rows).splitlines()), f"true tags: {tags}"])
+    table = tabulate(rows, ["", "P", "R", "F1"], "plain", floatfmt=".2f", preserve_whitespace=True)
+    return f"{table}\ntrue tags: {tags}"

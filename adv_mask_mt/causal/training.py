@@ -24,7 +24,7 @@ from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.staging import new_folder
-from adv_mask_mt.system.storage import atomic_file, lock_folder
+from adv_mask_mt.system.storage import lock_folder, write_text
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class Trainer:
         self.history: list[Entry] = []
 
     def next_phase(self) -> str | None:
-        """None once the schedule has ended, or the tagger has stopped gaining."""
+        """The next epoch's phase, or None if the schedule has ended or validation has stopped improving."""
         schedule = self.settings.schedule(self.adversary is not None and self.adversary.learns)
         if len(self.history) >= len(schedule):
             return None
@@ -156,7 +156,7 @@ def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) ->
 
 
 def _check_folder(run: TaggerRun) -> None:
-    """A folder that holds anything else could lose it, a pretrained encoder's own weights above all."""
+    """Refuse a folder with other files, such as a pretrained encoder's weights, which training could overwrite."""
     if run.record_file.exists() or not run.folder.exists():
         return
     for path in run.folder.iterdir():
@@ -198,8 +198,7 @@ def _resume(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.
 
 
 def _write_log(run: TaggerRun, history: Sequence[Entry]) -> None:
-    with atomic_file(run.log) as file:
-        file.write("".join(json.dumps(entry) + "\n" for entry in history).encode())
+    write_text(run.log, "".join(json.dumps(entry) + "\n" for entry in history))
 
 
 def _describe(entry: Entry) -> str:

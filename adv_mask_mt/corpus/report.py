@@ -1,15 +1,15 @@
-"""What a preparation did to the data: figures for the manifest, and the same as a table."""
+"""Statistics of prepared data, for the manifest and for the table that `prepare` prints."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from tabulate import tabulate
 
 from adv_mask_mt.corpus.databin import MAX_PIECES
 from adv_mask_mt.corpus.holdout import pair_hashes
 from adv_mask_mt.corpus.shards import Shard
-from adv_mask_mt.system.columns import aligned
 
 SIDES = ("source", "target")
 REASONS = {
@@ -52,21 +52,21 @@ def describe(splits: Mapping[str, Sequence[Shard]], unknown: Mapping[str, Sequen
 
 
 def format_report(manifest: Mapping[str, Any]) -> str:
-    splits = manifest["splits"]
-    rows = [["", *splits], ["pairs read", *(f"{split['read']:,}" for split in splits.values())]]
+    splits = manifest["splits"].values()
+    rows = [["pairs read", *(f"{split['read']:,}" for split in splits)]]
     for reason, label in REASONS.items():
-        if any(counts := [split["dropped"][reason] for split in splits.values()]):
+        if any(counts := [split["dropped"][reason] for split in splits]):
             rows.append([f"  {label}", *(f"{count:,}" for count in counts)])
-    rows.append(["pairs kept", *(f"{split['kept']:,}" for split in splits.values())])
-    rows.append(["  duplicates", *(f"{split['duplicates']:,}" for split in splits.values())])
+    rows.append(["pairs kept", *(f"{split['kept']:,}" for split in splits)])
+    rows.append(["  duplicates", *(f"{split['duplicates']:,}" for split in splits)])
     for part in ("pair", *SIDES):
-        rows.append([f"  {part} also in training", *(_overlap(split, part) for split in splits.values())])
+        overlaps = (f"{split['in_training'][part]:,}" if "in_training" in split else "" for split in splits)
+        rows.append([f"  {part} also in training", *overlaps])
     for side in SIDES:
-        lang, figures = manifest[f"{side}_lang"], [split[side] for split in splits.values()]
+        lang, figures = manifest[f"{side}_lang"], [split[side] for split in splits]
         rows.append([f"{lang} pieces, mean / most", *(f"{f['mean_pieces']:.1f} / {f['max_pieces']}" for f in figures)])
         rows.append([f"{lang} pieces unknown", *(f"{f['unknown_rate']:.3%}" for f in figures)])
-    return f"{aligned(rows)}\ndictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"
-
-
-def _overlap(split: Mapping[str, Any], part: str) -> str:
-    return f"{split['in_training'][part]:,}" if "in_training" in split else ""
+    alignment = ["left"] + ["right"] * len(splits)
+    header = ["", *manifest["splits"]]
+    table = tabulate(rows, header, "plain", colalign=alignment, disable_numparse=True, preserve_whitespace=True)
+    return f"{table}\ndictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"

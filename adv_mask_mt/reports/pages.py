@@ -12,9 +12,9 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adv_mask_mt.system.storage import atomic_file
+from adv_mask_mt.system.storage import write_text
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart. Dashes and markers repeat what it says.
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Lines also differ in dashes and markers.
 COLOURS = ("#222222", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX<>*h"
@@ -40,9 +40,7 @@ _templates = jinja2.Environment(
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    page = _templates.get_template(template).render(values)
-    with atomic_file(path) as file:
-        file.write(page.encode(errors="replace"))
+    write_text(path, _templates.get_template(template).render(values))
 
 
 def line_style(number: int) -> dict[str, Any]:
@@ -51,7 +49,7 @@ def line_style(number: int) -> dict[str, Any]:
 
 
 def chart(description: str, draw: Callable[[Axes], object], size: tuple[float, float] = (5.0, 2.8)) -> Markup:
-    """Return what `draw` draws, as an element. `description` is for those who cannot see it; `size` is in inches."""
+    """Return the plot that `draw` makes, as an <svg> element. `description` is its alt text; `size` is in inches."""
     svg = io.StringIO()
     with matplotlib.rc_context(_STYLE | {"svg.hashsalt": description}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text

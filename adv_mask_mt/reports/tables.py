@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from tabulate import tabulate
+
 from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
 from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Outcome, Results, unequal_budgets
 from adv_mask_mt.scoring.counts import METRICS, paired_test
@@ -82,7 +84,7 @@ def _rows(results: Results, split: str, source: str) -> list[Row]:
 
 
 def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
-    """What a reader must know before trusting the tables."""
+    """Notes on the budgets, single seeds and devices, which limit what the tables show."""
     shown = {row.recipe: results.recipes[row.recipe] for table in tables for row in table.rows}
     budget = next(iter(shown.values()))["train"]
     flags = " ".join(f"--{flag} {' '.join(budget[flag])}" for flag in BUDGET_FLAGS if flag in budget)
@@ -98,13 +100,12 @@ def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
-    """The cells are Markdown already. The first `labels` columns are set to the left, and the rest to the right."""
-    columns = []
-    for place, (title, *cells) in enumerate(zip(header, *rows, strict=True)):
-        width = max(3, *map(len, (title, *cells)))
-        pad, rule = (str.ljust, "-" * width) if place < labels else (str.rjust, ":".rjust(width, "-"))
-        columns.append([pad(cell, width) for cell in (title, rule, *cells)])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True))
+    """The cells must be Markdown already. The first `labels` columns are aligned left, and the rest right."""
+    alignment = ["left"] * labels + ["right"] * (len(header) - labels)
+    rule = ["---" if side == "left" else "--:" for side in alignment]  # tabulate's own rule would widen every column
+    lines = tabulate([header, rule, *rows], tablefmt="orgtbl", colalign=alignment, disable_numparse=True).split("\n")
+    lines[1] = re.sub(r"(?<!\|) (?!\|)", "-", lines[1])
+    return "\n".join(lines)
 
 
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
@@ -124,7 +125,7 @@ def duration(seconds: float) -> str:
 
 
 def _literal(text: str) -> str:
-    """Text that Markdown shows as it stands, on one line: no markup, HTML, link or new table cell."""
+    """Escape text for Markdown, on one line, so that it cannot form markup, HTML, a link or a new table cell."""
     text = re.sub(r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 

@@ -1,4 +1,4 @@
-"""By default glibc hands each large block back to the kernel, and every step faults all of them in again."""
+"""Tuning glibc's malloc. By default it returns large blocks to the kernel, and each step faults them in again."""
 
 import ctypes
 import functools

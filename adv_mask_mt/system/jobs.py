@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
@@ -17,6 +16,7 @@ from typing import Any, Protocol, TypeVar
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.gpus import NO_GPUS
 from adv_mask_mt.system.signals import StopRequest
+from adv_mask_mt.system.workers import count_cores, follow_parent
 
 Slot = dict[str, str]  # the environment that confines a job to its share of the machine
 
@@ -24,7 +24,7 @@ Slot = dict[str, str]  # the environment that confines a job to its share of the
 class Job(Protocol):
     @property
     def log(self) -> Path:
-        """Takes all that the job prints."""
+        """The file that receives the job's standard output and standard error."""
 
     def announce(self) -> None:
         """Called in the parent process, just before the job starts."""
@@ -43,11 +43,10 @@ J = TypeVar("J", bound=Job)
 
 
 def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slot]:
-    """One for each GPU, or else as many as give each thread a core, unless `jobs` says how many."""
+    """Return `jobs` slots. The default is one for each GPU or, with no GPU, one for every `threads` cores."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     if not gpus:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return [limits | NO_GPUS for _ in range(jobs or max(1, cores // threads))]
+        return [limits | NO_GPUS for _ in range(jobs or max(1, count_cores() // threads))]
     visible = os.getenv("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(number) for number in range(gpus)]
     return [limits | {"CUDA_VISIBLE_DEVICES": names[number % gpus].strip()} for number in range(jobs or gpus)]
@@ -100,15 +99,8 @@ def _failure(pipe: Any, process: BaseProcess, log: Path) -> Failure | None:
 
 
 def _work(job: Job, slot: Slot, pipe: Connection) -> None:
-    """The new process. It has not imported torch yet, which reads the slot's settings when it is."""
-
-    def stop_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os.kill(os.getpid(), signal.SIGTERM)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=stop_with_parent, daemon=True).start()
+    """Run a job in the child process. The slot's environment must be set before torch is imported."""
+    follow_parent(on_ctrl_c=signal.SIG_DFL, on_death=signal.SIGTERM)
     os.environ.update(slot)
     try:
         job.log.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import torch
 
 
 def cpu_has_bf16() -> bool:
-    """Without these instructions bfloat16 products are emulated, and slower than float32."""
+    """True if the CPU has AVX512-BF16. Without it, bfloat16 products are emulated, and slower than float32."""
     return torch.cpu._is_avx512_bf16_supported()
 
 
@@ -25,7 +25,7 @@ def avoid_cudnn_attention() -> None:
 
 @contextmanager
 def float32_partial_sums() -> Iterator[None]:
-    """While this is open, cuBLAS may not keep the partial sums of a float16 product in float16."""
+    """Make cuBLAS accumulate float16 matrix products in float32, inside the `with` block."""
     settings = torch.backends.cuda.matmul
     before, settings.allow_fp16_reduced_precision_reduction = settings.allow_fp16_reduced_precision_reduction, False
     try:

@@ -26,7 +26,7 @@ class StopRequest:
 
     @contextmanager
     def passed_on(self, process_ids: Callable[[], list[int]]) -> Iterator[None]:
-        """For a process that only waits for its workers: tell them to stop, and keep waiting while they save."""
+        """Forward stop signals to the workers inside the `with` block, so that the parent can wait while they save."""
 
         def pass_on(number: int, frame: object) -> None:
             self._note(number, frame)

@@ -1,6 +1,5 @@
-"""Building a folder out of sight, so that it appears whole or not at all."""
+"""Building a folder under a hidden name and renaming it at the end, so that it appears whole or not at all."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import writing
+from adv_mask_mt.system.storage import lock_folder, writing
 
 
 @contextmanager
@@ -25,40 +24,28 @@ def new_folder(out: Path) -> Iterator[Path]:
         raise InputError(f"{out}: the working folder or a mount point cannot be replaced. Name a folder inside it.")
     new_parents = [parent for parent in target.parents if not parent.exists()]
     partial = target.with_name(f".{target.name}.partial")
-    with writing(out), _locked(partial, out):
-        try:
-            folder = partial / "unfinished"
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            yield folder
-            for path in [*folder.rglob("*"), folder]:
-                with _descriptor(path) as descriptor:
-                    os.fsync(descriptor)
-            folder.rename(target)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
-            for parent in new_parents:
-                with suppress(OSError):  # not empty
-                    parent.rmdir()
+    folder = partial / "unfinished"
+    try:
+        with writing(out), lock_folder(partial, f"{out}: another process is preparing it"):
+            try:
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                yield folder
+                for path in [*folder.rglob("*"), folder]:
+                    _sync(path)
+                folder.rename(target)
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)  # first, while the lock file still keeps others out
+                shutil.rmtree(partial, ignore_errors=True)
+    finally:
+        for parent in [partial, *new_parents]:  # on NFS, `partial` is not empty until its lock file is closed
+            with suppress(OSError):  # not empty
+                parent.rmdir()
 
 
-@contextmanager
-def _locked(partial: Path, out: Path) -> Iterator[None]:
-    partial.mkdir(parents=True, exist_ok=True)
-    with _descriptor(partial) as descriptor:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"{out}: another process is preparing it") from error
-        except OSError:
-            pass  # some network file systems have no locks
-        yield
-
-
-@contextmanager
-def _descriptor(path: Path) -> Iterator[int]:
+def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        os.fsync(descriptor)
     finally:
         os.close(descriptor)

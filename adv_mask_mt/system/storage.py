@@ -1,12 +1,11 @@
-"""Writing files so that a crash loses nothing and a failure names the file, and the stamped JSON that users keep."""
+"""Atomic writes, folder locks, and JSON files that are stamped with their format and version."""
 
 import errno
-import fcntl
 import json
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, overload
@@ -58,20 +57,30 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def lock_folder(folder: Path) -> BinaryIO:
-    """Claim `folder` until the returned file is closed. The system lifts the claim when its process dies."""
+def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically. A lone surrogate, as from an undecodable file name, becomes "?"."""
+    with atomic_file(path) as file:
+        file.write(text.encode(errors="replace"))
+
+
+def lock_folder(folder: Path, refusal: str = "") -> AbstractContextManager[object]:
+    """Lock `folder` now, or raise InputError (with the message `refusal`, if given) if it is already locked.
+
+    The lock lasts until the result leaves a `with` block or is garbage-collected, or until the process dies.
+    """
+    from filelock import FileLock, Timeout  # commands that only read need not import it
+
     folder.mkdir(parents=True, exist_ok=True)
-    file = (folder / ".lock").open("ab")
-    try:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    try:  # filelock's fallback, a marker file, would outlive a killed process
+        return FileLock(folder / ".lock", thread_local=False, fallback_to_soft=False).acquire(blocking=False)
+    except Timeout:
+        usual = f"{folder} is in use by another live run. Stop that one, or choose another folder."
+        raise InputError(refusal or usual) from None
     except OSError as error:
-        if error.errno in (errno.EACCES, errno.EAGAIN):
-            file.close()
-            raise InputError(
-                f"{folder} is in use by another live run. Stop that one, or choose another folder."
-            ) from None
+        if error.filename:  # the file cannot be opened, which is not a lack of locks
+            raise
         logging.getLogger(__name__).warning(f"{folder} cannot be locked ({error.strerror}): start no second run on it")
-    return file
+        return nullcontext()
 
 
 def parse_json(text: str | bytes, origin: object) -> Any:
@@ -92,7 +101,7 @@ def parse_json(text: str | bytes, origin: object) -> Any:
 
 @dataclass(frozen=True)
 class Format:
-    """A kind of thing that users store, and the newest version of it that this release reads and writes."""
+    """A file format, and the newest version of it that this release reads and writes."""
 
     name: str
     version: int
@@ -117,8 +126,7 @@ class Format:
 
     def write(self, path: Path, fields: Mapping[str, Any]) -> None:
         """Write `fields` as stamped JSON, atomically."""
-        with atomic_file(path) as file:
-            file.write(json.dumps({**self.stamp(), **fields}, indent=2).encode() + b"\n")
+        write_text(path, json.dumps({**self.stamp(), **fields}, indent=2) + "\n")
 
     @overload
     def read(self, path: Path) -> dict[str, Any]: ...

@@ -1,4 +1,4 @@
-"""An ordered, streaming map over every core."""
+"""Worker processes: an ordered, streaming map that uses every core."""
 
 import multiprocessing
 import os
@@ -14,11 +14,16 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+def count_cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Workers:
-    """Processes that start only once there is enough work to repay starting them."""
+    """A process pool that starts only for three or more jobs. Fewer run faster in the calling process."""
 
     def __init__(self) -> None:
-        self._count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._count = count_cores()
         self._pool: ProcessPoolExecutor | None = None
 
     def starmap(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
@@ -28,7 +33,7 @@ class Workers:
         if self._pool is None and (self._count == 1 or len(first) < 3):
             yield from (function(*job) for job in chain(first, jobs))
             return
-        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_follow_parent)
+        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=follow_parent)
         running: deque[Future[T]] = deque()
         try:
             for job in chain(first, jobs):
@@ -45,13 +50,13 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and exit if it is killed: a pool's workers would otherwise wait for ever."""
+def follow_parent(on_ctrl_c: signal.Handlers = signal.SIG_IGN, on_death: int = signal.SIGKILL) -> None:
+    """Set up a child process to get the signal `on_death` when its parent dies, so that it does not run on for ever."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            os._exit(1)
+            os.kill(os.getpid(), on_death)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, on_ctrl_c)
     threading.Thread(target=watch, daemon=True).start()

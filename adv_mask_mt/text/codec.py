@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
@@ -26,8 +26,23 @@ def pretokenizer(style: str | None, lang: str) -> Pretokenizer:
 
 
 @dataclass(frozen=True)
+class _Record:
+    """The content of tokenizer.json."""
+
+    source_lang: str
+    target_lang: str
+    pretokenizer: str | None
+    subwords: str
+    model_sha256: str
+
+    def __post_init__(self) -> None:
+        if self.pretokenizer not in (None, *STYLES) or self.subwords not in SCHEMES:
+            raise ValueError(f"the pre-tokeniser {self.pretokenizer!r} or the subwords {self.subwords!r} are unknown")
+
+
+@dataclass(frozen=True)
 class Codec:
-    """Everything between a user's text and a model's dictionary. Both languages share the subword model."""
+    """A pre-tokeniser and a subword model, which both languages share."""
 
     source_lang: str
     target_lang: str
@@ -35,44 +50,32 @@ class Codec:
     subwords: Subwords
 
     def encode_source(self, line: str) -> list[str]:
-        """Pieces of ordinary or already tokenised text. None is a control symbol or holds white space."""
+        """Split ordinary or already tokenised text into pieces. No piece is a control symbol or holds white space."""
         return self.subwords.split(pretokenizer(self.style, self.source_lang).words(line))
 
     def decode_target(self, pieces: Sequence[str], tokenized: bool = False) -> str:
-        """One line of ordinary text or, if `tokenized`, of words as in the corpus's tokenised references."""
+        """Join pieces into ordinary text or, if `tokenized`, into words as in the corpus's tokenised references."""
         words = " ".join(self.subwords.join(pieces).replace("\0", "").split())  # byte pieces can spell anything
         return words if tokenized else pretokenizer(self.style, self.target_lang).detokenize(words)
 
     def save(self, folder: Path) -> None:
-        """Write all that `load` needs."""
+        """Write tokenizer.json and the subword model."""
         folder.mkdir(parents=True, exist_ok=True)
         with atomic_file(folder / self.subwords.file_name) as file:
             file.write(self.subwords.model)
-        fields = {
-            "source_lang": self.source_lang,
-            "target_lang": self.target_lang,
-            "pretokenizer": self.style,
-            "subwords": self.subwords.name,
-            "model_sha256": hashlib.sha256(self.subwords.model).hexdigest(),
-        }
-        CODEC_FORMAT.write(folder / CODEC_FILE, fields)
+        checksum = hashlib.sha256(self.subwords.model).hexdigest()
+        record = _Record(self.source_lang, self.target_lang, self.style, self.subwords.name, checksum)
+        CODEC_FORMAT.write(folder / CODEC_FILE, asdict(record))
 
     @classmethod
     def load(cls, folder: Path) -> "Codec":
-        path = folder / CODEC_FILE
-        fields = CODEC_FORMAT.read(path)
-        try:
-            source_lang, target_lang, style = fields["source_lang"], fields["target_lang"], fields["pretokenizer"]
-            scheme, checksum = SCHEMES[fields["subwords"]], fields["model_sha256"]
-            if style is not None and style not in STYLES:
-                raise KeyError(style)
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{path}: damaged, {error} is missing or unknown") from error
+        record = CODEC_FORMAT.read(folder / CODEC_FILE, _Record)
+        scheme = SCHEMES[record.subwords]
         model_path = folder / scheme.file_name
         try:
             model = model_path.read_bytes()
         except OSError as error:
             raise InputError(f"{model_path}: {error.strerror}") from error
-        if hashlib.sha256(model).hexdigest() != checksum:
+        if hashlib.sha256(model).hexdigest() != record.model_sha256:
             raise InputError(f"{model_path}: damaged or replaced, its checksum is not the one in {CODEC_FILE}")
-        return cls(source_lang, target_lang, style, scheme(model))
+        return cls(record.source_lang, record.target_lang, record.pretokenizer, scheme(model))

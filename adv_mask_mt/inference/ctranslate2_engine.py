@@ -1,15 +1,15 @@
 """Beam search by CTranslate2, with no torch."""
 
 import logging
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import Pieces, by_length_cap
+from adv_mask_mt.inference.translator import Hypothesis, Pieces, by_length_cap
 from adv_mask_mt.recipes import Decoding
+from adv_mask_mt.system.workers import count_cores
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ BATCH_TOKENS = 256  # small enough that a window of lines gives every core sever
 GPU_BATCH_TOKENS = 4096
 GPU_PADDING = 16  # on a GPU, CTranslate2 pads a source to a multiple of up to this
 PAD = "<blank>"  # CTranslate2's name for fairseq's `<pad>`
+EOS = "</s>"
 
 
 def import_ctranslate2() -> ModuleType:
@@ -29,35 +30,36 @@ def import_ctranslate2() -> ModuleType:
 
 class CTranslate2Engine:
     def __init__(
-        self, folder: Path, decoding: Decoding, max_positions: list[int], suppressed: list[str], cpu: bool
+        self, folder: Path, decoding: Decoding, max_positions: tuple[int, int], suppressed: list[str], cpu: bool
     ) -> None:
         self.decoding = decoding
         self.suppressed = [[symbol] for symbol in (PAD, *suppressed)]
         source_positions, self.max_target_length = max_positions[0], max_positions[1] - 1
         self.gpu = not cpu and source_positions >= GPU_PADDING and self._start_on_gpu(folder)
         self.max_source_length = source_positions - 1 - (source_positions % GPU_PADDING if self.gpu else 0)
-        if self.gpu:
-            return
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        try:  # A batch for each core is faster than all cores on each batch.
-            self.translator = import_ctranslate2().Translator(str(folder), inter_threads=cores, intra_threads=1)
+        try:
+            if not self.gpu:  # a batch for each core is faster than all cores on each batch
+                self._start(folder, inter_threads=count_cores(), intra_threads=1)
         except (RuntimeError, ValueError) as error:
             raise InputError(f"{folder} cannot be loaded by CTranslate2: {error}") from error
 
+    def _start(self, folder: Path, **options: Any) -> None:
+        """Load the model and decode one token, since CTranslate2 finds some faults only in its first batch."""
+        self.translator = import_ctranslate2().Translator(str(folder), **options)
+        self.translator.translate_batch([["<unk>"]], max_decoding_length=1, suppress_sequences=self.suppressed)
+
     def _start_on_gpu(self, folder: Path) -> bool:
-        """CTranslate2 loads cuBLAS only for its first batch, and needs another version than torch may have brought."""
-        ctranslate2 = import_ctranslate2()
-        if not ctranslate2.get_cuda_device_count():
+        """Return False if there is no usable GPU. CTranslate2 may need another version of cuBLAS than torch brought."""
+        if not import_ctranslate2().get_cuda_device_count():
             return False
         try:
-            self.translator = ctranslate2.Translator(str(folder), device="cuda")
-            self.translator.translate_batch([["<unk>"]], max_decoding_length=1)
+            self._start(folder, device="cuda")
         except (RuntimeError, ValueError) as error:
             logger.warning(f"warning: CTranslate2 cannot use the GPU ({error}), so it translates on the CPU")
             return False
         return True
 
-    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
+    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, list[Hypothesis]]]:
         pending: dict[int, Any] = {}
         for cap, group in by_length_cap(sources).items():
             results = self.translator.translate_batch(
@@ -66,6 +68,9 @@ class CTranslate2Engine:
                 batch_type="tokens",
                 max_batch_size=GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS,
                 beam_size=self.decoding.beam,
+                num_hypotheses=self.decoding.beam,
+                return_scores=True,
+                return_end_token=True,
                 length_penalty=self.decoding.length_penalty,
                 max_input_length=0,
                 max_decoding_length=min(self.max_target_length, cap),
@@ -73,4 +78,11 @@ class CTranslate2Engine:
                 suppress_sequences=self.suppressed,
             )
             pending.update(zip(group, results, strict=True))
-        return ((index, result.result().hypotheses[0]) for index, result in pending.items())
+        for index, future in pending.items():
+            result = future.result()
+            yield index, list(map(self._hypothesis, result.hypotheses, result.scores))
+
+    def _hypothesis(self, tokens: list[str], score: float) -> Hypothesis:
+        """CTranslate2's `score` is the sum of the log-probabilities, divided by `len(tokens) ** length_penalty`."""
+        pieces = [token for token in tokens if token != EOS]
+        return Hypothesis(pieces, score * len(tokens) ** (self.decoding.length_penalty - 1))

@@ -5,7 +5,7 @@ import io
 from argparse import Namespace
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
@@ -17,7 +17,14 @@ from adv_mask_mt.compat.stack import CHECKPOINT_TYPES
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import import_ctranslate2
 from adv_mask_mt.inference.fairseq_engine import restore
-from adv_mask_mt.inference.loading import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EXPORTED_WEIGHTS, locate
+from adv_mask_mt.inference.loading import (
+    CTRANSLATE2_FOLDER,
+    EXPORT_FILE,
+    EXPORT_FORMAT,
+    EXPORTED_WEIGHTS,
+    Export,
+    locate,
+)
 from adv_mask_mt.inference.weights import Weights
 from adv_mask_mt.runs.folder import copy_vocabulary
 from adv_mask_mt.system.staging import new_folder
@@ -25,7 +32,7 @@ from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.translation.vocabulary import never_generated, ordinary_symbols
 
 
-def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) -> str:
+def export(run: Path, out: Path, engine: Literal["fairseq", "ctranslate2"] = "fairseq", int8: bool = False) -> str:
     """Export the weights that `translate` would use, and return their description."""
     if int8 and engine != "ctranslate2":
         raise InputError("--int8 needs --format ctranslate2")
@@ -37,15 +44,10 @@ def export(run: Path, out: Path, engine: str = "fairseq", int8: bool = False) ->
         (folder / EXPORTED_WEIGHTS).write_bytes(saved.getbuffer())
         if engine == "ctranslate2":
             _convert(folder, int8, task, model)
-        record = {
-            "engine": engine,
-            "languages": [task.cfg.source_lang, task.cfg.target_lang],
-            "update": weights.update,
-            "decoding": asdict(replace(decoding, average_last=0)),
-            "max_positions": list(task.max_positions()),
-            "suppressed": never_generated(task.target_dictionary),
-        }
-        EXPORT_FORMAT.write(folder / EXPORT_FILE, record)
+        languages, decoding = (task.cfg.source_lang, task.cfg.target_lang), replace(decoding, average_last=0)
+        suppressed = never_generated(task.target_dictionary)
+        record = Export(engine, languages, weights.update, decoding, task.max_positions(), suppressed)
+        EXPORT_FORMAT.write(folder / EXPORT_FILE, asdict(record))
     return weights.description
 
 
@@ -87,7 +89,7 @@ def _convert(folder: Path, int8: bool, task: TranslationTask, model: nn.Module) 
 
 @torch.no_grad()
 def _check_same_scores(converted: Path, task: TranslationTask, model: nn.Module) -> None:
-    """The converter ignores options that it does not know. Have both models score one made-up pair."""
+    """Check that both models give a made-up pair the same scores: the converter ignores options that it lacks."""
     length = min(8, *task.max_positions()) - 1
     dictionaries = task.source_dictionary, task.target_dictionary
     source, target = (torch.tensor([*ordinary_symbols(each)[:length], each.eos()]) for each in dictionaries)

@@ -1,5 +1,6 @@
 """Beam search by fairseq."""
 
+import copy
 import math
 from argparse import Namespace
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from omegaconf import OmegaConf
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import Pieces, by_length_cap
+from adv_mask_mt.inference.translator import Hypothesis, Pieces, by_length_cap
 from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
@@ -67,20 +68,28 @@ class FairseqEngine:
         options.iter_decode_force_max_iter = True  # or Mask-Predict may stop with masks left in its output
         self.generator = task.build_generator([model], options)
 
-    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
+    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, list[Hypothesis]]]:
         limit = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
         for cap, group in by_length_cap(sources).items():
             size = max(1, limit // (len(sources[group[0]]) + 1))
             for batch in (group[start : start + size] for start in range(0, len(group), size)):
                 yield from zip(batch, self._search_batch([sources[index] for index in batch], cap), strict=True)
 
-    def _search_batch(self, sources: list[Pieces], cap: int) -> list[Pieces]:
-        source, target = self.task.source_dictionary, self.task.target_dictionary
+    def _search_batch(self, sources: list[Pieces], cap: int) -> list[list[Hypothesis]]:
+        source = self.task.source_dictionary
         rows = [torch.tensor([*self.prefix, *map(source.index, pieces), source.eos()]) for pieces in sources]
         tokens = data_utils.collate_tokens(rows, source.pad(), left_pad=self.task.cfg.left_pad_source).to(self.device)
         sample = {"net_input": {"src_tokens": tokens, "src_lengths": (tokens != source.pad()).sum(dim=1)}}
-        self.generator.max_len_b = cap
-        results = self.task.inference_step(self.generator, [self.model], sample)
+        generator = copy.copy(self.generator)  # fairseq takes the cap only as an attribute, and threads share ours
+        generator.max_len_b = cap
+        # Mask-Predict is given its first and last tokens. Beam search is forced to end the sentence at the cap.
+        chosen = slice(1, -1) if self.prefix else slice(min(cap, generator.max_len - 1))
+        beams = self.task.inference_step(generator, [self.model], sample)
         return [
-            [target[index] for index in best["tokens"].tolist() if index >= target.nspecial] for best, *_ in results
+            [self._hypothesis(each["tokens"], each["positional_scores"][chosen]) for each in beam] for beam in beams
         ]
+
+    def _hypothesis(self, tokens: torch.Tensor, log_probs: torch.Tensor) -> Hypothesis:
+        target = self.task.target_dictionary
+        pieces = [target[index] for index in tokens.tolist() if index >= target.nspecial]
+        return Hypothesis(pieces, sum(log_probs.tolist()) / max(1, len(log_probs)))

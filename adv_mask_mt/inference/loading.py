@@ -1,13 +1,14 @@
-"""Opening whatever the user calls a model: a run, one of its checkpoints, or an export."""
+"""Opening a model: a run, one of its checkpoints, or an export."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine
-from adv_mask_mt.inference.translator import Engine, SpaceSeparated, TextCodec, Translator
+from adv_mask_mt.inference.translator import Engine, SpaceSeparated, Translator
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.system.storage import Format
@@ -19,10 +20,26 @@ EXPORT_FORMAT = Format("export", 1)
 EXPORT_FILE, EXPORTED_WEIGHTS, CTRANSLATE2_FOLDER = "export.json", "model.pt", "ctranslate2"
 
 
+@dataclass(frozen=True)
+class Export:
+    """The content of export.json."""
+
+    engine: Literal["fairseq", "ctranslate2"]
+    languages: tuple[str, str]
+    update: int
+    decoding: Decoding
+    max_positions: tuple[int, int]  # of the source and the target
+    suppressed: list[str]  # symbols that are never generated
+
+    def __post_init__(self) -> None:
+        if min(self.max_positions) < 2:
+            raise ValueError("`max_positions` leaves no room for a token and the end of sentence")
+
+
 def locate(model: Path) -> tuple[Path, Path, Decoding]:
     """Return the checkpoint or the folder of them, the folder with the vocabulary, and how to decode."""
     if (model / EXPORT_FILE).exists():
-        return model / EXPORTED_WEIGHTS, model, Decoding(**EXPORT_FORMAT.read(model / EXPORT_FILE)["decoding"])
+        return model / EXPORTED_WEIGHTS, model, EXPORT_FORMAT.read(model / EXPORT_FILE, Export).decoding
     if not model.exists():
         raise InputError(f"{model}: no such run or export")
     run = Run(model.absolute().parent.parent if model.is_file() else model)
@@ -38,25 +55,23 @@ def load_translator(model: str | PathLike[str], *, beam: int | None = None, cpu:
         raise InputError(f"the beam must be 1 or more, not {beam}")
     checkpoints, vocabulary, decoding = locate(Path(model))
     decoding = replace(decoding, beam=beam or decoding.beam)
-    export = EXPORT_FORMAT.read(vocabulary / EXPORT_FILE) if (vocabulary / EXPORT_FILE).exists() else {}
+    export = EXPORT_FORMAT.read(vocabulary / EXPORT_FILE, Export) if (vocabulary / EXPORT_FILE).exists() else None
 
     engine: Engine
-    if export.get("engine") == "ctranslate2":
+    if export and export.engine == "ctranslate2":
         folder = vocabulary / CTRANSLATE2_FOLDER
-        engine = CTranslate2Engine(folder, decoding, export["max_positions"], export["suppressed"], cpu)
-        description, languages = f"{folder} (update {export['update']})", export["languages"]
+        engine = CTranslate2Engine(folder, decoding, export.max_positions, export.suppressed, cpu)
+        description, languages = f"{folder} (update {export.update})", export.languages
     else:
         from adv_mask_mt.inference.fairseq_engine import FairseqEngine, restore
 
         task, network, weights = restore(checkpoints, vocabulary, decoding.average_last)
         engine, description = FairseqEngine(task, network, decoding, cpu), weights.description
-        languages = [task.cfg.source_lang, task.cfg.target_lang]
-    return Translator(engine, _codec(vocabulary, *languages), f"{description}, beam {decoding.beam}")
-
-
-def _codec(vocabulary: Path, source_lang: str, target_lang: str) -> TextCodec:
-    if (vocabulary / CODEC_FILE).exists():
-        # `train -s -t` can reverse the direction that was prepared.
-        return replace(Codec.load(vocabulary), source_lang=source_lang, target_lang=target_lang)
-    logger.warning(f"warning: {vocabulary} has no tokeniser, so text must come split as the training text was")
-    return SpaceSeparated()
+        languages = task.cfg.source_lang, task.cfg.target_lang
+    description += f", beam {decoding.beam}"
+    if not (vocabulary / CODEC_FILE).exists():
+        logger.warning(f"warning: {vocabulary} has no tokeniser, so text must come split as the training text was")
+        return Translator(engine, SpaceSeparated(), description)
+    # `train -s -t` can reverse the direction that was prepared.
+    codec = replace(Codec.load(vocabulary), source_lang=languages[0], target_lang=languages[1])
+    return Translator(engine, codec, description)

@@ -1,11 +1,13 @@
-"""Raw text in, raw text out, a line for a line, whichever engine searches."""
+"""Translating lines of raw text with either engine."""
 
 import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from adv_mask_mt.text.codec import Codec
 
 logger = logging.getLogger(__name__)
 
@@ -15,8 +17,20 @@ PART_LENGTH = 100  # of the parts of a line that is too long; models see few lon
 Pieces = list[str]
 
 
+class Hypothesis(NamedTuple):
+    """`score` is the mean log-probability (base e) of the tokens that the model chose, with no length penalty.
+
+    The end-of-sentence token counts if the model chose it: not at the length cap, and not in Mask-Predict.
+    CTranslate2's softmax leaves out what it may not write (suppressed symbols, and an end at the first position).
+    That raises a score by about 0.001 for a trained model, and by more for a barely trained one.
+    """
+
+    pieces: Pieces
+    score: float
+
+
 def by_length_cap(sources: Sequence[Pieces]) -> dict[int, list[int]]:
-    """Group the indices of `sources` by the most subwords that their translations may have, longest first.
+    """Group the indices of `sources` by the maximum length of their translations, longest first.
 
     A cap depends on its own source alone. Lengths are rounded up to a multiple of 8, so that a group fills a batch.
     """
@@ -27,16 +41,15 @@ def by_length_cap(sources: Sequence[Pieces]) -> dict[int, list[int]]:
 
 
 class Engine(Protocol):
+    """A search keeps no state in the engine, so threads can share one."""
+
     max_source_length: int
 
-    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, Pieces]]:
-        """Yield each source's index and best translation, in any order. No source is empty or too long."""
+    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, list[Hypothesis]]]:
+        """Yield each source's index and hypotheses, in any order of sources. No source may be empty or too long.
 
-
-class TextCodec(Protocol):
-    def encode_source(self, line: str) -> Pieces: ...
-
-    def decode_target(self, pieces: Pieces, tokenized: bool = False) -> str: ...
+        The best hypothesis comes first, as ranked with the length penalty.
+        """
 
 
 class SpaceSeparated:
@@ -50,9 +63,9 @@ class SpaceSeparated:
 
 
 class Translator:
-    """What `adv_mask_mt.load` returns. `description` says which weights it uses."""
+    """The result of `adv_mask_mt.load`, which threads can share. `description` says which weights it uses."""
 
-    def __init__(self, engine: Engine, codec: TextCodec, description: str) -> None:
+    def __init__(self, engine: Engine, codec: Codec | SpaceSeparated, description: str) -> None:
         self._engine = engine
         self._codec = codec
         self.description = description
@@ -75,14 +88,14 @@ class Translator:
     def translate_windows(
         self, windows: Iterable[Sequence[str]], tokenized: bool, progress: Callable[[int], object] = lambda _: None
     ) -> Iterator[list[str]]:
-        """Translate batches that the caller has formed, and tell `progress` about how many lines are done."""
+        """Translate each list of lines in turn. `progress` is called with an estimate of the lines done so far."""
         done = 0
         for window in windows:
             lines = [self._parts(line, number) for number, line in enumerate(window, done + 1)]
             sources = [part for parts in lines for part in parts]
             found = {}
-            for index, pieces in self._engine.search(sources) if sources else ():
-                found[index] = pieces
+            for index, hypotheses in self._engine.search(sources):
+                found[index] = hypotheses[0].pieces
                 progress(done + len(window) * len(found) // len(sources))
             in_order = (found[index] for index in range(len(sources)))
             outputs = ([piece for _ in parts for piece in next(in_order)] for parts in lines)
@@ -90,7 +103,7 @@ class Translator:
             done += len(window)
 
     def _parts(self, line: str, number: int) -> list[Pieces]:
-        """No part for a blank line, one for an ordinary line, and several for a line that the model cannot hold."""
+        """Encode a line as sources: none if it is blank, several if it is too long for the model, otherwise one."""
         pieces = self._codec.encode_source(line.rstrip("\r\n")) if line.strip() else []
         size = self._engine.max_source_length
         if len(pieces) > size:

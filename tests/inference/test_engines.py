@@ -1,15 +1,24 @@
 """Both engines, on an untrained model. It never ends a sentence by itself, so it shows each limit."""
 
+import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import ctranslate2
 import pytest
 import torch
+from fairseq.models import ARCH_CONFIG_REGISTRY
+from fairseq.tasks.translation_lev import TranslationLevenshteinConfig, TranslationLevenshteinTask
+from omegaconf import OmegaConf
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine
 from adv_mask_mt.inference.export import export
+from adv_mask_mt.inference.fairseq_engine import FairseqEngine, restore
+from adv_mask_mt.recipes import Decoding
+from tests.support import toy
 from tests.support.commands import Training
 
 
@@ -41,6 +50,99 @@ def test_a_line_is_capped_by_its_own_length_and_holds_no_padding(models, device,
     (alone,) = translator.translate(["s1 s2"])
     assert alone.split() == ["t1"] * 44
     assert translator.translate(["s3 " * 39, "s1 s2"])[1] == alone
+
+
+@pytest.mark.parametrize("engine", ["fairseq", "ctranslate2"])
+def test_threads_that_share_a_translator_get_the_lines_of_one_thread(models, engine):
+    translator = adv_mask_mt.load(models[engine], beam=1)
+    lines = ["s1 " * length for length in (1, 9, 17)] * 3  # each length has another cap
+    with ThreadPoolExecutor(3) as pool:
+        shared = [line for (line,) in pool.map(translator.translate, ([line] for line in lines))]
+    assert shared == translator.translate(lines[:3]) * 3
+
+
+@pytest.fixture(scope="module")
+def ending(toy_data, tmp_path_factory):
+    """A model that has learnt to end its sentences, and its CTranslate2 export."""
+    flags = "--max-update 105 --lr 0.02 --label-smoothing 0 --dropout 0 --mask-strategy none --save-interval 15"
+    run = untrained(toy_data, tmp_path_factory.mktemp("ending"), flags)
+    export(run.folder, run.folder / "exact", "ctranslate2")
+    return run
+
+
+@torch.no_grad()
+def forward_score(task, model, source, pieces, cap=44, only_writable=False):
+    source, target = (task.source_dictionary.encode_line(" ".join(each)).long() for each in (source, pieces))
+    logits = model(source[None], torch.tensor([len(source)]), target.roll(1)[None])[0][0]
+    if only_writable:  # as in CTranslate2: no <s>, <pad> or <unk>, and no </s> first
+        logits[:, [0, 1, 3]] = logits[0, 2] = -torch.inf
+    return logits.log_softmax(dim=-1).gather(1, target[:, None])[:cap].mean().item()
+
+
+@pytest.mark.parametrize(("beam", "penalty"), [(1, 1.0), (3, 0.0), (3, 1.0), (3, 2.0)])
+def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending, beam, penalty):
+    task, model, _ = restore(ending.path("checkpoint_best.pt"), ending.folder / "data", 0)
+    decoding = Decoding(beam=beam, length_penalty=penalty)
+    sources = [["s1", "s2"], ["s3"], ["s4", "s5", "s6"]]
+    fairseq = FairseqEngine(task, model, decoding, cpu=True)
+    converted = CTranslate2Engine(ending.folder / "exact" / "ctranslate2", decoding, (40, 1024), ["<s>"], cpu=True)
+    found = [dict(engine.search(sources)) for engine in (fairseq, converted)]
+    for index, source in enumerate(sources):
+        for hypotheses, only_writable in ((found[0][index], False), (found[1][index], True)):
+            expected = [
+                forward_score(task, model, source, pieces, only_writable=only_writable) for pieces, _ in hypotheses
+            ]
+            assert len(hypotheses) == beam
+            assert [score for _, score in hypotheses] == pytest.approx(expected, abs=1e-4)
+            if penalty == 1:
+                assert hypotheses == sorted(hypotheses, key=lambda each: -each.score)
+        if beam == 1:  # wider beams keep their finished hypotheses by different rules
+            assert found[0][index][0].pieces == found[1][index][0].pieces
+            assert found[0][index][0].score == pytest.approx(found[1][index][0].score, abs=0.01)
+
+
+def test_a_capped_hypothesis_is_scored_without_the_end_that_was_forced_on_it(models):
+    task, model, _ = restore(models["fairseq"] / "checkpoints", models["fairseq"] / "data", 0)
+    ((_, (best,)),) = FairseqEngine(task, model, Decoding(beam=1), cpu=True).search([["s1"]])
+    assert len(best.pieces) == 44
+    assert best.score == pytest.approx(forward_score(task, model, ["s1"], best.pieces), abs=1e-4)
+
+
+@torch.no_grad()
+def test_mask_predict_scores_the_tokens_that_it_fills_in():
+    adv_mask_mt.register()
+    torch.manual_seed(0)
+    symbols = toy.dictionary("s", "t")
+    task = TranslationLevenshteinTask(OmegaConf.structured(TranslationLevenshteinConfig()), symbols, symbols)
+    args = toy.model_args()
+    args.arch = "cmlm_transformer"
+    ARCH_CONFIG_REGISTRY[args.arch](args)
+    engine = FairseqEngine(task, model := task.build_model(args).eval(), Decoding(), cpu=True)
+    model.decoder.embed_length.weight[:] = 0
+    model.decoder.embed_length.weight[6] = torch.eye(16)[0]
+    model.encoder.layers[-1].final_layer_norm.bias[0] = 10  # so the predicted length is 6
+    model.decoder.output_projection.weight[: symbols.nspecial] = 0
+    engine.generator.max_iter = 0  # one pass, which is easy to repeat here
+    ((_, (best,)),) = engine.search([["s1", "s2"]])
+
+    source = torch.tensor([[symbols.bos(), symbols.index("s1"), symbols.index("s2"), symbols.eos()]])
+    encoded = model.encoder(source, torch.tensor([4]))
+    blanks = model.initialize_output_tokens(encoded, source).output_tokens
+    log_probs, tokens = model.decoder(normalize=True, prev_output_tokens=blanks, encoder_out=encoded)[0, 1:-1].max(-1)
+    assert best.pieces == [symbols[token] for token in tokens] and len(tokens) == 4
+    assert best.score == pytest.approx(log_probs.mean().item(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"engine": 1}, {"languages": ["de"]}, {"decoding": []}, {"max_positions": [1, 1]}, {"suppressed": ["absent"]}],
+    ids=str,
+)
+def test_a_damaged_export_is_refused(models, tmp_path, change):
+    path = shutil.copytree(models["ctranslate2"], tmp_path / "copy") / "export.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match=r"export\.json: damaged|cannot be loaded"):
+        adv_mask_mt.load(path.parent)
 
 
 def test_an_option_that_ctranslate2_would_ignore_is_refused(toy_data, tmp_path):

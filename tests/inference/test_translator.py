@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import WINDOW, SpaceSeparated, Translator
+from adv_mask_mt.inference.translator import WINDOW, Hypothesis, SpaceSeparated, Translator
 from adv_mask_mt.text.windows import windows_as_they_come
 
 
@@ -13,7 +13,8 @@ class Shouting:
 
     def search(self, sources):
         assert all(0 < len(source) <= self.max_source_length for source in sources)
-        return reversed(list(enumerate([piece.upper() for piece in source] for source in sources)))
+        beams = [[Hypothesis([piece.upper() for piece in each], -0.1), Hypothesis(each, -2.0)] for each in sources]
+        return reversed(list(enumerate(beams)))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 
-PIECES_AT_ONCE = 2048  # in a batch that is only read
+PIECES_AT_ONCE = 2048  # in a batch for prediction
 _POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
 
 
@@ -38,10 +38,10 @@ class Batch:
     @classmethod
     def of(cls, examples: Sequence[Example], device: torch.device) -> "Batch":
         columns = [list(column) for column in zip(*(vars(example).values() for example in examples), strict=True)]
-        paddings = [_padding([len(row) for row in rows]) for rows in (columns[0], columns[-1])]
-        return cls(
-            *(each.to(device) for each in (*(pad_sequence(rows, batch_first=True) for rows in columns), *paddings))
-        )
+        lengths = [torch.tensor([len(row) for row in rows]) for rows in (columns[0], columns[-1])]
+        padded = [pad_sequence(rows, batch_first=True) for rows in columns]
+        paddings = [torch.arange(int(each.max())) >= each[:, None] for each in lengths]
+        return cls(*(each.to(device) for each in padded + paddings))
 
     def at_words(self, piece_states: Tensor) -> Tensor:
         """A word's state is that of its first piece. From (batch, pieces, width) to (batch, words, width)."""
@@ -50,10 +50,6 @@ class Batch:
     def at_pieces(self, word_flags: Tensor) -> Tensor:
         """Give each piece its word's flag. From (batch, words) to (batch, pieces)."""
         return word_flags.gather(1, self.word_of_piece) & ~self.piece_padding
-
-
-def _padding(lengths: list[int]) -> Tensor:
-    return torch.arange(max(lengths)) >= torch.tensor(lengths)[:, None]
 
 
 def encode(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Example]:
@@ -99,7 +95,7 @@ def epoch_batches(examples: Sequence[Example], non_causal_ratio: float, size: in
 
 
 def reading_batches(examples: Sequence[Example]) -> Iterator[list[int]]:
-    """The indices of examples of like length, up to PIECES_AT_ONCE with their padding."""
+    """Batches for prediction: indices of examples of similar length, up to PIECES_AT_ONCE pieces with padding."""
     batch: list[int] = []
     for index in sorted(range(len(examples)), key=lambda index: len(examples[index].pieces)):
         if batch and (len(batch) + 1) * len(examples[index].pieces) > PIECES_AT_ONCE:

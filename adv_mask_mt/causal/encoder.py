@@ -64,7 +64,7 @@ class Encoder(nn.Module):
             raise InputError(f"{name}: cannot be loaded as a text encoder: {reason}") from error
 
     def describe_in(self, folder: Path) -> None:
-        """Write all that `load` needs but the weights."""
+        """Write the model's configuration and its tokeniser, but not its weights."""
         self.model.config.save_pretrained(folder)
         try:
             self.tokenizer.save_pretrained(folder)

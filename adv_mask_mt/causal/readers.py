@@ -1,4 +1,4 @@
-"""The corpora, read as they are distributed, into groups of sentences that a split must not divide."""
+"""Readers of the tagged corpora. Each returns groups of sentences, such as documents, that stay in one split."""
 
 import logging
 import re
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -25,7 +26,7 @@ MISTYPED = "mistyped marks, repaired"
 
 @dataclass
 class Corpus:
-    """`parts` has the makers' own splits. Whatever lacks of train, valid and test is later taken from `train`."""
+    """`parts` has the published splits. A missing valid set (and test set, with `makes_test`) is cut from `train`."""
 
     parts: dict[str, list[list[Sentence]]]
     notes: Counter[str] = field(default_factory=Counter)  # what was counted or changed on the way
@@ -145,14 +146,6 @@ def _parse_scite(file: _File, notes: Counter[str]) -> Iterator[Sentence]:
         yield _from_markup(marked, label, where, notes)
 
 
-def read_semeval(source: Path, encoding: str | None = None) -> Corpus:
-    return _read_halves(("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT"), _parse_semeval, source, encoding)
-
-
-def read_scite(source: Path, encoding: str | None = None) -> Corpus:
-    return _read_halves(("train-corpus.xml", "test-corpus.xml"), _parse_scite, source, encoding)
-
-
 def read_timebank(source: Path, encoding: str | None = None) -> Corpus:
     """The CAT form alone is read, because TimeML marks neither words nor sentences."""
     archive = next(iter(sorted(source.rglob("*CAT.zip"))), source) if source.is_dir() else source
@@ -216,7 +209,7 @@ def read_conll(source: Path, encoding: str | None = None) -> Corpus:
 
 
 def _is_comment(line: str, columns: Sequence[str]) -> bool:
-    """A word can begin with # too. Its line has a tab, or ends in what was meant for a tag."""
+    """True for a line that begins with #, unless a tab or a final tag shows that it holds a word."""
     if not line.startswith("#") or "\t" in line:
         return False
     return (columns[0] == "#" and len(columns) > 2) or not re.fullmatch(r"(?i)O|[A-Z]-.+", columns[-1])
@@ -249,4 +242,9 @@ def _parse_conll(path: Path, encoding: str | None, notes: Counter[str]) -> Itera
         tags.append(tag)
 
 
-READERS = {"semeval": read_semeval, "scite": read_scite, "timebank": read_timebank, "conll": read_conll}
+READERS: dict[str, Callable[[Path, str | None], Corpus]] = {
+    "semeval": partial(_read_halves, ("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT"), _parse_semeval),
+    "scite": partial(_read_halves, ("train-corpus.xml", "test-corpus.xml"), _parse_scite),
+    "timebank": read_timebank,
+    "conll": read_conll,
+}

@@ -1,4 +1,4 @@
-"""An encoder and a head."""
+"""The cause-and-effect tagger: a pretrained encoder, and a head that predicts a tag for each word."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""For the commands that answer each line of a file, or of standard input, with a line."""
+"""Input and output for the commands that write one line for each line that they read."""
 
 import os
 import sys

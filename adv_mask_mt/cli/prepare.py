@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.cli.flags import Once
+from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.named import NAMED_CORPORA
 from adv_mask_mt.corpus.prepare import Vocabulary, prepare, prepare_named
 from adv_mask_mt.corpus.report import format_report
 from adv_mask_mt.corpus.sources import Sources
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.parallel_text import Corpus, find_text
+from adv_mask_mt.text.parallel_text import find_text
 from adv_mask_mt.text.subwords import SCHEMES, SubwordNmt
 
 
@@ -60,8 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    manifest = _named(args) if args.corpus else _own(args)
-    print(format_report(manifest))
+    print(format_report(_named(args) if args.corpus else _own(args)))
 
 
 def _named(args: argparse.Namespace) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class HeldOut:
     scorer: Scorer
 
     def identity(self) -> dict[str, Any]:
-        """What must be equal for two scores to compare. It holds no text."""
+        """Hashes of the text and the metric signatures. Two scores are comparable only if these are equal."""
         texts = {f"{name} source": lines for name, lines in self.sources.items()} | {"references": self.references}
         hashes = {name: hashlib.sha256("\n".join(lines).encode()).hexdigest() for name, lines in texts.items()}
         return {"sentences": len(self.references), "sha256": hashes, "signatures": self.scorer.signatures()}

@@ -1,4 +1,4 @@
-"""A damaged copy of a source text: dropped words and typing slips."""
+"""A noisy copy of a source text, with dropped words and typos."""
 
 import random
 import re
@@ -12,7 +12,7 @@ _ESCAPE = re.compile(r"&#?\w+;")  # in tokenised text, `&apos;` is one character
 
 
 def add_noise(lines: Iterable[str], seed: int = 1) -> list[str]:
-    """Return a noisy line for each line. None loses all its words.
+    """Return a noisy line for each line. No line loses all its words.
 
     Only `random()` is drawn from, because Python promises its sequence, and no other, to be the same in every version.
     """

@@ -1,4 +1,4 @@
-"""fairseq's dictionary and memory-mapped dataset files, written without the seconds that importing it costs."""
+"""fairseq's dictionary and memory-mapped dataset files, written without importing fairseq, which takes seconds."""
 
 import struct
 from collections.abc import Iterable, Mapping, Sequence

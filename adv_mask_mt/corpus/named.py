@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.sources import Download
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.parallel_text import Corpus, Row, Text, read_aligned, zip_lines
+from adv_mask_mt.text.parallel_text import Row, Text, read_aligned, zip_lines
 from adv_mask_mt.text.reader import read_lines
 
 Files = Mapping[str, Path]
@@ -81,6 +82,11 @@ def _talks(paths: Sequence[Path]) -> Iterator[Row]:
 
 
 _WMT14_TRAIN = ("training/europarl-v7.de-en.{}", "commoncrawl.de-en.{}", "training/news-commentary-v9.de-en.{}")
+_WMT14_TRAIN_SHA256 = {  # of the archives that hold those, in the same order
+    "wmt13/training-parallel-europarl-v7.tgz": "0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7",
+    "wmt13/training-parallel-commoncrawl.tgz": "c7a74e2ea01ac6c920123108627e35278d4ccb5701e15428ffa34de86fa3a9e5",
+    "wmt14/training-parallel-nc-v9.tgz": "cb8953f292298e6877ae433c98912b927cb0766b303f4540512ddd286c748485",
+}
 _WMT14_VALID = "dev/newstest2013.{}"
 _WMT14_TEST = {"en": "test-full/newstest2014-deen-src.en.sgm", "de": "test-full/newstest2014-deen-ref.de.sgm"}
 
@@ -143,20 +149,9 @@ NAMED_CORPORA = {
         langs=("en", "de"),
         merges=32_000,
         downloads=[
-            Download(
-                "http://statmt.org/wmt13/training-parallel-europarl-v7.tgz",
-                "sha256:0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7",
-                _both(_WMT14_TRAIN[0]),
-            ),
-            Download(
-                "http://statmt.org/wmt13/training-parallel-commoncrawl.tgz",
-                "sha256:c7a74e2ea01ac6c920123108627e35278d4ccb5701e15428ffa34de86fa3a9e5",
-                _both(_WMT14_TRAIN[1]),
-            ),
-            Download(
-                "http://statmt.org/wmt14/training-parallel-nc-v9.tgz",
-                "sha256:cb8953f292298e6877ae433c98912b927cb0766b303f4540512ddd286c748485",
-                _both(_WMT14_TRAIN[2]),
+            *(
+                Download(f"http://statmt.org/{archive}", f"sha256:{sha}", _both(member))
+                for member, (archive, sha) in zip(_WMT14_TRAIN, _WMT14_TRAIN_SHA256.items(), strict=True)
             ),
             Download("http://data.statmt.org/wmt17/translation-task/dev.tgz", None, _both(_WMT14_VALID)),
             Download(

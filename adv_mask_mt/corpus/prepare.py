@@ -2,12 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 from adv_mask_mt.corpus import shards as passes
 from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
+from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.holdout import hold_out_every, hold_out_unseen
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.corpus.named import NAMED_CORPORA
@@ -26,12 +28,12 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import Codec
-from adv_mask_mt.text.parallel_text import Corpus, Text
+from adv_mask_mt.text.parallel_text import Text
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Vocabulary = NewVocabulary | GivenVocabulary
+_progress = partial(tqdm, leave=False, unit=" shards", disable=None)
 
 
 def prepare(corpus: Corpus, out: Path, vocabulary: Vocabulary, valid_size: int | None = None) -> dict[str, Any]:
@@ -66,8 +68,8 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary, valid_size: int
             subwords, dictionary = vocabulary.subwords, vocabulary.dictionary
         else:
             word_counts = workers.starmap(passes.count_words, ((shard,) for shard in splits["train"]))
-            word_counts = _progress(word_counts, "learning subwords", len(splits["train"]))
-            subwords, dictionary = vocabulary.learn(word_counts, corpus.train.origin), None
+            progress = _progress(word_counts, "learning subwords", len(splits["train"]))
+            subwords, dictionary = vocabulary.learn(progress, corpus.train.origin), None
         codec = Codec(*langs, style, subwords)
         codec.save(folder)
         codec.save(scratch)  # for the workers, which cache it by its path
@@ -129,12 +131,13 @@ def _clean_splits(
 
 
 def _encode(name: str, shards: Sequence[Shard], codec_folder: Path, workers: Workers) -> Counter[str]:
-    """Split a split into pieces, and count them. Pairs that no model can take are dropped, except from the test set."""
+    """Encode a split as subwords, and count them. Pairs over MAX_PIECES are dropped, except from the test set."""
     counts, keep_all = Counter[str](), name == "test"
     results = workers.starmap(passes.encode, ((shard, codec_folder, keep_all) for shard in shards))
     for shard, (sizes, shard_counts) in zip(shards, _progress(results, f"encoding {name}", len(shards)), strict=True):
         counts.update(shard_counts)
-        shard.record_sizes(sizes)
+        shard.sizes = np.zeros(shard.hashes.shape, np.int32)
+        shard.sizes[shard.kept] = sizes
         if not keep_all:
             shard.drop(shard.sizes.max(axis=1) > MAX_PIECES, "too_long")
     if keep_all:
@@ -180,7 +183,3 @@ def _require_pairs(shards: Sequence[Shard], origin: str) -> None:
         dropped = sum((shard.dropped for shard in shards), Counter[str]())
         causes = "; ".join(f"{count:,} {REASONS[reason]}" for reason, count in dropped.items())
         raise InputError(f"{origin}: no usable sentence pair ({causes or 'no text'})")
-
-
-def _progress(results: Iterable[T], description: str, total: int) -> Iterator[T]:
-    yield from tqdm(results, description, total, leave=False, unit=" shards", disable=None)

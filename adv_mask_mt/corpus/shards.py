@@ -1,6 +1,7 @@
 """The work on one shard: a few thousand pairs that wait on disk between the passes over a corpus.
 
 These functions run in worker processes. Only small summaries return to the parent, so its memory stays flat.
+Shards are pickles, which is safe because this run writes them, in a folder that only its user can enter.
 """
 
 import hashlib
@@ -34,7 +35,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Cleaner:
-    """Turns rows into words, and says which to drop."""
+    """Pre-tokenises rows, and decides which pairs to drop."""
 
     langs: tuple[str, str]
     style: str | None
@@ -52,6 +53,7 @@ class Cleaner:
         return Pair(row[0], row[1], source.words(row[0]), target.words(row[1]))
 
     def fault(self, pair: Pair) -> str | None:
+        """The reason to drop `pair`, or None to keep it."""
         if self.keep_all:
             return None
         if not pair.source_words or not pair.target_words:
@@ -66,31 +68,27 @@ class Cleaner:
 
 @dataclass
 class Shard:
-    """What the parent knows of a shard. The arrays have a row for each pair in its file."""
+    """A shard's summary, which the parent process keeps. The arrays have a row for each pair in its file."""
 
     path: Path
     read: int
     dropped: Counter[str]
     hashes: NDArray[np.uint64]  # (pairs, 2): of the source's and the target's words
     kept: NDArray[np.bool_]
-    sizes: NDArray[np.int32] = field(init=False)  # (pairs, 2): in pieces, before any cut; set by `record_sizes`
+    sizes: NDArray[np.int32] = field(init=False)  # (pairs, 2): in pieces, before any cut; set after `encode`
 
     def pairs(self, chosen: NDArray[np.bool_] | None = None) -> list[Pair]:
         """The chosen pairs; by default, those that are kept."""
-        return list(map(Pair._make, compress(_load(self.path), self.kept if chosen is None else chosen)))
+        stored = pickle.loads(self.path.read_bytes())
+        return list(map(Pair._make, compress(stored, self.kept if chosen is None else chosen)))
 
     def drop(self, chosen: NDArray[np.bool_], reason: str) -> None:
         self.dropped[reason] += int((chosen & self.kept).sum())
         self.kept = self.kept & ~chosen
 
-    def record_sizes(self, sizes: NDArray[np.int32]) -> None:
-        """Note the sizes of the pairs that are kept."""
-        self.sizes = np.zeros(self.hashes.shape, np.int32)
-        self.sizes[self.kept] = sizes
-
     def indices(self, side: int, dictionary: Dictionary) -> NDArray[np.unsignedinteger]:
         """One side of what `encode` stored, as indices of `dictionary`."""
-        pieces, numbers = _load(self.path.with_suffix(".pieces"))
+        pieces, numbers = pickle.loads(self.path.with_suffix(".pieces").read_bytes())
         return dictionary.indices(pieces)[numbers[side]]
 
 
@@ -107,14 +105,14 @@ def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def clean(rows: Sequence[Row], cleaner: Cleaner, path: Path) -> Shard:
-    """Store the rows that pass, with their words."""
+    """Pre-tokenise the rows, and store those that `cleaner` keeps in `path`."""
     pairs, dropped = [], Counter[str]()
     for pair in map(cleaner.pair, rows):
         if fault := cleaner.fault(pair):
             dropped[fault] += 1
         else:
             pairs.append(tuple(pair))
-    _store(path, pairs)
+    path.write_bytes(pickle.dumps(pairs))
     digests = b"".join(hashlib.blake2b(words.encode(), digest_size=8).digest() for pair in pairs for words in pair[2:])
     return Shard(path, len(rows), dropped, np.frombuffer(digests, "<u8").reshape(-1, 2), np.ones(len(pairs), bool))
 
@@ -138,16 +136,8 @@ def encode(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np
     for side in (0, 1):
         pieces = chain.from_iterable([*pair[side][:MAX_PIECES], EOS] for pair in pairs)
         numbers.append(np.fromiter(map(numbering.__getitem__, pieces), np.int32))
-    _store(shard.path.with_suffix(".pieces"), (list(numbering), numbers))
+    shard.path.with_suffix(".pieces").write_bytes(pickle.dumps((list(numbering), numbers)))
     return sizes, dict(zip(numbering, np.bincount(np.concatenate(numbers)).tolist(), strict=True))
 
 
 _load_codec = lru_cache(maxsize=1)(Codec.load)  # keeps its cache of words from shard to shard
-
-
-def _store(path: Path, value: object) -> None:
-    path.write_bytes(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
-
-
-def _load(path: Path) -> list:
-    return pickle.loads(path.read_bytes())  # written by this run, in a folder that only its user can enter

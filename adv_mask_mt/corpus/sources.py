@@ -58,13 +58,14 @@ class Sources:
             if local:
                 files |= self._from_folder(local, download, scratch)
             else:
-                path = self._download(download, _cache_folder() / corpus)
+                path = self._download(download, corpus)
                 files |= unpack(path, download.members, scratch) if download.members else {download.name: path}
         return files
 
-    def _download(self, download: Download, cache: Path) -> Path:
+    def _download(self, download: Download, corpus: str) -> Path:
         import pooch  # slow to import, and most preparations download nothing
 
+        cache = Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("adv_mask_mt")) / corpus
         url = f"{self.location.rstrip('/')}/{download.name}" if self.location else download.url
         checksum = self.checksums.get(download.name, download.checksum)
         pooch.get_logger().setLevel(logging.WARNING)
@@ -102,7 +103,7 @@ class Sources:
         return files
 
     def _compare(self, path: Path, download: Download | None) -> None:
-        """A local file is the user's choice, so only a checksum that the user gave can refuse it."""
+        """Verify a local file. A mismatch is an error if the user gave the checksum, and otherwise a warning."""
         import pooch
 
         if download is None or not (checksum := self.checksums.get(download.name, download.checksum)):
@@ -121,9 +122,3 @@ def _search(folder: Path, name: str) -> Path | None:
     if len(found) > 1:
         raise InputError(f"{folder}: holds both {found[0]} and {found[1]}. Pass a folder with only one of them.")
     return found[0] if found else None
-
-
-def _cache_folder() -> Path:
-    import pooch
-
-    return Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("adv_mask_mt"))

@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from adv_mask_mt.system.storage import atomic_file
+from adv_mask_mt.system.storage import write_text
 
 # gender, singular, plural, English singular, English plural
 ACTORS = [
@@ -131,12 +131,11 @@ def sentence_pairs(count: int, seed: int = 1) -> list[Pair]:
 
 
 def write_corpus(folder: Path, sizes: dict[str, int]) -> None:
-    """Write SPLIT.de and SPLIT.en for each split in `sizes`. No sentence stands in two splits."""
+    """Write SPLIT.de and SPLIT.en for each split in `sizes`. No sentence is in two splits."""
     folder.mkdir(parents=True, exist_ok=True)
     pairs = sentence_pairs(sum(sizes.values()))
     random.Random(0).shuffle(pairs)
     for split, size in sizes.items():
         chosen, pairs = pairs[:size], pairs[size:]
         for side, language in enumerate(("de", "en")):
-            with atomic_file(folder / f"{split}.{language}") as file:
-                file.write("".join(f"{pair[side]}\n" for pair in chosen).encode())
+            write_text(folder / f"{split}.{language}", "".join(f"{pair[side]}\n" for pair in chosen))

@@ -1,4 +1,4 @@
-"""Where a preparation's subword model comes from: learnt from its training text, or taken from earlier work."""
+"""The subword model for `prepare`: learnt from the training text, or reused from earlier data or a model."""
 
 import logging
 import zlib
@@ -14,7 +14,7 @@ from adv_mask_mt.text.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, 
 
 logger = logging.getLogger(__name__)
 
-# Learning takes memory in proportion to the characters of the distinct words. Beyond this many, rare words sit it out.
+# Learning takes memory in proportion to the characters of the distinct words. Above this, rare words are left out.
 MAX_LEARNING_CHARACTERS = 8_000_000
 
 
@@ -36,14 +36,11 @@ class NewVocabulary:
         if not any(word.strip(RESERVED_CHARACTERS) for word in counts):
             raise InputError(f"{origin}: no word of up to {MAX_WORD_CHARACTERS} characters to learn subwords from")
         subwords = SCHEMES[self.scheme].learn(counts, self.size)
+        change = f"from {self.size} to {subwords.size}"
         if subwords.size < self.size:
-            logger.info("Vocabulary size lowered from %d to %d, all that this text supports.", self.size, subwords.size)
+            logger.info(f"Vocabulary size lowered {change}, all that this text supports.")
         elif subwords.size > self.size:
-            logger.warning(
-                "Vocabulary size raised from %d to %d, to hold the text's characters and the 256 bytes.",
-                self.size,
-                subwords.size,
-            )
+            logger.warning(f"Vocabulary size raised {change}, to hold the text's characters and the 256 bytes.")
         return subwords
 
 
@@ -55,7 +52,7 @@ class GivenVocabulary:
 
     @classmethod
     def find(cls, path: Path, langs: tuple[str, str], corpus_name: str | None) -> "GivenVocabulary":
-        """That of prepared data, an export or a run; or a file of subword-nmt merges, which has no dictionary."""
+        """Load the vocabulary of prepared data, an export or a run; or subword-nmt merges, with no dictionary."""
         if path.is_file() and path.name != CODEC_FILE:
             try:
                 return cls(SubwordNmt(path.read_bytes()), corpus_name, None)
@@ -72,7 +69,7 @@ class GivenVocabulary:
 
 
 def _most_frequent(counts: Mapping[str, int], characters: int) -> Counter[str]:
-    """The most frequent words that fit in so many characters. Ties go by a hash, so all of a corpus is sampled."""
+    """The most frequent words that fit in `characters`. Ties go by a hash, so all of a corpus is sampled."""
     kept = Counter[str]()
     for word in sorted(counts, key=lambda word: zlib.crc32(word.encode()) - (counts[word] << 32)):
         if len(word) <= MAX_WORD_CHARACTERS:

@@ -5,6 +5,7 @@ sacrebleu has no public way to these counts, so this file and scores.py use its 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ WIDTHS = {"bleu": 10, "chrf": 18}  # counts for each sentence
 
 @dataclass(frozen=True)
 class Scorer:
-    """The options are those of `scores.score`."""
+    """Computes the counts of each sentence. The options are those of `scores.score`."""
 
     tokenize: str = "13a"
     compound_split: bool = False
@@ -41,14 +42,11 @@ class Scorer:
         return BLEU(tokenize=self.tokenize, force=True, **options), CHRF(**options)
 
 
-def _from_totals(scorer: BLEU | CHRF) -> Metric:
-    def metric(totals: Sequence[Any]) -> float:
-        return scorer._compute_score_from_stats(list(totals)).score
-
-    return metric
+def _from_totals(scorer: BLEU | CHRF, totals: Sequence[Any]) -> float:
+    return scorer._compute_score_from_stats(list(totals)).score
 
 
-METRICS = {"bleu": _from_totals(BLEU()), "chrf": _from_totals(CHRF())}
+METRICS: dict[str, Metric] = {"bleu": partial(_from_totals, BLEU()), "chrf": partial(_from_totals, CHRF())}
 
 
 class _CountedBleu(BLEU):

@@ -88,7 +88,7 @@ def score_pairs(pairs: Iterable[Row], tokenize: str, lowercase: bool, compound_s
 
 
 def _add_counts(totals: list[int], metric: BLEU | CHRF, hypothesis: str, reference: str) -> list[int]:
-    """sacrebleu's public `corpus_score` would hold the n-grams of every reference at once: 21 kB a line."""
+    """Add one pair's counts. sacrebleu's `corpus_score` would keep the n-grams of all references: 21 kB a line."""
     [counts] = metric._extract_corpus_statistics([hypothesis], [[reference]])
     return [total + count for total, count in zip_longest(totals, counts, fillvalue=0)]
 
@@ -105,13 +105,13 @@ def read_test_set(hyp: Path | None, ref: Path, encoding: str | None = None) -> I
 
 
 def split_compounds(lines: Sequence[str]) -> list[str]:
-    """Moses' aggressive tokenisation writes " @-@ " for a hyphen, and that is the same three words."""
+    """Split "a-b" into three words. Moses' "a @-@ b" gives the same three."""
     return [_COMPOUND.sub(r"\1 ##AT##-##AT## \2", line.replace(" @-@ ", "-")) for line in lines]
 
 
 @dataclass
 class _Signs:
-    """What the warnings need to know of the hypotheses or of the references. The numbers count lines."""
+    """Counts of the lines, among the hypotheses or the references, that show each sign of a format mismatch."""
 
     lines: int = 0
     marked: Counter[str] = field(default_factory=Counter)  # by subword mark
@@ -160,12 +160,8 @@ def _warn_of_mismatches(hypotheses: _Signs, references: _Signs, tokenize: str, l
             logger.warning("Warning: the text looks tokenised. For tokenised BLEU, pass --tokenize none.")
     elif hypotheses.tokenized:
         logger.warning("Warning: the hypotheses look tokenised and the references do not. Detokenise them first.")
-    if (
-        not lowercase
-        and hypotheses.lower_case
-        and not hypotheses.upper_case
-        and references.capitals > references.lines / 2
-    ):
+    uncased = hypotheses.lower_case and not hypotheses.upper_case
+    if uncased and not lowercase and references.capitals > references.lines / 2:
         logger.warning("Warning: only the references have capitals. For a lower-cased model, pass --lowercase.")
     if hypotheses.decomposed or references.decomposed:
         logger.warning("Warning: some text is not in Unicode's composed form (NFC), so equal words may not match.")

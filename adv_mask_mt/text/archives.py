@@ -32,13 +32,10 @@ def unpack(archive: Path, names: Sequence[str], folder: Path) -> dict[str, Path]
 
     They pass through the reader, so a fault is reported by member and line before it can fill the disk.
     """
-
-    def name_of(member: str) -> str | None:
-        return next((name for name in names if f"/{member}".endswith(f"/{name}")), None)
-
+    endings = tuple(f"/{name}" for name in names)
     files: dict[str, Path] = {}
-    for member, lines in read_members(archive, lambda member: name_of(member) is not None):
-        name = str(name_of(member))
+    for member, lines in read_members(archive, lambda member: f"/{member}".endswith(endings)):
+        name = next(name for name in names if f"/{member}".endswith(f"/{name}"))
         if name in files:
             raise InputError(f"{archive}: holds more than one {name}")
         files[name] = folder / PurePosixPath(name).name

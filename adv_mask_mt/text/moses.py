@@ -18,7 +18,7 @@ _TYPOGRAPHIC = re.compile("[„“”–—´‘‚’…«»`]")
 
 
 class _Tokenizer(MosesTokenizer):
-    """sacremoses builds these two large sets anew for every word that ends in a full stop."""
+    """Keeps two large sets of characters that sacremoses rebuilds for every word that ends in a full stop."""
 
     _LOWER = frozenset(MosesTokenizer.IsLower)
 
@@ -54,7 +54,7 @@ class Moses(Pretokenizer):
         return words.lower() if self._style.lowercase else words
 
     def words(self, line: str) -> str:
-        """Tokenising twice would escape the escapes and split abbreviations that have lost their capital."""
+        """Tokenise a line unless it is tokenised already: a second pass would double escapes and split "dr."."""
         words = normalize(line)
         return words if self._is_tokenized(words) else self.tokenize(line)
 

@@ -12,32 +12,17 @@ from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, read_lines
 
 logger = logging.getLogger(__name__)
 
-MAX_COUNTED_SURPLUS = 100_000  # once files are known to differ, so many more lines are read for the message
+MAX_COUNTED_SURPLUS = 100_000  # once files are known to differ, this many more lines are counted for the message
 
 Row = tuple[str, ...]  # source and target; then their tokenised forms, if the corpus comes with them
 
 
 @dataclass(frozen=True)
 class Text:
-    """Rows that can be read once, and what messages call them."""
+    """A stream of rows, which can be read only once. `origin` names it in messages."""
 
     origin: str
     rows: Iterable[Row]
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Parallel text, and the rules of its standard preparation if it has one."""
-
-    source_lang: str
-    target_lang: str
-    train: Text
-    valid: Text | None = None
-    test: Text | None = None
-    name: str | None = None  # of a named corpus, and of its pre-tokeniser
-    max_words: int | None = None  # for training pairs
-    max_ratio: float | None = None
-    valid_every: int | None = None  # every so-manyth clean training pair is validation
 
 
 def find_text(
@@ -54,7 +39,7 @@ def find_text(
 
 
 def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[Row]:
-    """Line i of every file, for each i. Blank lines that end the files are no rows."""
+    """Yield line i of every file, for each i. Blank lines at the end of the files are left out."""
     return _without_trailing_blanks(zip_lines([(str(path), read_lines(path, encoding)) for path in paths]))
 
 
@@ -90,8 +75,8 @@ def _find_file(name: str) -> Path | None:
     return next((path for path in paths if path.exists()), None)
 
 
-def _is_blank(row: Iterable[str | None]) -> bool:
-    return not any(cell and not cell.isspace() for cell in row)
+def _is_blank(row: Iterable[str]) -> bool:
+    return not any(map(str.strip, row))
 
 
 def _without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
@@ -153,17 +138,15 @@ def _check_first_row(cells: Sequence[str], columns: tuple[int, int] | None, wher
         raise InputError(
             f"{where}: has no tab. Give a file of source<TAB>target rows, or the PREFIX that two aligned files share."
         )
-    if columns is None:
-        if not _is_blank(cells[2:]):
-            raise InputError(f"{where}: has {len(cells)} columns. Name the source and the target, as in --columns 1,2.")
-        return 2
-    if max(columns) > len(cells):
+    if columns is None and not _is_blank(cells[2:]):
+        raise InputError(f"{where}: has {len(cells)} columns. Name the source and the target, as in --columns 1,2.")
+    if columns and max(columns) > len(cells):
         raise InputError(f"{where}: has {len(cells)} columns, but --columns asks for column {max(columns)}")
-    return len(cells)
+    return len(cells) if columns else 2
 
 
 def _looks_quoted(row: Row, is_first: bool) -> bool:
-    """Speech is quoted too. Only doubled quotes, or quotes from the very first row on, point to a spreadsheet."""
+    """True if a spreadsheet seems to have added the quotes: they are doubled, or on both cells of the first row."""
     quoted = [cell for cell in row if _QUOTED_CELL.fullmatch(cell)]
     return any('""' in cell[1:-1] for cell in quoted) or (is_first and len(quoted) == 2)
 

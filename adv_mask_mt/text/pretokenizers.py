@@ -22,7 +22,7 @@ STYLES = {
 
 
 class Pretokenizer:
-    """The least that any model's input needs: composed Unicode (NFC), and single spaces for all white space."""
+    """The plain pre-tokeniser. It only composes Unicode (NFC) and turns all white space into single spaces."""
 
     def tokenize(self, line: str) -> str:
         """Words of a line that is known to be ordinary text."""

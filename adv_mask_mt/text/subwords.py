@@ -35,7 +35,7 @@ class Subwords(ABC):
         """Learn a model as near to `size` as the words allow."""
 
     def split(self, words: str) -> list[str]:
-        """Pieces of space-separated words. None is a control symbol or holds white space."""
+        """Split space-separated words into pieces. No piece is a control symbol or holds white space."""
         return list(chain.from_iterable(map(self._pieces.__getitem__, words.split())))
 
     @abstractmethod
@@ -131,7 +131,7 @@ class SubwordNmt(Subwords):
         *inner, last = (
             piece for part in parts for piece in apply_bpe.encode(part, self._ranks, {}, None, "@@", (0, 2), {})
         )
-        if last in CONTROL_SYMBOLS or last.endswith("@@"):  # one more cut, and it can only be read as text
+        if last in CONTROL_SYMBOLS or last.endswith("@@"):  # cut again, so that it is not read as markup
             inner, last = [*inner, last[:-1]], last[-1]
         return [*(f"{piece}@@" for piece in inner), last]
 

@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 PAUSE_SECONDS = 0.2
 
@@ -20,21 +21,16 @@ def windows_as_they_come(lines: Iterable[str], size: int) -> Iterator[list[str]]
             arrived.put(error)
 
     threading.Thread(target=read, daemon=True).start()
-    window: list[str] = []
-    while True:
-        try:
-            item = arrived.get(timeout=PAUSE_SECONDS if window else None)
-        except queue.Empty:
+    item: str | Exception | None = ""
+    while isinstance(item, str):
+        window: list[str] = []
+        with suppress(queue.Empty):  # a pause
+            while len(window) < size:
+                item = arrived.get(timeout=PAUSE_SECONDS if window else None)
+                if not isinstance(item, str):
+                    break
+                window.append(item)
+        if window:
             yield window
-            window = []
-            continue
-        if not isinstance(item, str):
-            break
-        window.append(item)
-        if len(window) == size:
-            yield window
-            window = []
-    if window:
-        yield window
     if item is not None:
         raise item

@@ -1,5 +1,6 @@
 """Reading the corpora, and dividing them."""
 
+import hashlib
 import json
 import shutil
 import zipfile
@@ -8,7 +9,7 @@ from itertools import combinations
 import pytest
 
 from adv_mask_mt.causal import readers
-from adv_mask_mt.causal.data import SPLITS, prepare, read_split
+from adv_mask_mt.causal.data import DATA_FORMAT, MANIFEST_FILE, SPLITS, prepare, read_split
 from adv_mask_mt.causal.sentences import Sentence, find_words
 from adv_mask_mt.errors import InputError
 from tests.causal import helpers
@@ -56,7 +57,7 @@ def test_the_splits_are_fixed_and_share_no_sentence(public_data, tmp_path, name,
 def semeval(folder, text):
     for name in ("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT"):
         (folder / name).write_bytes(text.replace("\n", "\r\n").encode())
-    return flat(readers.read_semeval(folder).parts["train"])
+    return flat(readers.READERS["semeval"](folder, None).parts["train"])
 
 
 def test_semevals_label_says_which_phrase_is_the_cause(tmp_path):
@@ -90,7 +91,7 @@ def test_the_middle_of_a_chain_in_scite_is_tagged_as_a_cause_and_counted(tmp_pat
     with zipfile.ZipFile(tmp_path / "scite.zip", "w") as archive:
         for half in ("train", "test"):
             archive.writestr(f"master/corpus/{half}-corpus.xml", f"<corpus>{item}</corpus>")
-    corpus = readers.read_scite(tmp_path / "scite.zip")
+    corpus = readers.READERS["scite"](tmp_path / "scite.zip", None)
     [sentence] = flat(corpus.parts["test"])
     assert sentence.tags == ("B-Cause", "O", "B-Cause", "O", "O", "B-Effect", "I-Effect")
     assert corpus.notes[readers.BOTH_ROLES] == 2
@@ -186,3 +187,12 @@ def test_words_keep_their_accents_and_punctuation_stands_alone():
     text = "\ufeffCafe\u0301's  smoke-fall,\t大雨 👩\u200d🚒!"
     expected = ["Cafe\u0301", "'", "s", "smoke", "-", "fall", ",", "大", "雨", "👩\u200d🚒", "!"]
     assert [text[start:end] for start, end in find_words(text)] == expected
+
+
+@pytest.mark.parametrize("line", ["[" * 200_000, "[]", "{}"], ids=["nested", "a list", "no words"])
+def test_bad_data_with_the_right_hash_is_refused(tmp_path, line):
+    (tmp_path / "test.jsonl").write_text(line)
+    splits = {"test": {"sha256": hashlib.sha256(line.encode()).hexdigest()}}
+    DATA_FORMAT.write(tmp_path / MANIFEST_FILE, {"splits": splits})
+    with pytest.raises(InputError, match=r"test\.jsonl.*damaged"):
+        read_split(tmp_path, "test")

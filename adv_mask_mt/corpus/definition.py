@@ -1,0 +1,20 @@
+"""The input of `prepare`."""
+
+from dataclasses import dataclass
+
+from adv_mask_mt.text.parallel_text import Text
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Parallel text, and the rules of its standard preparation if it has one."""
+
+    source_lang: str
+    target_lang: str
+    train: Text
+    valid: Text | None = None
+    test: Text | None = None
+    name: str | None = None  # of a named corpus, and of its pre-tokeniser
+    max_words: int | None = None  # longer training pairs are dropped
+    max_ratio: float | None = None  # and so are those whose sides differ more in length
+    valid_every: int | None = None  # every n-th clean training pair is held out for validation

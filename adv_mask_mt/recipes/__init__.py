@@ -1,4 +1,4 @@
-"""Named training settings. The YAML files here are the shipped recipes; docs/training.md has the format."""
+"""Named training settings. The YAML files here are the shipped recipes; docs/recipes.md has the format."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

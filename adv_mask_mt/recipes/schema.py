@@ -1,4 +1,4 @@
-"""The keys and values that a recipe's file may hold. docs/training.md describes them."""
+"""The keys and values that a recipe's file may hold. docs/recipes.md describes them."""
 
 import re
 from dataclasses import dataclass, fields
@@ -44,7 +44,7 @@ def _flags(section: Any) -> dict[str, list[str] | None]:
 FlagSection = Annotated[Any, BeforeValidator(_flags)]
 
 
-class _Strict(BaseModel):
+class _Strict(BaseModel, defer_build=True):  # `translate` imports this module and reads no recipe
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> dict[str, Any]:

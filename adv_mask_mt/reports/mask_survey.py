@@ -18,7 +18,7 @@ from adv_mask_mt.inference.loading import EXPORT_FILE, locate
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 from adv_mask_mt.translation.objectives.loss import BITS
-from adv_mask_mt.translation.probe import read_policy_checkpoint, restore_training
+from adv_mask_mt.translation.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 
 DRAWS = 1000  # masks drawn for each sentence

@@ -1,7 +1,6 @@
 """Finding a wrong flag or value before anything is written, with fairseq's own parser and builders."""
 
 import logging
-import math
 from argparse import Action, ArgumentError, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -11,11 +10,10 @@ from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.validation import suggestion
 
-_RANGES = {  # fairseq's parser takes any number for these
-    **dict.fromkeys(("dropout", "attention_dropout", "activation_dropout", "label_smoothing"), (0, 1)),
-    **dict.fromkeys(("lr", "weight_decay", "max_update", "max_epoch", "seed"), (0, math.inf)),
-    **dict.fromkeys(("max_tokens", "batch_size", "update_freq", "log_interval", "save_interval"), (1, math.inf)),
-}
+# fairseq's parser takes any number for these.
+_SHARES = ("dropout", "attention_dropout", "activation_dropout", "label_smoothing")
+_LEAST = dict.fromkeys(("lr", "weight_decay", "max_update", "max_epoch", "seed"), 0)
+_LEAST |= dict.fromkeys(("max_tokens", "batch_size", "update_freq", "log_interval", "save_interval"), 1)
 
 
 def parse(words: Sequence[str]) -> Namespace:
@@ -49,11 +47,11 @@ def _checked_value(stock: Callable[..., Any], action: Action, text: str) -> Any:
         choices = [str(choice) for choice in action.choices]
         listed = f" The choices are: {', '.join(choices)}" if len(choices) < 20 else ""
         raise InputError(f"{flag} cannot be {text!r}.{suggestion(text, choices)}{listed}")
-    least, most = _RANGES.get(action.dest, (None, None))
-    if least is not None and not all(least <= each <= most for each in (value if isinstance(value, list) else [value])):
-        raise InputError(
-            f"{flag} must be {f'{least} or more' if most == math.inf else f'from {least} to {most}'}, not {text}"
-        )
+    values = value if isinstance(value, list) else [value]
+    if action.dest in _SHARES and not 0 <= value <= 1:
+        raise InputError(f"{flag} must be from 0 to 1, not {text}")
+    if action.dest in _LEAST and not all(each >= _LEAST[action.dest] for each in values):
+        raise InputError(f"{flag} must be {_LEAST[action.dest]} or more, not {text}")
     return value
 
 
@@ -68,9 +66,8 @@ def rehearse(args: Namespace) -> None:
         task = tasks.setup_task(cfg.task)
         model = task.build_model(cfg.model)
         task.build_criterion(cfg.criterion)
-        optim.lr_scheduler.build_lr_scheduler(
-            cfg.lr_scheduler, optim.build_optimizer(cfg.optimizer, model.parameters())
-        )
+        optimizer = optim.build_optimizer(cfg.optimizer, model.parameters())
+        optim.lr_scheduler.build_lr_scheduler(cfg.lr_scheduler, optimizer)
     except InputError:
         raise
     except Exception as error:  # fairseq refuses a setting with an exception of any class

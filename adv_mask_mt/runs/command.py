@@ -61,9 +61,13 @@ def share_batch(flags: Flags, workers: int) -> Flags:
     return flags | shared
 
 
+def dictionaries(data: Path) -> set[bytes]:
+    return {path.read_bytes() for path in data.glob("dict.*.txt")}
+
+
 def fit_to_data(flags: Flags, data: Path) -> Flags:
     """The recipes share one embedding between the languages, which separate dictionaries cannot."""
-    if "share-all-embeddings" not in flags or len({path.read_bytes() for path in data.glob("dict.*.txt")}) < 2:
+    if "share-all-embeddings" not in flags or len(dictionaries(data)) < 2:
         return flags
     logger.info(f"{data} has a dictionary for each language, so only the decoder's embeddings are shared")
     return {name: flags[name] for name in flags if name != "share-all-embeddings"} | {

@@ -9,7 +9,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import EarlierStage, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import Hardware, command_flags
+from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, RESTART_FLAGS, STOP_FLAGS, WORKER_FLAGS, Run, Settings
 from adv_mask_mt.translation.schedule import translation_updates
 
@@ -62,16 +62,10 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
 
 
 def _checked_data(data: Path, main_data: Path) -> Path:
-    own, main = ({path.read_bytes() for path in folder.glob("dict.*.txt")} for folder in (data, main_data))
-    for folder, dictionaries in ((main_data, main), (data, own)):
-        if not dictionaries:
-            raise InputError(
-                f"{folder} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`."
-            )
-    if own != main:
-        raise InputError(
-            f"{data} has other dictionaries than {main_data}. Prepare one with --tokenizer-from the other."
-        )
+    if not dictionaries(data):
+        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
+    if dictionaries(data) != dictionaries(main_data):
+        raise InputError(f"{data} has other dictionaries than {main_data}. Prepare it with --tokenizer-from.")
     read_manifest(data)  # refuses a newer format
     return data
 

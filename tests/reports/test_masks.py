@@ -1,7 +1,9 @@
 """`adv-mask-mt masks`: its figures, and its page."""
 
+import runpy
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,10 +15,9 @@ from adv_mask_mt.reports.mask_page import by_frequency, by_position, mean_loss, 
 from adv_mask_mt.reports.mask_survey import Token, Word, losses_alone, survey
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.reader import read_lines
-from adv_mask_mt.translation.probe import probe
 from tests.comparison.helpers import Page
 from tests.support import toy
-from tests.support.commands import run
+from tests.support.commands import forked, run
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,7 @@ def test_the_survey_spells_the_validation_source_and_spends_the_mask_rate(compar
 
 def test_the_survey_agrees_with_the_probe_on_how_hard_random_tokens_are(comparison, learned, found):
     tokens = [token for sentence in found.sentences for word in sentence for token in word.tokens]
+    probe = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "multi30k" / "probe_policy.py"))["probe"]
     probed = probe(learned / "checkpoints" / "checkpoint_last.pt", comparison.data, repeats=30)
     assert mean_loss(tokens) == pytest.approx(probed.random_loss, rel=0.1)
 
@@ -92,7 +94,7 @@ def test_the_page_shows_corpus_text_as_text_and_needs_no_network(learned, found,
 
 def test_an_actor_critic_run_gets_a_page_of_whole_words(comparison, tmp_path):
     flags = "--recipe actor-critic --cpu --max-update 12 --max-tokens 256 --log-interval 2 --policy-lr 0.01"
-    run("adv-mask-mt", "train", comparison.data, flags, "--out", tmp_path / "run").ok()
+    forked("adv-mask-mt", "train", comparison.data, flags, "--out", tmp_path / "run").ok()
     found = survey(tmp_path / "run")
     chances = [{token.chance for token in word.tokens} for words in found.sentences for word in words]
     assert any(len(word.tokens) > 1 for word in found.sentences[0]) and all(len(each) == 1 for each in chances)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Install into .venv, then run ruff, mypy and the tests. Arguments go to pytest.
+# Install into .venv, then run ruff, mypy, import-linter and the tests. Arguments go to pytest.
+# With --quick as the first argument, run only ruff and the unit tests.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
@@ -9,6 +10,15 @@ install dev
 cd "$root"
 ruff check .
 ruff format --check .
-mypy
-lint-imports --no-cache
-pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+pytest=(pytest --numprocesses auto --maxprocesses 4 --dist loadfile)
+[[ ${1:-} != --quick ]] || exec "${pytest[@]}" -m "not system" "${@:2}"
+
+# mypy uses one core, so the tests do not wait for it.
+report=$(mktemp)
+trap 'rm -f "$report"' EXIT
+(mypy && lint-imports --no-cache) &> "$report" &
+status=0
+"${pytest[@]}" "$@" || status=$?
+wait $! || status=$?
+cat "$report"
+exit "$status"

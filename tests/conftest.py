@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from adv_mask_mt.compat.patching import Overlay
+from tests.support import hydra_shortcut
+
 pytest_plugins = ["tests.support.comparisons"]
 
 # Test processes run side by side, and workers talk on the loopback interface only.
@@ -14,10 +17,37 @@ os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# A test that needs one of these is a system test, with no need to say so.
+SYSTEM_FIXTURES = {"comparison", "public_data", "samples"}
+SLOWEST_FILES = ["test_end_to_end.py", "test_compare.py", "test_workers.py", "test_train.py", "test_training.py"]
+
+
 def pytest_configure(config):
     """Only `-m cuda` sees the GPUs. Many commands take one where they can, and the other tests expect a CPU."""
     if not config.option.markexpr.startswith("cuda"):
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    config.option.loadscopereorder = False  # xdist would start with the files that have the most tests
+    hydra_shortcut.install()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """Slow files run first and files of unit tests last, so that xdist's workers end together."""
+    for item in items:
+        if SYSTEM_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.system)
+    yield
+    slow = {item.path for item in items if item.get_closest_marker("system")}
+    places = {name: place for place, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: (item.path not in slow, places.get(item.path.name, len(places)), item.path))
+
+
+@pytest.fixture
+def forked_trainer(monkeypatch):
+    """Makes `train`, called in this process, start its trainer as a fork."""
+    from tests.support.commands import forks
+
+    monkeypatch.setattr("adv_mask_mt.runs.launch.sys", Overlay(sys, executable=str(forks() / "python")))
 
 
 @pytest.fixture(scope="session")

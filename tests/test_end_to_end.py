@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import signal
-import site
 import subprocess
 import sys
 import venv
@@ -16,9 +15,10 @@ import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.scoring.scores import score
-from tests.support.commands import BIN, MODEL, PLUGIN, TRAINING, python, run
+from tests.support.commands import BIN, MODEL, PLUGIN, ROOT, TRAINING, forked, python, run
 
-ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.system
+
 INPUTS = ROOT / "tests" / "fixtures" / "inputs"
 SOURCE, TARGET = "Den kleinen Hund hat die Katze gesehen.", "The cat has seen the small dog."
 
@@ -35,7 +35,7 @@ def installed(tmp_path_factory):
     interpreter = folder / "env" / "bin" / "python"
     run("python", "-m pip --python", interpreter, "install --no-deps --no-index", *folder.glob("*.whl")).ok()
     (packages,) = folder.glob("env/lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
+    (packages / "dependencies.pth").write_text("\n".join(path for path in sys.path if Path(path).resolve() != ROOT))
     shutil.rmtree(folder / "source")
     return interpreter.parent
 
@@ -62,7 +62,8 @@ def translator(demo):
 def exports(demo):
     formats = {"fairseq": "", "ctranslate2": "--format ctranslate2", "int8": "--format ctranslate2 --int8"}
     for name, flags in formats.items():
-        run("adv-mask-mt", "export", demo, "--out", demo.parent / name, flags).ok()
+        start = run if name == "int8" else forked
+        start("adv-mask-mt", "export", demo, "--out", demo.parent / name, flags).ok()
     return {name: demo.parent / name for name in formats}
 
 
@@ -155,7 +156,9 @@ def test_stock_fairseq_reads_an_export(demo, exports):
 
 def test_an_export_can_be_fine_tuned(demo, exports, tmp_path):
     flags = "--recipe demo --max-update 1 --finetune-from-model"
-    result = run("adv-mask-mt", "train", demo / "data", flags, exports["fairseq"] / "model.pt", "--out", tmp_path).ok()
+    result = forked(
+        "adv-mask-mt", "train", demo / "data", flags, exports["fairseq"] / "model.pt", "--out", tmp_path
+    ).ok()
     assert float(re.search(r"ppl ([\d.]+)", result.output)[1]) < 2
 
 
@@ -175,7 +178,7 @@ assert "torch" not in sys.modules
 
 
 def test_an_export_never_overwrites_and_a_newer_one_is_refused(demo, exports, tmp_path):
-    run("adv-mask-mt", "export", demo, "--out", exports["fairseq"]).refused("exists already")
+    forked("adv-mask-mt", "export", demo, "--out", exports["fairseq"]).refused("exists already")
     record = shutil.copytree(exports["int8"], tmp_path / "copy") / "export.json"
     record.write_text(json.dumps({**json.loads(record.read_text()), "version": 2}))
     with pytest.raises(InputError, match="export format version 2 is newer"):

@@ -7,8 +7,11 @@ import pytest
 
 from adv_mask_mt.causal.scores import COUNTS, span_score
 from adv_mask_mt.comparison.results import unpack
-from tests.examples.test_examples import EXAMPLES
-from tests.support.commands import run
+from tests.support.commands import ROOT, run
+
+pytestmark = pytest.mark.system
+
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from adv_mask_mt.causal.encoder import Encoder, windows
 from adv_mask_mt.causal.heads import HEADS
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.causal.settings import Settings
-from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers
 
 MASKING = list(STRATEGIES)

@@ -14,7 +14,9 @@ from adv_mask_mt.causal.folder import load_tensors
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.system.storage import lock_folder
 from tests.causal import helpers
-from tests.support.commands import BIN, python, run
+from tests.support.commands import BIN, forked, python
+
+pytestmark = pytest.mark.system
 
 QUICK = {"lr": 3e-3, "head_lr": 1e-2, "batch_size": 16, "policy_lr": 1e-2}
 QUICK_FLAGS = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in QUICK.items())
@@ -160,7 +162,7 @@ def test_extract_answers_each_line_with_offsets_into_it(trained):
         "rain meets fire here.",
         '"<b>\u2028</b>"',
     ]
-    output = run("adv-mask-mt", "causal extract", trained, stdin="".join(f"{line}\n" for line in lines)).ok().output
+    output = forked("adv-mask-mt", "causal extract", trained, stdin="".join(f"{line}\n" for line in lines)).ok().output
     records = [json.loads(line) for line in output.splitlines()]
     assert [record["text"] for record in records] == lines
     assert records[0]["causes"] == [{"text": "Heavy\train", "start": 7, "end": 17}]
@@ -215,7 +217,7 @@ def test_no_folder_is_overwritten_or_shared(causal, train, encoder, tagged_data,
     train("pretrained").refused("is not a run of `causal train`")
     with lock_folder(tmp_path / "run"):
         arguments = [tagged_data, "--out", tmp_path / "run", "--encoder", Path(encoder)]
-        run("adv-mask-mt", "causal train", *arguments).refused("another live run")
+        forked("adv-mask-mt", "causal train", *arguments).refused("another live run")
     causal("train", tmp_path, "--out", tmp_path / "run").refused("causal prepare")
 
 

@@ -14,7 +14,7 @@ from adv_mask_mt.reports.comparison_page import write_reports
 from adv_mask_mt.scoring.scores import score
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import MARKUP, Page
-from tests.support.commands import python, run
+from tests.support.commands import forked, python, run
 from tests.support.comparisons import SMALL
 
 
@@ -122,7 +122,7 @@ def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, r
 
 def test_the_results_name_the_threads_that_a_run_had(comparison, tmp_path):
     command = ("compare", comparison.data, "--recipes", comparison.recipes[0], "--seeds 7 --out", tmp_path, SMALL)
-    run("adv-mask-mt", *command, "--threads 0").refused("--threads must be 1 or more")
+    forked("adv-mask-mt", *command, "--threads 0").refused("--threads must be 1 or more")
     run("adv-mask-mt", *command, "--threads 2 --max-update 12").ok()
     one, more = (Results.read(out / "results.json").runs["control", 7].training for out in (comparison.out, tmp_path))
     # MKL gives torch no more threads than there are physical cores.
@@ -136,7 +136,7 @@ def test_merging_needs_only_the_results_file(comparison, tmp_path):
     run("adv-mask-mt", "compare --merge", file, "--out", tmp_path / "report").ok()
     for name in ("table.md", "report.html"):
         assert (tmp_path / "report" / name).read_text() == (comparison.out / name).read_text()
-    run("adv-mask-mt", "compare --merge", file, "--seeds 1 --out", tmp_path).refused("trains nothing")
+    forked("adv-mask-mt", "compare --merge", file, "--seeds 1 --out", tmp_path).refused("trains nothing")
 
 
 @pytest.mark.parametrize("command", ["compare", "masks"])

@@ -58,6 +58,7 @@ def test_unequal_budgets_and_devices_are_pointed_out():
     assert "times do not compare" in notes(results)
 
 
+@pytest.mark.system
 def test_results_from_two_machines_merge_into_those_of_one(tmp_path):
     parts = [saved(made_up(RATES, seeds), tmp_path / f"{seeds[0]}.json") for seeds in ([3], [1, 2])]
     table = merge(parts, tmp_path / "all")

@@ -1,6 +1,6 @@
 """The start-up hook, and the patches that stock fairseq needs in order to run.
 
-The other patches are tested through the real commands, in tests/training.
+The other patches are tested through the real commands, in tests/translation.
 """
 
 import dataclasses
@@ -21,7 +21,7 @@ from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation.safeguards.literals import evaluate_literal
 from tests.support.commands import python
-from tests.translation.safeguards.test_mistakes import TouchesWhenUnpickled
+from tests.support.files import TouchesWhenUnpickled
 
 
 def test_starting_python_imports_nothing_heavy():
@@ -102,3 +102,10 @@ def test_a_patch_is_applied_once():
     wrap(owner, "function", plus_one)
     wrap(owner, "function", plus_one)
     assert owner.function() == 2
+
+
+@pytest.mark.system
+def test_the_encoder_runs_on_a_prerelease_of_torch():
+    code = "import torch; torch.__version__ = type(torch.__version__)('2.8.0a0+34c6371d24.nv25.08')\n"
+    code += "from tests.support import toy; print(toy.build()[1](**toy.batch()['net_input'])[0].shape[-1])"
+    assert python(code).ok().output.split()[-1] == "44"

@@ -3,15 +3,18 @@
 import os
 import re
 import subprocess
-import sys
 from itertools import islice
 from pathlib import Path
 
 import pytest
 
+from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.scoring.scores import score
 from adv_mask_mt.text.reader import read_lines
 from tests.corpus import helpers
+from tests.support.commands import forks
+
+pytestmark = pytest.mark.system
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TINY = [
@@ -28,7 +31,7 @@ TINY = [
 def run_example(tmp_path):
     """Run an example's three scripts. Returns the run's folder, and the name and value of each BLEU printed."""
     environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}",
         "ADV_MASK_MT_CACHE": str(tmp_path / "cache"),
         "no_proxy": "127.0.0.1",
     }
@@ -56,6 +59,17 @@ def bleu(run, suffix, **options):
     return f"{score(hypotheses, references, **options).bleu.score:.2f}"
 
 
+def updates_with(run, figure):
+    return [update for update, value in Run(run).history().curve("train_inner", figure) if value]
+
+
+def assert_pretrained_and_then_translated(run):
+    """Two updates of MLM alone and three of translation, all against a policy that learns."""
+    assert updates_with(run, "nll_loss") == [3, 4, 5]
+    for figure in ("mask_rate", "mlm_loss", "reward"):
+        assert updates_with(run, figure) == [1, 2, 3, 4, 5], figure
+
+
 def first_pairs(prefix, count):
     return list(islice(zip(*(read_lines(Path(f"{prefix}.{lang}")) for lang in ("de", "en")), strict=True), count))
 
@@ -71,7 +85,8 @@ def test_iwslt14_baseline_in_the_other_direction_on_synthetic_text(run_example):
         ("BLEU", bleu(run, "tok.de", tokenize="none"), "case:mixed", "tok:none"),
         ("BLEU", bleu(run, "de", lowercase=True), "case:lc", "tok:13a"),
     ]
-    assert "iwslt14-plain" in (run / "run.json").read_text()
+    assert updates_with(run, "nll_loss") == [1, 2, 3, 4, 5]
+    assert updates_with(run, "mlm_loss") == updates_with(run, "mask_rate") == []
 
 
 def test_iwslt14_on_samples_of_the_real_files(run_example, public_data):
@@ -80,7 +95,7 @@ def test_iwslt14_on_samples_of_the_real_files(run_example, public_data):
         members[f"de-en/train.tags.de-en{path.suffix}"] = path.read_bytes()
     run, scores = run_example("iwslt14", {"de-en.tgz": members}, [], ["--pretrain-updates=2"])
     assert [value for _, value, *_ in scores] == [bleu(run, "tok.en", tokenize="none"), bleu(run, "en", lowercase=True)]
-    assert "mlm_loss" in (run / "train.log").read_text()
+    assert_pretrained_and_then_translated(run)
 
 
 def test_wmt14_on_samples_of_the_real_files(run_example, public_data):
@@ -95,4 +110,4 @@ def test_wmt14_on_samples_of_the_real_files(run_example, public_data):
         ("compound-split BLEU", bleu(run, "tok.de", tokenize="none", compound_split=True), "case:mixed", "tok:none"),
         ("BLEU", bleu(run, "de"), "case:mixed", "tok:13a"),
     ]
-    assert "mlm_loss" in (run / "train.log").read_text()
+    assert_pretrained_and_then_translated(run)

@@ -21,6 +21,8 @@ from adv_mask_mt.recipes import Decoding
 from tests.support import toy
 from tests.support.commands import Training
 
+pytestmark = pytest.mark.system
+
 
 def untrained(toy_data, folder, flags=""):
     training = Training(shutil.copytree(toy_data, folder / "data"), folder)

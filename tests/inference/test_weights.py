@@ -14,6 +14,8 @@ from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from tests.support.commands import PLUGIN, Training, fairseq
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
 def training(toy_data, tmp_path_factory):

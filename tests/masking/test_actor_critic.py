@@ -54,6 +54,7 @@ def test_the_reward_is_the_relative_rise_in_loss_and_is_bounded():
     assert ratio_reward(masked, clean).tolist() == [0.5, 0, 0, 0, MOST_REWARD]
 
 
+@pytest.mark.system
 def test_exploring_finds_the_planted_words(learner):
     strategy = masker(learner, lr=3e-3, entropy_weight=0.1)
     assert planted_share(strategy) == pytest.approx(0.1, abs=0.02)
@@ -61,6 +62,7 @@ def test_exploring_finds_the_planted_words(learner):
     assert planted_share(strategy) > 0.35  # a perfect policy has 0.45, since many sentences hold fewer than two
 
 
+@pytest.mark.system
 def test_the_critics_error_falls_below_that_of_the_best_constant():
     def error_and_variance():
         log = explore(learner, rows=4000)

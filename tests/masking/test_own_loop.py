@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PAGE = Path(__file__).parents[2] / "docs" / "masking.md"
 
 
+@pytest.mark.system
 def test_the_example_learns_to_mask_the_noise_and_imports_no_fairseq():
     code = re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
     printed = subprocess.check_output(

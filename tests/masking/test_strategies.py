@@ -96,6 +96,7 @@ def test_the_policy_scores_a_sentence_alike_with_padding_on_either_side():
 
 
 @pytest.mark.parametrize("credit", ["sentence", "token"])
+@pytest.mark.system
 def test_the_policy_finds_the_planted_tokens(credit):
     learner = masker("reinforce", credit=credit, lr=3e-3)
     assert planted_share(learner) == pytest.approx(0.1, abs=0.02)
@@ -103,6 +104,7 @@ def test_the_policy_finds_the_planted_tokens(credit):
     assert planted_share(learner) > 0.3
 
 
+@pytest.mark.system
 def test_the_entropy_bonus_holds_off_collapse():
     entropy = {}
     for weight in (0.0, 2.0):

@@ -6,7 +6,9 @@ import adv_mask_mt
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.scoring.scores import score
 from tests.support import toy
-from tests.support.commands import run
+from tests.support.commands import forked
+
+pytestmark = pytest.mark.system
 
 SMALLER = {
     "convs2s": "--encoder-layers '[(32, 3)]' --decoder-layers '[(32, 3)]' --encoder-embed-dim 32 "
@@ -20,7 +22,7 @@ SMALLER = {
 def test_a_baseline_learns_translates_and_exports(tmp_path, recipe):
     data = toy.write_data_bin(tmp_path / "data", toy.pairs(2000, 1), toy.pairs(20, 2))
     budget = "--warmup-updates 30 --lr 0.01 --max-tokens 256 --dropout 0 --cpu-bf16 auto"
-    run("adv-mask-mt", "train", data, f"--recipe {recipe} {SMALLER[recipe]} {budget} --out", tmp_path / "run").ok()
+    forked("adv-mask-mt", "train", data, f"--recipe {recipe} {SMALLER[recipe]} {budget} --out", tmp_path / "run").ok()
     export(tmp_path / "run", tmp_path / "export")
     sources, references = zip(*toy.pairs(50, 3), strict=True)
     translations = adv_mask_mt.load(tmp_path / "run").translate(sources)

@@ -1,27 +1,13 @@
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import pytest
 
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding, load_recipe, shipped
-from adv_mask_mt.recipes.flags import describe_changes, parse_flags
 from adv_mask_mt.runs.command import Hardware, share_batch
-from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.stages import plan
 from adv_mask_mt.translation import config
+from tests.recipes.helpers import expanded
 
 BASELINES = ["convs2s", "mask-predict"]
-
-
-def expanded(name, own=(), gpu=False, workers=1):
-    """What fairseq's own parser makes of the recipe."""
-    with TemporaryDirectory() as data:
-        Path(data, "dict.src.txt").touch()
-        (stage,) = plan(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
-    stage.args.data = None
-    return stage.args
 
 
 @pytest.mark.parametrize("name", [name for name, path in shipped().items() if path.parent.name != "parts"])
@@ -165,9 +151,3 @@ def test_the_command_lists_every_recipe_and_shows_one_as_a_file_that_means_the_s
     assert main(["recipes", str(path)]) == 0
     path.write_text(capsys.readouterr().out)
     assert "extends" not in path.read_text() and load_recipe(str(path)) == before
-
-
-def test_settings_are_compared_by_value():
-    old = {"lr": ["1e-3"], "adam-betas": ["(0.9,0.98)"], "seed": ["07"], "dropout": ["0.1"], "fp16": []}
-    new = {"lr": ["0.001"], "adam-betas": ["(0.9, .98)"], "seed": ["7"], "dropout": ["0.2"]}
-    assert describe_changes(old, new, "--") == ["--dropout is 0.2 against 0.1", "--fp16 is not set against set"]

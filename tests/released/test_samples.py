@@ -89,6 +89,7 @@ def test_a_stored_tokenizer_encodes_text_as_it_did(command, origin):
         assert Path(f"new/train.{name}").read_bytes() == Path(f"data/test.{name}").read_bytes()
 
 
+@pytest.mark.usefixtures("forked_trainer")
 def test_the_stopped_run_goes_on_from_update_10_to_30(command):
     before = last_checkpoint("stopped")
     command("train data --recipe tiny.yaml --out stopped --cpu", STOPPED, "--max-update 30").ok()
@@ -126,6 +127,7 @@ def test_resuming_restores_the_policy_exactly(command, samples, run, flags, upda
     assert optimizer_steps(after) == {"stopped": {0}, "finished": {301}}[run]
 
 
+@pytest.mark.usefixtures("forked_trainer")
 def test_the_finished_run_started_again_trains_nothing_and_takes_new_beam_settings(command):
     def state():
         checkpoints = {path.name: path.read_bytes() for path in Path("finished/checkpoints").glob("*.pt")}

@@ -12,6 +12,8 @@ import adv_mask_mt
 from tests.released.helpers import assert_holds, read_json, read_lines
 from tests.support.commands import Training, fairseq, run
 
+pytestmark = pytest.mark.system
+
 LOGGED = ["loss", "translation_loss", "nll_loss", "mlm_loss", "divergence", "mask_rate", "policy_entropy"]
 LOGGED_BY = {"reinforce": ["reward", "policy_loss"], "actor_critic": ["ratio_reward", "critic_loss"]}
 

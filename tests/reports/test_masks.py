@@ -9,12 +9,13 @@ import pytest
 import torch
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.learner import Learner
 from adv_mask_mt.masking.masker import MaskSettings, Sentences
+from adv_mask_mt.masking.reinforce import ReinforceMasker
 from adv_mask_mt.reports.mask_page import by_frequency, by_position, mean_loss, rank_words, write_mask_page
 from adv_mask_mt.reports.mask_survey import Token, Word, losses_alone, survey
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.reader import read_lines
+from adv_mask_mt.translation.models.adapter import adapt
 from tests.comparison.helpers import Page
 from tests.support import toy
 from tests.support.commands import forked, run
@@ -36,7 +37,7 @@ def test_chances_are_those_of_drawing_without_replacement():
     scores, maskable = torch.tensor([0.6, 0.3, 0.1, 5.0]).log(), torch.tensor([True, True, True, False])
     # Two of three are drawn, so each is masked unless the other two come first, in either order.
     left_out = [0.03 / 0.7 + 0.03 / 0.9, 0.06 / 0.4 + 0.06 / 0.9, 0.18 / 0.4 + 0.18 / 0.7]
-    learner = Learner(MaskSettings(rate=2 / 3), torch.nn.Linear(1, 1))
+    learner = ReinforceMasker(MaskSettings(rate=2 / 3, width=8, heads=1))
     learner.policy.forward = lambda features, padding: features
     sentence = Sentences(scores[None], torch.zeros(1, 4, dtype=torch.bool), maskable[None], maskable[None])
     chances = learner.chances(sentence, draws=40_000).tolist()
@@ -47,7 +48,7 @@ def test_chances_are_those_of_drawing_without_replacement():
 def test_a_tokens_loss_is_that_of_guessing_it_from_all_the_others():
     task, model, criterion = toy.build()
     tokens = task.source_dictionary.encode_line("s1 s2 s3").long()
-    losses = losses_alone(model.eval(), criterion, tokens)
+    losses = losses_alone(adapt(model.eval()), criterion, tokens)
     for place in range(3):
         hidden = tokens.index_fill(0, torch.tensor(place), task.source_dictionary.bos())
         state = criterion.mlm_head(model.encoder(hidden[None])["encoder_out"][0][place, 0])

@@ -40,6 +40,8 @@ def test_a_stage_keeps_its_own_flags_and_length_and_shares_the_rest(recipe, toy_
     assert (first.finetune_from_model, last.finetune_from_model) == ("base.pt", f"{first.save_dir}/checkpoint_last.pt")
 
 
+@pytest.mark.system
+@pytest.mark.usefixtures("forked_trainer")
 def test_stages_give_the_weights_of_their_typed_commands_and_are_never_repeated(recipe, toy_data, tmp_path):
     run, typed = Run(tmp_path / "run"), Run(tmp_path / "typed")
     assert train(toy_data, recipe, run) == 0

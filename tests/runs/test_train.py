@@ -15,7 +15,8 @@ from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
-from tests.support.commands import BIN, free_port, run, words
+from tests.support.commands import BIN, forked, forks, free_port, run, words
+from tests.support.files import file_size_limit
 
 FLAGS = {"lr": ["0.001"], "max-update": ["10"]}
 
@@ -33,14 +34,15 @@ def saved_update(folder):
     return load_data_only(folder / "checkpoints" / "checkpoint_last.pt")["optimizer_history"][-1]["num_updates"]
 
 
+@pytest.mark.system
 def test_ctrl_c_saves_a_second_run_is_refused_and_the_same_command_resumes(toy_data, tmp_path):
     command = ("train", toy_data, "--recipe demo --total-num-update 1000 --out", tmp_path)
     with subprocess.Popen(
-        [BIN / "adv-mask-mt", *words(*command, "--max-update 100000")], stderr=subprocess.PIPE, text=True
+        [forks() / "adv-mask-mt", *words(*command, "--max-update 100000")], stderr=subprocess.PIPE, text=True
     ) as process:
         try:
             assert any(line.startswith("update 10 of 100000: loss") for line in process.stderr)
-            run("adv-mask-mt", *command).refused(tmp_path, "another live run")
+            forked("adv-mask-mt", *command).refused(tmp_path, "another live run")
         finally:
             process.send_signal(signal.SIGINT)
         said = process.stderr.read()
@@ -48,12 +50,13 @@ def test_ctrl_c_saves_a_second_run_is_refused_and_the_same_command_resumes(toy_d
     stopped = saved_update(tmp_path)
     assert f"Stopped after update {stopped}" in said
 
-    resumed = run("adv-mask-mt", *command, f"--max-update {stopped + 3}").ok()
+    resumed = forked("adv-mask-mt", *command, f"--max-update {stopped + 3}").ok()
     assert "fairseq-train " in resumed.output and "--max-update was 100000" in resumed.output
     assert saved_update(tmp_path) == stopped + 3
     assert f"@ {stopped} updates)" in (tmp_path / "train.log").read_text()
 
 
+@pytest.mark.system
 def test_killing_train_outright_makes_the_trainer_save_and_leave(toy_data, tmp_path):
     flags = words("train", toy_data, "--recipe demo --max-update 100000 --save-interval 100000 --out", tmp_path)
     with subprocess.Popen([BIN / "adv-mask-mt", *flags], stderr=subprocess.PIPE, text=True) as process:
@@ -65,21 +68,16 @@ def test_killing_train_outright_makes_the_trainer_save_and_leave(toy_data, tmp_p
     assert saved_update(tmp_path) >= 10
 
 
+@pytest.mark.system
 def test_under_torchrun_the_workers_share_the_recipes_batch(toy_data, tmp_path):
     launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()} -m adv_mask_mt"
-    run(
-        "python",
-        "-m torch.distributed.run",
-        launch,
-        "train",
-        toy_data,
-        "--recipe demo --cpu --max-update 2 --out",
-        tmp_path,
-    ).ok()
+    command = ("train", toy_data, "--recipe demo --cpu --max-update 2 --out", tmp_path)
+    forked("python", "-m torch.distributed.run", launch, *command).ok()
     cfg = load_data_only(tmp_path / "checkpoints" / "checkpoint_last.pt")["cfg"]
     assert (cfg["distributed_training"]["distributed_world_size"], cfg["dataset"]["max_tokens"]) == (2, 512)
 
 
+@pytest.mark.system
 def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     """This is how `train` runs on a machine with two GPUs."""
     (tmp_path / "sitecustomize.py").write_text("import torch; torch.cuda.device_count = lambda: 2")
@@ -87,7 +85,7 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     def train(flags):
         workers = f"--cpu --distributed-world-size 2 --distributed-init-method tcp://127.0.0.1:{free_port()}"
         command = ("train", toy_data, "--recipe demo", workers, flags, "--out", tmp_path / "run")
-        return run("adv-mask-mt", *command, environment={"PYTHONPATH": str(tmp_path)})
+        return forked("adv-mask-mt", *command, environment={"PYTHONPATH": str(tmp_path)})
 
     train("--lr 1e9 --no-save").refused("training diverged")
     output = train("--pretrain-updates 2 --max-update 4 --warmup-updates 10 --log-format simple").ok().output
@@ -96,6 +94,21 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     assert [update for update, _ in Run(tmp_path / "run").history().curve("valid", "loss")] == [3, 4]
     assert state["adv_mask_mt"]["version"] == 1
     assert state["last_optimizer_state"]["param_groups"][0]["lr"] == pytest.approx(0.006 * 2 / 10)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(("flags", "full"), [("", "tensorboard"), ("--tensorboard-logdir ''", "metrics.jsonl")])
+def test_a_disk_that_fills_with_figures_ends_training_with_one_message(toy_data, tmp_path, flags, full):
+    """An update adds more to TensorBoard's file than to metrics.jsonl."""
+    only_updates = "--no-save --disable-validation --max-tokens 32 --log-interval 1 --max-update 300"
+    command = ("train", toy_data, "--recipe demo", only_updates, flags, "--out", tmp_path)
+    limit, program = 20_000, forks() / "adv-mask-mt"
+    with file_size_limit(limit):
+        result = run(program, *command)
+    result.refused(f"adv-mask-mt train: error: could not write {tmp_path}", "File too large")
+    assert result.output.count("File too large") == 1
+    filled = {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*") if path.stat().st_size == limit}
+    assert filled == {full, "train.log"}  # a full log does not stop training
 
 
 def test_repeating_a_restart_resumes_it(started, toy_data):
@@ -165,6 +178,7 @@ def test_a_newer_run_folder_is_refused(started, toy_data):
         started.begin(toy_data, Settings("demo", FLAGS))
 
 
+@pytest.mark.system
 def test_a_folder_without_data_is_refused(tmp_path):
-    run("adv-mask-mt", "train", tmp_path, "--recipe demo --out", tmp_path / "run").refused("holds no prepared data")
+    forked("adv-mask-mt", "train", tmp_path, "--recipe demo --out", tmp_path / "run").refused("holds no prepared data")
     assert not (tmp_path / "run").exists()

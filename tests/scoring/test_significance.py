@@ -54,10 +54,12 @@ def percentile_coverage(noise):
 
 
 @pytest.mark.parametrize("source", NOISES)
+@pytest.mark.system
 def test_three_seeds_cover_the_true_difference_whatever_the_noise_comes_from(source):
     assert 0.91 <= coverage(NOISES[source]) <= 0.995
 
 
+@pytest.mark.system
 def test_resampling_the_seeds_as_well_would_cover_too_seldom():
     assert percentile_coverage(NOISES["seeds"]) < 0.88
 

@@ -1,14 +1,15 @@
-"""Running the real commands. Most are forked from a process that has imported fairseq, which saves seconds each."""
+"""Running the real commands: with `run` in a fresh process, or with `forked`, which saves seconds each time."""
 
-import importlib
+import atexit
+import functools
 import json
-import multiprocessing
 import os
 import shlex
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,9 @@ import torch
 
 from adv_mask_mt.compat.stack import load_data_only
 
-BIN = Path(sys.executable).parent
+ROOT = Path(__file__).resolve().parents[2]
+PYTHON = sys.executable
+BIN = Path(PYTHON).parent
 OBSERVER = Path(__file__).with_name("observer.py")
 TIMEOUT = 400
 
@@ -29,9 +32,7 @@ TRAINING = (
     "--optimizer adam --lr 0.003 --lr-scheduler inverse_sqrt --warmup-updates 3 --batch-size 8 --num-workers 0 "
     "--log-format json --log-interval 1"
 )
-
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["fairseq_cli.train", "torch._dynamo", __name__])
+_starting = threading.Lock()
 
 
 @dataclass
@@ -79,33 +80,63 @@ def python(code, *parts, **options):
     return run("python", "-c", shlex.quote(code), *parts, **options)
 
 
-def _in_fork(command, arguments, requests, log):
-    with Path(log).open("ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    os.environ["OBSERVER"] = json.dumps(requests, default=str)
-    sys.argv = [f"fairseq-{command}", *arguments]
-    if requests:
-        importlib.import_module("tests.support.observer").install()
-    try:
-        importlib.import_module(f"fairseq_cli.{command}").cli_main()
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        sys.exit(1)
+@functools.cache
+def _start_fork_server():
+    folder = tempfile.TemporaryDirectory()
+    address = f"{folder.name}/socket"
+    programs = ("python", "adv-mask-mt", *(path.name for path in BIN.glob("fairseq-*")))
+    for program in programs:
+        client = shlex.join([PYTHON, "-IS", str(OBSERVER.with_name("fork_client.py")), address, program])
+        Path(folder.name, program).write_text(f'#!/bin/sh\nexec {client} "$@"\n')
+        Path(folder.name, program).chmod(0o755)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address)
+        listener.listen()
+        server = subprocess.Popen(
+            [PYTHON, "-u", "-m", "tests.support.fork_server", str(listener.fileno()), f"{folder.name}/python"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            cwd=ROOT,
+            start_new_session=True,
+        )
+    atexit.register(folder.cleanup)
+    atexit.register(server.communicate)
+    return Path(folder.name)
+
+
+def forks():
+    """A folder like BIN, whose `python`, `adv-mask-mt` and `fairseq-*` run in forks. See fork_server.py."""
+    with _starting:
+        return _start_fork_server()
+
+
+def forked(program, *parts, **options):
+    return run(forks() / program, *parts, **options)
 
 
 class Started:
+    """A forked `fairseq-COMMAND`. Any `requests` go to observer.py."""
+
     def __init__(self, command, *parts, **requests):
-        self.log = tempfile.NamedTemporaryFile()  # noqa: SIM115  (closed in `wait`)
-        self.process = _forks.Process(target=_in_fork, args=(command, words(*parts), requests, self.log.name))
-        self.process.start()
+        program = [forks() / "python", OBSERVER] if requests else [forks() / f"fairseq-{command}"]
+        self.log = tempfile.TemporaryFile("a+")  # noqa: SIM115  (closed in `wait`)
+        self.process = subprocess.Popen(
+            [*program, *words(*parts)],
+            stdin=subprocess.DEVNULL,
+            stdout=self.log,
+            stderr=self.log,
+            env={**os.environ, "OBSERVER": json.dumps(requests, default=str)},
+        )
 
     def wait(self):
-        self.process.join(TIMEOUT)
-        if self.process.is_alive():
-            self.process.kill()
         with self.log:
-            return Result(self.process.exitcode, Path(self.log.name).read_text())
+            try:
+                self.process.wait(TIMEOUT)
+            finally:
+                self.process.kill()
+            self.log.seek(0)
+            return Result(self.process.returncode, self.log.read())
 
 
 def fairseq(command, *parts, **requests):

@@ -1,10 +1,13 @@
 """One real comparison, which the tests of `compare` and `masks` share."""
 
+import os
+import pickle
 import signal
 import subprocess
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from adv_mask_mt.corpus.synthetic import write_corpus
 from tests.comparison.helpers import MARKUP, wait_for
@@ -19,10 +22,21 @@ RECIPES = {
 
 @pytest.fixture(scope="session")
 def comparison(tmp_path_factory):
-    """Three recipes on the validation set, stopped by Ctrl-C and resumed. One recipe fails."""
-    from tests.support.commands import BIN, run, words
+    """The first of xdist's workers to need it makes it for all."""
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+    made = shared / "comparison.pickle"
+    with FileLock(made.with_suffix(".lock")):
+        if not made.exists():
+            made.write_bytes(pickle.dumps(make_comparison(tmp_path_factory.mktemp("comparison"))))
+    return pickle.loads(made.read_bytes())
 
-    folder = tmp_path_factory.mktemp("comparison")
+
+def make_comparison(folder):
+    """Three recipes on the validation set, stopped by Ctrl-C and resumed. One recipe fails."""
+    from tests.support.commands import BIN, forked, run, words
+
     text, data, out = folder / "text", folder / "data", folder / "out"
     write_corpus(text, {"train": 500, "valid": 20, "test": 12})
     for path in text.glob("*.de"):
@@ -40,5 +54,5 @@ def comparison(tmp_path_factory):
         finally:
             process.send_signal(signal.SIGINT)
     stopped = SimpleNamespace(status=process.returncode, runs=[path.name for path in (out / "runs").iterdir()])
-    resumed = run("adv-mask-mt", *command, "--jobs 2")
+    resumed = forked("adv-mask-mt", *command, "--jobs 2")
     return SimpleNamespace(data=data, out=out, recipes=recipes, stopped=stopped, resumed=resumed)

@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.jobs import Failure, make_slots, run_jobs
 from adv_mask_mt.system.signals import StopRequest
@@ -47,6 +49,7 @@ def test_jobs_with_more_threads_share_out_the_cores(monkeypatch):
         assert [slot["OMP_NUM_THREADS"] for slot in make_slots(0, jobs, threads)] == [str(threads)] * slots
 
 
+@pytest.mark.system
 def test_jobs_that_fail_give_their_reasons_and_free_their_slots(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
@@ -60,6 +63,7 @@ def test_jobs_that_fail_give_their_reasons_and_free_their_slots(tmp_path, monkey
     assert [job.log.read_text() for job in jobs[:2]] == ["1 4\n", "1 7\n"]
 
 
+@pytest.mark.system
 def test_a_job_is_told_to_stop_when_its_parent_is_killed_outright(tmp_path):
     code = (
         f"from {__name__} import *; "

@@ -1,12 +1,9 @@
 """Failed writes name their file and leave nothing half-written. Hostile stored files get one message."""
 
 import os
-import resource
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
@@ -18,21 +15,7 @@ from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.storage import Format, WriteError, atomic_file, writing
 from tests.corpus.helpers import INPUTS, synthetic_pairs, write_pairs
-
-
-@contextmanager
-def file_size_limit(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with patch.object(sys, "dont_write_bytecode", True):  # an import would leave a truncated .pyc behind
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-        try:
-            yield
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
-def files_in(folder):
-    return sorted(path.name for path in folder.rglob("*") if path.is_file())
+from tests.support.files import file_size_limit, files_in
 
 
 def test_a_failed_write_names_the_file_and_keeps_its_old_content(tmp_path):
@@ -82,9 +65,9 @@ def test_a_run_has_a_whole_vocabulary_or_none(tmp_path):
     (data / "dict.de.txt").write_text("a 1\n" * 1000)
     with pytest.raises(WriteError, match="run/vocabulary: File too large"), file_size_limit(1000):
         run.begin(data, Settings("demo", {}))
-    assert files_in(run.folder) == ["run.json"]
+    assert files_in(run.folder) == ["metrics.jsonl", "run.json"]
     run.begin(data, Settings("demo", {}))
-    assert files_in(run.folder) == ["dict.de.txt", "run.json"]
+    assert files_in(run.folder) == ["dict.de.txt", "metrics.jsonl", "run.json"]
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

@@ -1,13 +1,17 @@
 """fairseq's own commands, as users type them."""
 
 import re
+import subprocess
 
 import pytest
 import torch
+from fairseq.data import Dictionary
 from tensorboardX.proto.event_pb2 import Event
 
 from tests.support import toy
-from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, run
+from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, forked, forks, run
+
+pytestmark = pytest.mark.system
 
 LOGGED = {"loss", "nll_loss", "translation_loss", "mlm_loss", "reward", "policy_loss", "policy_entropy", "mask_rate"}
 SHORT = "--max-update 6 --dropout 0 --label-smoothing 0.1 --weight-decay 0.01 --clip-norm 0.5 --adam-eps 1e-5"
@@ -86,12 +90,16 @@ def test_with_no_masks_the_losses_and_weights_are_those_of_stock_fairseq(stock, 
 
 
 def test_the_papers_model_trains(toy_data, tmp_path):
-    flags = "--arch transformer --optimizer adam --lr 5e-4 --max-update 3 --no-save --log-format json --log-interval 1"
-    result = fairseq(
-        "train", toy_data, PLUGIN, flags, "--cpu --batch-size 16 --disable-validation --save-dir", tmp_path
-    )
-    assert "6 x TransformerEncoderLayerBase" in result.ok().output and "in_features=512" in result.output
-    assert all(0 < float(line["mlm_loss"]) < 30 for line in result.logged("train_inner"))
+    flags = "--arch transformer --optimizer adam --lr 5e-4 --max-update 3 --log-format json --log-interval 1 --cpu"
+    flags += " --batch-size 16 --disable-validation --no-save-optimizer-state --no-epoch-checkpoints"
+    result = fairseq("train", toy_data, PLUGIN, flags, "--save-dir", tmp_path / "checkpoints")
+    losses = [float(line["mlm_loss"]) for line in result.ok().logged("train_inner")]
+    assert len(losses) == 3 and all(0 < loss < 30 for loss in losses)
+    weights = Training(toy_data, tmp_path).checkpoint()["model"]
+    shapes = [
+        weight.shape for name, weight in weights.items() if re.fullmatch(r"encoder\.layers\.\d+\.fc1\.weight", name)
+    ]
+    assert shapes == [(2048, 512)] * 6
 
 
 def test_fine_tuning_starts_from_a_plain_transformer(stock, tmp_path):
@@ -118,5 +126,15 @@ def test_a_data_bin_from_fairseq_preprocess_with_separate_dictionaries_works(tmp
     text = tmp_path / "text"
     fairseq("preprocess", "-s src -t tgt --trainpref", text, "--validpref", text, "--destdir", tmp_path / "data").ok()
     flags = "--recipe demo --max-update 3 --mask-strategy word --out"
-    assert "dictionary for each language" in run("adv-mask-mt", "train", tmp_path / "data", flags, tmp_path).ok().output
-    assert len(run("adv-mask-mt", "translate --beam 1", tmp_path, stdin="s1 s2\n").ok().output.splitlines()) == 3
+    assert (
+        "dictionary for each language" in forked("adv-mask-mt", "train", tmp_path / "data", flags, tmp_path).ok().output
+    )
+    weights = Training(tmp_path / "data", tmp_path).checkpoint()["model"]
+    source, target = (Dictionary.load(str(tmp_path / "data" / f"dict.{side}.txt")) for side in ("src", "tgt"))
+    assert len(weights["encoder.embed_tokens.weight"]) == len(source) < len(target)
+    assert torch.equal(weights["decoder.embed_tokens.weight"], weights["decoder.output_projection.weight"])
+    assert len(weights["decoder.embed_tokens.weight"]) == len(target)
+
+    command = [forks() / "adv-mask-mt", "translate", "--beam", "1", tmp_path]
+    (translation,) = subprocess.check_output(command, input="s1 s2\n", text=True).splitlines()
+    assert translation and set(translation.split()) <= set(target.symbols[target.nspecial :])

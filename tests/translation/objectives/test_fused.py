@@ -6,9 +6,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from adv_mask_mt.translation.objectives import fused as losses
 from adv_mask_mt.translation.objectives.fused import Objective, token_losses
+from tests.support.numbers import TOLERANCE, assert_near
 
 TWO_VIEWS = Objective(0.1, (0.5, 0.5), 1.0)
-TOLERANCE = {torch.float32: 1e-5, torch.float16: 3e-3, torch.bfloat16: 2e-2}
 
 
 def problem(views, dtype=torch.float32, device="cpu", vocabulary=300):
@@ -26,10 +26,6 @@ def plain_formula(features, weight, bias, targets, counted, objective):
         cross_entropy, nll = cross_entropy + share * smoothed, nll + share * plain
         divergence = divergence + share * F.kl_div(other, own, log_target=True, reduction="none").sum(dim=-1)
     return cross_entropy.sum() + objective.consistency * divergence.sum(), cross_entropy, nll, divergence
-
-
-def assert_near(actual, expected, tolerance):
-    assert (actual.double() - expected.double()).norm() <= tolerance * expected.double().norm()
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.commands import Training, run
+from tests.support.commands import Training, forked
+
+pytestmark = pytest.mark.system
 
 PRE_NORM = "--encoder-normalize-before --decoder-normalize-before --warmup-updates 1 --max-update 60"
 
@@ -33,6 +35,6 @@ def test_the_earlier_checkpoints_are_kept_and_all_workers_stop(toy_data, tmp_pat
 
 
 def test_train_passes_the_message_on(toy_data, tmp_path):
-    result = run("adv-mask-mt", "train", toy_data, "--recipe demo --lr 50 --warmup-updates 1 --out", tmp_path)
+    result = forked("adv-mask-mt", "train", toy_data, "--recipe demo --lr 50 --warmup-updates 1 --out", tmp_path)
     result.refused("training diverged", "Lower --lr (it is 50)")
     assert "Training is done" not in result.output

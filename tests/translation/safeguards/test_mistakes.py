@@ -1,13 +1,15 @@
 """What stock fairseq accepts in silence, or answers with a traceback."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
 
 from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY
 from tests.support.commands import PLUGIN, Training, fairseq
+from tests.support.files import TouchesWhenUnpickled
+
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")
@@ -74,14 +76,6 @@ def test_newer_data_is_refused(toy_data, tmp_path):
     data = shutil.copytree(toy_data, tmp_path / "data")
     (data / "manifest.json").write_text('{"format": "adv_mask_mt.data", "version": 99}')
     Training(data, tmp_path).run().refused("manifest.json", "version 99 is newer")
-
-
-class TouchesWhenUnpickled:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return Path.touch, (self.path,)
 
 
 def test_a_pickle_in_a_checkpoint_is_not_run(trained, tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from adv_mask_mt.system.storage import lock_folder
 from tests.support.commands import Training
 
+pytestmark = pytest.mark.system
+
 FLAGS = "--pretrain-updates 9 --consistency-weight 1 --max-update 16 --dropout 0.2"  # an epoch is seven updates
 
 

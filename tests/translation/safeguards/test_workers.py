@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from tests.support.commands import OBSERVER, Training, free_port, run
+from tests.support.commands import OBSERVER, Training, forked, free_port
+
+pytestmark = pytest.mark.system
 
 # Pre-training, two views, then clean text. An epoch is seven batches, so its second update has a dummy on rank 1.
 EVERYTHING = "--pretrain-updates 3 --mask-until-update 7 --consistency-weight 1 --update-freq 2 --max-update 8"
@@ -82,7 +84,7 @@ def test_it_trains_under_torchrun(toy_data, two_devices, tmp_path, monkeypatch, 
 
     def node(rank):
         visible = {"CUDA_VISIBLE_DEVICES": str(rank)} if nodes == 2 else {}
-        return run(
+        return forked(
             "python", "-m torch.distributed.run", launch, f"--node-rank {rank}", OBSERVER, flags, environment=visible
         ).ok()
 
@@ -98,6 +100,6 @@ def test_a_signal_to_the_process_that_spawned_the_workers_saves(toy_data, two_de
     requests = f'{{"record": "{tmp_path}", "pretend_gpus": 2, "signal": [2, 0, {signal.SIGINT:d}]}}'
     address = f"--distributed-init-method tcp://127.0.0.1:{free_port()}"
     flags = training.flags("--distributed-world-size 2 --max-update 500", address)
-    result = run("python", OBSERVER, flags, environment={"OBSERVER": requests})
+    result = forked("python", OBSERVER, flags, environment={"OBSERVER": requests})
     assert result.status == 128 + signal.SIGINT, result.output
     assert training.checkpoint()["optimizer_history"][-1]["num_updates"] == len(training.updates()) < 500

@@ -1,20 +1,15 @@
 import copy
-import os
-import platform
-import subprocess
 import sys
 
 import pytest
 import torch
 from fairseq.modules import FairseqDropout, MultiheadAttention
-from fairseq.optim.adam import Adam
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from adv_mask_mt.system import allocator, precision
 from adv_mask_mt.translation.fast import layers
 from adv_mask_mt.translation.optim.adam import FusedAdam
 from tests.support import toy
-from tests.translation.objectives.test_fused import TOLERANCE, assert_near
+from tests.support.numbers import TOLERANCE, assert_near
 
 
 @pytest.fixture(autouse=True)
@@ -84,72 +79,6 @@ def test_attention_dropout_is_applied(monkeypatch, short_sentence):
     clean, _ = attention.eval()(states, states, states, need_weights=False)
     assert (noisy - clean).abs().mean() > 0.05
     torch.testing.assert_close(noisy.mean(dim=1), clean[:, 0], atol=0.03, rtol=0)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
-def test_adam_matches_fairseq_in_weights_and_state(device, dtype):
-    outcomes = []
-    for kind in (Adam, FusedAdam):
-        torch.manual_seed(0)
-        parameters = [torch.randn(shape).to(device, dtype).requires_grad_() for shape in [(7, 5), (33,), (2,)]]
-        optimizer = kind(parameters, lr=0.01, betas=(0.9, 0.98), eps=1e-3, weight_decay=0.1)
-        for step in range(8):
-            for parameter in parameters:
-                parameter.grad = torch.randn_like(parameter) * 0.01
-            if step % 2:
-                parameters[2].grad = None
-            optimizer.step()
-        outcomes.append((parameters, optimizer.state_dict()["state"]))
-    torch.testing.assert_close(*outcomes, atol=1e-6, rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("choice", "has_bf16", "enabled"),
-    [("auto", True, True), ("auto", False, False), ("never", True, False), ("always", False, True)],
-)
-def test_bf16_is_chosen_by_the_hardware(monkeypatch, choice, has_bf16, enabled):
-    assert isinstance(precision.cpu_has_bf16(), bool)
-    monkeypatch.setattr(precision, "cpu_has_bf16", lambda: has_bf16)
-    with precision.autocast(torch.device("cpu"), choice, amp=False):
-        assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == (torch.bfloat16 if enabled else torch.float32)
-
-
-def test_a_bf16_step_stays_close_to_the_fp32_step(learner):
-    outcomes = []
-    for choice in ("always", "never"):
-        _, model, criterion = toy.build(mask_strategy=learner, consistency_weight=1.0)
-        with precision.autocast(torch.device("cpu"), choice, amp=False):
-            loss, _, _ = criterion(model, toy.batch())
-        loss.backward()
-        criterion.masker.step()
-        assert criterion.masker.history[0] > 0
-        assert {moment.dtype for moment in criterion.masker.optimizer.state_dict()[0].values()} == {torch.float32}
-        outcomes.append((loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])))
-    assert outcomes[0][0] != outcomes[1][0]
-    for actual, expected in zip(*outcomes, strict=True):
-        assert_near(actual, expected, 0.08)
-
-
-COUNT_FAULTS = """
-import resource, runpy, sys
-runpy.run_path(sys.argv[1])["keep_freed_memory"]()
-bytearray(2**26)
-before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-for _ in range(5):
-    bytearray(2**26)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
-"""
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tunes glibc")
-def test_freed_memory_is_reused_unless_the_user_has_tuned_glibc():
-    def faults(**environment):
-        command = [sys.executable, "-c", COUNT_FAULTS, allocator.__file__]
-        return int(subprocess.check_output(command, env={**os.environ, **environment}))
-
-    assert faults() < 20
-    assert faults(MALLOC_MMAP_THRESHOLD_="131072") > 100
-    assert faults(GLIBC_TUNABLES="glibc.malloc.mmap_threshold=131072") > 100
 
 
 class CountReads(TorchDispatchMode):

@@ -1,0 +1,17 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.recipes.flags import parse_flags
+from adv_mask_mt.runs.command import Hardware
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.stages import plan
+
+
+def expanded(name, own=(), gpu=False, workers=1):
+    """What fairseq's own parser makes of the recipe."""
+    with TemporaryDirectory() as data:
+        Path(data, "dict.src.txt").touch()
+        (stage,) = plan(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
+    stage.args.data = None
+    return stage.args

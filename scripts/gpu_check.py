@@ -36,13 +36,13 @@ def shell_commands(args: argparse.Namespace, work: Path) -> dict[str, str]:
         shlex.quote(str(path))
         for path in (args.wheels.resolve(), args.multi30k.resolve(), work / "data", work / "run", sys.executable)
     )
-    extras = "[ctranslate2]" if any(args.wheels.glob("ctranslate2-*")) else ""
+
     device = "--rounds 1" if args.cpu else f"--rounds {args.rounds} --device cuda --fp16"
     tests = "tests/translation/optim/test_half_precision.py" if args.cpu else "-m cuda"
     budget = "--cpu --max-update 20" if args.cpu else "--fp16"
     return {
         "install": f"{python} -m pip --python $VIRTUAL_ENV install --quiet --no-index --find-links {wheels} "
-        f"'adv_mask_mt{extras}'",
+        f"'adv_mask_mt[causal,ctranslate2]'",
         "versions": f"python -m pip list --format freeze | grep -iE '^({'|'.join(PACKAGES)})=='; "
         + ("" if args.cpu else "nvidia-smi --query-gpu=name,driver_version --format=csv,noheader"),
         "prepare": f"adv-mask-mt prepare multi30k --from {multi30k} --out {data}",

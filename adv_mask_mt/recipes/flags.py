@@ -44,10 +44,11 @@ def without(flags: Flags, names: tuple[str, ...]) -> Flags:
 
 def same(first: Any, second: Any) -> bool:
     """Compare two settings by value, so that 1e-3 is 0.001, and (0.9,0.98) is (0.9, .98)."""
-    return first == second or _value(first) == _value(second)
+    return first == second or value_of(first) == value_of(second)
 
 
-def _value(setting: Any) -> Any:
+def value_of(setting: Any) -> Any:
+    """A flag's words as the number or tuple that they spell, or else as text."""
     if not isinstance(setting, list):
         return setting
     text = " ".join(setting)

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
 from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Outcome, Results, unequal_budgets
+from adv_mask_mt.recipes.flags import value_of
 from adv_mask_mt.scoring.counts import METRICS, paired_test
 from adv_mask_mt.scoring.significance import CONFIDENCE, Difference, System, bootstrap, difference
 
@@ -87,7 +88,7 @@ def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
     """Notes on the budgets, single seeds and devices, which limit what the tables show."""
     shown = {row.recipe: results.recipes[row.recipe] for table in tables for row in table.rows}
     budget = next(iter(shown.values()))["train"]
-    flags = " ".join(f"--{flag} {' '.join(budget[flag])}" for flag in BUDGET_FLAGS if flag in budget)
+    flags = " ".join(f"--{flag} {value_of(budget[flag])}" for flag in BUDGET_FLAGS if flag in budget)
     notes = [unequal_budgets(shown) or f"Every recipe has the same budget: {flags}."]
     if single := dict.fromkeys(row.recipe for table in tables for row in table.rows if len(row.runs) == 1):
         notes.append(

@@ -7,6 +7,7 @@ import os
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -33,9 +34,11 @@ def tables():
     spec.loader.exec_module(module)
     known = []
 
-    def remembered(stock, results):  # the bootstrap of one file takes up to ten seconds
+    def remembered(stock, results):
+        """Resample each file once, and skip the p-values: they take most of the time, and no table here shows them."""
         if not any(each is results for each, _ in known):
-            known.append((results, stock(results)))
+            with patch("adv_mask_mt.reports.tables.paired_test"):
+                known.append((results, stock(results)))
         return next(scores for each, scores in known if each is results)
 
     wrap(module, "scores_of", remembered)

@@ -29,7 +29,7 @@ def flat(groups):
     ("name", "sizes", "causal"), [("semeval", [8000, 2717], [1003, 328]), ("scite", [4450, 786], [1079, 191])]
 )
 def test_the_counts_are_those_of_the_distributed_files(public_data, name, sizes, causal):
-    parts = [flat(part) for part in readers.READERS[name](public_data / FOLDERS[name]).parts.values()]
+    parts = [flat(part) for part in readers.READERS[name](public_data / FOLDERS[name], None).parts.values()]
     assert [len(part) for part in parts] == sizes
     assert [sum(sentence.is_causal for sentence in part) for part in parts] == causal
 

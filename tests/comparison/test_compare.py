@@ -123,7 +123,8 @@ def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, r
 def test_the_results_name_the_threads_that_a_run_had(comparison, tmp_path):
     command = ("compare", comparison.data, "--recipes", comparison.recipes[0], "--seeds 7 --out", tmp_path, SMALL)
     forked("adv-mask-mt", *command, "--threads 0").refused("--threads must be 1 or more")
-    run("adv-mask-mt", *command, "--threads 2 --max-update 12").ok()
+    no_spinning = {"OMP_WAIT_POLICY": "passive"}  # other tests are using the cores
+    run("adv-mask-mt", *command, "--threads 2 --max-update 12", environment=no_spinning).ok()
     one, more = (Results.read(out / "results.json").runs["control", 7].training for out in (comparison.out, tmp_path))
     # MKL gives torch no more threads than there are physical cores.
     granted = python("import os; os.environ['MKL_NUM_THREADS'] = '2'; import torch; print(torch.get_num_threads())")

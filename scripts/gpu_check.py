@@ -25,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-SECONDS = {"install": 90, "versions": 30, "prepare": 30, "tests": 240, "speed-tiny": 90, "speed-base": 90, "train": 480}
+SECONDS = {"install": 90, "versions": 30, "prepare": 30, "tests": 240, "speed-tiny": 90, "speed-base": 90, "train": 440}
 SET_UP = ("install", "versions", "prepare")
 PACKAGES = ("torch", "fairseq", "numpy", "sacrebleu", "ctranslate2", "transformers")
 
@@ -37,19 +37,21 @@ def shell_commands(args: argparse.Namespace, work: Path) -> dict[str, str]:
         for path in (args.wheels.resolve(), args.multi30k.resolve(), work / "data", work / "run", sys.executable)
     )
 
+    # With no usable GPU, the tests would be skipped and training would take the CPU.
+    gpu = "" if args.cpu else "python -c 'import torch; torch.cuda.init()' && "
     device = "--rounds 1" if args.cpu else f"--rounds {args.rounds} --device cuda --fp16"
     tests = "tests/translation/optim/test_half_precision.py" if args.cpu else "-m cuda"
     budget = "--cpu --max-update 20" if args.cpu else "--fp16"
     return {
         "install": f"{python} -m pip --python $VIRTUAL_ENV install --quiet --no-index --find-links {wheels} "
-        f"'adv_mask_mt[causal,ctranslate2]'",
+        f"'adv_mask_mt[causal,ctranslate2,test]'",
         "versions": f"python -m pip list --format freeze | grep -iE '^({'|'.join(PACKAGES)})=='; "
-        + ("" if args.cpu else "nvidia-smi --query-gpu=name,driver_version --format=csv,noheader"),
+        + ("" if args.cpu else "python -c 'import torch; print(torch.cuda.get_device_name(), torch.version.cuda)'"),
         "prepare": f"adv-mask-mt prepare multi30k --from {multi30k} --out {data}",
-        "tests": f"python -m pytest {tests} -q -rf --tb=short --numprocesses auto --maxprocesses 8",
+        "tests": f"{gpu}python -m pytest {tests} -q -rf --tb=short --numprocesses auto --maxprocesses 8",
         "speed-tiny": f"python benchmarks/train_speed.py {data} --sizes tiny --brief {device}",
         "speed-base": f"python benchmarks/train_speed.py {data} --sizes base --brief {device}",
-        "train": f"adv-mask-mt train {data} --recipe multi30k-recommended --out {run} {budget} && "
+        "train": f"{gpu}adv-mask-mt train {data} --recipe multi30k-recommended --out {run} {budget} && "
         f"adv-mask-mt translate {run} --tokenized --input {data}/text/test.en > {run}/test.hyp && "
         f"adv-mask-mt score --hyp {run}/test.hyp --ref {data}/text/test.tok.de --tokenize none",
     }
@@ -91,7 +93,7 @@ def main() -> int:
         work = Path(name)
         venv.create(work / "env", symlinks=True)
         (packages,) = work.glob("env/lib/python3.??/site-packages")
-        (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+        (packages / "borrowed.pth").write_text("\n".join([site.getusersitepackages(), *site.getsitepackages()]))
         environment = os.environ | {"VIRTUAL_ENV": f"{work}/env", "PATH": f"{work}/env/bin:{os.environ['PATH']}"}
         commands = shell_commands(args, work)
         for part in (*SET_UP, *args.parts):

@@ -16,7 +16,7 @@ from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, fingerprint
-from adv_mask_mt.runs.stages import plan
+from adv_mask_mt.runs.stages import own_data, plan
 from adv_mask_mt.scoring.counts import METRICS
 from adv_mask_mt.system.gpus import count_gpus
 from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
@@ -141,7 +141,7 @@ def _essential(flags: Flags) -> Flags:
 def _settings(recipe: Recipe, own: Flags) -> dict[str, Any]:
     on_gpu = {name: values for name, values in recipe.gpu_flags.items() if name not in own}
     settings = {"train": _essential(recipe.flags | own), "on-gpu": on_gpu, "translate": asdict(recipe.decoding)}
-    return settings | {f"stage {name}": stage.changes for name, stage in recipe.stages.items()}
+    return settings | {f"stage {name}": stage.changes | own_data(stage) for name, stage in recipe.stages.items()}
 
 
 def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:

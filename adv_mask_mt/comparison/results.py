@@ -150,6 +150,8 @@ def unequal_budgets(recipes: Mapping[str, Mapping[str, Any]]) -> str | None:
             users.setdefault(shown(next(each for each in values.values() if same(each, value))), []).append(name)
         if len(users) > 1:
             found.append(f"--{flag} is " + " and ".join(f"{value} for {', '.join(users[value])}" for value in users))
+    if staged := [name for name, settings in recipes.items() if any(key.startswith("stage ") for key in settings)]:
+        found.append(f"{', '.join(staged)} has earlier stages too, which count in its updates and time")
     return f"The budgets differ: {'; '.join(found)}." if found else None
 
 

@@ -82,7 +82,9 @@ class Trial:
             name: history.curve(log, "nll_loss", CURVE_POINTS) or history.curve(log, "loss", CURVE_POINTS)
             for name, log in (("train", "train_inner"), ("valid", "valid"))
         }
-        return Training(history.updates, round(history.seconds, 1), _device_name(), curves)
+        stages = [history, *(self.run.stage(name).history() for name in self.recipe.stages)]
+        updates, seconds = sum(each.updates for each in stages), sum(each.seconds for each in stages)
+        return Training(updates, round(seconds, 1), _device_name(), curves)
 
     def _translate_and_count(self) -> SplitCounts:
         translator, held_out = load_translator(self.run.folder), self.held_out

@@ -43,6 +43,8 @@ def locate(model: Path) -> tuple[Path, Path, Decoding]:
     if not model.exists():
         raise InputError(f"{model}: no such run or export")
     run = Run(model.absolute().parent.parent if model.is_file() else model)
+    if not run.started and run.stage("").folder.is_dir():
+        raise InputError(f"{model} has not reached its last stage. Run the same `train` command again to go on.")
     if not run.started or not run.vocabulary.is_dir():
         raise InputError(
             f"{model} is not an export or a trained run, which has `checkpoints` beside `vocabulary` or `data`"

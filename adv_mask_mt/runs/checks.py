@@ -12,8 +12,8 @@ from adv_mask_mt.system.validation import suggestion
 
 # fairseq's parser takes any number for these.
 _SHARES = ("dropout", "attention_dropout", "activation_dropout", "label_smoothing")
-_LEAST = dict.fromkeys(("lr", "weight_decay", "max_update", "max_epoch", "seed"), 0)
-_LEAST |= dict.fromkeys(("max_tokens", "batch_size", "update_freq", "log_interval", "save_interval"), 1)
+_LEAST = dict.fromkeys(("lr", "weight_decay", "max_update", "max_epoch", "seed", "max_tokens", "batch_size"), 0)
+_LEAST |= dict.fromkeys(("update_freq", "log_interval", "save_interval"), 1)
 
 
 def parse(words: Sequence[str]) -> Namespace:
@@ -28,8 +28,12 @@ def parse(words: Sequence[str]) -> Namespace:
     if unknown:
         hint = suggestion(unknown[0].replace("_", "-"), parser._option_string_actions) if unknown[0][:1] == "-" else ""
         raise InputError(f"{unknown[0]} is not a flag of fairseq-train with --task {args.task} and this model.{hint}")
-    if args.max_tokens is None and args.batch_size is None:
+    if not (args.max_tokens or args.batch_size):
         raise InputError("give the size of a batch, with --max-tokens or --batch-size")
+    metrics = ["loss", "nll_loss", "ppl", *["bleu"] * getattr(args, "eval_bleu", False)]
+    metrics += ["accuracy"] * getattr(args, "report_accuracy", False)
+    if args.criterion == "adversarial_mask" and args.best_checkpoint_metric not in metrics:
+        raise InputError(f"--best-checkpoint-metric must be one of {', '.join(metrics)}; bleu needs --eval-bleu")
     return args
 
 
@@ -38,7 +42,7 @@ def _refuse(_stock: Callable[..., NoReturn], message: str) -> NoReturn:
 
 
 def _checked_value(stock: Callable[..., Any], action: Action, text: str) -> Any:
-    flag = max(action.option_strings, key=len, default=action.dest)
+    flag = f"--{action.dest.replace('_', '-')}"
     try:
         value = stock(action, text)
     except (ArgumentError, InputError, SyntaxError) as error:  # fairseq reads some numbers with `eval`
@@ -64,6 +68,8 @@ def rehearse(args: Namespace) -> None:
     try:
         cfg = convert_namespace_to_omegaconf(args)
         task = tasks.setup_task(cfg.task)
+        for split in (args.train_subset, *args.valid_subset.split(",")):
+            task.load_dataset(split)
         model = task.build_model(cfg.model)
         task.build_criterion(cfg.criterion)
         optimizer = optim.build_optimizer(cfg.optimizer, model.parameters())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes.flags import Flags
+from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.system.gpus import count_gpus
 
@@ -70,9 +70,7 @@ def fit_to_data(flags: Flags, data: Path) -> Flags:
     if "share-all-embeddings" not in flags or len(dictionaries(data)) < 2:
         return flags
     logger.info(f"{data} has a dictionary for each language, so only the decoder's embeddings are shared")
-    return {name: flags[name] for name in flags if name != "share-all-embeddings"} | {
-        "share-decoder-input-output-embed": []
-    }
+    return without(flags, ("share-all-embeddings",)) | {"share-decoder-input-output-embed": []}
 
 
 def fit_to_task(flags: Flags) -> Flags:
@@ -80,7 +78,7 @@ def fit_to_task(flags: Flags) -> Flags:
     if flags["task"] == BASE_FLAGS["task"] or flags.get("cpu-bf16") not in (["auto"], ["never"]):
         return flags
     logger.info(f"--task {' '.join(flags['task'])} has no --cpu-bf16, so a CPU trains it in fp32")
-    return {name: flags[name] for name in flags if name != "cpu-bf16"}
+    return without(flags, ("cpu-bf16",))
 
 
 def command_flags(data: Path, run: Run, flags: Flags, gpu_flags: Flags, own: Flags, hardware: Hardware) -> Flags:

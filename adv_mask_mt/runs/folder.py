@@ -22,11 +22,11 @@ RUN_FORMAT = Format("run", 1)
 RESTART_FLAGS = ("restore-file", "reset-")
 STOP_FLAGS = ("max-update", "max-epoch", "patience", "stop-time-hours")
 INCIDENTAL_FLAGS = ("cpu", "num-workers", "data-buffer-size", "log-", "tensorboard-logdir", "wandb-project")
-WORKER_FLAGS = ("distributed-", "ddp-backend", "fp16-no-flatten-grads")
-FREE_FLAGS = (  # these may change when a run resumes
-    *(*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *WORKER_FLAGS),
+LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
+    *("distributed-", "ddp-backend", "fp16-no-flatten-grads"),
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),
 )
+FREE_FLAGS = RESTART_FLAGS + STOP_FLAGS + INCIDENTAL_FLAGS + LAYOUT_FLAGS  # these may change when a run resumes
 
 
 @dataclass(frozen=True)

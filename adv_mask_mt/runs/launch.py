@@ -32,7 +32,7 @@ _PR_SET_PDEATHSIG = 1  # from prctl.h
 def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
     """Run each stage that is left, and print its command first. Return the exit status."""
     own = parse_flags(further_flags)
-    hardware = Hardware.detect(recipe.flags | own)
+    hardware = Hardware.detect(own | ({"cpu": []} if "cpu" in recipe.flags else {}))
     stages = plan(data, recipe, run, own, hardware)
     if dry_run:
         print(*(shlex.join(stage.command) for stage in stages), sep="\n")
@@ -49,7 +49,8 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
                 stage.run.begin(stage.data, stage.settings)
             log = stage.run.log.with_suffix(f".{rank}.log") if rank else stage.run.log
             metrics = Path(os.devnull) if rank else stage.run.metrics
-            environment = os.environ | {"ADV_MASK_MT_METRICS": str(metrics)} | ({} if hardware.gpu else NO_GPUS)
+            ours = {"ADV_MASK_MT_METRICS": str(metrics), "ADV_MASK_MT_STAGE": str(len(stage.settings.stages))}
+            environment = os.environ | ours | ({} if hardware.gpu else NO_GPUS)
             with closing(Progress(stage.args.max_update, metrics)) as progress:
                 if status := _follow(stage.command, environment, log, progress):
                     return status

@@ -1,5 +1,6 @@
 """A run as a list of stages. Each is one `fairseq-train`, and starts from the weights of the one before it."""
 
+import hashlib
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,15 @@ from adv_mask_mt.recipes import EarlierStage, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
 from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries
-from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, RESTART_FLAGS, STOP_FLAGS, WORKER_FLAGS, Run, Settings
+from adv_mask_mt.runs.folder import (
+    INCIDENTAL_FLAGS,
+    LAYOUT_FLAGS,
+    RESTART_FLAGS,
+    STOP_FLAGS,
+    Run,
+    Settings,
+    fingerprint,
+)
 from adv_mask_mt.translation.schedule import translation_updates
 
 
@@ -41,24 +50,28 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
     every stage, except that an earlier stage keeps its own length and the flags that it sets itself.
     """
     gpu_flags = recipe.gpu_flags if hardware.gpu else {}
-    steps = [(name, run.stage(name), stage) for name, stage in recipe.stages.items()]
-    steps.append(("", run, EarlierStage(None, {})))
-    first = max((place for place, (_, folder, _) in enumerate(steps) if folder.started), default=0)
+    steps = {**recipe.stages, "": EarlierStage(None, {})}
+    folders = [*map(run.stage, recipe.stages), run]
+    first = max((place for place, folder in enumerate(folders) if folder.started), default=0)
     stages, earlier = [], dict[str, Flags]()
-    for place, (name, folder, step) in enumerate(steps):
-        flags = present(recipe.flags | step.changes)
+    for place, ((name, step), folder) in enumerate(zip(steps.items(), folders, strict=True)):
+        flags, source = present(recipe.flags | step.changes), _checked_data(step.data or data, data)
         typed = without(own, (*step.changes, *STOP_FLAGS, *RESTART_FLAGS)) if name else own
         settings = Settings(recipe.name, flags | typed, recipe.decoding, gpu_flags, dict(earlier))
-        earlier[name] = without(settings.flags, INCIDENTAL_FLAGS + WORKER_FLAGS)
+        earlier[name] = without(settings.flags, INCIDENTAL_FLAGS + LAYOUT_FLAGS) | own_data(step)
         if place < first:
             continue
-        typed = folder.without_spent_restart(typed)
-        if place and typed == without(typed, RESTART_FLAGS):
-            typed = typed | {"finetune-from-model": [str(steps[place - 1][1].checkpoints / "checkpoint_last.pt")]}
-        folder_of_data = _checked_data(step.data or data, data)
-        flags = command_flags(folder_of_data, folder, flags, gpu_flags, typed, hardware)
-        stages.append(Stage(folder, folder_of_data, settings, *_command(folder_of_data, flags)))
+        flags = command_flags(source, folder, flags, gpu_flags, folder.without_spent_restart(typed), hardware)
+        if place and not folder.started and "restore-file" not in flags:  # fine-tuning resets all that --reset-* would
+            start = folders[place - 1].checkpoints / "checkpoint_last.pt"
+            flags = without(flags, RESTART_FLAGS) | {"finetune-from-model": [str(start)]}
+        stages.append(Stage(folder, source, settings, *_command(source, flags)))
     return stages
+
+
+def own_data(stage: EarlierStage) -> Flags:
+    """If a stage has data of its own, a hash of it, as a setting."""
+    return {"data": [hashlib.sha256(str(fingerprint(stage.data)).encode()).hexdigest()[:12]]} if stage.data else {}
 
 
 def _checked_data(data: Path, main_data: Path) -> Path:

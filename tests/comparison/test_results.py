@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from adv_mask_mt.comparison import compare
-from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.comparison.results import Results, unequal_budgets
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.reports.comparison_page import write_reports
 from adv_mask_mt.reports.tables import as_markdown, make_notes, make_tables
@@ -140,3 +140,9 @@ def test_a_recipes_name_stays_text_in_markdown():
     markdown = as_markdown(tables, make_notes(results, tables))
     assert markdown.count(r"&lt;b&gt;a\|b \*c\* \[d\](e)") == 3  # two tables and the note on seeds
     assert {len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines() if line.startswith("|")} == {10}
+
+
+def test_an_earlier_stage_is_never_called_the_same_budget():
+    plain = {"train": {"max-update": ["3"]}}
+    assert unequal_budgets({"a": plain, "b": {"train": {"max-update": ["03"]}}}) is None
+    assert "b has earlier stages" in unequal_budgets({"a": plain, "b": plain | {"stage first": {}}})

@@ -14,12 +14,11 @@ from fairseq.file_io import PathManager
 from fairseq.logging import progress_bar
 from omegaconf import DictConfig
 
-from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.compat.patching import Overlay, wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.gpus import NO_GPUS
 from adv_mask_mt.system.signals import spawned_workers, stop_request
 from adv_mask_mt.translation import metrics_file
-from adv_mask_mt.translation.safeguards import divergence
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from adv_mask_mt.translation.safeguards.trainer import SafeTrainer
 from adv_mask_mt.translation.schedule import can_translate
@@ -58,10 +57,16 @@ class _LoopTrainer(SafeTrainer):
 def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., None], **kwargs: Any) -> None:
     workers = cfg.distributed_training
     if cfg.common.cpu:
+        alone = workers.distributed_init_method is None and workers.distributed_port <= 0
+        if alone and workers.distributed_world_size == torch.cuda.device_count():  # fairseq's default, one for each GPU
+            workers.distributed_world_size = 1
         os.environ.update(NO_GPUS)
     if workers.distributed_backend == "nccl" and (cfg.common.cpu or not torch.cuda.is_available()):
         workers.distributed_backend = "gloo"  # NCCL needs GPUs
-    distributed_utils.infer_init_method(workers)
+    try:
+        distributed_utils.infer_init_method(workers)
+    except AssertionError as error:
+        raise InputError(f"--distributed-world-size: {error}. Start workers on a CPU with torchrun.") from error
     if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
         try:
             with stop_request.passed_on(spawned_workers):
@@ -75,6 +80,16 @@ def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., 
         stock(cfg, main, **kwargs)
     if stop_request.signal:
         sys.exit(128 + stop_request.signal)
+
+
+def _join_workers(**options: Any) -> None:
+    """torchrun's store outlives a stage, and still holds the addresses of its workers. Give each stage its own keys."""
+    if os.getenv("TORCHELASTIC_USE_AGENT_STORE") == "True" and (stage := os.getenv("ADV_MASK_MT_STAGE", "0")) != "0":
+        store, *_ = next(
+            torch.distributed.rendezvous(options.pop("init_method"), options["rank"], options["world_size"])
+        )
+        options["store"] = torch.distributed.PrefixStore(f"stage{stage}", store)
+    torch.distributed.init_process_group(**options)
 
 
 def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, **kwargs: Any) -> Any:
@@ -121,7 +136,7 @@ def _validate(stock: Callable[..., list[Any]], cfg: DictConfig, trainer: SafeTra
 
 
 def _valid_stats(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, stats: Any, *args: Any) -> Any:
-    divergence.check_loss(stats, "validation", trainer)
+    trainer.losses.check_validation(stats)
     return stock(cfg, trainer, stats, *args)
 
 
@@ -157,4 +172,5 @@ def install() -> None:
     wrap(loop, "validate_and_save", _after_update)
     wrap(progress_bar, "progress_bar", metrics_file.recording_bar)
     wrap(checkpoint_utils, "load_checkpoint", _restore)
+    distributed_utils.dist = Overlay(torch.distributed, init_process_group=_join_workers)
     wrap(distributed_utils, "call_main", _call_main)

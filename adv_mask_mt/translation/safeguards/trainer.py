@@ -39,6 +39,7 @@ class SafeTrainer(Trainer):
         for name in ("source_lang", "target_lang"):  # the task infers them in a copy, which no checkpoint records
             if language := getattr(self.task.cfg, name, None):
                 setattr(self.cfg.task, name, language)
+        self.losses = divergence.LossWatch(self)
         self._stop_votes: float | Tensor = 0
         stop_request.listen()
 
@@ -67,7 +68,8 @@ class SafeTrainer(Trainer):
             self.zero_grad()
             metrics.log_stop_time("train_wall")
             return None
-        divergence.check_loss(figures or {}, "training", self)
+        if figures:
+            self.losses.check_update(figures)
         return figures
 
     def _aggregate_logging_outputs(self, logging_outputs: list[Any], *sums: Any, ignore: bool = False) -> Any:

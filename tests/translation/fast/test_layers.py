@@ -46,7 +46,7 @@ def test_dropout_matches_the_plain_formula(device, dtype, rate):
 @pytest.mark.parametrize("short_sentence", [0, 100], ids=["fused kernel", "products"])
 def test_attention_matches_fairseq(monkeypatch, device, dtype, kind, short_sentence):
     monkeypatch.setattr(layers, "SHORT_SENTENCE", short_sentence)
-    stock = MultiheadAttention(16, 4, self_attention=kind != "cross", encoder_decoder_attention=kind == "cross")
+    stock = MultiheadAttention(16, 2, self_attention=kind != "cross", encoder_decoder_attention=kind == "cross")
     states, upstream = torch.randn(2, 6, 3, 16).to(device), torch.randn(6, 3, 16).to(device)
 
     def outcome(attention, dtype):

@@ -1,7 +1,12 @@
 """A run that diverges stops with one message, and overwrites no checkpoint."""
 
+from argparse import Namespace
+from contextlib import nullcontext
+
 import pytest
 
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.safeguards.divergence import LossWatch
 from tests.support.commands import Training, forked
 
 pytestmark = pytest.mark.system
@@ -13,6 +18,7 @@ PRE_NORM = "--encoder-normalize-before --decoder-normalize-before --warmup-updat
     ("flags", "symptom"),
     [
         ("--lr 50", "the training loss is"),
+        ("--lr 1 --max-update 7", "bits a token"),
         ("--lr 50 --pretrain-updates 50", "the training loss is"),
         ("--lr 50 --max-update 2", "the validation loss is"),
         ("--lr 1e12", "the gradient is not finite"),
@@ -38,3 +44,23 @@ def test_train_passes_the_message_on(toy_data, tmp_path):
     result = forked("adv-mask-mt", "train", toy_data, "--recipe demo --lr 50 --warmup-updates 1 --out", tmp_path)
     result.refused("training diverged", "Lower --lr (it is 50)")
     assert "Training is done" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("training", "validation", "diverges"),
+    [
+        ([6] + [30] * 20, 6, True),
+        ([6, 6, 15, 15], 30, True),
+        ([6] + [2] * 50 + [60] + [2] * 5, 3, False),
+        ([6] + [1] * 50, 30, False),
+        ([30, 29, 28], 31, False),
+    ],
+    ids=["stays high", "ends high", "one odd batch", "overfitted", "untrained"],
+)
+def test_only_a_loss_that_has_left_its_start_behind_is_divergence(tmp_path, training, validation, diverges):
+    cfg = Namespace(checkpoint=Namespace(save_dir=tmp_path), optimization=Namespace(lr=[1]))
+    watch = LossWatch(Namespace(task=Namespace(target_dictionary=range(64)), cfg=cfg, get_num_updates=int))
+    with pytest.raises(InputError, match="diverged") if diverges else nullcontext():
+        for loss in training:
+            watch.check_update({"nll_loss": loss})
+        watch.check_validation({"nll_loss": validation})

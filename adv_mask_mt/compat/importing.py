@@ -9,6 +9,7 @@ import dataclasses
 import importlib
 import sys
 import typing
+import warnings
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
@@ -28,6 +29,7 @@ def prepare_python() -> None:
     """Call this before either package is imported. Dataclasses of other packages are left alone."""
     wrap(dataclasses, "_process_class", _process_class)
     sys.modules.setdefault("typing.io", typing)
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=".*/fairseq/")  # old escapes in its patterns
 
 
 class _PatchingLoader(SourceFileLoader):

@@ -16,7 +16,7 @@ pytest=(pytest --numprocesses auto --maxprocesses 4 --dist loadfile)
 # mypy uses one core, so the tests do not wait for it.
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
-(mypy && lint-imports --no-cache) &> "$report" &
+(mypy && lint-imports --no-cache --no-logo) &> "$report" &
 status=0
 "${pytest[@]}" "$@" || status=$?
 wait $! || status=$?

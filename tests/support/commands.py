@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -82,27 +83,27 @@ def python(code, *parts, **options):
 
 @functools.cache
 def _start_fork_server():
-    folder = tempfile.TemporaryDirectory()
-    address = f"{folder.name}/socket"
+    folder = tempfile.mkdtemp()  # a TemporaryDirectory would be collected, and so removed, in any fork of this process
+    address = f"{folder}/socket"
     programs = ("python", "adv-mask-mt", *(path.name for path in BIN.glob("fairseq-*")))
     for program in programs:
         client = shlex.join([PYTHON, "-IS", str(OBSERVER.with_name("fork_client.py")), address, program])
-        Path(folder.name, program).write_text(f'#!/bin/sh\nexec {client} "$@"\n')
-        Path(folder.name, program).chmod(0o755)
+        Path(folder, program).write_text(f'#!/bin/sh\nexec {client} "$@"\n')
+        Path(folder, program).chmod(0o755)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
         listener.listen()
         server = subprocess.Popen(
-            [PYTHON, "-u", "-m", "tests.support.fork_server", str(listener.fileno()), f"{folder.name}/python"],
+            [PYTHON, "-u", "-m", "tests.support.fork_server", str(listener.fileno()), f"{folder}/python"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             cwd=ROOT,
             start_new_session=True,
         )
-    atexit.register(folder.cleanup)
+    atexit.register(shutil.rmtree, folder)
     atexit.register(server.communicate)
-    return Path(folder.name)
+    return Path(folder)
 
 
 def forks():

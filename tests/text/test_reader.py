@@ -139,7 +139,7 @@ def test_a_huge_compressed_line_is_refused_without_being_read(compress):
     stream = io.BytesIO(member * 20_000)  # 20 GiB of text
     with pytest.raises(InputError, match="line 1: longer than the limit"):
         list(read_stream(stream, "FILE"))
-    assert stream.tell() <= 1 << 17
+    assert stream.tell() <= 1 << 18  # gzip reads 128 KiB ahead from Python 3.12
 
 
 def test_a_large_file_of_carriage_returns_streams_but_may_not_change_to_line_feeds():

@@ -1,5 +1,6 @@
 """`adv-mask-mt recipes`"""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import Any
@@ -14,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    print(_expanded(args.name) if args.name else _listing())
+    sys.stdout.buffer.write(f"{_expanded(args.name) if args.name else _listing()}\n".encode())  # YAML is UTF-8
 
 
 def _listing() -> str:

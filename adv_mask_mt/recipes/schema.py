@@ -57,7 +57,7 @@ class StageFile(_Strict):
 
 
 class RecipeFile(_Strict):
-    description: Annotated[str, BeforeValidator(str)] = ""
+    description: Annotated[str, BeforeValidator(lambda value: str(value or ""))] = ""
     extends: list[Annotated[str, BeforeValidator(str)]] = []
     stages: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]{1,100}$")], StageFile] = {}
     train: FlagSection = {}

@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 from adv_mask_mt.cli.main import main
@@ -151,3 +153,10 @@ def test_the_command_lists_every_recipe_and_shows_one_as_a_file_that_means_the_s
     assert main(["recipes", str(path)]) == 0
     path.write_text(capsys.readouterr().out)
     assert "extends" not in path.read_text() and load_recipe(str(path)) == before
+
+
+def test_a_recipe_is_shown_in_utf8_in_any_locale(tmp_path, monkeypatch):
+    (tmp_path / "mine.yaml").write_text("description: für mich", encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    assert main(["recipes", str(tmp_path / "mine.yaml")]) == 0
+    assert written.getvalue().startswith("description: für mich\n".encode())

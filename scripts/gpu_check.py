@@ -37,14 +37,15 @@ def shell_commands(args: argparse.Namespace, work: Path) -> dict[str, str]:
         for path in (args.wheels.resolve(), args.multi30k.resolve(), work / "data", work / "run", sys.executable)
     )
 
+    pip = f"{python} -m pip --python $VIRTUAL_ENV install --quiet --no-index"
     # With no usable GPU, the tests would be skipped and training would take the CPU.
     gpu = "" if args.cpu else "python -c 'import torch; torch.cuda.init()' && "
     device = "--rounds 1" if args.cpu else f"--rounds {args.rounds} --device cuda --fp16"
     tests = "tests/translation/optim/test_half_precision.py" if args.cpu else "-m cuda"
     budget = "--cpu --max-update 20" if args.cpu else "--fp16"
     return {
-        "install": f"{python} -m pip --python $VIRTUAL_ENV install --quiet --no-index --find-links {wheels} "
-        f"'adv_mask_mt[causal,ctranslate2,test]'",
+        # The second command adds nothing. It reports any requirement that neither the wheels nor the machine has.
+        "install": f"{pip} --no-deps --ignore-installed {wheels}/*.whl && {pip} 'adv_mask_mt[causal,ctranslate2,test]'",
         "versions": f"python -m pip list --format freeze | grep -iE '^({'|'.join(PACKAGES)})=='; "
         + ("" if args.cpu else "python -c 'import torch; print(torch.cuda.get_device_name(), torch.version.cuda)'"),
         "prepare": f"adv-mask-mt prepare multi30k --from {multi30k} --out {data}",

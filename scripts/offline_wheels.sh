@@ -18,8 +18,8 @@ PATH=$scratch/venv/bin:$PATH
 python -m pip install --quiet 'pip<24.1' uv wheel    # a later pip will not even download omegaconf
 
 # uv keeps the versions that its output file already holds wherever it can, so the file starts as the installed ones.
-sed -E 's/\+.*//; s/[_.]([^=]*==)/-\1/; s/_/-/g' "${2:-/dev/null}" | tr '[:upper:]' '[:lower:]' | grep == \
-    > "$scratch/installed.txt" || true
+sed -E 's/\+.*//; s/[_.]([^=]*==)/-\1/; s/_/-/g' "${2:-/dev/null}" | tr '[:upper:]' '[:lower:]' | grep == |
+    grep -v ^fairseq== > "$scratch/installed.txt" || true    # the GPU check needs fairseq's commands beside ours
 cp "$scratch/installed.txt" "$scratch/needed.txt"
 printf '%s\n' torch torchaudio > "$scratch/never.txt"
 echo "$root${EXTRAS:+[$EXTRAS]}" | python -m uv pip compile - --quiet --no-header --no-annotate \

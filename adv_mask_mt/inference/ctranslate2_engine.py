@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import Hypothesis, Pieces, by_length_cap
+from adv_mask_mt.inference.engine import Hypothesis, Pieces, by_length_cap
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.system.workers import count_cores
 
@@ -59,7 +59,7 @@ class CTranslate2Engine:
             return False
         return True
 
-    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, list[Hypothesis]]]:
+    def search(self, sources: list[Pieces], nbest: int = 1) -> Iterator[tuple[int, list[Hypothesis]]]:
         pending: dict[int, Any] = {}
         for cap, group in by_length_cap(sources).items():
             results = self.translator.translate_batch(
@@ -67,8 +67,8 @@ class CTranslate2Engine:
                 asynchronous=True,
                 batch_type="tokens",
                 max_batch_size=GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS,
-                beam_size=self.decoding.beam,
-                num_hypotheses=self.decoding.beam,
+                beam_size=max(self.decoding.beam, nbest),
+                num_hypotheses=nbest,
                 return_scores=True,
                 return_end_token=True,
                 length_penalty=self.decoding.length_penalty,

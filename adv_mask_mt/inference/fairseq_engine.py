@@ -16,7 +16,7 @@ from omegaconf import OmegaConf
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import Hypothesis, Pieces, by_length_cap
+from adv_mask_mt.inference.engine import Hypothesis, Pieces, by_length_cap
 from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
@@ -54,39 +54,45 @@ def restore(
 
 
 class FairseqEngine:
-    def __init__(self, task: TranslationTask, model: BaseFairseqModel, decoding: Decoding, cpu: bool) -> None:
+    def __init__(self, task: TranslationTask, models: list[BaseFairseqModel], decoding: Decoding, cpu: bool) -> None:
         self.task = task
-        self.model = model
+        self.models = models
         # A non-autoregressive model is trained on sentences that begin with `<s>`.
         self.prefix = [task.source_dictionary.bos()] if isinstance(task, TranslationLevenshteinTask) else []
         self.device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
-        model.to(self.device).make_generation_fast_(need_attn=False)
+        for model in models:
+            model.to(self.device).make_generation_fast_(need_attn=False)
         self.max_source_length = (
-            utils.resolve_max_positions(task.max_positions(), model.max_positions())[0] - 1 - len(self.prefix)
+            utils.resolve_max_positions(task.max_positions(), *(model.max_positions() for model in models))[0]
+            - 1
+            - len(self.prefix)
         )
         options = Namespace(beam=decoding.beam, lenpen=decoding.length_penalty, unkpen=math.inf)
         options.iter_decode_force_max_iter = True  # or Mask-Predict may stop with masks left in its output
-        self.generator = task.build_generator([model], options)
+        self.generator = task.build_generator(models, options)
 
-    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, list[Hypothesis]]]:
+    def search(self, sources: list[Pieces], nbest: int = 1) -> Iterator[tuple[int, list[Hypothesis]]]:
         limit = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
         for cap, group in by_length_cap(sources).items():
             size = max(1, limit // (len(sources[group[0]]) + 1))
             for batch in (group[start : start + size] for start in range(0, len(group), size)):
-                yield from zip(batch, self._search_batch([sources[index] for index in batch], cap), strict=True)
+                yield from zip(batch, self._search_batch([sources[index] for index in batch], cap, nbest), strict=True)
 
-    def _search_batch(self, sources: list[Pieces], cap: int) -> list[list[Hypothesis]]:
+    def _search_batch(self, sources: list[Pieces], cap: int, nbest: int) -> list[list[Hypothesis]]:
         source = self.task.source_dictionary
         rows = [torch.tensor([*self.prefix, *map(source.index, pieces), source.eos()]) for pieces in sources]
         tokens = data_utils.collate_tokens(rows, source.pad(), left_pad=self.task.cfg.left_pad_source).to(self.device)
         sample = {"net_input": {"src_tokens": tokens, "src_lengths": (tokens != source.pad()).sum(dim=1)}}
         generator = copy.copy(self.generator)  # fairseq takes the cap only as an attribute, and threads share ours
         generator.max_len_b = cap
+        if not self.prefix:
+            generator.beam_size = min(max(generator.beam_size, nbest), len(self.task.target_dictionary) - 1)
         # Mask-Predict is given its first and last tokens. Beam search is forced to end the sentence at the cap.
         chosen = slice(1, -1) if self.prefix else slice(min(cap, generator.max_len - 1))
-        beams = self.task.inference_step(generator, [self.model], sample)
+        beams = self.task.inference_step(generator, self.models, sample)
         return [
-            [self._hypothesis(each["tokens"], each["positional_scores"][chosen]) for each in beam] for beam in beams
+            [self._hypothesis(each["tokens"], each["positional_scores"][chosen]) for each in beam[:nbest]]
+            for beam in beams
         ]
 
     def _hypothesis(self, tokens: torch.Tensor, log_probs: torch.Tensor) -> Hypothesis:

@@ -1,6 +1,8 @@
 """Opening a model: a run, one of its checkpoints, or an export."""
 
 import logging
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -8,7 +10,8 @@ from typing import Literal
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine
-from adv_mask_mt.inference.translator import Engine, SpaceSeparated, Translator
+from adv_mask_mt.inference.engine import Engine
+from adv_mask_mt.inference.translator import SpaceSeparated, Translator
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.system.storage import Format
@@ -52,10 +55,24 @@ def locate(model: Path) -> tuple[Path, Path, Decoding]:
     return model if model.is_file() else run.checkpoints, run.vocabulary, run.decoding()
 
 
-def load_translator(model: str | PathLike[str], *, beam: int | None = None, cpu: bool = False) -> Translator:
+def load_translator(
+    model: str | PathLike[str] | Sequence[str | PathLike[str]],
+    *,
+    beam: int | None = None,
+    length_penalty: float | None = None,
+    cpu: bool = False,
+) -> Translator:
+    """Open a model, or an ensemble of several, which decodes with the settings of the first."""
+    paths = [Path(model)] if isinstance(model, (str, PathLike)) else [Path(each) for each in model]
+    if not paths:
+        raise InputError("an ensemble needs at least one model")
+    if length_penalty is not None and not math.isfinite(length_penalty):
+        raise InputError(f"the length penalty must be a finite number, not {length_penalty}")
     if beam is not None and beam < 1:
         raise InputError(f"the beam must be 1 or more, not {beam}")
-    checkpoints, vocabulary, decoding = locate(Path(model))
+    checkpoints, vocabulary, decoding = locate(paths[0])
+    if length_penalty is not None:
+        decoding = replace(decoding, length_penalty=length_penalty)
     decoding = replace(decoding, beam=beam or decoding.beam)
     export = EXPORT_FORMAT.read(vocabulary / EXPORT_FILE, Export) if (vocabulary / EXPORT_FILE).exists() else None
 
@@ -68,7 +85,9 @@ def load_translator(model: str | PathLike[str], *, beam: int | None = None, cpu:
         from adv_mask_mt.inference.fairseq_engine import FairseqEngine, restore
 
         task, network, weights = restore(checkpoints, vocabulary, decoding.average_last)
-        engine, description = FairseqEngine(task, network, decoding, cpu), weights.description
+        others = [restore(*found[:2], found[2].average_last) for found in map(locate, paths[1:])]
+        engine = FairseqEngine(task, [network, *(each[1] for each in others)], decoding, cpu)
+        description = " and ".join([weights.description, *(each[2].description for each in others)])
         languages = task.cfg.source_lang, task.cfg.target_lang
     description += f", beam {decoding.beam}"
     if not (vocabulary / CODEC_FILE).exists():

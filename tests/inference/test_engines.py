@@ -86,9 +86,9 @@ def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending
     task, model, _ = restore(ending.path("checkpoint_best.pt"), ending.folder / "data", 0)
     decoding = Decoding(beam=beam, length_penalty=penalty)
     sources = [["s1", "s2"], ["s3"], ["s4", "s5", "s6"]]
-    fairseq = FairseqEngine(task, model, decoding, cpu=True)
+    fairseq = FairseqEngine(task, [model], decoding, cpu=True)
     converted = CTranslate2Engine(ending.folder / "exact" / "ctranslate2", decoding, (40, 1024), ["<s>"], cpu=True)
-    found = [dict(engine.search(sources)) for engine in (fairseq, converted)]
+    found = [dict(engine.search(sources, beam)) for engine in (fairseq, converted)]
     for index, source in enumerate(sources):
         for hypotheses, only_writable in ((found[0][index], False), (found[1][index], True)):
             expected = [
@@ -105,7 +105,7 @@ def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending
 
 def test_a_capped_hypothesis_is_scored_without_the_end_that_was_forced_on_it(models):
     task, model, _ = restore(models["fairseq"] / "checkpoints", models["fairseq"] / "data", 0)
-    ((_, (best,)),) = FairseqEngine(task, model, Decoding(beam=1), cpu=True).search([["s1"]])
+    ((_, (best,)),) = FairseqEngine(task, [model], Decoding(beam=1), cpu=True).search([["s1"]])
     assert len(best.pieces) == 44
     assert best.score == pytest.approx(forward_score(task, model, ["s1"], best.pieces), abs=1e-4)
 
@@ -119,7 +119,7 @@ def test_mask_predict_scores_the_tokens_that_it_fills_in():
     args = toy.model_args()
     args.arch = "cmlm_transformer"
     ARCH_CONFIG_REGISTRY[args.arch](args)
-    engine = FairseqEngine(task, model := task.build_model(args).eval(), Decoding(), cpu=True)
+    engine = FairseqEngine(task, [model := task.build_model(args).eval()], Decoding(), cpu=True)
     model.decoder.embed_length.weight[:] = 0
     model.decoder.embed_length.weight[6] = torch.eye(16)[0]
     model.encoder.layers[-1].final_layer_norm.bias[0] = 10  # so the predicted length is 6

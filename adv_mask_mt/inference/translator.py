@@ -1,12 +1,11 @@
 """Translating lines of raw text with either engine."""
 
 import logging
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from adv_mask_mt.inference.engine import Engine, Pieces
 from adv_mask_mt.text.codec import Codec
 
 logger = logging.getLogger(__name__)
@@ -14,42 +13,12 @@ logger = logging.getLogger(__name__)
 WINDOW = 1024  # lines that are read, sorted by length and translated together
 PART_LENGTH = 100  # of the parts of a line that is too long; models see few longer sentences in training
 
-Pieces = list[str]
-
 
 class Hypothesis(NamedTuple):
-    """`score` is the mean log-probability (base e) of the tokens that the model chose, with no length penalty.
+    """One translation of a line. `score` is the mean log-probability (base e) of a token, with no length penalty."""
 
-    The end-of-sentence token counts if the model chose it: not at the length cap, and not in Mask-Predict.
-    CTranslate2's softmax leaves out what it may not write (suppressed symbols, and an end at the first position).
-    That raises a score by about 0.001 for a trained model, and by more for a barely trained one.
-    """
-
-    pieces: Pieces
+    text: str
     score: float
-
-
-def by_length_cap(sources: Sequence[Pieces]) -> dict[int, list[int]]:
-    """Group the indices of `sources` by the maximum length of their translations, longest first.
-
-    A cap depends on its own source alone. Lengths are rounded up to a multiple of 8, so that a group fills a batch.
-    """
-    groups = defaultdict(list)
-    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
-        groups[3 * 8 * math.ceil(len(sources[index]) / 8) + 20].append(index)
-    return groups
-
-
-class Engine(Protocol):
-    """A search keeps no state in the engine, so threads can share one."""
-
-    max_source_length: int
-
-    def search(self, sources: list[Pieces]) -> Iterator[tuple[int, list[Hypothesis]]]:
-        """Yield each source's index and hypotheses, in any order of sources. No source may be empty or too long.
-
-        The best hypothesis comes first, as ranked with the length penalty.
-        """
 
 
 class SpaceSeparated:
@@ -65,10 +34,30 @@ class SpaceSeparated:
 class Translator:
     """The result of `adv_mask_mt.load`, which threads can share. `description` says which weights it uses."""
 
-    def __init__(self, engine: Engine, codec: Codec | SpaceSeparated, description: str) -> None:
+    def __init__(
+        self, engine: Engine, codec: Codec | SpaceSeparated, description: str, languages: tuple[str, str] = ("", "")
+    ) -> None:
         self._engine = engine
         self._codec = codec
         self.description = description
+        self.languages = languages
+
+    def search(self, lines: Iterable[str], nbest: int = 1) -> list[list[Hypothesis]]:
+        """Return up to `nbest` translations for each line, best first. A blank line gives one, which is empty."""
+        parts = [self._parts(line, number) for number, line in enumerate(lines, 1)]
+        found = dict(self._engine.search([part for each in parts for part in each], nbest))
+        in_order = (found[index] for index in range(len(found)))
+        return [
+            [
+                Hypothesis(
+                    self._codec.decode_target([piece for each in row for piece in each.pieces]),
+                    sum(each.score for each in row) / len(row),
+                )
+                for row in zip(*islice(in_order, len(line)), strict=False)
+            ]
+            or [Hypothesis("", 0.0)]
+            for line in parts
+        ]
 
     def translate(self, lines: Iterable[str], *, tokenized: bool = False) -> list[str]:
         """Return a translation for each line, in order. A blank line gives an empty one.

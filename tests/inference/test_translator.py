@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.translator import WINDOW, Hypothesis, SpaceSeparated, Translator
+from adv_mask_mt.inference.engine import Hypothesis
+from adv_mask_mt.inference.translator import WINDOW, SpaceSeparated, Translator
 from adv_mask_mt.text.windows import windows_as_they_come
 
 

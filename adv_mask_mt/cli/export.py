@@ -2,6 +2,7 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 logger = logging.getLogger(__name__)
@@ -16,5 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from adv_mask_mt.inference.export import export
+    from adv_mask_mt.reports.model_card import write_model_card
 
-    logger.info(f"Exported {export(args.model, args.out, args.format, args.int8)} to {args.out}")
+    card = partial(write_model_card, args.model, args.int8)
+    logger.info(f"Exported {export(args.model, args.out, args.format, args.int8, card)} to {args.out}")

@@ -3,6 +3,7 @@
 import copy
 import io
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -32,8 +33,17 @@ from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.translation.vocabulary import never_generated, ordinary_symbols
 
 
-def export(run: Path, out: Path, engine: Literal["fairseq", "ctranslate2"] = "fairseq", int8: bool = False) -> str:
-    """Export the weights that `translate` would use, and return their description."""
+def export(
+    run: Path,
+    out: Path,
+    engine: Literal["fairseq", "ctranslate2"] = "fairseq",
+    int8: bool = False,
+    finish: Callable[[Path], object] = lambda folder: None,
+) -> str:
+    """Export the weights that `translate` would use, and return their description.
+
+    `finish` may add to the working export, just before its folder gets the name `out`.
+    """
     if int8 and engine != "ctranslate2":
         raise InputError("--int8 needs --format ctranslate2")
     checkpoints, vocabulary, decoding = locate(run)
@@ -48,6 +58,7 @@ def export(run: Path, out: Path, engine: Literal["fairseq", "ctranslate2"] = "fa
         suppressed = never_generated(task.target_dictionary)
         record = Export(engine, languages, weights.update, decoding, task.max_positions(), suppressed)
         EXPORT_FORMAT.write(folder / EXPORT_FILE, asdict(record))
+        finish(folder)
     return weights.description
 
 

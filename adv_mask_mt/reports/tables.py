@@ -112,10 +112,10 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels:
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     blocks = []
     for table in tables:
-        rows = ([_literal(row.recipe), *row.cells()[1:]] for row in table.rows)
-        blocks += [f"### {_literal(table.title)}", markdown_table(COLUMNS, rows)]
+        rows = ([literal(row.recipe), *row.cells()[1:]] for row in table.rows)
+        blocks += [f"### {literal(table.title)}", markdown_table(COLUMNS, rows)]
     signatures = dict.fromkeys(signature for table in tables for signature in table.signatures)
-    items = [*map(_literal, notes), *(f"`{re.sub(r'[^ -_a-~]', '?', signature)}`" for signature in signatures)]
+    items = [*map(literal, notes), *(f"`{re.sub(r'[^ -_a-~]', '?', signature)}`" for signature in signatures)]
     return "\n\n".join([*blocks, KEY, "\n".join(f"- {item}" for item in items)]) + "\n"
 
 
@@ -125,7 +125,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Escape text for Markdown, on one line, so that it cannot form markup, HTML, a link or a new table cell."""
     text = re.sub(r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -94,6 +94,11 @@ class Run:
     def started(self) -> bool:
         return any(self.checkpoints.glob("checkpoint*.pt"))
 
+    @property
+    def exists(self) -> bool:
+        """True once training has begun here, in any stage."""
+        return self.record.exists() or self.started or any(self.folder.glob("stages/*/run.json"))
+
     def stage(self, name: str) -> "Run":
         return Run(self.folder / "stages" / name)
 

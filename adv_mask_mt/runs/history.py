@@ -41,7 +41,12 @@ class History:
         points = [(entry["update"], entry[figure]) for entry in entries if entry.get(figure) is not None]
         step = max(1, math.ceil(len(points) / most_points))
         stretches = (points[start : start + step] for start in range(0, len(points), step))
-        return [(part[-1][0], round(fmean(value for _, value in part), 4)) for part in stretches]
+        return [(part[-1][0], _rounded(fmean(value for _, value in part))) for part in stretches]
+
+
+def _rounded(value: float) -> float:
+    """Four decimals, or four significant digits of a small value such as a learning rate."""
+    return round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")
 
 
 def parse_entries(lines: Iterable[bytes]) -> Iterator[Entry]:

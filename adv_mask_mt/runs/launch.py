@@ -15,9 +15,10 @@ from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe
-from adv_mask_mt.recipes.flags import parse_flags
+from adv_mask_mt.recipes.flags import Flags, parse_flags
 from adv_mask_mt.runs.command import Hardware, whole_number
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import find_data, recall, record_command
 from adv_mask_mt.runs.progress import Progress
 from adv_mask_mt.runs.stages import plan
 from adv_mask_mt.system.gpus import NO_GPUS
@@ -31,7 +32,21 @@ _PR_SET_PDEATHSIG = 1  # from prctl.h
 
 def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
     """Run each stage that is left, and print its command first. Return the exit status."""
-    own = parse_flags(further_flags)
+    return _train(data, recipe, run, parse_flags(further_flags), dry_run)
+
+
+def resume(run: Run, data: Path | None = None, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
+    """`train` with the recipe, the flags and, unless `data` is given, the data that the run last had."""
+    recipe, own = recall(run)
+    try:
+        data = data or find_data(run)
+    except InputError as error:
+        command = f"adv-mask-mt train DATA --out {shlex.quote(str(run.folder))}"
+        raise InputError(f"{error} If it has moved, name its folder: {command}") from error
+    return _train(data, recipe, run, own | parse_flags(further_flags), dry_run)
+
+
+def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> int:
     hardware = Hardware.detect(own | ({"cpu": []} if "cpu" in recipe.flags else {}))
     stages = plan(data, recipe, run, own, hardware)
     if dry_run:
@@ -42,6 +57,8 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
         stage.rehearse()
 
     with nullcontext() if rank else lock_folder(run.folder):
+        if not rank:
+            record_command(run, data, recipe, own)
         for stage in stages:
             print(shlex.join(stage.command), flush=True)
             stage.run.folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,23 @@
+"""The flags that the commands which write a page about a run share."""
+
+import logging
+from argparse import ArgumentParser
+from pathlib import Path
+
+from adv_mask_mt.cli.flags import Once
+from adv_mask_mt.errors import InputError
+
+
+def add_page_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the HTML page to write")
+    parser.add_argument(
+        "--data", action=Once, type=Path, metavar="DATA", help="the run's prepared data, if it has moved"
+    )
+
+
+def start_page(out: Path) -> None:
+    """Refuse an --out that could replace anything but a page, and quieten the loading of the model."""
+    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out must name an HTML file, such as report.html, not {out}")
+    for name in ("fairseq", "adv_mask_mt.translation"):  # they would report loading as if training had begun
+        logging.getLogger(name).setLevel(logging.WARNING)

@@ -1,0 +1,25 @@
+"""`adv-mask-mt report`"""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from adv_mask_mt.cli.pages import add_page_arguments, start_page
+from adv_mask_mt.runs.folder import Run
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN", help="a run, finished or not")
+    add_page_arguments(parser)
+    parser.add_argument("--cpu", action="store_true", help="do not use a GPU")
+
+
+def run(args: Namespace) -> None:
+    start_page(args.out)
+
+    from adv_mask_mt.reports.run_page import write_run_page
+
+    write_run_page(Run(args.folder), args.out, args.data, args.cpu)
+    logger.info(f"Wrote {args.out}")

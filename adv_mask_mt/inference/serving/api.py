@@ -1,0 +1,125 @@
+"""The routes: LibreTranslate's API for one language pair, and the page."""
+
+import asyncio
+import secrets
+from collections.abc import Coroutine
+from itertools import islice
+from typing import Any, TypeVar
+
+import jinja2
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from adv_mask_mt.inference.serving.batching import Batcher, Choices, QueueFull
+from adv_mask_mt.inference.serving.documents import Document, from_html, from_text
+from adv_mask_mt.inference.serving.fields import MAX_CHARACTERS, Order, Texts, read_fields
+from adv_mask_mt.inference.serving.origins import Origins
+from adv_mask_mt.inference.translator import Translator
+from adv_mask_mt.text.languages import base_language, language_name
+
+T = TypeVar("T")
+
+TYPING_PAUSE_MS = 300  # after which a page translates
+
+
+def make_app(translator: Translator, beam: int, origins: Origins) -> FastAPI:
+    """`beam` is the translator's. More hypotheses would widen it, and change other translations in the batch."""
+    source, target = ({"code": code, "name": language_name(code)} for code in translator.languages)
+    detection = {"language": source["code"], "confidence": 0.0}  # the model's one source language is assumed
+    page = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True).get_template("page.html")
+    batcher, routes = Batcher(translator), APIRouter()
+
+    @routes.post("/translate")
+    async def translate(request: Request) -> Response:
+        order = await read_fields(request, Order)
+        _check_languages(order, *translator.languages)
+        documents = list(map(from_html if order.format == "html" else from_text, order.texts))
+        lines = [line for document in documents for line in document.lines]
+        nbest = min(1 + max(0, order.alternatives), beam)
+        found = iter(await _while_connected(request, batcher.translate(lines, nbest)))
+        versions = [_versions(document, list(islice(found, len(document.lines)))) for document in documents]
+        columns: dict[str, list[Any]] = {"translatedText": [each[0] for each in versions]}
+        if order.source.lower() == "auto":
+            columns["detectedLanguage"] = [detection] * len(versions)
+        if order.alternatives > 0:
+            columns["alternatives"] = [each[1:] for each in versions]
+        return JSONResponse({key: values[0] if isinstance(order.q, str) else values for key, values in columns.items()})
+
+    @routes.post("/detect")
+    async def detect(request: Request) -> Response:
+        await read_fields(request, Texts)
+        return JSONResponse([detection])
+
+    @routes.api_route("/languages", methods=["GET", "POST"])
+    async def languages() -> Response:
+        return JSONResponse([source | {"targets": [target["code"]]}, target | {"targets": []}])
+
+    @routes.get("/frontend/settings")
+    async def settings() -> Response:
+        absent = dict.fromkeys(("apiKeys", "keyRequired", "suggestions", "filesTranslation"), False)
+        limits = {"charLimit": MAX_CHARACTERS, "frontendTimeout": TYPING_PAUSE_MS, "supportedFilesFormat": []}
+        return JSONResponse({"language": {"source": source, "target": target}, **limits, **absent})
+
+    @routes.api_route("/health", methods=["GET", "HEAD"])
+    async def health() -> Response:
+        return JSONResponse({"status": "ok"})
+
+    @routes.api_route("/", methods=["GET", "HEAD"])
+    async def home() -> Response:
+        nonce = secrets.token_urlsafe()
+        own = f"script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; img-src data:"
+        text = page.render(source=source, target=target, pause=TYPING_PAUSE_MS, nonce=nonce)
+        return HTMLResponse(text, headers={"Content-Security-Policy": f"default-src 'none'; {own}"})
+
+    app = FastAPI(openapi_url=None)  # FastAPI's pages of documentation load their scripts from elsewhere
+    app.include_router(routes, dependencies=[Depends(origins.check)])
+    for kind in (HTTPException, QueueFull, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _error_response)
+    origins.add_cors(app)
+    return app
+
+
+def _check_languages(order: Order, source: str, target: str) -> None:
+    source_fits = order.source.lower() == "auto" or _means(order.source, source, target)
+    if not (source_fits and _means(order.target, target, source)):
+        asked = f"{order.source!a} to {order.target!a}"
+        raise HTTPException(400, f"{asked} is not supported: this server translates {source} to {target}")
+
+
+def _means(asked: str, code: str, other: str) -> bool:
+    """True if the tags are equal, or if only one has a region or a script. `other` is the pair's other language."""
+    ours, others, theirs = (
+        (base_language(tag), *tag.lower().replace("_", "-").split("-")[1:]) for tag in (code, other, asked)
+    )
+    return theirs == ours or (theirs != others and all(a == b for a, b in zip(theirs, ours, strict=False)))
+
+
+def _versions(document: Document, found: list[Choices]) -> list[str]:
+    """The document with each line's best translation, then with each line's second, and so on, with no repeats."""
+    ranks = range(max(map(len, found), default=1))
+    return list(dict.fromkeys(document.join([each[min(rank, len(each) - 1)] for each in found]) for rank in ranks))
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Cancel `work` if the client leaves. Once the body is read, that is the only message left to receive."""
+    result, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([result, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not result.done():
+            raise ClientDisconnect
+        return result.result()
+    finally:
+        result.cancel()
+        leaving.cancel()
+
+
+async def _error_response(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, QueueFull):
+        return JSONResponse({"error": str(error)}, 429, {"Retry-After": "1"})
+    if isinstance(error, ClientDisconnect):
+        return JSONResponse({"error": "the client left"}, 400)
+    return JSONResponse({"error": "the translator failed. The server's log has the cause."}, 500)

@@ -1,0 +1,107 @@
+"""`adv-mask-mt report`: one page with a run's curves, scores, settings and sample translations."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.loading import EXPORT_FILE, load_translator
+from adv_mask_mt.reports.pages import chart, line_style, write_page
+from adv_mask_mt.reports.run_facts import StageFacts, read_facts
+from adv_mask_mt.reports.tables import duration
+from adv_mask_mt.reports.validation import validate
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.history import Curve, History
+from adv_mask_mt.text.languages import language_name
+
+logger = logging.getLogger(__name__)
+
+SAMPLES = 20
+_KINDS = {"train_inner": "training", "valid": "validation"}
+_CHARTS = {  # by the figure's name in the log: the title and the unit
+    "nll_loss": ("Translation loss", "bits per target token"),
+    "loss": ("Loss", "bits per token"),
+    "bleu": ("BLEU during training", "BLEU"),
+    "lr": ("Learning rate", ""),
+    "mlm_loss": ("MLM loss", "bits per masked position"),
+    "divergence": ("Divergence between the two views", "bits per target token"),
+    "policy_entropy": ("Policy entropy", "1 is uniform"),
+    "gnorm": ("Gradient norm", ""),
+}
+
+
+def write_run_page(run: Run, out: Path, data: Path | None = None, cpu: bool = False) -> None:
+    """Show all that the run has so far. If it cannot be scored, the page and a warning say why."""
+    if (run.folder / EXPORT_FILE).exists():
+        raise InputError(f"{run.folder} is an export, which keeps no curves. See its README.md, or name its run.")
+    if not run.exists:
+        raise InputError(f"{run.folder} is not the folder of a run")
+    facts = read_facts(run, data)
+    translator = validation = obstacle = None
+    try:
+        if not run.started:
+            raise InputError("the run has not yet saved a model that translates.")
+        translator = load_translator(run.folder, cpu=cpu)
+        if isinstance(facts.data, InputError):
+            raise InputError(f"{facts.data} If it has moved, name its folder with --data.")
+        validation = validate(translator, facts.data)
+    except InputError as error:
+        obstacle = str(error)
+        logger.warning(f"warning: the page has no scores or translations: {obstacle}")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_page(
+        out,
+        "run.html",
+        name=run.folder.resolve().name,
+        languages=list(map(language_name, translator.languages)) if translator else [],
+        facts=facts,
+        weights=translator and translator.description,
+        validation=validation,
+        obstacle=obstacle,
+        samples=sorted(validation.samples[:SAMPLES], key=lambda each: each.line) if validation else [],
+        stages=[(stage, _progress(stage), _charts(stage)) for stage in facts.stages],
+    )
+
+
+def _progress(stage: StageFacts) -> str:
+    history = stage.history
+    if not history.updates:
+        return "No figures are logged."
+    planned = f" of {stage.planned_updates:,}" if stage.planned_updates else ""
+    text = f"{history.updates:,}{planned} updates, in {duration(history.seconds)}."
+    if losses := history.curve("valid", "loss", most_points=len(history.entries)):
+        update, loss = min(losses, key=lambda point: point[1])
+        text += f" The validation loss was lowest at update {update:,}: {loss:.3f}."
+    return text
+
+
+def _charts(stage: StageFacts) -> dict[str, Markup]:
+    """A chart for each figure that was logged. The total loss stands in where a criterion logs no `nll_loss`."""
+    found = {figure: curves for figure in _CHARTS if (curves := _curves(stage.history, figure))}
+    if "nll_loss" in found:
+        found.pop("loss", None)
+    charts = {}
+    for figure, curves in found.items():
+        title, unit = _CHARTS[figure]
+        charts[title] = chart(f"{stage.name} {title}, by update".strip(), partial(_draw, curves, unit), (5.0, 2.6))
+    return charts
+
+
+def _curves(history: History, figure: str) -> dict[str, Curve]:
+    curves = {label: history.curve(kind, figure) for kind, label in _KINDS.items()}
+    curves["training"] = curves["training"] or history.curve("train", figure)  # a run shorter than --log-interval
+    return {label: curve for label, curve in curves.items() if any(value for _, value in curve)}
+
+
+def _draw(curves: dict[str, Curve], unit: str, axes: Axes) -> None:
+    for label, curve in curves.items():
+        style = line_style(1 if label == "training" else 2) | {"marker": "o" if len(curve) < 30 else ""}
+        axes.plot(*zip(*curve, strict=True), label=label, markersize=3.5, **style)
+    axes.set(xlabel="update", ylabel=unit)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    if "validation" in curves:
+        axes.legend()

@@ -1,0 +1,84 @@
+"""Translating and scoring a run's validation set, in bounded time. The test set is never opened."""
+
+import random
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from adv_mask_mt.comparison.held_out import HeldOut, read_held_out
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.translator import Translator
+from adv_mask_mt.scoring.counts import METRICS, Scorer
+
+MOST_PAIRS, MOST_SECONDS = 2000, 120
+STEP = 250  # pairs between two looks at the clock
+_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
+
+
+@dataclass(frozen=True)
+class Sample:
+    line: int  # in the validation set, from 1
+    source: str
+    translation: str
+    reference: str
+
+
+@dataclass(frozen=True)
+class Validation:
+    scores: list[tuple[str, float, str]]  # each metric's name, score and signature
+    samples: list[Sample]  # all that were scored, in a random order that is the same each time
+    total: int
+    tokenized: bool
+
+    @property
+    def extent(self) -> str:
+        """Which text was scored, as the object of a sentence."""
+        share = "all" if len(self.samples) == self.total else f"a random {len(self.samples):,} of the"
+        return f"{share} {self.total:,} validation pairs" + (", as tokenised text" if self.tokenized else "")
+
+
+def validate(translator: Translator, data: Path) -> Validation:
+    source_lang, target_lang = translator.languages
+    prepared = (data / "text").is_dir()
+    text = (
+        read_held_out(data, "valid", source_lang, target_lang) if prepared else _binary(data, source_lang, target_lang)
+    )
+    sources = text.sources["clean"]
+    order = random.Random(1).sample(range(len(sources)), min(len(sources), MOST_PAIRS))
+    samples: list[Sample] = []
+    deadline = time.monotonic() + MOST_SECONDS
+    with tqdm(total=len(order), desc="validating", unit=" pairs", leave=False, disable=None) as bar:
+        while (step := order[len(samples) : len(samples) + STEP]) and not (samples and time.monotonic() > deadline):
+            lines = translator.translate([sources[index] for index in step], tokenized=text.tokenized)
+            for index, line in zip(step, lines, strict=True):
+                row = [sources[index], line, text.references[index]]
+                samples.append(Sample(index + 1, *(row if prepared else map(_words, row))))
+            bar.update(len(step))
+    counts = text.scorer.count([each.translation for each in samples], [each.reference for each in samples])
+    signatures = text.scorer.signatures()
+    scores = [(name, METRICS[key](counts[key].sum(axis=0)), signatures[key]) for key, name in _NAMES.items()]
+    return Validation(scores, samples, len(sources), text.tokenized)
+
+
+def _binary(data: Path, source_lang: str, target_lang: str) -> HeldOut:
+    """`fairseq-preprocess` keeps no text, so spell out its binary files. A word that they lack becomes `<unk>`."""
+    from fairseq.data import Dictionary, data_utils
+
+    sides = []
+    for lang in (source_lang, target_lang):
+        pairs = f"{source_lang}-{target_lang}", f"{target_lang}-{source_lang}"
+        dictionary = Dictionary.load(str(data / f"dict.{lang}.txt"))
+        found = (data_utils.load_indexed_dataset(str(data / f"valid.{pair}.{lang}"), dictionary) for pair in pairs)
+        if not (dataset := next(filter(None, found), None)):
+            raise InputError(f"{data} has no validation set in {lang}")
+        sides.append([dictionary.string(dataset[index]) for index in range(len(dataset))])
+    return HeldOut("valid", {"clean": sides[0]}, sides[1], True, Scorer("none"))
+
+
+def _words(pieces: str) -> str:
+    """Join the pieces of sentencepiece or of subword-nmt, since scores on pieces are too high."""
+    from fairseq.data.data_utils import post_process
+
+    return post_process(pieces, "sentencepiece" if "▁" in pieces else "subword_nmt")

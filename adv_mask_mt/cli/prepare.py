@@ -1,20 +1,26 @@
 """`adv-mask-mt prepare`"""
 
 import argparse
+import csv
+import logging
 import re
 from pathlib import Path
 from typing import Any
 
-from adv_mask_mt.cli.flags import Once
+from adv_mask_mt.cli.flags import Once, ParallelText, TextNames
 from adv_mask_mt.corpus.definition import Corpus
+from adv_mask_mt.corpus.leaks import leak_warning
 from adv_mask_mt.corpus.named import NAMED_CORPORA
 from adv_mask_mt.corpus.prepare import Vocabulary, prepare, prepare_named
 from adv_mask_mt.corpus.report import format_report
 from adv_mask_mt.corpus.sources import Sources
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.parallel_text import find_text
+from adv_mask_mt.text.headings import Column, Wanted
+from adv_mask_mt.text.parallel_text import Text, find_text, join_texts
 from adv_mask_mt.text.subwords import SCHEMES, SubwordNmt
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,17 +28,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-s", "--source-lang", type=_language, metavar="LANG", help="language to translate from")
     parser.add_argument("-t", "--target-lang", type=_language, metavar="LANG", help="language to translate into")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, usually RUN/data")
+    parser.add_argument(
+        "--drop-leaked", action="store_true", help="drop training pairs that repeat a validation or test pair"
+    )
 
     own = parser.add_argument_group(
         "your own text",
-        "PREFIX names PREFIX.SOURCE and PREFIX.TARGET, or one tab-separated file; plain, gz, bz2 or xz.",
+        "TEXT is a table (CSV, TSV, xlsx, TMX or JSON lines), the prefix of TEXT.SOURCE and TEXT.TARGET, or the "
+        "source's file followed by the target's. All but xlsx may be compressed with gzip, bzip2 or xz.",
     )
-    own.add_argument("--train", action=Once, type=Path, metavar="PREFIX", help="training text")
+    own.add_argument("--train", action=ParallelText, repeatable=True, help="training text; repeat for more corpora")
     valid = own.add_mutually_exclusive_group()
-    valid.add_argument("--valid", action=Once, type=Path, metavar="PREFIX", help="validation text")
+    valid.add_argument("--valid", action=ParallelText, help="validation text")
     valid.add_argument("--valid-size", type=_positive, metavar="N", help="or hold out N training pairs")
-    own.add_argument("--test", action=Once, type=Path, metavar="PREFIX", help="test text (optional)")
-    own.add_argument("--columns", type=_columns, metavar="S,T", help="columns of a tab-separated file (default: 1,2)")
+    test = own.add_mutually_exclusive_group()
+    test.add_argument("--test", action=ParallelText, help="test text (optional)")
+    test.add_argument("--test-size", type=_positive, metavar="N", help="or hold out N training pairs")
+    own.add_argument(
+        "--columns",
+        type=_columns,
+        metavar="S,T",
+        help="a table's source and target columns, by name or number (default: those that name the languages)",
+    )
     own.add_argument("--encoding", metavar="NAME", help="encoding of the files that are not UTF-8")
 
     named = parser.add_argument_group("a public corpus")
@@ -61,17 +78,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    print(format_report(_named(args) if args.corpus else _own(args)))
+    manifest = _named(args) if args.corpus else _own(args)
+    print(format_report(manifest))
+    if warning := leak_warning(manifest):  # last, so that it is not overlooked
+        logger.warning("\n%s", warning)
 
 
 def _named(args: argparse.Namespace) -> dict[str, Any]:
-    _refuse(args, ["train", "valid", "valid_size", "test", "columns", "encoding"], f"with the corpus {args.corpus}")
+    own_flags = ["train", "valid", "valid_size", "test", "test_size", "columns", "encoding"]
+    _refuse(args, own_flags, f"with the corpus {args.corpus}")
     named = NAMED_CORPORA[args.corpus]
     source = args.source_lang or next(lang for lang in named.langs if lang != args.target_lang)
     langs = source, args.target_lang or next(lang for lang in named.langs if lang != source)
     vocabulary = _vocabulary(args, langs, NewVocabulary(SubwordNmt.name, named.merges))
     sources = Sources(getattr(args, "from"), dict(args.checksum or []))
-    return prepare_named(args.corpus, langs, sources, args.out, vocabulary)
+    return prepare_named(args.corpus, langs, sources, args.out, vocabulary, args.drop_leaked)
 
 
 def _own(args: argparse.Namespace) -> dict[str, Any]:
@@ -82,11 +103,22 @@ def _own(args: argparse.Namespace) -> dict[str, Any]:
     if langs[0].lower() == langs[1].lower():
         raise InputError(f"-s and -t are both {langs[0]}. They name files, so they must differ.")
     if not (args.valid or args.valid_size):
-        raise InputError("give --valid PREFIX, or --valid-size N to hold out N training pairs")
-    train = find_text(args.train, langs, args.columns, args.encoding)
-    valid, test = (name and find_text(name, langs, args.columns, args.encoding) for name in (args.valid, args.test))
-    vocabulary = _vocabulary(args, langs, NewVocabulary())
-    return prepare(Corpus(*langs, train, valid, test), args.out, vocabulary, args.valid_size)
+        raise InputError("give --valid TEXT, or --valid-size N to hold out N training pairs")
+    wanted = Wanted(langs, args.columns)
+
+    def text(given: TextNames) -> Text:
+        return join_texts([find_text(names, wanted, args.encoding) for names in given.uses])
+
+    corpus = Corpus(
+        *langs,
+        train=text(args.train),
+        valid=args.valid and text(args.valid),
+        test=args.test and text(args.test),
+        valid_size=args.valid_size,
+        test_size=args.test_size,
+        drop_leaked=args.drop_leaked,
+    )
+    return prepare(corpus, args.out, _vocabulary(args, langs, NewVocabulary()))
 
 
 def _vocabulary(args: argparse.Namespace, langs: tuple[str, str], default: NewVocabulary) -> Vocabulary:
@@ -103,8 +135,8 @@ def _refuse(args: argparse.Namespace, names: list[str], circumstance: str) -> No
 
 
 def _language(value: str) -> str:
-    if not re.fullmatch(r"\w+", value):  # fairseq finds the languages by splitting file names at "." and "-"
-        raise argparse.ArgumentTypeError(f"{value!r} must be letters, digits and underscores, such as de or pt_BR")
+    if not re.fullmatch(r"\w+(-\w+)*", value):  # it becomes a part of file names
+        raise argparse.ArgumentTypeError(f"{value!r} is not a language tag, such as de, de-CH or pt_BR")
     return value
 
 
@@ -114,11 +146,15 @@ def _positive(value: str) -> int:
     return int(value)
 
 
-def _columns(value: str) -> tuple[int, int]:
-    match = re.fullmatch(r"([1-9]\d*), ?([1-9]\d*)", value)
-    if not match or match[1] == match[2]:
-        raise argparse.ArgumentTypeError(f"{value!r} is not the source's and the target's column numbers, such as 2,1")
-    return int(match[1]), int(match[2])
+def _columns(value: str) -> tuple[Column, ...]:
+    """A name that holds a comma is quoted, as in CSV."""
+    names = [name.strip() for name in next(csv.reader([" ".join(value.split())], skipinitialspace=True))]
+    columns = tuple(int(name) if name.isdecimal() else name for name in names)
+    if len(columns) != 2 or len(set(columns)) != 2 or not all(columns):
+        raise argparse.ArgumentTypeError(
+            f"{value!r} is not the source's and the target's columns, such as German,English or 2,1"
+        )
+    return columns
 
 
 def _checksum(value: str) -> tuple[str, str]:

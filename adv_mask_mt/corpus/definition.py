@@ -18,3 +18,6 @@ class Corpus:
     max_words: int | None = None  # longer training pairs are dropped
     max_ratio: float | None = None  # and so are those whose sides differ more in length
     valid_every: int | None = None  # every n-th clean training pair is held out for validation
+    valid_size: int | None = None  # or this many pairs are
+    test_size: int | None = None  # pairs to hold out as the test set
+    drop_leaked: bool = False  # whether to drop training pairs that repeat a validation or test pair

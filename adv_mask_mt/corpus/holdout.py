@@ -1,4 +1,4 @@
-"""Taking a validation set out of the training pairs."""
+"""Taking a validation or test set out of the training pairs."""
 
 from collections.abc import Sequence
 
@@ -15,30 +15,36 @@ def hold_out_every(shards: Sequence[Shard], step: int) -> list[Pair]:
     return _take(shards, np.arange(1, total + 1) % step == 0)
 
 
-def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str) -> list[Pair]:
+def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str, flag: str) -> list[Pair]:
     """Take `size` pairs that share no sentence with each other, and drop every other pair that shares one with them.
 
     Pairs are taken in the order of their hashes: a random sample that needs no seed and ignores the file's order.
     """
     hashes = np.concatenate([shard.hashes for shard in shards])
+    kept = np.concatenate([shard.kept for shard in shards])
     chosen = np.zeros(len(hashes), bool)
     sentences: set[int] = set()
     taken = 0
     for index in np.argsort(pair_hashes(hashes), kind="stable"):
         if taken == size:
             break
-        if sentences.isdisjoint(pair := hashes[index].tolist()):
+        if kept[index] and sentences.isdisjoint(pair := hashes[index].tolist()):
             sentences.update(pair)
             chosen[index] = True
             taken += 1
     held = np.isin(hashes, np.fromiter(sentences, np.uint64))
     shares = held[:, 0] | held[:, 1]
-    if shares.all():
-        raise InputError(f"{origin}: --valid-size {size} leaves none of its {len(hashes):,} usable pairs for training")
+    if shares[kept].all():
+        raise InputError(f"{origin}: {flag} {size} leaves none of its {kept.sum():,} usable pairs for training")
     pairs = _take(shards, chosen)
-    for shard, part in zip(shards, _by_shard(shards, shares), strict=True):
-        shard.drop(part, "shares_held_out")
+    drop(shards, shares, "shares_held_out")
     return pairs
+
+
+def drop(shards: Sequence[Shard], chosen: NDArray[np.bool_], reason: str) -> None:
+    """Drop the chosen pairs. `chosen` runs through all of the shards."""
+    for shard, part in zip(shards, _by_shard(shards, chosen), strict=True):
+        shard.drop(part, reason)
 
 
 def pair_hashes(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from adv_mask_mt.corpus import leaks
 from adv_mask_mt.corpus import shards as passes
 from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
 from adv_mask_mt.corpus.definition import Corpus
@@ -36,17 +37,17 @@ Vocabulary = NewVocabulary | GivenVocabulary
 _progress = partial(tqdm, leave=False, unit=" shards", disable=None)
 
 
-def prepare(corpus: Corpus, out: Path, vocabulary: Vocabulary, valid_size: int | None = None) -> dict[str, Any]:
+def prepare(corpus: Corpus, out: Path, vocabulary: Vocabulary) -> dict[str, Any]:
     """Write `corpus` to the new folder `out`, whole or not at all, and return its manifest.
 
-    A corpus with no validation set needs `valid_size`. The same input gives the same bytes, on any number of cores.
+    A corpus with no validation set needs its `valid_size`. The same input gives the same bytes, on any number of cores.
     """
     with new_folder(out) as folder:
-        return _build(corpus, folder, vocabulary, valid_size)
+        return _build(corpus, folder, vocabulary)
 
 
 def prepare_named(
-    name: str, langs: tuple[str, str], sources: Sources, out: Path, vocabulary: Vocabulary
+    name: str, langs: tuple[str, str], sources: Sources, out: Path, vocabulary: Vocabulary, drop_leaked: bool = False
 ) -> dict[str, Any]:
     """`prepare` one of NAMED_CORPORA, fetching its files first."""
     named = NAMED_CORPORA[name]
@@ -54,15 +55,18 @@ def prepare_named(
         raise InputError(f"{name} is {' and '.join(named.langs)}, in either direction, not {' to '.join(langs)}")
     with new_folder(out) as folder, TemporaryDirectory(dir=folder) as unpacked:
         files = sources.fetch(name, named.downloads, Path(unpacked))
-        return _build(named.read(files, langs), folder, vocabulary, None)
+        return _build(replace(named.read(files, langs), drop_leaked=drop_leaked), folder, vocabulary)
 
 
-def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary, valid_size: int | None) -> dict[str, Any]:
+def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, Any]:
     langs = corpus.source_lang, corpus.target_lang
-    style = vocabulary.style if isinstance(vocabulary, GivenVocabulary) else corpus.name
+    if isinstance(vocabulary, GivenVocabulary):
+        style, no_break_lang = vocabulary.style, vocabulary.no_break_lang
+    else:
+        style, no_break_lang = corpus.name, corpus.target_lang
     with TemporaryDirectory(dir=folder) as scratch_name, closing(Workers()) as workers:
         scratch = Path(scratch_name)
-        splits = _clean_splits(corpus, style, valid_size, scratch, workers)
+        splits = _clean_splits(corpus, Cleaner(langs, style, style == corpus.name, no_break_lang), scratch, workers)
 
         if isinstance(vocabulary, GivenVocabulary):
             subwords, dictionary = vocabulary.subwords, vocabulary.dictionary
@@ -70,7 +74,9 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary, valid_size: int
             word_counts = workers.starmap(passes.count_words, ((shard,) for shard in splits["train"]))
             progress = _progress(word_counts, "learning subwords", len(splits["train"]))
             subwords, dictionary = vocabulary.learn(progress, corpus.train.origin), None
-        codec = Codec(*langs, style, subwords)
+            if not any(shard.has_no_break_space for shard in splits["train"]):
+                no_break_lang = None
+        codec = Codec(*langs, style, subwords, no_break_lang)
         codec.save(folder)
         codec.save(scratch)  # for the workers, which cache it by its path
 
@@ -101,9 +107,7 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary, valid_size: int
     return manifest
 
 
-def _clean_splits(
-    corpus: Corpus, style: str | None, valid_size: int | None, scratch: Path, workers: Workers
-) -> dict[str, list[Shard]]:
+def _clean_splits(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Workers) -> dict[str, list[Shard]]:
     def clean(name: str, text: Text, cleaner: Cleaner) -> list[Shard]:
         jobs = ((rows, cleaner, scratch / f"{name}-{i}") for i, rows in enumerate(passes.batches(text.rows)))
         shards = []
@@ -114,20 +118,25 @@ def _clean_splits(
         _require_pairs(shards, text.origin)
         return shards
 
-    cleaner = Cleaner((corpus.source_lang, corpus.target_lang), style, standard=style == corpus.name)
+    cleaners = {"valid": cleaner, "test": replace(cleaner, keep_all=True)}
     # The small splits come first, so that a fault in them shows at once.
-    test = {"test": clean("test", corpus.test, replace(cleaner, keep_all=True))} if corpus.test else {}
-    valid = clean("valid", corpus.valid, cleaner) if corpus.valid else None
+    given = {"test": corpus.test, "valid": corpus.valid}
+    held = {name: clean(name, text, cleaners[name]) for name, text in given.items() if text}
     train = clean("train", corpus.train, replace(cleaner, max_words=corpus.max_words, max_ratio=corpus.max_ratio))
-    if valid is None:
-        if corpus.valid_every:
-            pairs = hold_out_every(train, corpus.valid_every)
-        elif valid_size:
-            pairs = hold_out_unseen(train, valid_size, corpus.train.origin)
-        else:
-            raise ValueError("a corpus without a validation set needs valid_size")
-        valid = clean("valid", Text(f"the validation share of {corpus.train.origin}", pairs), cleaner)
-    return {"train": train, "valid": valid, **test}
+    origin = corpus.train.origin
+    if corpus.valid_every:
+        pairs = hold_out_every(train, corpus.valid_every)
+        held["valid"] = clean("valid", Text(f"the validation share of {origin}", pairs), cleaner)
+    if corpus.drop_leaked:
+        leaks.drop_leaked(train, [shard for shards in held.values() for shard in shards])
+        _require_pairs(train, origin)
+    for name, size in (("valid", corpus.valid_size), ("test", corpus.test_size)):
+        if size:
+            pairs = hold_out_unseen(train, size, origin, f"--{name}-size")
+            held[name] = clean(name, Text(origin, pairs), cleaners[name])
+    if "valid" not in held:
+        raise ValueError("a corpus without a validation set needs valid_size")
+    return {"train": train} | {name: held[name] for name in cleaners if name in held}
 
 
 def _encode(name: str, shards: Sequence[Shard], codec_folder: Path, workers: Workers) -> Counter[str]:
@@ -181,5 +190,5 @@ def _write_references(prefix: Path, shards: Sequence[Shard], codec: Codec) -> No
 def _require_pairs(shards: Sequence[Shard], origin: str) -> None:
     if not any(shard.kept.any() for shard in shards):
         dropped = sum((shard.dropped for shard in shards), Counter[str]())
-        causes = "; ".join(f"{count:,} {REASONS[reason]}" for reason, count in dropped.items())
+        causes = "; ".join(f"{count:,} {REASONS[reason]}" for reason, count in dropped.items() if count)
         raise InputError(f"{origin}: no usable sentence pair ({causes or 'no text'})")

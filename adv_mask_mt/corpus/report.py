@@ -16,8 +16,9 @@ REASONS = {
     "empty": "dropped: an empty side",
     "too_long": "dropped: too long",
     "length_ratio": "dropped: length ratio",
-    "held_out": "held out for validation",
+    "held_out": "held out",
     "shares_held_out": "dropped: shares a held-out sentence",
+    "leaked": "dropped: repeats a validation or test pair",
 }
 
 

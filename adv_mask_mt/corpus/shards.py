@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from adv_mask_mt.corpus.databin import EOS, MAX_PIECES, Dictionary
 from adv_mask_mt.text.codec import Codec, pretokenizer
 from adv_mask_mt.text.parallel_text import Row
-from adv_mask_mt.text.pretokenizers import normalize
+from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize, split_words
 
 SHARD_PAIRS = 4000
 SHARD_CHARACTERS = 2_000_000
@@ -40,6 +40,7 @@ class Cleaner:
     langs: tuple[str, str]
     style: str | None
     standard: bool  # whether this is the named corpus that `style` was made for
+    no_break_lang: str | None = None
     keep_all: bool = False
     max_words: int | None = None
     max_ratio: float | None = None
@@ -47,7 +48,7 @@ class Cleaner:
     def pair(self, row: Row) -> Pair:
         if self.standard and len(row) == 4:
             return Pair(row[0], row[1], normalize(row[2]), normalize(row[3]))
-        source, target = (pretokenizer(self.style, lang) for lang in self.langs)
+        source, target = (pretokenizer(self.style, lang, self.no_break_lang) for lang in self.langs)
         if self.standard:
             return Pair(row[0], row[1], source.tokenize(row[0]), target.tokenize(row[1]))
         return Pair(row[0], row[1], source.words(row[0]), target.words(row[1]))
@@ -75,6 +76,7 @@ class Shard:
     dropped: Counter[str]
     hashes: NDArray[np.uint64]  # (pairs, 2): of the source's and the target's words
     kept: NDArray[np.bool_]
+    has_no_break_space: bool
     sizes: NDArray[np.int32] = field(init=False)  # (pairs, 2): in pieces, before any cut; set after `encode`
 
     def pairs(self, chosen: NDArray[np.bool_] | None = None) -> list[Pair]:
@@ -113,12 +115,16 @@ def clean(rows: Sequence[Row], cleaner: Cleaner, path: Path) -> Shard:
         else:
             pairs.append(tuple(pair))
     path.write_bytes(pickle.dumps(pairs))
-    digests = b"".join(hashlib.blake2b(words.encode(), digest_size=8).digest() for pair in pairs for words in pair[2:])
-    return Shard(path, len(rows), dropped, np.frombuffer(digests, "<u8").reshape(-1, 2), np.ones(len(pairs), bool))
+    sentences = [words for pair in pairs for words in pair[2:]]
+    if no_break := has_no_break_space("".join(sentences)):
+        sentences = list(map(normalize, sentences))  # the kind of a space does not make it another sentence
+    digests = b"".join(hashlib.blake2b(words.encode(), digest_size=8).digest() for words in sentences)
+    hashes = np.frombuffer(digests, "<u8").reshape(-1, 2)
+    return Shard(path, len(rows), dropped, hashes, np.ones(len(pairs), bool), no_break)
 
 
 def count_words(shard: Shard) -> Counter[str]:
-    return Counter(" ".join(words for pair in shard.pairs() for words in pair[2:]).split())
+    return Counter(split_words(" ".join(words for pair in shard.pairs() for words in pair[2:])))
 
 
 def encode(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np.int32], dict[str, int]]:
@@ -127,8 +133,11 @@ def encode(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np
     A pair with more than MAX_PIECES on a side is left out or, with `keep_all`, cut. The dictionary does not exist
     yet, so each shard numbers its pieces for itself.
     """
-    split = _load_codec(codec_folder).subwords.split
-    pairs = [(split(pair.source_words), split(pair.target_words)) for pair in shard.pairs()]
+    codec = _load_codec(codec_folder)
+    sentences = [pair[2:] for pair in shard.pairs()]
+    if shard.has_no_break_space and not codec.no_break_lang:  # training has none
+        sentences = [(source, normalize(target)) for source, target in sentences]
+    pairs = [(codec.subwords.split(source), codec.subwords.split(target)) for source, target in sentences]
     sizes = np.array([(len(source), len(target)) for source, target in pairs], np.int32).reshape(-1, 2)
     pairs = list(compress(pairs, (sizes.max(axis=1) <= MAX_PIECES) | keep_all))
     numbering: dict[str, int] = defaultdict(count().__next__)

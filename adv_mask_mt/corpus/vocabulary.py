@@ -49,6 +49,7 @@ class GivenVocabulary:
     subwords: Subwords
     style: str | None
     dictionary: Dictionary | None
+    no_break_lang: str | None = None
 
     @classmethod
     def find(cls, path: Path, langs: tuple[str, str], corpus_name: str | None) -> "GivenVocabulary":
@@ -65,7 +66,8 @@ class GivenVocabulary:
         codec = Codec.load(folder)
         if {codec.source_lang, codec.target_lang} != set(langs):
             logger.warning("%s was made for %s-%s, not %s-%s.", folder, codec.source_lang, codec.target_lang, *langs)
-        return cls(codec.subwords, codec.style, Dictionary.load(folder / f"dict.{codec.source_lang}.txt"))
+        dictionary = Dictionary.load(folder / f"dict.{codec.source_lang}.txt")
+        return cls(codec.subwords, codec.style, dictionary, codec.no_break_lang)
 
 
 def _most_frequent(counts: Mapping[str, int], characters: int) -> Counter[str]:

@@ -13,7 +13,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.reader import read_stream
+from adv_mask_mt.text.reader import UNCHECKED_BYTES, read_stream
+
+MAX_MEMBERS = 20_000
+MAX_ARCHIVE_BYTES = 16 << 30  # unpacked
+MAX_ARCHIVE_EXPANSION = 100
 
 # zipfile raises RuntimeError for an encrypted member and for a compression method that it lacks.
 _ARCHIVE_ERRORS = (
@@ -61,6 +65,16 @@ def read_members(
                 yield member, lines(member, open_member)
 
 
+def check_size(archive: Path, members: int, size: int, max_size: int = MAX_ARCHIVE_BYTES) -> None:
+    """Refuse an archive by the sizes that it declares. zipfile and tarfile never unpack more than those."""
+    if members > MAX_MEMBERS:
+        raise InputError(f"{archive}: holds more than the limit of {MAX_MEMBERS:,} files")
+    if size > max_size:
+        raise InputError(f"{archive}: unpacks to more than the limit of {max_size:,} bytes")
+    if size > max(UNCHECKED_BYTES, MAX_ARCHIVE_EXPANSION * archive.stat().st_size):
+        raise InputError(f"{archive}: unpacks to more than the limit of {MAX_ARCHIVE_EXPANSION} times its size")
+
+
 @contextmanager
 def _reporting_damage(archive: Path) -> Iterator[None]:
     try:
@@ -75,12 +89,16 @@ def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
         is_zip = file.read(2) == b"PK"
     if is_zip:
         with zipfile.ZipFile(archive) as zip_file:
+            check_size(archive, len(zip_file.infolist()), sum(info.file_size for info in zip_file.infolist()))
             for name in zip_file.namelist():
                 _require_inside(archive, name, name)
                 yield name, partial(zip_file.open, name)
         return
     with tarfile.open(archive) as tar:
-        for member in tar:
+        size = 0
+        for number, member in enumerate(tar, 1):
+            size += member.size
+            check_size(archive, number, size)
             _require_inside(archive, member.name, member.name)
             if member.issym():
                 _require_inside(archive, member.name, posixpath.join(posixpath.dirname(member.name), member.linkname))

@@ -1,18 +1,21 @@
-"""Parallel text as a stream of rows: from aligned files, or from one tab-separated file."""
+"""Parallel text as a stream of rows: from aligned files, or from a table."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, read_lines
+from adv_mask_mt.text.columns import WORKBOOK_SUFFIXES, read_columns
+from adv_mask_mt.text.headings import Wanted
+from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, format_suffix, read_lines
+from adv_mask_mt.text.tables import is_blank
 
 logger = logging.getLogger(__name__)
 
 MAX_COUNTED_SURPLUS = 100_000  # once files are known to differ, this many more lines are counted for the message
+_TWO_FILES = "Two names mean the source's and the target's text, a sentence a line. For two corpora, repeat --train."
 
 Row = tuple[str, ...]  # source and target; then their tokenised forms, if the corpus comes with them
 
@@ -25,17 +28,35 @@ class Text:
     rows: Iterable[Row]
 
 
-def find_text(
-    name: Path, langs: tuple[str, str], columns: tuple[int, int] | None = None, encoding: str | None = None
-) -> Text:
-    """The aligned files NAME.SOURCE and NAME.TARGET, compressed or not, or else the tab-separated file NAME."""
-    source, target = (_find_file(f"{name}.{lang}") for lang in langs)
+def find_text(names: Sequence[Path], wanted: Wanted, encoding: str | None = None) -> Text:
+    """Two aligned files; or for one NAME, the files NAME.SOURCE and NAME.TARGET, compressed or not, or else a table."""
+    if len(names) == 2:
+        _check_pair(names, wanted.langs)
+        return Text(f"{names[0]} and {names[1]}", _two_files(names, wanted.langs, encoding))
+    [name] = names
+    source, target = paths = [_find_file(f"{name}.{lang}") for lang in wanted.langs]
     if source and target:
         return Text(f"{source} and {target}", read_aligned([source, target], encoding))
     if name.exists() and not name.is_dir():
-        return Text(str(name), _without_trailing_blanks(_read_table(name, langs, columns, encoding)))
-    missing = " and ".join(f"{name}.{lang}" for lang, path in zip(langs, (source, target), strict=True) if not path)
-    raise InputError(f"{missing}: not found, plain or compressed, and {name} is not a tab-separated file either")
+        return Text(str(name), read_columns(name, wanted, encoding))
+    missing = " and ".join(f"{name}.{lang}" for lang, path in zip(wanted.langs, paths, strict=True) if not path)
+    raise InputError(f"{missing}: not found, plain or compressed, and there is no table {name} either")
+
+
+def join_texts(texts: Sequence[Text]) -> Text:
+    """Several corpora, one after the other. Each must hold some text, and its size is reported."""
+
+    def rows() -> Iterator[Row]:
+        for text in texts:
+            count = 0
+            for row in text.rows:
+                count += 1
+                yield row
+            if not count:
+                raise InputError(f"{text.origin}: no usable sentence pair (no text)")
+            logger.info(f"{text.origin}: {count:,} pairs read.")
+
+    return texts[0] if len(texts) == 1 else Text(", ".join(text.origin for text in texts), rows())
 
 
 def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[Row]:
@@ -70,88 +91,40 @@ def zip_lines(files: Sequence[tuple[str, Iterable[str]]], warn: bool = False) ->
         logger.warning("Ignoring %d blank line(s) at the end of the longer file: %s.", most, ", ".join(lengths))
 
 
+def _check_pair(paths: Sequence[Path], langs: Sequence[str]) -> None:
+    for path in paths:
+        if not path.exists() or path.is_dir():
+            raise InputError(f"{path}: no such file. {_TWO_FILES}")
+    suffixes = [format_suffix(path) for path in paths]
+    if all(suffix in (*WORKBOOK_SUFFIXES, ".tmx", ".jsonl") for suffix in suffixes):
+        raise InputError(f"{paths[0]} and {paths[1]} are two tables. {_TWO_FILES}")
+    if suffixes == [f".{lang.lower()}" for lang in reversed(langs)]:
+        raise InputError(f"{paths[0]} comes first, but the source language is {langs[0]}. Swap the two files.")
+
+
+def _two_files(paths: Sequence[Path], langs: Sequence[str], encoding: str | None) -> Iterator[Row]:
+    rows = read_aligned(paths, encoding)
+    for first in islice(rows, 1):
+        marks = [{".tsv": "\t", ".csv": "\t,;"}.get(format_suffix(path), "") for path in paths]
+        if all(set(line) & set(separators) for line, separators in zip(first, marks, strict=True)):
+            raise InputError(f"{paths[0]} and {paths[1]} look like two tables. {_TWO_FILES}")
+        logger.info(f"{paths[0]}, line 1: reading {first[0][:40]!r} as {langs[0]} and {first[1][:40]!r} as {langs[1]}.")
+        yield first
+    yield from rows
+
+
 def _find_file(name: str) -> Path | None:
     paths = (Path(name + suffix) for suffix in ("", *COMPRESSED_SUFFIXES))
     return next((path for path in paths if path.exists()), None)
 
 
-def _is_blank(row: Iterable[str]) -> bool:
-    return not any(map(str.strip, row))
-
-
 def _without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
     blanks = 0
     for row in rows:
-        if not row[0].strip() and _is_blank(row):
+        if not row[0].strip() and is_blank(row):
             blanks += 1
             continue
         if blanks:
             yield from repeat(("",) * len(row), blanks)
             blanks = 0
         yield row
-
-
-_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_HEADINGS = ({"source", "src"}, {"target", "tgt", "trg"})
-
-
-def _read_table(
-    path: Path, langs: tuple[str, str], columns: tuple[int, int] | None, encoding: str | None
-) -> Iterator[Row]:
-    """Every row must be as wide as the first, since a tab inside a sentence would move its end to the other side."""
-    width, warned = 0, False
-    source_column, target_column = columns or (1, 2)
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip():
-            yield "", ""
-            continue
-        cells, is_first = line.split("\t"), not width
-        if is_first:
-            width = _check_first_row(cells, columns, f"{path}, line {number}")
-        if len(cells) < width or not _is_blank(cells[width:]):
-            raise InputError(
-                f"{path}, line {number}: has {len(cells)} tab-separated column(s) where the first row has {width}. "
-                "A sentence cannot hold a tab or a line break."
-            )
-        row = cells[source_column - 1], cells[target_column - 1]
-        if is_first and _is_heading(row[::-1], langs):
-            raise InputError(
-                f"{path}, line {number}: the heading puts the target first. "
-                f"Pass --columns {target_column},{source_column}."
-            )
-        if is_first and _is_heading(row, langs):
-            logger.info("%s, line %d: skipped as a heading.", path, number)
-            continue
-        if is_first:  # nothing in the file says which column is which, so let the user see
-            logger.info(
-                "%s, line %d: reading %.40r as %s and %.40r as %s.", path, number, row[0], langs[0], row[1], langs[1]
-            )
-        if not warned and '"' in line and _looks_quoted(row, is_first):
-            warned = True
-            logger.warning("%s, line %d: looks quoted by a spreadsheet, but quotes are kept as text.", path, number)
-        yield row
-
-
-def _check_first_row(cells: Sequence[str], columns: tuple[int, int] | None, where: str) -> int:
-    """Return the table's width."""
-    if len(cells) == 1:
-        raise InputError(
-            f"{where}: has no tab. Give a file of source<TAB>target rows, or the PREFIX that two aligned files share."
-        )
-    if columns is None and not _is_blank(cells[2:]):
-        raise InputError(f"{where}: has {len(cells)} columns. Name the source and the target, as in --columns 1,2.")
-    if columns and max(columns) > len(cells):
-        raise InputError(f"{where}: has {len(cells)} columns, but --columns asks for column {max(columns)}")
-    return len(cells) if columns else 2
-
-
-def _looks_quoted(row: Row, is_first: bool) -> bool:
-    """True if a spreadsheet seems to have added the quotes: they are doubled, or on both cells of the first row."""
-    quoted = [cell for cell in row if _QUOTED_CELL.fullmatch(cell)]
-    return any('""' in cell[1:-1] for cell in quoted) or (is_first and len(quoted) == 2)
-
-
-def _is_heading(row: Row, langs: tuple[str, str]) -> bool:
-    return all(
-        cell.strip().lower() in {lang.lower(), *names} for cell, lang, names in zip(row, langs, _HEADINGS, strict=True)
-    )

@@ -1,7 +1,12 @@
 """From a line of text to space-separated words, and back."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
+
+NO_BREAK_SPACES = "\u00a0\u2007\u202f"
+
+_WORD = re.compile(rf"\S+(?:[{NO_BREAK_SPACES}]+\S+)*")
 
 
 @dataclass(frozen=True)
@@ -36,5 +41,23 @@ class Pretokenizer:
         return words
 
 
+class NoBreakPretokenizer(Pretokenizer):
+    """Like the plain one, but a no-break space between two visible characters stays, as a part of their word."""
+
+    def words(self, line: str) -> str:
+        return " ".join(split_words(unicodedata.normalize("NFC", line)))
+
+    tokenize = words
+
+
 def normalize(line: str) -> str:
     return " ".join(unicodedata.normalize("NFC", line).split())
+
+
+def has_no_break_space(text: str) -> bool:
+    return any(map(text.__contains__, NO_BREAK_SPACES))
+
+
+def split_words(text: str) -> list[str]:
+    """Split at white space, except at no-break spaces between two visible characters."""
+    return _WORD.findall(text) if has_no_break_space(text) else text.split()

@@ -18,6 +18,8 @@ from adv_mask_mt.errors import InputError
 logger = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20
+MAX_EXPANSION = 500  # of a compressed file. Real text shrinks to a tenth at best.
+UNCHECKED_BYTES = 4 << 20  # up to this much, unpacked, may have been compressed by any factor
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 _BLOCK_BYTES = 1 << 16
@@ -27,7 +29,12 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     # bzip2's own signature is printable, so that of its first block (or of its end) has to follow.
     **{b"BZh%d%b" % (level, block): bz2.open for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P\x90")},
 }
-_UNSUPPORTED = {b"PK\x03\x04": "a zip archive or a spreadsheet", b"\x28\xb5\x2f\xfd": "a zstd file"}
+_UNSUPPORTED = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet",
+    b"\x28\xb5\x2f\xfd": "a zstd file",
+    b"\xd0\xcf\x11\xe0": "an old Excel or Word file",
+}
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
 _BYTE_ORDER_MARKS = {  # UTF-32 comes first because its little-endian mark starts with that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -58,12 +65,24 @@ def read_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
     if path is None:
         yield from read_stream(sys.stdin.buffer, "standard input", encoding)
         return
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    with file:
+    with _open(path) as file:
         yield from read_stream(file, str(path), encoding)
+
+
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """Yield a file's decompressed bytes, for a format that declares its own encoding."""
+    with _open(path) as file:
+        try:
+            yield from _decompress(_blocks(file))
+        except _Fault as fault:
+            raise InputError(f"{path}: {fault}") from None
+        except _READ_ERRORS as error:
+            raise InputError(f"{path}: damaged or unreadable ({error})") from error
+
+
+def format_suffix(path: Path) -> str:
+    """The extension that names the format, in lower case: .csv for A.CSV.gz."""
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path).suffix.lower()
 
 
 def read_stream(stream: Any, name: str, encoding: str | None = None) -> Iterator[str]:
@@ -88,7 +107,7 @@ def read_stream(stream: Any, name: str, encoding: str | None = None) -> Iterator
             yield line.lstrip("\ufeff")  # on any line, since `cat` leaves the marks of the files that it joins
     except _Fault as fault:
         raise InputError(f"{name}, line {number + 1}: {fault}") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError) as error:
+    except _READ_ERRORS as error:
         raise InputError(f"{name}, line {number + 1}: damaged or unreadable ({error})") from error
 
 
@@ -102,6 +121,7 @@ class _BlockFile(io.RawIOBase):
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks = blocks
         self._rest = b""
+        self.delivered = 0
 
     def readable(self) -> bool:
         return True
@@ -110,7 +130,15 @@ class _BlockFile(io.RawIOBase):
         block = self._rest or next(self._blocks, b"")
         size = min(len(block), len(buffer))
         buffer[:size], self._rest = block[:size], block[size:]
+        self.delivered += size
         return size
+
+
+def _open(path: Path) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def _blocks(stream: Any) -> Iterator[bytes]:
@@ -133,7 +161,15 @@ def _decompress(blocks: Iterator[bytes]) -> Iterator[bytes]:
     signature, blocks = _sniff(blocks, [*_DECOMPRESSORS, *_UNSUPPORTED])
     if signature in _UNSUPPORTED:
         raise _Fault(f"this is {_UNSUPPORTED[signature]}. Unpack it, or save it as text.")
-    return _blocks(_DECOMPRESSORS[signature](io.BufferedReader(_BlockFile(blocks)))) if signature else blocks
+    if not signature:
+        yield from blocks
+        return
+    packed, size = _BlockFile(blocks), 0
+    for block in _blocks(_DECOMPRESSORS[signature](io.BufferedReader(packed))):
+        size += len(block)
+        if size > max(UNCHECKED_BYTES, MAX_EXPANSION * packed.delivered):
+            raise _Fault(f"unpacks to over the limit of {MAX_EXPANSION} times its size. If it is sound, unpack it.")
+        yield block
 
 
 def _decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:

@@ -12,6 +12,8 @@ from typing import ClassVar
 import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
 
+from adv_mask_mt.text.pretokenizers import split_words
+
 CONTROL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's, in the order of their indices
 RESERVED_CHARACTERS = "▁▅"  # sentencepiece's signs for a space and for an unknown character
 MAX_WORD_CHARACTERS = 1000
@@ -35,8 +37,8 @@ class Subwords(ABC):
         """Learn a model as near to `size` as the words allow."""
 
     def split(self, words: str) -> list[str]:
-        """Split space-separated words into pieces. No piece is a control symbol or holds white space."""
-        return list(chain.from_iterable(map(self._pieces.__getitem__, words.split())))
+        """Split space-separated words into pieces. No piece is a control symbol or holds a breaking space."""
+        return list(chain.from_iterable(map(self._pieces.__getitem__, split_words(words))))
 
     @abstractmethod
     def join(self, pieces: Sequence[str]) -> str:
@@ -171,7 +173,8 @@ def _merges(word_counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
     The bookkeeping is subword-nmt's. Only its search for the most frequent pair, a scan that takes most of its time,
     is replaced by a heap. An entry there may overstate its pair's count, and is corrected when it reaches the top.
     """
-    words = [((*word[:-1], f"{word[-1]}</w>"), count) for word, count in word_counts.items()]
+    # subword-nmt takes a no-break space for the end of a symbol, so none may be merged.
+    words = [((*part[:-1], f"{part[-1]}</w>"), count) for word, count in word_counts.items() for part in word.split()]
     counts, occurrences = learn_bpe.get_pair_statistics(words)
     heap: list[tuple[int, tuple[int, ...], tuple[str, str]]] = []
 

@@ -6,8 +6,8 @@ from adv_mask_mt.cli.main import parse
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"prepare --out o --{flag}" for flag in ("train", "valid", "test", "from", "tokenizer-from")),
-        *("score --ref r --hyp", "score --hyp h --ref", "translate run --input", "masks run --out o --data"),
+        *(f"prepare --out o --{flag}" for flag in ("valid", "test", "from", "tokenizer-from")),
+        *("translate run --input", "masks run --out o --data"),
         *("train data --out o --recipe", "compare --out o --merge", "compare data --out o --recipes"),
         *("causal prepare conll --out o --from", "causal train data --out o --encoder"),
         *("causal evaluate run --data", "causal extract run --input"),

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
@@ -65,6 +66,13 @@ def stored_pieces(data, split, lang):
         else:
             sentences[-1].append(symbols[index])
     return sentences[:-1]
+
+
+def stored_text(data, split):
+    """The pairs of a split's binary files."""
+    codec = Codec.load(data)
+    sides = (stored_pieces(data, split, lang) for lang in (codec.source_lang, codec.target_lang))
+    return list(zip(*(map(codec.decode_target, side) for side in sides), strict=True))
 
 
 def write_tar(path, members):

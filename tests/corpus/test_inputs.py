@@ -1,13 +1,22 @@
 """One small corpus, saved in the ways that real files are."""
 
+from dataclasses import replace
+
 import pytest
 
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, SCHEMES
-from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_pieces
+from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_pieces, stored_text, write_pairs
 
 SAME_TEXT = ["crlf", "cr_only", "no_final_newline", "trailing_blank_lines", "gzipped", "utf16", "bom"]
 SAME_WORDS = ["stray_cr", "line_separator", "nfd"]
+TABLES = INPUTS / "tables"
+SAME_PAIRS = [
+    *("comma.csv", "semicolon.csv", "quoted.tsv", "title_row.tsv", "workbook.xlsx", "memory.tmx", "nested.jsonl"),
+    "source_side.txt target_side.txt",
+]
+FRENCH = lines_of(INPUTS / "no_break.fr")
+SPACED = [" ".join(line.split()) for line in FRENCH]
 
 
 @pytest.mark.parametrize("name", SAME_TEXT)
@@ -64,3 +73,38 @@ def test_literal_symbols_stay_text(prepare_own, scheme):
     sentences = stored_pieces(data, "train", "en")
     assert list(map(Codec.load(data).decode_target, sentences)) == lines_of(INPUTS / "literal_symbols.en")
     assert not set(sentences[-1]) & set(CONTROL_SYMBOLS)
+
+
+@pytest.mark.parametrize("names", SAME_PAIRS)
+def test_every_format_gives_the_same_bytes(prepare, prepare_own, names):
+    paths = [TABLES / name for name in names.split()]
+    result = prepare("-s", "de", "-t", "en", "--train", *paths, "--valid", *paths, "--test", *paths)
+    assert contents(result.data) == contents(prepare_own(TABLES / "clean").data)
+
+
+@pytest.mark.parametrize("name", ["comma.csv", "workbook.xlsx"])
+def test_two_tables_are_not_taken_for_aligned_files(prepare, name):
+    flags = ("-s", "de", "-t", "en", "--train", TABLES / name, TABLES / name, "--valid-size", 1)
+    assert "two tables" in prepare(*flags, refused=True).messages
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_the_target_keeps_its_no_break_spaces(prepare_own, tmp_path, scheme):
+    corpus = write_pairs(tmp_path / "text", [(line, line) for line in FRENCH * 2])
+    data = prepare_own(corpus, "--subwords", scheme).data
+    assert stored_text(data, "train") == stored_text(data, "valid") == list(zip(SPACED, FRENCH, strict=True)) * 2
+    assert figures(data)["valid"]["target"]["unknown_rate"] == 0
+    assert contents(prepare_own(corpus, "--tokenizer-from", data).data) == contents(data)
+
+    codec = Codec.load(data)
+    reverse = replace(codec, source_lang="en", target_lang="de")
+    for direction, lang in ((codec, "de"), (reverse, "en")):
+        assert list(map(direction.encode_source, FRENCH * 2)) == stored_pieces(data, "train", lang)
+
+
+def test_a_tokeniser_that_never_kept_no_break_spaces_goes_on_replacing_them(prepare, prepare_own, tmp_path):
+    corpus = write_pairs(tmp_path / "text", [(line, line) for line in FRENCH])
+    earlier = prepare("-s", "de", "-t", "en", "--train", INPUTS / "clean", "--valid", corpus).data
+    assert "no_break" not in (earlier / "tokenizer.json").read_text()
+    for data in (earlier, prepare_own(corpus, "--tokenizer-from", earlier).data):
+        assert stored_pieces(data, "valid", "en") == list(map(Codec.load(data).encode_source, SPACED))

@@ -13,15 +13,10 @@ from adv_mask_mt.cli.main import main
 from adv_mask_mt.corpus import shards, vocabulary
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SCHEMES
-from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_pieces, synthetic_pairs, text, write_pairs
+from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_text, synthetic_pairs, text, write_pairs
 
 DE_EN = ("-s", "de", "-t", "en")
 PAIRS = synthetic_pairs(60)
-
-
-def stored_text(data, split):
-    decode = Codec.load(data).decode_target
-    return list(zip(*(map(decode, stored_pieces(data, split, lang)) for lang in ("de", "en")), strict=True))
 
 
 @pytest.fixture
@@ -86,37 +81,6 @@ def test_a_table_gives_the_same_as_aligned_files(prepare_own, corpus, tmp_path, 
     assert contents(prepare_own(tmp_path / "table.tsv", *flags).data) == contents(prepare_own(corpus).data)
 
 
-@pytest.mark.parametrize(
-    ("rows", "flags", "cause"),
-    [
-        (["a\tb", "c\td\te"], [], "line 2: has 3 tab-separated"),
-        (["a\tb", "c"], [], "line 2: has 1 tab-separated"),
-        (["a,b"], [], "line 1: has no tab"),
-        (["1\ta\tb"], [], "line 1: has 3 columns. Name the source"),
-        (["a\tb"], ["--columns", "1,3"], "line 1: has 2 columns"),
-        (["en\tde", "a\tb"], [], "line 1: the heading puts the target first. Pass --columns 2,1"),
-    ],
-)
-def test_an_ambiguous_table_is_refused(prepare_own, tmp_path, rows, flags, cause):
-    (tmp_path / "table.tsv").write_bytes(text(rows))
-    assert f"table.tsv, {cause}" in prepare_own(tmp_path / "table.tsv", *flags, refused=True).messages
-
-
-@pytest.mark.parametrize(
-    ("rows", "notice"),
-    [
-        (["Yes\tJa"], "line 1: reading 'Yes' as de and 'Ja' as en"),
-        (['"Ja"\t"Yes"'], "line 1: looks quoted"),
-        (["Ja\tYes", '"Ja"\t"Yes"', '"Sag ""ja"""\tSay yes'], "line 3: looks quoted"),
-    ],
-)
-def test_what_a_table_cannot_settle_is_shown(prepare_own, tmp_path, rows, notice):
-    (tmp_path / "table.tsv").write_bytes(text(rows))
-    result = prepare_own(tmp_path / "table.tsv")
-    assert notice in result.messages
-    assert ["\t".join(pair) for pair in stored_text(result.data, "train")] == rows
-
-
 def test_no_held_out_sentence_stays_in_training(prepare, tmp_path):
     pairs = [(f"Satz {i % 70}", f"sentence {i // 3}") for i in range(120)]
     data = prepare(*DE_EN, "--train", write_pairs(tmp_path / "all", pairs), "--valid-size", 8).data
@@ -128,6 +92,48 @@ def test_no_held_out_sentence_stays_in_training(prepare, tmp_path):
     train = figures(data)["train"]
     assert train["dropped"]["held_out"] == 8
     assert train["kept"] + sum(train["dropped"].values()) == train["read"] == 120
+
+
+def test_a_held_out_test_set_shares_no_sentence_and_leaves_the_validation_set_as_it_was(prepare, tmp_path):
+    pairs = [(f"Satz {i % 70}", f"sentence {i // 3}") for i in range(120)]
+    flags = (*DE_EN, "--train", write_pairs(tmp_path / "all", pairs), "--valid-size", 4)
+    data = prepare(*flags, "--test-size", 5).data
+    train, valid, test = (stored_text(data, split) for split in ("train", "valid", "test"))
+    held = {side for pair in valid + test for side in pair}
+    assert (len(test), len(held)) == (5, 18)
+    assert train == [pair for pair in pairs if held.isdisjoint(pair)]
+    assert valid == stored_text(prepare(*flags).data, "valid")
+    assert lines_of(data / "text/test.en") == [en for _, en in test]
+
+
+def test_every_training_corpus_is_read_whatever_its_form(prepare, corpus, tmp_path):
+    first, second = write_pairs(tmp_path / "a", PAIRS[:10]), write_pairs(tmp_path / "b", PAIRS[10:35], ("x", "y"))
+    (tmp_path / "c.tsv").write_bytes(text(["English\tGerman", *(f"{en}\t{de}" for de, en in PAIRS[35:])]))
+    corpora = ["--train", first, "--train", f"{second}.x", f"{second}.y", "--train", tmp_path / "c.tsv"]
+    result = prepare(*DE_EN, *corpora, "--valid", corpus)
+    assert contents(result.data) == contents(prepare(*DE_EN, "--train", corpus, "--valid", corpus).data)
+    assert "c.tsv: 25 pairs read" in result.messages
+
+
+def test_leaked_pairs_draw_a_warning_until_they_are_dropped(prepare, tmp_path):
+    same_source, respaced = (PAIRS[0][0], "Another translation."), (PAIRS[0][0], PAIRS[0][1].replace(" ", "\u00a0"))
+    train = write_pairs(tmp_path / "train", [*PAIRS[:50], respaced, same_source])
+    valid, test = write_pairs(tmp_path / "valid", PAIRS[49:53]), write_pairs(tmp_path / "test", PAIRS[:2])
+    flags = (*DE_EN, "--train", train, "--valid", valid, "--test", test)
+    warning = prepare(*flags).messages
+    assert "WARNING: 1 of 4 validation pairs (25.0%) and 2 of 2 test pairs (100.0%)" in warning
+    assert "--drop-leaked" in warning
+    result = prepare(*flags, "--drop-leaked")
+    assert "WARNING" not in result.messages
+    assert stored_text(result.data, "train") == [*PAIRS[2:49], same_source]
+    assert stored_text(result.data, "test") == PAIRS[:2]
+    assert figures(result.data)["train"]["dropped"]["leaked"] == 4
+
+
+def test_a_leaked_pair_is_dropped_before_it_could_be_held_out(prepare, corpus, tmp_path):
+    test = write_pairs(tmp_path / "test", PAIRS[:50])
+    data = prepare(*DE_EN, "--train", corpus, "--valid-size", 5, "--test", test, "--drop-leaked").data
+    assert sorted(stored_text(data, "train") + stored_text(data, "valid")) == sorted(PAIRS[50:])
 
 
 def test_the_report_counts_duplicates_overlap_lengths_and_unknown_pieces(prepare, tmp_path):
@@ -161,7 +167,8 @@ def test_scripts_without_spaces_are_kept_exactly_even_where_unseen(prepare, tmp_
 def test_a_vocabulary_size_is_met_or_lowered_with_a_notice(prepare_own, corpus, scheme):
     size = {"sentencepiece": 320, "subword-nmt": 30}[scheme]
     met = prepare_own(corpus, "--subwords", scheme, "--vocab-size", size)
-    assert (Codec.load(met.data).subwords.size, met.messages) == (size, "")
+    assert Codec.load(met.data).subwords.size == size
+    assert "Vocabulary" not in met.messages
     lowered = prepare_own(corpus, "--subwords", scheme, "--vocab-size", 10**12)
     assert f"lowered from {10**12} to {Codec.load(lowered.data).subwords.size}," in lowered.messages
 
@@ -205,6 +212,11 @@ def test_a_reused_dictionary_keeps_a_piece_that_looks_like_a_byte_order_mark(pre
         ("-s de -t de --train CORPUS --valid CORPUS", "must differ"),
         ("-s de -t fr --train CORPUS --valid CORPUS", "corpus.fr: not found"),
         ("-s de -t en --train CORPUS --valid-size 60", "leaves none of its 60 usable pairs"),
+        ("-s de -t en --train CORPUS --valid-size 30 --test-size 30", "--test-size 30 leaves none of its 30"),
+        ("-s de -t en --train CORPUS --valid CORPUS --drop-leaked", "60 dropped: repeats a validation or test pair"),
+        ("-s de -t en --train CORPUS.en CORPUS.de --valid CORPUS", "Swap the two files"),
+        ("-s de -t en --train CORPUS CORPUS --valid CORPUS", "For two corpora, repeat --train"),
+        ("-s de -t en --train CORPUS --train /dev/null --valid CORPUS", "/dev/null: no usable sentence pair"),
         ("-s de -t en --train CORPUS --valid CORPUS --from CORPUS", "--from cannot be used"),
         ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS", "has no tokenizer.json"),
         ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS.de", "nor a file of merges"),
@@ -260,3 +272,12 @@ def test_tatoeba_prepares_in_one_command(prepare, public_data, tmp_path):
     splits = figures(prepare(*DE_EN, "--train", table, "--columns", "2,1", "--valid-size", 1000).data)
     assert (splits["train"]["read"], splits["valid"]["kept"]) == (169_197, 1000)
     assert splits["valid"]["in_training"] == {"pair": 0, "source": 0, "target": 0}
+
+
+def test_the_cherokee_workbook_prepares_as_it_is(prepare, public_data):
+    workbook = public_data / "chren/parallel_data.xlsx"
+    result = prepare("-s", "chr", "-t", "en", "--train", workbook, "--valid-size", 500, "--test-size", 500)
+    splits = figures(result.data)
+    assert [splits["train"]["read"], splits["valid"]["kept"], splits["test"]["kept"]] == [14_151, 500, 500]
+    assert "'Cherokee' as chr and 'English' as en" in result.messages
+    assert all(any("Ꭰ" <= char <= "Ᏼ" for char in line) for line in lines_of(result.data / "text/test.chr"))

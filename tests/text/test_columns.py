@@ -1,0 +1,272 @@
+"""Tables as people save them, in every format."""
+
+import csv
+import gzip
+import io
+import json
+import logging
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.text import archives, delimited, tmx, workbooks
+from adv_mask_mt.text.columns import read_columns
+from adv_mask_mt.text.headings import Wanted
+
+PAIRS = [("Ja, gut; danke.", "Yes | fine"), ('"Wer?", fragte er.', 'He asked "who?"'), ("1984", "1984")]
+DE_EN = ("de", "en")
+SHEET = "xl/worksheets/sheet1.xml"
+ENTITIES = '<!DOCTYPE x [<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{i + 1} "{f"&a{i};" * 10}">' for i in range(9)) + "]>"
+
+
+@pytest.fixture
+def read(tmp_path, caplog, monkeypatch):
+    logger = logging.getLogger("adv_mask_mt")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
+    caplog.set_level(logging.INFO, logger.name)
+
+    def run(name, content, columns=None, langs=DE_EN):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(read_columns(tmp_path / name, Wanted(langs, columns)))
+
+    return run
+
+
+def saved(rows, separator=",", **options):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, **options).writerows(rows)
+    return file.getvalue()
+
+
+def workbook(hidden=(), **sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def edited(book, *changes):
+    """A workbook with some of its first sheet's XML replaced."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            xml = old.read(name).decode()
+            for before, after in changes if name == SHEET else ():
+                assert before in xml
+                xml = xml.replace(before, after)
+            new.writestr(name, xml)
+    return file.getvalue()
+
+
+def memory(*units, prolog=""):
+    variant = '<tuv xml:lang="{}"><note>n</note><seg>{}</seg></tuv>'.format
+    body = "".join(f"<tu>{''.join(variant(*item) for item in unit.items())}</tu>\n" for unit in units)
+    return f"{prolog}<tmx><header/><body>\n{body}</body></tmx>"
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("top", [[], [DE_EN], [["Phrases, checked"], [], ["Date", "today"], ["", ""], DE_EN]])
+def test_separators_quoting_titles_and_empty_rows_change_nothing(read, separator, quoting, top):
+    rows = [*top, PAIRS[0], [], ["", ""], *PAIRS[1:], [" ", ""]]
+    assert read("a.csv", saved(rows, separator, quoting=quoting)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "sep=;\r\n" + saved(PAIRS, ";")),
+        ("unicode.txt", saved([DE_EN, *PAIRS], "\t").encode("utf-16")),
+        ("A.CSV.GZ", gzip.compress(saved(PAIRS).encode(), mtime=0)),
+        ("joined.txt", saved([DE_EN, PAIRS[0], DE_EN, *PAIRS[1:]])),
+        ("margin.csv", saved([["", *pair] for pair in PAIRS])),
+        ("short_rows.csv", saved([[*DE_EN, "note"], *PAIRS])),
+        ("A.XLSX", workbook(a=[["Title"], [], [None, "English", "German"], *([None, en, de] for de, en in PAIRS)])),
+        ("no_heading.xlsx", workbook(empty=[], a=[PAIRS[0], [], PAIRS[1], [1984, 1984.0]])),
+        ("wrong_size.xlsx", edited(workbook(a=PAIRS), ("A1:B3", "A1:A1"))),
+        ("a.tmx", memory(*({"EN-US": en, "de": de} for de, en in PAIRS)).encode("utf-16")),
+        ("a.tmx.gz", gzip.compress(memory(*({"de": de, "fr": "x", "en": en} for de, en in PAIRS)).encode(), mtime=0)),
+        ("a.json", "\n\n".join(json.dumps({"id": 1, "tgt": en, "src": de}) for de, en in PAIRS)),
+        ("a.jsonl", "\n".join(json.dumps({"de": {"text": de}, "en": {"text": en}}) for de, en in PAIRS)),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_ways_of_saving(read, name, content):
+    assert read(name, content) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("heading", "langs"),
+    [
+        ("ENG,note, ger ", DE_EN),
+        ("en-GB,Source,de_DE", DE_EN),
+        ("English (US),English notes,Deutsch", DE_EN),
+        ("Englisch,Nr,Deutsch", DE_EN),
+        ("en_text,de_id,text_de", DE_EN),
+        ("Target (English),Nr,Source (de)", DE_EN),
+        ("Translation,Nr,Original", DE_EN),
+        ("English,de-DE,German (Switzerland)", ("de-CH", "en-GB")),
+        ("de-DE,de,de-CH", ("de-CH", "de-DE")),
+        ("English,Traditional Chinese,Simplified Chinese", ("zho_Hans", "eng_Latn")),
+        ("English,Date,Farsi", ("fa", "en")),
+        ("en,x,Our_Dialect", ("our_dialect", "en")),
+    ],
+)
+def test_a_heading_names_the_languages(read, heading, langs):
+    assert read("a.csv", f"{heading}\ntarget text,7,source text\n", langs=langs) == [("source text", "target text")]
+
+
+@pytest.mark.parametrize(
+    ("row", "langs"),
+    [("Englisch\tEnglish", DE_EN), ("No\tNei", ("en", "no")), ("German is hard\tEnglish is not", DE_EN)],
+)
+def test_a_sentence_is_not_taken_for_a_heading(read, row, langs):
+    assert read("a.tsv", row, langs=langs) == [tuple(row.split("\t"))]
+
+
+@pytest.mark.parametrize("columns", [("draft, 2", "ENGLISH"), (3, 1), ("Draft, 2", 1), (3, "en")])
+def test_columns_are_given_by_name_or_number(read, columns):
+    assert read("a.csv", 'English,German,"Draft, 2"\nyes,no,ja\n', columns) == [("ja", "yes")]
+    lines = '{"English": "yes", "x": 0, "Draft, 2": "ja"}\n{"Draft, 2": "so", "English": "thus"}'
+    assert read("a.jsonl", lines, columns) == [("ja", "yes"), ("so", "thus")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "de,en\nJa,Yes\n,No\n"),
+        ("a.txt", "Ja\n"),
+        ("a.xlsx", workbook(a=[["Nr", "German"], [1, "Ja"]])),
+        ("a.tmx", memory({"en": "No"}, {"de": "Ja"})),
+    ],
+    ids=["csv", "text", "xlsx", "tmx"],
+)
+def test_one_language_can_be_read_alone(read, name, content):
+    assert read(name, content, langs=("de",)) == [("Ja",)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['"Look," she said.\t"Schau!" sagte sie.', '"Ja"\t"Yes"'],
+        ["Ja\tYes", '"Ja"\t"Yes"', "Nein\tNo"],
+        ['"Es beginnt.\tIt begins.', 'Es endet."\tIt ends.'],
+        ['Zoll\t"inch', 'Ja\t"Yes, sir."'],
+        ["Ja\tYes", '"Ja\tYes"'],
+        ['"Sag ""ja"""\tSay yes', '"Ja", sagte er.\t Yes\r, he said. '],
+    ],
+)
+def test_bare_quotation_marks_stay_text(read, lines):
+    assert read("a.tsv", "\n".join(lines) + "\n") == [tuple(line.split("\t")) for line in lines]
+
+
+def test_all_of_tatoeba_is_split_at_its_tabs_alone(read, public_data):
+    content = zipfile.ZipFile(public_data / "tatoeba/deu-eng.zip").read("deu.txt").decode()
+    assert read("deu.txt", content, (2, 1)) == [tuple(line.split("\t")[::-1]) for line in content.split("\n")[:-1]]
+
+
+def test_what_a_table_cannot_settle_is_shown(read, caplog):
+    read("a.tsv", 'Yes\tJa\n"No"\tNein\n')
+    assert "line 1: reading 'Yes' as de and 'Ja' as en" in caplog.text
+    assert "line 2: looks quoted" in caplog.text
+
+
+def test_excel_quotes_just_the_cells_with_a_comma(read):
+    assert read("a.txt", 'a\tb\n"a, b"\tc\n' * 3) == [("a", "b"), ("a, b", "c")] * 3
+
+
+def test_quoting_is_decided_from_a_sample_that_may_end_within_a_cell(read, monkeypatch):
+    monkeypatch.setattr(delimited, "QUOTING_SAMPLE_CHARACTERS", 3)
+    assert read("a.tsv", '"""a"""\tb\nc\t"d\ne"\n') == [('"a"', "b"), ("c", "d e")]
+
+
+def test_a_line_break_within_a_cell_becomes_a_space(read):
+    rows, expected = [DE_EN, ("a \r\n\nb", "c\n"), ("d", "e")], [("a b", "c"), ("d", "e")]
+    assert read("a.csv", saved(rows)) == read("a.tsv", saved(rows, "\t")) == expected
+    assert read("a.xlsx", workbook(a=[DE_EN, ("a_x000D_\nb", "c"), rows[2]])) == expected
+    assert read("a.jsonl", "\n".join(json.dumps({"de": de, "en": en}) for de, en in rows[1:])) == expected
+
+
+def test_a_workbook_gives_every_visible_sheet_that_has_the_columns(read, caplog):
+    sheets = {"notes": [["Read", "me"]], "a": [DE_EN, PAIRS[0]], "old": [DE_EN, ("x", "y")]}
+    book = workbook(["old"], **sheets, b=[("English", "German"), *(pair[::-1] for pair in PAIRS[1:])])
+    assert read("a.xlsx", book) == PAIRS
+    assert "sheet 'notes': skipped" in caplog.text
+
+
+def test_numbers_dates_and_formulas_become_text(read, caplog):
+    rows = [DE_EN, (0.1 + 0.2, datetime(2024, 12, 31)), ("=1+1", True), ("#N/A", "lost")]
+    book = edited(workbook(a=rows), ("<f>1+1</f>", "<f>1+1</f><v>2</v>"))
+    assert read("a.xlsx", book) == [("0.3", "2024-12-31"), ("2", "TRUE"), ("", "lost")]
+    assert "row 2: a date or a fraction" in caplog.text
+
+
+def test_a_translation_memory_loses_its_markup_and_keeps_its_text(read):
+    bold = '<bpt i="1">&lt;b&gt;</bpt>Ja<ept i="1">&lt;/b&gt;</ept>, <hi>sehr</hi><!-- x --> gut<ph x="2"/>.'
+    units = {"de": bold, "en": "Yes<ph>&lt;br/&gt;</ph><![CDATA[a<b]]>"}, {"de": "\n  allein\n"}, {"fr": "seul"}
+    assert read("a.tmx", memory(*units)) == [("Ja, sehr gut.", "Yes a<b"), ("allein", "")]
+
+
+REFUSALS = [
+    ("a.tsv", "a\tb\nc\td\te", None, "line 2: has 3 tab-separated"),
+    ("a.tsv", "a\tb\nc", None, "line 2: has 1 tab-separated"),
+    ("a.csv", 'de,en\n"a\nb",c\nJa, gut,Yes', None, "line 4: has 3 comma-separated"),
+    ("a.csv", 'de,en\na,b\n"c,d\ne,f', None, "line 3: a quoted cell is not closed"),
+    ("a.csv", "a,b;c\nd;e,f", None, "may be a semicolon or a comma"),
+    ("a.txt", "Ja, gut\nNein, danke", None, "line 1: has no tab"),
+    ("a.csv", "Title\nNr,Satz,Foo\n1,a,b", None, "The columns are: 1 'Nr', 2 'Satz', 3 'Foo'. Pass --columns"),
+    ("a.csv", "French,English\na,b", None, "no heading names the columns for de and en"),
+    ("a.csv", "fr,en\na,b", None, "no heading names the columns"),
+    ("a.csv", "English,French,Source\na,b,c", None, "no heading names the columns"),
+    ("a.csv", "de-CH,de-AT,en\na,b,c", None, "more than one column may hold de"),
+    ("a.csv", "de,en\na,b", ("Satz", "en"), "no heading has the columns 'Satz' and 'en'. The columns are: 1 'de'"),
+    ("a.tsv", "a\tb", (1, 3), "line 1: has 2 columns"),
+    ("a.tsv", "de\ten\na\tb", (1, 3), "has no columns 1 and 3"),
+    ("a.tsv", "en\tde\na\tb", (1, 2), "puts the target first. Pass --columns 2,1"),
+    ("a.xlsx", workbook(a=PAIRS, b=PAIRS), None, "nor another of the 2 sheets"),
+    ("a.xlsx", "de,en", None, "not an .xlsx workbook"),
+    ("a.xlsx", edited(workbook(a=PAIRS), ("</sheetData>", "")), None, "sheet 'a': damaged"),
+    ("a.xlsx", edited(workbook(a=PAIRS), ("<worksheet", f"{ENTITIES}<worksheet")), None, "EntitiesForbidden"),
+    ("a.xlsx", edited(workbook(a=PAIRS), ("<sheetData>", "<sheetData>" + " " * 5_000_000)), None, "100 times its"),
+    ("a.XLS", "", None, "Save the table as .xlsx or .csv"),
+    ("a.ods", "", None, "Save the table as .xlsx or .csv"),
+    ("a.tmx", memory({"fr": "a", "en": "b"}), None, "no entry has de and en. The columns are: 1 'fr', 2 'en'"),
+    ("a.tmx", memory({"de": "a & b"}), None, "not valid XML"),
+    ("a.tmx", memory({"de": "&a9;"}, prolog=ENTITIES), None, "entit"),
+    ("a.tmx", memory({"de": "&a;"}, prolog='<!DOCTYPE x [<!ENTITY a SYSTEM "a.tmx">]>'), None, "uses the entity &a;"),
+    ("a.tmx", memory({"de": "<hi>" * 300 + "</hi>" * 300}), None, "limits of nesting"),
+    ("a.tmx", memory({"de": "a" * (tmx.MAX_UNIT_BYTES + 200_000)}), None, "within the limit"),
+    ("a.tmx", memory({"de": "a" * 1_100_000, "en": "b"}), None, "a cell is longer than the limit"),
+    ("a.xml", "<xliff/>", None, "Its root is <xliff>"),
+    ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": ', None, "line 2: damaged, not valid JSON"),
+    ("a.jsonl", '{"de": "\\ud83d", "en": "b"}', None, "line 1: holds a NUL or half of a character"),
+    ("a.jsonl", "[" * 5000, None, "nested deeper"),
+    ("a.json", json.dumps([{"de": "a", "en": "b"}], indent=1), None, "expected JSON lines"),
+    ("a.tsv.gz", gzip.compress((b"a" * 5000 + b"\tb\n") * 2000), None, "500 times its size"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "columns", "cause"), REFUSALS, ids=[case[3] for case in REFUSALS])
+def test_a_file_that_is_ambiguous_damaged_or_past_a_limit_is_refused(read, name, content, columns, cause):
+    with pytest.raises(InputError) as refused:
+        read(name, content, columns)
+    assert name in str(refused.value)
+    assert cause in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "unit"),
+    [(workbooks, "MAX_ROWS", "rows"), (workbooks, "MAX_WORKBOOK_BYTES", "bytes"), (archives, "MAX_MEMBERS", "files")],
+)
+def test_a_workbook_has_limits(read, monkeypatch, module, limit, unit):
+    monkeypatch.setattr(module, limit, 2)
+    with pytest.raises(InputError, match=f"limit of 2 {unit}"):
+        read("a.xlsx", workbook(a=PAIRS))

@@ -6,37 +6,56 @@ from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 
-from adv_mask_mt.cli.flags import Once
-from adv_mask_mt.scoring.scores import TOKENIZERS, read_test_set, score_pairs
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.scoring.scores import TOKENIZERS, Metrics, Scores, read_test_set
+from adv_mask_mt.scoring.systems import score_systems, within_limit
 from adv_mask_mt.text import reader
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--hyp", action=Once, required=True, metavar="FILE", help="translations, one a line; - is standard input"
-    )
-    parser.add_argument("--ref", action=Once, type=Path, required=True, metavar="FILE", help="references, one a line")
+    def add_files(flag: str, help: str) -> None:
+        parser.add_argument(flag, action="extend", nargs="+", required=True, metavar="FILE", help=help)
+
+    add_files("--hyp", "translations, one a line; - is standard input; further systems are tested against the first")
+    add_files("--ref", "references, one a line; several files give each line several")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--language", metavar="CODE", help="of the translations, such as zh; it chooses the tokeniser")
     parser.add_argument(
         "--tokenize",
         choices=TOKENIZERS,
-        default="13a",
-        help="sacrebleu's tokeniser for BLEU (default: %(default)s); none for tokenised text",
+        help="sacrebleu's tokeniser for BLEU (default: the one for --language, or 13a); none for tokenised text",
     )
+    parser.add_argument("--chrf-word-order", type=int, default=0, metavar="N", help="2 gives chrF++ (default: 0)")
     parser.add_argument("--lowercase", action="store_true", help="ignore case")
     parser.add_argument("--compound-split", action="store_true", help="split at hyphens for BLEU, as WMT14 papers do")
     parser.add_argument("--encoding", metavar="NAME", help="encoding of the files that are not UTF-8")
 
 
 def run(args: argparse.Namespace) -> None:
-    hyp = None if args.hyp == "-" else Path(args.hyp)
+    systems = _score(args)
+    if args.json:
+        objects = list(map(asdict, systems))
+        print(json.dumps({"systems": objects} if len(systems) > 1 else objects[0], indent=2))
+    elif len(systems) == 1:
+        print(f"{systems[0].bleu}\n{systems[0].chrf}")
+    else:
+        for name, scores in zip([f"{args.hyp[0]} (baseline)", *args.hyp[1:]], systems, strict=True):
+            print(f"{name}\n{scores.bleu}\n{scores.chrf}\n")
+        print("p is that of sacrebleu's paired bootstrap against the baseline, with 1,000 resamples.")
+
+
+def _score(args: argparse.Namespace) -> list[Scores]:
+    if args.hyp.count("-") > 1:
+        raise InputError("standard input (-) can be only one of the --hyp files")
+    hyps, refs = [None if name == "-" else Path(name) for name in args.hyp], list(map(Path, args.ref))
+    metrics = Metrics(args.tokenize, args.lowercase, args.compound_split, args.language, args.chrf_word_order)
     lines = None
-    if hyp and hyp.is_file() and args.ref.is_file():  # reading is far quicker than scoring, so refuse bad files first
-        lines = sum(1 for _ in read_test_set(hyp, args.ref, args.encoding))
+    if all(path and path.is_file() for path in (*hyps, *refs)):  # reading is far quicker, so refuse bad files first
+        rows = read_test_set(hyps, refs, args.encoding)
+        lines = sum(1 for _ in (within_limit(rows) if len(hyps) > 1 else rows))
         reader.logger.disabled = True  # it has given its notices
     try:
-        pairs = islice(read_test_set(hyp, args.ref, args.encoding), lines)
-        scores = score_pairs(pairs, args.tokenize, args.lowercase, args.compound_split)
+        counts = metrics.count(islice(read_test_set(hyps, refs, args.encoding), lines), args.hyp, args.ref)
+        return score_systems(metrics, counts) if len(hyps) > 1 else [metrics.score(line for [line] in counts)]
     finally:
         reader.logger.disabled = False
-    print(json.dumps(asdict(scores), indent=2) if args.json else f"{scores.bleu}\n{scores.chrf}")

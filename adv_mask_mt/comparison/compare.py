@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from adv_mask_mt.comparison.held_out import read_held_out
+from adv_mask_mt.comparison.held_out import HeldOut, read_held_out
 from adv_mask_mt.comparison.results import RESULTS_FILE, Results, unequal_budgets
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
 from adv_mask_mt.corpus.manifest import read_manifest
@@ -17,7 +17,7 @@ from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, with
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, fingerprint
 from adv_mask_mt.runs.stages import own_data, plan
-from adv_mask_mt.scoring.counts import METRICS
+from adv_mask_mt.scoring.counts import METRICS, Scorer
 from adv_mask_mt.system.gpus import count_gpus
 from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
 from adv_mask_mt.system.signals import StopRequest
@@ -51,7 +51,7 @@ def compare(
         raise InputError(f"--{name} cannot be set in a comparison: {_REFUSED[name]}")
     recipes = _load_recipes(names_or_files)
     languages = _languages(data, recipes, own)
-    held_out = read_held_out(data, split, *languages)
+    held_out = _scored_as_before(read_held_out(data, split, *languages), out)
     setting = Results(
         data={"languages": list(languages), "sha256": fingerprint(data)},
         flags=_essential(own),
@@ -101,6 +101,20 @@ def merge(paths: Sequence[Path], out: Path, report: Report, first: Sequence[str]
 def _results_in(out: Path) -> list[Path]:
     """Each run keeps its own file, so one that ended just before a crash is not lost."""
     return [*out.glob(RESULTS_FILE), *sorted(out.glob(f"{RUNS_FOLDER}/*/{RESULTS_FILE}"))]
+
+
+def _scored_as_before(held_out: HeldOut, out: Path) -> HeldOut:
+    """Earlier releases chose 13a for most text without spaces. A comparison that began so keeps it, to stay whole."""
+    if held_out.scorer.tokenize not in ("zh", "char"):
+        return held_out
+    splits = (Results.read(path).splits.get(held_out.split) for path in _results_in(out))
+    if (split := next(filter(None, splits), None)) and "|tok:13a|" in split["signatures"]["bleu"]:
+        logger.warning(
+            f"warning: {out} was scored with the tokeniser 13a, whose BLEU is near 0 for text without spaces. "
+            "Go by chrF, or compare in a new folder."
+        )
+        return replace(held_out, scorer=Scorer())
+    return held_out
 
 
 def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:

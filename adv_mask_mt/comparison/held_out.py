@@ -10,8 +10,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.scoring.counts import Scorer
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.reader import read_lines
-
-_UNSPACED = {"zh": "zh", "ja": "char", "th": "char"}  # 13a would count each of their clauses as one word
+from adv_mask_mt.text.spacing import bleu_tokenizer
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,12 @@ def read_held_out(data: Path, split: str, source_lang: str, target_lang: str) ->
     if not (source.exists() and plain.exists()):
         advice = "Prepare the data with --test, or pass --split valid." if split == "test" else "Prepare it again."
         raise InputError(f"{data} has no {split} text in {source_lang} and {target_lang}. {advice}")
-    if tokenized.exists():
-        scorer = Scorer("none", compound_split=Codec.load(data).style == "wmt14" and target_lang == "de")
-    else:
-        scorer = Scorer(_UNSPACED.get(target_lang, "13a"))
     reference = tokenized if tokenized.exists() else plain
     sources, references = list(read_lines(source)), list(read_lines(reference))
     if len(sources) != len(references) or not sources:
         raise InputError(f"{source} has {len(sources):,} lines and {reference} has {len(references):,}")
+    if tokenized.exists():
+        scorer = Scorer("none", compound_split=Codec.load(data).style == "wmt14" and target_lang == "de")
+    else:
+        scorer = Scorer(bleu_tokenizer(target_lang, references))
     return HeldOut(split, {"clean": sources, "noisy": add_noise(sources)}, references, tokenized.exists(), scorer)

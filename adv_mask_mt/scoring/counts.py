@@ -49,17 +49,31 @@ def _from_totals(scorer: BLEU | CHRF, totals: Sequence[Any]) -> float:
 METRICS: dict[str, Metric] = {"bleu": partial(_from_totals, BLEU()), "chrf": partial(_from_totals, CHRF())}
 
 
-class _CountedBleu(BLEU):
+class _Counted:
     """Takes counts where sacrebleu would pass hypotheses."""
 
     def _extract_corpus_statistics(self, hypotheses: Any, references: Any) -> Any:
         return hypotheses.tolist()
 
 
+class _CountedBleu(_Counted, BLEU):
+    pass
+
+
+class _CountedChrf(_Counted, CHRF):
+    pass
+
+
 def paired_test(candidate: Counts, baseline: Counts) -> float:
-    """The p-value of `sacrebleu --paired-bs` for two runs' BLEU counts."""
+    """The p-value of `sacrebleu --paired-bs` for two systems' counts, whose width tells BLEU's from chrF's."""
     if np.array_equal(candidate, baseline):  # sacrebleu's strict comparison gives a tie its smallest p-value
         return 1.0
+    word_order = (baseline.shape[1] - WIDTHS["chrf"]) // 3  # each order has three counts
+    metric = (
+        _CountedBleu(references=[[""]]) if word_order < 0 else _CountedChrf(word_order=word_order, references=[[""]])
+    )
     systems: Any = [("baseline", baseline), ("candidate", candidate)]
-    results: Any = PairedTest(systems, {"BLEU": _CountedBleu(references=[[""]])}, None, test_type="bs")()[1]
-    return float(results["BLEU"][1].p_value)
+    signatures, results = PairedTest(systems, {"": metric}, None, test_type="bs")()
+    [name] = signatures
+    result: Any = results[name][1]
+    return float(result.p_value)

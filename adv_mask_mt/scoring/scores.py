@@ -2,28 +2,31 @@
 
 import logging
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product, zip_longest
 from pathlib import Path
+from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.scoring.signs import Signs, mismatches
+from adv_mask_mt.text.languages import base_language
 from adv_mask_mt.text.parallel_text import Row, zip_lines
 from adv_mask_mt.text.reader import read_lines
+from adv_mask_mt.text.spacing import bleu_tokenizer
 
 logger = logging.getLogger(__name__)
 
 # sacrebleu's others fetch a model from the network.
 TOKENIZERS = ("13a", "none", "intl", "char", "zh", "ja-mecab", "ko-mecab")
+MAX_WORD_ORDER = 6  # of chrF, as many as its orders of characters
 
-_SUBWORD_MARKS = {"@@": re.compile(r"@@(?:\s|$)"), "▁": re.compile("▁")}
-_DETACHED_STOP = re.compile(r"\s\.\s*$")
-_ATTACHED_STOP = re.compile(r"[^\s.]\.\s*$")
 _COMPOUND = re.compile(r"(\S)-(\S)")
+
+LineCounts = tuple[list[int], list[int]]  # BLEU's and chrF's
 
 
 @dataclass(frozen=True)
@@ -45,123 +48,117 @@ class Scores:
 
 def score(
     hypotheses: Sequence[str],
-    references: Sequence[str],
+    references: Sequence[str] | Sequence[Sequence[str]],
     *,
-    tokenize: str = "13a",
+    tokenize: str | None = None,
     lowercase: bool = False,
     compound_split: bool = False,
+    language: str | None = None,
+    chrf_word_order: int = 0,
 ) -> Scores:
-    """Score each hypothesis against its one reference, and warn of what would make the figures mislead.
+    """Score the hypotheses, and warn of what would make the figures mislead.
 
-    `tokenize` names sacrebleu's tokeniser for BLEU. `compound_split` counts "a-b" as three words in BLEU, as
-    fairseq's compound_split_bleu.sh does.
+    `references` is a list of lines or, as in sacrebleu, a list of such lists. `tokenize` names sacrebleu's tokeniser
+    for BLEU; the default is the one for `language`, or else 13a. `compound_split` counts "a-b" as three words in BLEU,
+    as fairseq's compound_split_bleu.sh does. A `chrf_word_order` of 2 gives chrF++.
     """
-    if len(hypotheses) != len(references):
-        raise InputError(f"{len(hypotheses):,} hypotheses cannot be scored against {len(references):,} references")
-    if not any(line.strip() for line in references):
-        raise InputError("the references hold no text")
-    return score_pairs(zip(hypotheses, references, strict=True), tokenize, lowercase, compound_split)
+    sets: Any = [references] if all(isinstance(line, str) for line in references) else references
+    for lines in sets:
+        if len(hypotheses) != len(lines):
+            raise InputError(f"{len(hypotheses):,} hypotheses cannot be scored against {len(lines):,} references")
+        if not any(line.strip() for line in lines):
+            raise InputError("the references hold no text")
+    metrics = Metrics(tokenize, lowercase, compound_split, language, chrf_word_order)
+    rows = zip(hypotheses, *sets, strict=True)
+    return metrics.score(line for [line] in metrics.count(rows, ["hypotheses"], range(1, len(sets) + 1)))
 
 
-def score_pairs(pairs: Iterable[Row], tokenize: str, lowercase: bool, compound_split: bool) -> Scores:
-    """`score` for a stream of one or more (hypothesis, reference) pairs. Only the sums of their counts are kept."""
-    try:
-        bleu_metric = BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
-    except RuntimeError as error:  # a tokeniser whose package is not installed
-        raise InputError(f"--tokenize {tokenize}: {' '.join(str(error).split())}") from error
-    chrf_metric = CHRF(lowercase=lowercase)
-    bleu_totals: list[int] = []
-    chrf_totals: list[int] = []
-    signs = _Signs(), _Signs()
-    for pair in pairs:
-        for side, line in zip(signs, pair, strict=True):
-            side.add(line)
-        bleu_totals = _add_counts(bleu_totals, bleu_metric, *(split_compounds(pair) if compound_split else pair))
-        chrf_totals = _add_counts(chrf_totals, chrf_metric, *pair)
-    _warn_of_mismatches(*signs, tokenize, lowercase)
-    bleu, chrf = bleu_metric._compute_score_from_stats(bleu_totals), chrf_metric._compute_score_from_stats(chrf_totals)
-    bleu_name = "compound-split BLEU" if compound_split else bleu.name
-    return Scores(
-        Score(bleu_name, bleu.score, str(bleu_metric.get_signature()), bleu.format().split(" ", 3)[3]),
-        Score(chrf.name, chrf.score, str(chrf_metric.get_signature()), ""),
-    )
+class Metrics:
+    """sacrebleu's BLEU and chrF, with the options of `score`.
+
+    They count one line at a time, since sacrebleu's `corpus_score` would keep the n-grams of all references: 21 kB a
+    line.
+    """
+
+    def __init__(
+        self, tokenize: str | None, lowercase: bool, compound_split: bool, language: str | None, word_order: int
+    ) -> None:
+        if not 0 <= word_order <= MAX_WORD_ORDER:
+            raise InputError(f"--chrf-word-order must be from 0 to {MAX_WORD_ORDER}, not {word_order}")
+        self.tokenize = tokenize or (_tokenizer_for(language) if language else "13a")
+        self.lowercase, self.compound_split = lowercase, compound_split
+        try:
+            self.bleu = BLEU(tokenize=self.tokenize, lowercase=lowercase, force=True)
+        except RuntimeError as error:  # a tokeniser whose package is not installed
+            raise InputError(f"--tokenize {tokenize}: {' '.join(str(error).split())}") from error
+        self.chrf = CHRF(lowercase=lowercase, word_order=word_order)
+
+    def count(
+        self, rows: Iterable[Row], systems: Sequence[object], references: Sequence[object]
+    ) -> Iterator[list[LineCounts]]:
+        """Yield each system's counts for each row, and warn at the end of what would make the scores mislead.
+
+        A row holds a line of each of `systems` and then of each of `references`, which name them in the warnings.
+        """
+        signs, first = (_signs("hypotheses", systems), _signs("references", references)), len(systems)
+        for row in rows:
+            for side, line in zip([*signs[0], *signs[1]], row, strict=True):
+                side.add(line)
+            words = split_compounds(row) if self.compound_split else row
+            yield list(zip(_count(self.bleu, words, first), _count(self.chrf, row, first), strict=True))
+        found = (each for pair in product(*signs) for each in mismatches(*pair, self.tokenize, self.lowercase))
+        for message in dict.fromkeys(found):
+            logger.warning(f"Warning: {message}")
+
+    def score(self, counts: Iterable[LineCounts]) -> Scores:
+        """The scores of one system, from the counts of one or more lines. Only their sums are kept."""
+        totals: LineCounts = [], []
+        for line in counts:
+            for sums, more in zip(totals, line, strict=True):
+                sums[:] = map(sum, zip_longest(sums, more, fillvalue=0))
+        bleu, chrf = self.bleu._compute_score_from_stats(totals[0]), self.chrf._compute_score_from_stats(totals[1])
+        if chrf.score and not bleu.totals[-1]:
+            logger.warning(
+                f"Warning: BLEU is 0, because the tokeniser {self.tokenize} finds no hypothesis of four words or more. "
+                "Go by chrF, or pass --tokenize char."
+            )
+        bleu_name = "compound-split BLEU" if self.compound_split else bleu.name
+        return Scores(
+            Score(bleu_name, bleu.score, str(self.bleu.get_signature()), bleu.format().split(" ", 3)[3]),
+            Score(chrf.name, chrf.score, str(self.chrf.get_signature()), ""),
+        )
 
 
-def _add_counts(totals: list[int], metric: BLEU | CHRF, hypothesis: str, reference: str) -> list[int]:
-    """Add one pair's counts. sacrebleu's `corpus_score` would keep the n-grams of all references: 21 kB a line."""
-    [counts] = metric._extract_corpus_statistics([hypothesis], [[reference]])
-    return [total + count for total, count in zip_longest(totals, counts, fillvalue=0)]
+def _tokenizer_for(language: str) -> str:
+    """sacrebleu's choice. Where that needs MeCab and it is not installed, `char`."""
+    if (base := base_language(language)) not in ("ja", "ko"):
+        return bleu_tokenizer(language)
+    with suppress(RuntimeError):
+        BLEU(tokenize=f"{base}-mecab")
+        return f"{base}-mecab"
+    return "char"
 
 
-def read_test_set(hyp: Path | None, ref: Path, encoding: str | None = None) -> Iterator[Row]:
-    """Yield the pairs of lines (None: standard input). The counts must agree, but for blank lines at the end."""
-    files = [(str(path or "standard input"), read_lines(path, encoding)) for path in (hyp, ref)]
-    has_text = False
-    for pair in zip_lines(files, warn=True):
-        has_text = has_text or bool(pair[1].strip())
-        yield pair
-    if not has_text:
+def _signs(kind: str, names: Sequence[object]) -> list[Signs]:
+    return [Signs(f"the {kind}" if len(names) == 1 else f"the {kind} ({name})") for name in names]
+
+
+def _count(metric: BLEU | CHRF, row: Sequence[str], systems: int) -> list[list[int]]:
+    references = [[line] for line in row[systems:]]
+    return [metric._extract_corpus_statistics([line], references)[0] for line in row[:systems]]
+
+
+def read_test_set(hyps: Sequence[Path | None], refs: Sequence[Path], encoding: str | None = None) -> Iterator[Row]:
+    """Yield a line of each file (None: standard input). The counts must agree, but for blank lines at the end."""
+    files = [(str(path or "standard input"), read_lines(path, encoding)) for path in (*hyps, *refs)]
+    blank = dict(enumerate(refs, len(hyps)))
+    for row in zip_lines(files, warn=True):
+        blank = {index: ref for index, ref in blank.items() if not row[index].strip()}
+        yield row
+    for ref in blank.values():
         raise InputError(f"{ref}: holds no text")
 
 
 def split_compounds(lines: Sequence[str]) -> list[str]:
     """Split "a-b" into three words. Moses' "a @-@ b" gives the same three."""
     return [_COMPOUND.sub(r"\1 ##AT##-##AT## \2", line.replace(" @-@ ", "-")) for line in lines]
-
-
-@dataclass
-class _Signs:
-    """Counts of the lines, among the hypotheses or the references, that show each sign of a format mismatch."""
-
-    lines: int = 0
-    marked: Counter[str] = field(default_factory=Counter)  # by subword mark
-    first_marked: dict[str, int] = field(default_factory=dict)
-    detached_stops: int = 0
-    attached_stops: int = 0
-    capitals: int = 0
-    lower_case: int = 0
-    upper_case: int = 0  # unlike `capitals`, with letters such as ℝ that have no small form
-    decomposed: int = 0
-
-    def add(self, line: str) -> None:
-        self.lines += 1
-        for mark, pattern in _SUBWORD_MARKS.items():
-            if pattern.search(line):
-                self.marked[mark] += 1
-                self.first_marked.setdefault(mark, self.lines)
-        self.detached_stops += bool(_DETACHED_STOP.search(line))
-        self.attached_stops += bool(_ATTACHED_STOP.search(line))
-        self.capitals += line != line.lower()
-        self.lower_case += line.islower()
-        self.upper_case += not f"{line}a".islower()
-        self.decomposed += not unicodedata.is_normalized("NFC", line)
-
-    @property
-    def tokenized(self) -> bool:
-        return self.detached_stops > self.attached_stops
-
-
-def _warn_of_mismatches(hypotheses: _Signs, references: _Signs, tokenize: str, lowercase: bool) -> None:
-    for mark in _SUBWORD_MARKS:
-        for name, side in (("hypotheses", hypotheses), ("references", references)):
-            if side.marked[mark]:
-                logger.warning(
-                    "Warning: %d of the %s hold %s, the first on line %d. If these are subword pieces, join them "
-                    "first: scores on pieces are too high, or too low if only one side has them.",
-                    *(side.marked[mark], name, mark, side.first_marked[mark]),
-                )
-    if references.tokenized:
-        if not hypotheses.tokenized and hypotheses.attached_stops:
-            logger.warning(
-                "Warning: the references look tokenised and the hypotheses do not, which lowers BLEU. "
-                "Use `translate --tokenized`, or the untokenised references."
-            )
-        elif tokenize != "none":
-            logger.warning("Warning: the text looks tokenised. For tokenised BLEU, pass --tokenize none.")
-    elif hypotheses.tokenized:
-        logger.warning("Warning: the hypotheses look tokenised and the references do not. Detokenise them first.")
-    uncased = hypotheses.lower_case and not hypotheses.upper_case
-    if uncased and not lowercase and references.capitals > references.lines / 2:
-        logger.warning("Warning: only the references have capitals. For a lower-cased model, pass --lowercase.")
-    if hypotheses.decomposed or references.decomposed:
-        logger.warning("Warning: some text is not in Unicode's composed form (NFC), so equal words may not match.")

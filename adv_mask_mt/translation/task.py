@@ -21,6 +21,7 @@ from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.translation import config, schedule
 from adv_mask_mt.translation.batches import Sample, reversed_direction
+from adv_mask_mt.translation.bleu import BleuDetokenizer
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.translation.fast.layers import speed_up_model
 from adv_mask_mt.translation.models.adapter import NotMaskable, accept_callback, adapt
@@ -38,6 +39,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
 
     cfg: config.AdversarialMaskConfig
     criterion: AdversarialMaskCriterion
+    tokenizer: Any
     source_width = 0
 
     @classmethod
@@ -91,6 +93,11 @@ class AdversarialMaskTranslationTask(TranslationTask):
     ) -> Any:
         options = {"tokens_to_suppress": never_generated(self.target_dictionary), **(extra_gen_cls_kwargs or {})}
         return super().build_generator(models, args, seq_gen_cls, options, **kw)
+
+    def _inference_with_bleu(self, generator: Any, sample: Sample, model: BaseFairseqModel) -> Any:
+        if not isinstance(self.tokenizer, BleuDetokenizer):
+            self.tokenizer = BleuDetokenizer(self)
+        return super()._inference_with_bleu(generator, sample, model)
 
     def begin_epoch(self, epoch: int, model: nn.Module) -> None:
         if next(model.parameters()).is_cpu:

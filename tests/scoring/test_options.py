@@ -1,0 +1,157 @@
+"""Several references and systems, chrF++, and text without spaces. The right values are sacrebleu's."""
+
+import json
+from importlib.util import find_spec
+
+import pytest
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
+
+from adv_mask_mt.cli.main import main
+from adv_mask_mt.comparison.compare import _scored_as_before
+from adv_mask_mt.comparison.held_out import read_held_out
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.evaluation.scores import score
+from tests.comparison.helpers import REFERENCES, made_up, translations
+from tests.corpus.helpers import INPUTS, text
+
+SAMPLES = INPUTS / "scoring"
+THAI = ["แมวนอนอยู่บนโต๊ะ", "เด็กสองคนเล่นทราย"], ["แมวนอนอยู่บนเตียง", "เด็กสองคนเล่นน้ำ"]
+
+
+def lines(name):
+    return (SAMPLES / name).read_text(encoding="utf-8").splitlines()
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    """A list stands for a file of its lines, and a name with a dot for that sample."""
+
+    def run(*words, status=0):
+        command = ["score"]
+        for number, word in enumerate(words):
+            if isinstance(word, list):
+                (tmp_path / str(number)).write_bytes(text(word))
+                command.append(str(tmp_path / str(number)))
+            else:
+                command += [str(SAMPLES / each) if "." in each else each for each in word.split()]
+        assert main(command) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def figures(output):
+    return [round(each["score"], 2) for each in json.loads(output.out).values()]
+
+
+@pytest.mark.parametrize("references", ["--ref en.ref1 en.ref2", "--ref en.ref1 --ref en.ref2"])
+def test_every_reference_counts(run, references):
+    output = run("--json --hyp en.hyp", references)
+    assert figures(output) == [69.07, 70.39]
+    assert output.out.count("nrefs:2") == 2 and not output.err
+
+
+def test_python_takes_several_references_and_gives_chrf_plus_plus():
+    hypotheses, references = lines("en.hyp"), [lines("en.ref1"), ["", *lines("en.ref2")[1:]]]
+    scores, chrf = score(hypotheses, references, chrf_word_order=2), CHRF(word_order=2)
+    assert scores.bleu.score == BLEU().corpus_score(hypotheses, references).score
+    assert (scores.chrf.name, scores.chrf.score) == ("chrF2++", chrf.corpus_score(hypotheses, references).score)
+    assert scores.chrf.signature == str(chrf.get_signature())
+    with pytest.raises(InputError, match="3 hypotheses cannot be scored against 1"):
+        score(hypotheses, [references[0], ["Short."]])
+
+
+def test_the_command_gives_chrf_plus_plus(run):
+    assert figures(run("--json --hyp en.hyp --ref en.ref1 --chrf-word-order 2"))[1] == 70.75
+    assert "from 0 to 6" in run("--hyp en.hyp --ref en.ref1 --chrf-word-order -1", status=2).err
+
+
+def test_later_systems_get_the_p_values_of_sacrebleus_paired_bootstrap(run):
+    systems, references = [translations(0.2, 1), translations(0.17, 2)], [REFERENCES, made_up, translations(0.3, 3)]
+    output = run("--json --chrf-word-order 2 --hyp", *systems, "--hyp", systems[0], "--ref", *references)
+    first, second, tie = json.loads(output.out)["systems"]
+    metrics = {"BLEU": BLEU(), "chrF": CHRF(word_order=2)}
+    expected = PairedTest(list(zip("ab", systems, strict=True)), metrics, references, test_type="bs")()[1]
+    for ours, theirs in (("bleu", "BLEU"), ("chrf", "chrF2++")):
+        assert [first[ours]["score"], second[ours]["score"]] == [each.score for each in expected[theirs]]
+        assert 0.001 < second[ours]["p_value"] == expected[theirs][1].p_value
+        assert tie[ours]["p_value"] == 1
+    assert first == json.loads(run("--json --chrf-word-order 2 --hyp", systems[0], "--ref", *references).out)
+
+
+def test_the_plain_output_and_the_warnings_name_each_system(run):
+    out, err = run("--hyp en.hyp bytes.hyp --ref en.ref1")
+    assert "en.hyp (baseline)\nBLEU = " in out and "bytes.hyp\nBLEU = " in out
+    assert out.count(" p = 0.") == 2
+    assert "bytes.hyp) hold byte pieces such as <0xE2>, the first on line 1" in err and len(err.splitlines()) == 1
+
+
+def test_files_that_cannot_be_scored_together_are_refused(run):
+    assert "zh.ref has 4" in run("--hyp en.hyp --ref en.ref1 zh.ref", status=2).err
+    assert "holds no text" in run("--hyp en.hyp --ref en.ref1", [""] * 3, status=2).err
+    assert "only one of" in run("--hyp - - --ref en.ref1", status=2).err
+    long = ["a"] * 20_001
+    assert "at most 20,000 lines" in run("--hyp", long, long, "--ref", long, status=2).err
+
+
+@pytest.mark.parametrize("language", ["zh", "zh-TW", "zho_Hans", "ZH", "yue"])
+def test_chinese_has_its_own_tokeniser(run, language):
+    output = run("--json --hyp zh.hyp --ref zh.ref --language", language)
+    assert figures(output)[0] == 68.05 and "tok:zh" in output.out and not output.err
+
+
+@pytest.mark.skipif(bool(find_spec("MeCab")), reason="sacrebleu would use MeCab")
+def test_japanese_is_scored_by_character_without_mecab(run):
+    assert figures(run("--json --hyp ja.hyp --ref ja.ref --language ja"))[0] == 61.27
+
+
+@pytest.mark.parametrize(
+    ("options", "tokenize"),
+    [
+        *(({"language": language}, "char") for language in ("th", "khm", "lo", "my", "bo")),
+        ({"language": "de-CH"}, "13a"),
+        ({"language": "zh", "tokenize": "char"}, "char"),
+    ],
+)
+def test_the_language_chooses_the_tokeniser_unless_one_is_named(options, tokenize):
+    bleu = score(*THAI, **options).bleu
+    assert f"|tok:{tokenize}|" in bleu.signature
+    assert bleu.score == BLEU(tokenize=tokenize).corpus_score(THAI[0], [THAI[1]]).score
+
+
+@pytest.mark.parametrize("flags", ["", "--tokenize intl", "--language tgt"])
+def test_text_without_spaces_never_scores_0_in_silence(run, flags):
+    for hypotheses, references in (("zh.hyp", "zh.ref"), ("ja.hyp", "ja.ref"), THAI, (["好。"], ["好。"])):
+        assert "Pass --language" in run("--hyp", hypotheses, "--ref", references, flags).err
+
+
+def test_lines_too_short_for_bleu_draw_a_warning_and_segmented_chinese_none(run):
+    assert "BLEU is 0" in run("--hyp", ["ሰላም፡ነው።"], "--ref", ["ሰላም፡ነው።"]).err
+    segmented = ["面包师 很 早 就 开门 了 。"]
+    assert run("--hyp", segmented, "--ref", segmented).err == ""
+
+
+def held_out(folder, language, references):
+    (folder / "text").mkdir()
+    for suffix, content in (("en", ["A dog."] * len(references)), (language, references)):
+        (folder / "text" / f"test.{suffix}").write_bytes(text(content))
+    return read_held_out(folder, "test", "en", language)
+
+
+@pytest.mark.parametrize(
+    ("language", "sample", "tokenize"),
+    [("zh-TW", "zh.ref", "zh"), ("jpn", "ja.ref", "char"), ("tgt", "zh.ref", "char"), ("tgt", "en.ref1", "13a")],
+)
+def test_a_comparison_goes_by_the_language_or_else_the_text(tmp_path, language, sample, tokenize):
+    assert held_out(tmp_path, language, lines(sample)).scorer.tokenize == tokenize
+
+
+def test_a_comparison_that_began_with_13a_goes_on_with_it(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr("adv_mask_mt.comparison.compare.logger.warning", warnings.append)
+    chinese = held_out(tmp_path, "zh-TW", lines("zh.ref"))
+    assert _scored_as_before(chinese, tmp_path) == chinese
+    made_up({"plain": 0.2}).write(tmp_path / "results.json")
+    assert _scored_as_before(chinese, tmp_path).scorer.tokenize == "13a"
+    assert len(warnings) == 1 and "Go by chrF" in warnings[0]

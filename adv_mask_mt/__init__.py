@@ -10,11 +10,13 @@ import sys
 
 TYPE_CHECKING = False  # importing `typing` would slow every start of Python
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from os import PathLike
+    from typing import Literal
 
-    from adv_mask_mt.inference.translator import Translator
+    from adv_mask_mt.inference.translator import Hypothesis, Translator
 
-__all__ = ["load", "register"]
+__all__ = ["Hypothesis", "load", "register"]
 
 
 def register() -> None:
@@ -24,11 +26,30 @@ def register() -> None:
     plugin.install()
 
 
-def load(model: str | PathLike[str], *, beam: int | None = None, cpu: bool = False) -> Translator:
-    """Open a run or an export. `beam` overrides the recipe's, and `cpu` keeps the model off the GPU."""
+def load(
+    model: str | PathLike[str] | Sequence[str | PathLike[str]],
+    *,
+    beam: int | None = None,
+    length_penalty: float | None = None,
+    cpu: bool = False,
+    engine: Literal["fairseq", "ctranslate2"] | None = None,
+) -> Translator:
+    """Open a run or an export, or a list of them as an ensemble.
+
+    `beam` and `length_penalty` override the recipe's, and `cpu` keeps the model off the GPU. `engine` overrides the
+    choice of what runs the model.
+    """
     from adv_mask_mt.inference.loading import load_translator
 
-    return load_translator(model, beam=beam, cpu=cpu)
+    return load_translator(model, beam=beam, length_penalty=length_penalty, cpu=cpu, engine=engine)
+
+
+def __getattr__(name: str) -> object:
+    if name != "Hypothesis":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from adv_mask_mt.inference.translator import Hypothesis
+
+    return Hypothesis
 
 
 if "fairseq.tasks" in sys.modules:  # fairseq found the package by its path, with no start-up hook installed

@@ -4,18 +4,22 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
 from tqdm import tqdm
 
 from adv_mask_mt.cli.flags import Once
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.storage import atomic_file
 from adv_mask_mt.text.reader import read_lines, read_stream
 from adv_mask_mt.text.windows import windows_as_they_come
 
 
 def add_input_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--input", action=Once, type=Path, metavar="FILE", help="one sentence a line (default: standard input)"
+        "--input", action=Once, type=Path, metavar="FILE", help="lines of text (default: standard input)"
     )
     parser.add_argument("--encoding", metavar="NAME", help="of the input (default: UTF-8); the output is UTF-8")
 
@@ -39,8 +43,26 @@ class LineInput:
         return tqdm(total=self.total, unit="line", disable=True if typed else None, leave=False)
 
 
-def write_lines(lines: Iterable[str], bar: tqdm) -> None:
+def open_output(path: Path | None, inputs: Iterable[Path | None]) -> AbstractContextManager[BinaryIO]:
+    """A file that appears only once it is whole, and is none of `inputs`. None is standard output or input."""
+    if path is None or str(path) == "-":
+        return nullcontext(sys.stdout.buffer)
+    if path.is_dir():
+        raise InputError(f"--output {path} is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"--output {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
+        return path.open("wb")
+    if path.exists():
+        read = [each.stat() if each else os.fstat(sys.stdin.fileno()) for each in inputs if not each or each.exists()]
+        if any(os.path.samestat(path.stat(), each) for each in read):
+            raise InputError(f"--output {path} is also an input, and would be lost. Name another file.")
+    return atomic_file(path.resolve())
+
+
+def write_lines(lines: Iterable[str], bar: tqdm, output: BinaryIO | None = None) -> None:
+    output = output or sys.stdout.buffer
     text = "".join(f"{line}\n" for line in lines)
     bar.clear()
-    sys.stdout.buffer.write(text.encode())
-    sys.stdout.buffer.flush()
+    output.write(text.encode())
+    output.flush()

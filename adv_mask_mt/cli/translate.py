@@ -1,29 +1,57 @@
 """`adv-mask-mt translate`"""
 
+import json
 import logging
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
-from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
+from adv_mask_mt.cli.lines import LineInput, add_input_arguments, open_output, write_lines
+from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import load_translator
-from adv_mask_mt.inference.translator import WINDOW
+from adv_mask_mt.inference.translator import WINDOW, Hypothesis
 
 logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="a run, one checkpoint of it, or an export")
+    add = parser.add_argument
+    add("models", type=Path, nargs="+", metavar="MODEL", help="a run, a checkpoint or an export; several, an ensemble")
     add_input_arguments(parser)
-    parser.add_argument("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
-    parser.add_argument("--tokenized", action="store_true", help="for a named corpus, write words as papers score them")
-    parser.add_argument("--cpu", action="store_true", help="do not use a GPU")
+    add("--output", type=Path, metavar="FILE", help="written once it is whole (default: standard output)")
+    add("--json", action="store_true", help="write a JSON object for each line, with its translations and scores")
+    add("--nbest", type=int, default=1, metavar="N", help="write the N best translations of each line, with scores")
+    add("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
+    add("--length-penalty", type=float, metavar="A", help="higher favours longer translations (default: the recipe's)")
+    add("--no-split", dest="split", action="store_false", help="translate a line whole, not sentence by sentence")
+    add("--tokenized", action="store_true", help="for a named corpus, write words as papers score them; never splits")
+    add("--engine", choices=["fairseq", "ctranslate2"], help="default: for a run on a CPU, ctranslate2 where it can")
+    add("--cpu", action="store_true", help="do not use a GPU")
 
 
 def run(args: Namespace) -> None:
+    if args.nbest < 1:
+        raise InputError(f"--nbest must be 1 or more, not {args.nbest}")
     source = LineInput(args.input, args.encoding)
-    translator = load_translator(args.model, beam=args.beam, cpu=args.cpu)
-    logger.info(f"Translating with {translator.description}")
-    with source.progress_bar() as bar:
-        windows = source.windows(WINDOW)
-        for lines in translator.translate_windows(windows, args.tokenized, lambda done: bar.update(done - bar.n)):
-            write_lines(lines, bar)
+    with open_output(args.output, [args.input, *args.models]) as output:
+        translator = load_translator(
+            args.models, beam=args.beam, length_penalty=args.length_penalty, cpu=args.cpu, engine=args.engine
+        )
+        logger.info(f"Translating with {translator.description}")
+        numbers = count(1)
+        with source.progress_bar() as bar:
+            for window in translator.search_windows(
+                source.windows(WINDOW), args.nbest, args.tokenized, args.split, lambda done: bar.update(done - bar.n)
+            ):
+                write_lines((row for line in window for row in _rows(line, next(numbers), args)), bar, output)
+
+
+def _rows(hypotheses: list[Hypothesis], number: int, args: Namespace) -> Iterator[str]:
+    """The output for line `number`. No translation holds a tab or a line break."""
+    if args.json:
+        yield json.dumps({"translations": [each._asdict() for each in hypotheses]}, ensure_ascii=False)
+    elif args.nbest > 1:
+        yield from (f"{number}\t{score:.4f}\t{text}" for text, score in hypotheses)
+    else:
+        yield hypotheses[0].text

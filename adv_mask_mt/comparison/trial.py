@@ -91,7 +91,7 @@ class Trial:
         print(f"Translating with {translator.description}", flush=True)
         counts = {}
         for source, lines in held_out.sources.items():
-            translations = translator.translate(lines, tokenized=held_out.tokenized)
+            translations = translator.translate(lines, tokenized=held_out.tokenized, split=False)
             with atomic_file(self.run.folder / f"{held_out.split}.{source}.hyp") as file:
                 file.write("".join(f"{line}\n" for line in translations).encode())
             counts[source] = held_out.scorer.count(translations, held_out.references)

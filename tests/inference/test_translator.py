@@ -12,15 +12,15 @@ from adv_mask_mt.text.windows import windows_as_they_come
 class Shouting:
     max_source_length = 3
 
-    def search(self, sources):
+    def search(self, sources, nbest=1):
         assert all(0 < len(source) <= self.max_source_length for source in sources)
         beams = [[Hypothesis([piece.upper() for piece in each], -0.1), Hypothesis(each, -2.0)] for each in sources]
-        return reversed(list(enumerate(beams)))
+        return reversed(list(enumerate(beam[:nbest] for beam in beams)))
 
 
 @pytest.fixture
 def translator():
-    return Translator(Shouting(), SpaceSeparated(), "")
+    return Translator(Shouting(), SpaceSeparated(), "", ("de", "en"))
 
 
 def test_each_line_gets_one_line_in_order(translator):

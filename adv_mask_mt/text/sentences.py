@@ -1,0 +1,68 @@
+"""Splitting a line into sentences, and joining their translations.
+
+sentencex knows each language's abbreviations. Given a whole line, it would keep a quotation of many sentences in one
+piece, and take quadratic time on Chinese. So it is asked about one end mark at a time, with the words around it.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import regex
+import sentencex
+
+from adv_mask_mt.text.languages import base_language
+from adv_mask_mt.text.spacing import CHINESE
+
+CONTEXT = 60  # characters on each side of an end mark
+
+# These marks have other uses too. The semicolon ends a Greek question, and the colon is typed for an Armenian stop.
+_AMBIGUOUS = ".!?…;:\u037e"
+_MARK = rf"(?!၊)[\p{{Sentence_Terminal}}{_AMBIGUOUS}។៕།༎]"  # without Burmese's comma, with Khmer's and Tibetan's stops
+_CLOSER = r"""\s?[»›](?!\S)|[\p{Pe}\p{Pf}]|["'\p{Pi}](?!\w)"""
+_END = regex.compile(rf"(?P<marks>{_MARK}(?:\s?{_MARK})*+)(?P<closers>(?:{_CLOSER})*+)(?P<space>\s*+)")
+_LETTER = regex.compile(r"\p{L}")
+_QUOTES = regex.compile(r"""[\p{Ps}\p{Pe}"]|(?<!\w)['\p{Pi}\p{Pf}]|['\p{Pi}\p{Pf}](?!\w)""")
+# German capitalises the noun after an ordinal, so only the word before tells "im 19. Jahrhundert" from "Nummer 19. Er".
+_GERMAN_ORDINAL = regex.compile(
+    r"\b(?:d(?:e[mnrs]|ie|as)|[ai]m|ins|vom|zu[mr]|beim|als|(?<=\d\. )(?:und|oder|bis)"
+    r"|(?:[dkms]?ein|ihr|unser|eue?r|jed|dies)(?:e[mnrs]?)?) (?:\d{1,3}|(?-i:[IVX]+))\.$",
+    regex.IGNORECASE,
+)
+
+
+def split_sentences(line: str, language: str) -> list[str]:
+    """Cut a line after each sentence. The parts, joined, are the line, and each has a letter if the line has one."""
+    cuts, cased = [0], not line.islower()
+    letter = _LETTER.search(line)  # the first of the current sentence
+    for end in _END.finditer(line):
+        if not letter or end.end() == len(line):
+            break
+        ends = letter.start() < end.start() and _ends_sentence(end, cuts[-1], language, cased)
+        if ends and (letter := _LETTER.search(line, end.end())):
+            cuts.append(end.end())
+    return [line[start:stop] for start, stop in zip(cuts, [*cuts[1:], len(line)], strict=True)]
+
+
+def _ends_sentence(end: regex.Match[str], start: int, language: str, cased: bool) -> bool:
+    """Whether the sentence that began at `start` stops at `end`. `cased` is false for a line all in lower case."""
+    after = end.string[end.end() : end.end() + CONTEXT]
+    if end["marks"].strip(f"{_AMBIGUOUS} "):  # a script's own mark, which needs no space after it
+        goes_on = after[0] in ",，、" or (end["closers"] and after[0] in "とっ")  # as in 「はい。」と言った
+        return not goes_on and not (end["marks"] == "．" and after[0].isdigit())
+    after = _QUOTES.sub("", after).lstrip()
+    if not end["space"] or (cased and after[:1].islower() and after[0].title() != after[0]):
+        return False
+    before = _QUOTES.sub("", end.string[max(start, end.start() - CONTEXT) : end.end("marks")])
+    before, language = " ".join(before.split()), base_language(language)
+    if language == "de" and _GERMAN_ORDINAL.search(before):
+        return False
+    sentences = sentencex.segment(language, f"{before} {after[:1].title()}{after[1:]}")
+    return len(before) + 1 in accumulate(map(len, sentences))
+
+
+def join_sentences(sentences: Sequence[str], language: str) -> str:
+    """Put a space between sentences, except in Chinese and Japanese. Thai and its neighbours do take one there."""
+    *inner, last = [sentence for sentence in sentences if sentence] or [""]
+    if inner and base_language(language) in (*CHINESE, "ja"):
+        return "".join(sentences)
+    return "".join(each if each.rstrip("」』”’）").endswith(tuple("。！？")) else f"{each} " for each in inner) + last

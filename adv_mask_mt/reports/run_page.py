@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import EXPORT_FILE, load_translator
-from adv_mask_mt.reports.pages import chart, line_style, write_page
+from adv_mask_mt.reports.pages import COLOURS, chart, write_page
 from adv_mask_mt.reports.run_facts import StageFacts, read_facts
 from adv_mask_mt.reports.tables import duration
 from adv_mask_mt.reports.validation import validate
@@ -73,7 +73,8 @@ def _progress(stage: StageFacts) -> str:
         return "No figures are logged."
     planned = f" of {stage.planned_updates:,}" if stage.planned_updates else ""
     text = f"{history.updates:,}{planned} updates, in {duration(history.seconds)}."
-    if losses := history.curve("valid", "loss", most_points=len(history.entries)):
+    whole = partial(history.curve, "valid", most_points=len(history.entries))
+    if losses := whole("nll_loss") or whole("loss"):  # as in the first chart
         update, loss = min(losses, key=lambda point: point[1])
         text += f" The validation loss was lowest at update {update:,}: {loss:.3f}."
     return text
@@ -99,8 +100,9 @@ def _curves(history: History, figure: str) -> dict[str, Curve]:
 
 def _draw(curves: dict[str, Curve], unit: str, axes: Axes) -> None:
     for label, curve in curves.items():
-        style = line_style(1 if label == "training" else 2) | {"marker": "o" if len(curve) < 30 else ""}
-        axes.plot(*zip(*curve, strict=True), label=label, markersize=3.5, **style)
+        style = "-" if label == "training" else "--"
+        colour, marker = COLOURS[1 if label == "training" else 2], "o" * (len(curve) < 30)
+        axes.plot(*zip(*curve, strict=True), style + marker, color=colour, label=label, markersize=3.5)
     axes.set(xlabel="update", ylabel=unit)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if "validation" in curves:

@@ -1,5 +1,6 @@
 """Translating and scoring a run's validation set, in bounded time. The test set is never opened."""
 
+import logging
 import random
 import time
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ def validate(translator: Translator, data: Path) -> Validation:
     deadline = time.monotonic() + MOST_SECONDS
     with tqdm(total=len(order), desc="validating", unit=" pairs", leave=False, disable=None) as bar:
         while (step := order[len(samples) : len(samples) + STEP]) and not (samples and time.monotonic() > deadline):
-            lines = translator.translate([sources[index] for index in step], tokenized=text.tokenized)
+            lines = _translate(translator, [sources[index] for index in step], text.tokenized)
             for index, line in zip(step, lines, strict=True):
                 row = [sources[index], line, text.references[index]]
                 samples.append(Sample(index + 1, *(row if prepared else map(_words, row))))
@@ -60,6 +61,14 @@ def validate(translator: Translator, data: Path) -> Validation:
     signatures = text.scorer.signatures()
     scores = [(name, METRICS[key](counts[key].sum(axis=0)), signatures[key]) for key, name in _NAMES.items()]
     return Validation(scores, samples, len(sources), text.tokenized)
+
+
+def _translate(translator: Translator, lines: list[str], tokenized: bool) -> list[str]:
+    logging.disable(logging.WARNING)  # they would number the lines in our shuffled order
+    try:
+        return translator.translate(lines, tokenized=tokenized)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _binary(data: Path, source_lang: str, target_lang: str) -> HeldOut:

@@ -7,7 +7,7 @@ from adv_mask_mt.inference.translator import Translator
 
 MAX_REQUESTS, MAX_QUEUED_CHARACTERS = 256, 200_000  # waiting for their turn
 BATCH_CHARACTERS = 20_000
-PAUSE_SECONDS, MOST_PAUSES = 0.002, 10  # a batch starts after a pause in which no request came
+PAUSE_SECONDS, MOST_PAUSES = 0.002, 10
 
 Choices = list[str]  # the translations of one line, best first
 
@@ -34,6 +34,7 @@ class Batcher:
         self._translator = translator
         self._waiting: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None
+        self._crowded = False  # whether requests overlapped during the last search
 
     async def translate(self, lines: list[str], nbest: int) -> list[Choices]:
         """Return up to `nbest` translations of each line. Cancelling the call gives up its place in the queue."""
@@ -55,17 +56,23 @@ class Batcher:
 
     async def _work(self) -> None:
         while self._waiting:
-            for _ in range(MOST_PAUSES):
-                before = len(self._waiting)
-                await asyncio.sleep(PAUSE_SECONDS)
-                if len(self._waiting) == before:
-                    break
+            if self._crowded or len(self._waiting) > 1:  # a lone client never waits
+                await self._gather()
             batch, characters = [], 0
             while self._waiting and characters < BATCH_CHARACTERS:
                 batch.append(self._waiting.pop(0))
                 characters += batch[-1].characters
             if batch:
                 await self._answer(batch)
+            self._crowded = len(batch) + len(self._waiting) > 1
+
+    async def _gather(self) -> None:
+        """Wait while requests keep coming. Clients that have just had their answers often ask again at once."""
+        for _ in range(MOST_PAUSES):
+            before = len(self._waiting)
+            await asyncio.sleep(PAUSE_SECONDS)
+            if len(self._waiting) == before:
+                return
 
     async def _answer(self, batch: list[_Job]) -> None:
         lines = [line for job in batch for line in job.lines]

@@ -48,7 +48,7 @@ class _TextFinder(HTMLParser):
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", markup))]
         self._text_start: int | None = None
         self._kept: list[str] = []  # the open element that is not translated, and those of its name inside it
-        self.feed(markup)
+        self.feed(markup.replace("<![", "<!_"))  # a comment to browsers, and an AssertionError to older Pythons
         self.close()
         self._end_text()
 
@@ -71,7 +71,7 @@ class _TextFinder(HTMLParser):
     def handle_comment(self, data: str) -> None:
         self._end_text()
 
-    handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
+    handle_decl = handle_pi = handle_comment  # type: ignore[assignment]
 
     def _end_text(self) -> None:
         if self._text_start is not None:

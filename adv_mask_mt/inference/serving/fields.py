@@ -1,6 +1,8 @@
 """Reading a request's fields, from JSON or from a form, within stated limits."""
 
+import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qsl
 
@@ -14,6 +16,7 @@ from adv_mask_mt.system.storage import MAX_JSON_DEPTH, parse_json
 MAX_BODY_BYTES = 1 << 20
 MAX_CHARACTERS, MAX_TEXTS = 20_000, 1000  # in one request
 MAX_FORM_FIELDS = MAX_TEXTS + 20
+DISCARD_SECONDS = 2
 
 
 class Texts(BaseModel):
@@ -72,15 +75,23 @@ async def read_fields(request: Request, kind: type[Fields]) -> Fields:
 
 async def _body(request: Request) -> bytes:
     """A chunked body declares no length, so the bytes are counted too."""
-    too_large = HTTPException(413, f"the request is larger than the limit of {MAX_BODY_BYTES:,} bytes")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise too_large
-    return bytes(body)
+    body, chunks = bytearray(), request.stream()
+    if int(request.headers.get("content-length", 0)) <= MAX_BODY_BYTES:
+        async for chunk in chunks:
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                break
+        else:
+            return bytes(body)
+    if request.headers.get("connection", "").lower() == "close":  # closing on unread bytes would lose the answer
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(_discard(chunks), DISCARD_SECONDS)
+    raise HTTPException(413, f"the request is larger than the limit of {MAX_BODY_BYTES:,} bytes")
+
+
+async def _discard(chunks: AsyncGenerator[bytes, None]) -> None:
+    async for _ in chunks:
+        pass
 
 
 def _json(body: bytes) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
+from adv_mask_mt.cli.flags import Once
+
 logger = logging.getLogger(__name__)
 
 
@@ -13,6 +15,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder")
     parser.add_argument("--format", choices=["fairseq", "ctranslate2"], default="fairseq", help="default: fairseq")
     parser.add_argument("--int8", action="store_true", help="quantise the weights (CTranslate2 only)")
+    parser.add_argument(
+        "--shortlist",
+        action=Once,
+        type=Path,
+        metavar="DATA",
+        help="translate faster, into only those subwords that this data's training targets use (CTranslate2 only)",
+    )
 
 
 def run(args: Namespace) -> None:
@@ -20,4 +29,4 @@ def run(args: Namespace) -> None:
     from adv_mask_mt.reports.model_card import write_model_card
 
     card = partial(write_model_card, args.model, args.int8)
-    logger.info(f"Exported {export(args.model, args.out, args.format, args.int8, card)} to {args.out}")
+    logger.info(f"Exported {export(args.model, args.out, args.format, args.int8, card, args.shortlist)} to {args.out}")

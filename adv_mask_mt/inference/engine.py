@@ -28,8 +28,8 @@ class Engine(Protocol):
     def search(self, sources: list[Pieces], nbest: int = 1) -> Iterator[tuple[int, list[Hypothesis]]]:
         """Yield each source's index and up to `nbest` hypotheses, in any order of sources.
 
-        The best hypothesis comes first, as ranked with the length penalty. A beam that is narrower than `nbest` is
-        widened to it. No source may be empty or too long.
+        The best comes first, by the sum of the log-probabilities over `length ** length_penalty`, both of the tokens
+        that `Hypothesis.score` counts. A beam narrower than `nbest` is widened. No source may be empty or too long.
         """
 
 
@@ -42,3 +42,8 @@ def by_length_cap(sources: Sequence[Pieces]) -> dict[int, list[int]]:
     for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
         groups[3 * 8 * math.ceil(len(sources[index]) / 8) + 20].append(index)
     return groups
+
+
+def batch_tokens(usual: int, beam: int, nbest: int) -> int:
+    """Shrink a batch by as much as `nbest` widens the beam, so that memory stays the same."""
+    return max(1, usual * beam // max(beam, nbest))

@@ -5,6 +5,7 @@ import math
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from fairseq import utils
@@ -16,19 +17,36 @@ from omegaconf import OmegaConf
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.engine import Hypothesis, Pieces, by_length_cap
+from adv_mask_mt.inference.engine import Hypothesis, Pieces, batch_tokens, by_length_cap
 from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
 from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries
 from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+from adv_mask_mt.translation.vocabulary import never_generated
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 8192
 
 
-def restore(
-    checkpoints: Path, vocabulary: Path, average_last: int
-) -> tuple[TranslationTask, BaseFairseqModel, Weights]:
+class Restored(NamedTuple):
+    task: TranslationTask
+    model: BaseFairseqModel
+    weights: Weights
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.task.cfg.source_lang, self.task.cfg.target_lang
+
+    @property
+    def suppressed(self) -> list[str]:
+        return never_generated(self.task.target_dictionary)
+
+
+def is_autoregressive(task: TranslationTask) -> bool:
+    return not isinstance(task, TranslationLevenshteinTask)
+
+
+def restore(checkpoints: Path, vocabulary: Path, average_last: int) -> Restored:
     """Build the model in one checkpoint, or the one that `choose_weights` finds in a folder of them."""
     adv_mask_mt.register()
     weights = read_weights(checkpoints) if checkpoints.is_file() else choose_weights(checkpoints, average_last)
@@ -50,15 +68,18 @@ def restore(
 
     model = task.build_model(weights.cfg.model, from_checkpoint=True)
     model.load_state_dict(dict(weights.model), strict=True, model_cfg=weights.cfg.model)
-    return task, model.eval(), weights
+    return Restored(task, model.eval(), weights)
 
 
 class FairseqEngine:
+    """Several models are an ensemble: a token's probability is the mean of theirs."""
+
     def __init__(self, task: TranslationTask, models: list[BaseFairseqModel], decoding: Decoding, cpu: bool) -> None:
         self.task = task
         self.models = models
+        self.decoding = decoding
         # A non-autoregressive model is trained on sentences that begin with `<s>`.
-        self.prefix = [task.source_dictionary.bos()] if isinstance(task, TranslationLevenshteinTask) else []
+        self.prefix = [] if is_autoregressive(task) else [task.source_dictionary.bos()]
         self.device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
         for model in models:
             model.to(self.device).make_generation_fast_(need_attn=False)
@@ -72,7 +93,8 @@ class FairseqEngine:
         self.generator = task.build_generator(models, options)
 
     def search(self, sources: list[Pieces], nbest: int = 1) -> Iterator[tuple[int, list[Hypothesis]]]:
-        limit = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
+        usual = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
+        limit = batch_tokens(usual, self.decoding.beam, nbest)
         for cap, group in by_length_cap(sources).items():
             size = max(1, limit // (len(sources[group[0]]) + 1))
             for batch in (group[start : start + size] for start in range(0, len(group), size)):
@@ -86,16 +108,17 @@ class FairseqEngine:
         generator = copy.copy(self.generator)  # fairseq takes the cap only as an attribute, and threads share ours
         generator.max_len_b = cap
         if not self.prefix:
-            generator.beam_size = min(max(generator.beam_size, nbest), len(self.task.target_dictionary) - 1)
+            generator.beam_size = min(max(self.decoding.beam, nbest), len(self.task.target_dictionary) - 1)
         # Mask-Predict is given its first and last tokens. Beam search is forced to end the sentence at the cap.
         chosen = slice(1, -1) if self.prefix else slice(min(cap, generator.max_len - 1))
-        beams = self.task.inference_step(generator, self.models, sample)
-        return [
-            [self._hypothesis(each["tokens"], each["positional_scores"][chosen]) for each in beam[:nbest]]
-            for beam in beams
-        ]
+        return [self._best(beam, chosen, nbest) for beam in self.task.inference_step(generator, self.models, sample)]
 
-    def _hypothesis(self, tokens: torch.Tensor, log_probs: torch.Tensor) -> Hypothesis:
-        target = self.task.target_dictionary
-        pieces = [target[index] for index in tokens.tolist() if index >= target.nspecial]
-        return Hypothesis(pieces, sum(log_probs.tolist()) / max(1, len(log_probs)))
+    def _best(self, beam: list[dict[str, torch.Tensor]], chosen: slice, nbest: int) -> list[Hypothesis]:
+        """Rank by the `chosen` tokens, as CTranslate2 does. fairseq's own order also counts an end that it forced."""
+        target, ranked = self.task.target_dictionary, []
+        for each in beam:
+            pieces = [target[index] for index in each["tokens"].tolist() if index >= target.nspecial]
+            log_probs = each["positional_scores"][chosen].tolist()
+            total, length = sum(log_probs), max(1, len(log_probs))
+            ranked.append((total / length**self.decoding.length_penalty, Hypothesis(pieces, total / length)))
+        return [hypothesis for _, hypothesis in sorted(ranked, key=lambda pair: -pair[0])[:nbest]]

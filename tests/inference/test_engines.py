@@ -1,6 +1,7 @@
 """Both engines, on an untrained model. It never ends a sentence by itself, so it shows each limit."""
 
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.inference.fairseq_engine import FairseqEngine, restore
+from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.recipes import Decoding
 from tests.support import toy
 from tests.support.commands import Training
@@ -43,10 +45,11 @@ def models(toy_data, tmp_path_factory):
     weights["decoder.output_projection.weight"][[1, 25, 2], 0] = torch.tensor([2.0, 1.5, -1.0])
     torch.save(state, training.path("checkpoint_best.pt"))
     export(training.folder, training.folder / "fast", "ctranslate2", int8=True)
-    return {"fairseq": training.folder, "ctranslate2": training.folder / "fast"}
+    export(training.folder, training.folder / "export")
+    return {"run": training.folder, "fairseq": training.folder / "export", "ctranslate2": training.folder / "fast"}
 
 
-@pytest.mark.parametrize("engine", ["fairseq", "ctranslate2"])
+@pytest.mark.parametrize("engine", ["run", "fairseq", "ctranslate2"])
 def test_a_line_is_capped_by_its_own_length_and_holds_no_padding(models, device, engine):
     translator = adv_mask_mt.load(models[engine], beam=2)
     (alone,) = translator.translate(["s1 s2"])
@@ -81,7 +84,7 @@ def forward_score(task, model, source, pieces, cap=44, only_writable=False):
     return logits.log_softmax(dim=-1).gather(1, target[:, None])[:cap].mean().item()
 
 
-@pytest.mark.parametrize(("beam", "penalty"), [(1, 1.0), (3, 0.0), (3, 1.0), (3, 2.0)])
+@pytest.mark.parametrize(("beam", "penalty"), [(1, 1.0), (1, 0.0), (1, 2.0), (3, -1.0), (3, 0.0), (3, 1.0), (3, 2.0)])
 def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending, beam, penalty):
     task, model, _ = restore(ending.path("checkpoint_best.pt"), ending.folder / "data", 0)
     decoding = Decoding(beam=beam, length_penalty=penalty)
@@ -96,15 +99,39 @@ def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending
             ]
             assert len(hypotheses) == beam
             assert [score for _, score in hypotheses] == pytest.approx(expected, abs=1e-4)
-            if penalty == 1:
-                assert hypotheses == sorted(hypotheses, key=lambda each: -each.score)
+            ranks = [score * min(44, len(pieces) + 1) ** (1 - penalty) for pieces, score in hypotheses]
+            assert ranks == sorted(ranks, reverse=True)
         if beam == 1:  # wider beams keep their finished hypotheses by different rules
             assert found[0][index][0].pieces == found[1][index][0].pieces
             assert found[0][index][0].score == pytest.approx(found[1][index][0].score, abs=0.01)
 
 
+def test_a_length_penalty_lengthens_translations_alike_in_both_engines(ending):
+    lines = [source for source, _ in toy.pairs(30, seed=5)]
+    found = {
+        (engine, penalty): load_translator(ending.folder, engine=engine, length_penalty=penalty).translate(lines)
+        for engine in ("fairseq", "ctranslate2")
+        for penalty in (0, 3)
+    }
+    for engine in ("fairseq", "ctranslate2"):
+        assert len(" ".join(found[engine, 0]).split()) < len(" ".join(found[engine, 3]).split())
+    assert found["fairseq", 0] == found["ctranslate2", 0]
+    # At its last step, CTranslate2 may finish more hypotheses than fairseq, which stops at the beam's size.
+    assert sum(map(str.__eq__, found["fairseq", 3], found["ctranslate2", 3])) >= 24
+
+
+@pytest.mark.parametrize("engine", ["fairseq", "ctranslate2"])
+@pytest.mark.parametrize("nbest", [4, 30, 100])  # the dictionary has 44 symbols
+def test_the_beam_widens_to_give_distinct_hypotheses(ending, engine, nbest):
+    translator = load_translator(ending.folder, engine=engine, beam=2)
+    (before,), (found,) = translator.search(["s1 s2 s3"]), translator.search(["s1 s2 s3"], nbest)
+    assert min(nbest, 40) <= len(found) == len({text for text, _ in found}) <= nbest
+    assert all(-20 < score < 0 and re.fullmatch(r"([st]\d+ ?)+", text) for text, score in found)
+    assert translator.search(["s1 s2 s3"]) == [before]
+
+
 def test_a_capped_hypothesis_is_scored_without_the_end_that_was_forced_on_it(models):
-    task, model, _ = restore(models["fairseq"] / "checkpoints", models["fairseq"] / "data", 0)
+    task, model, _ = restore(models["run"] / "checkpoints", models["run"] / "data", 0)
     ((_, (best,)),) = FairseqEngine(task, [model], Decoding(beam=1), cpu=True).search([["s1"]])
     assert len(best.pieces) == 44
     assert best.score == pytest.approx(forward_score(task, model, ["s1"], best.pieces), abs=1e-4)
@@ -161,6 +188,7 @@ def pretend_gpu(monkeypatch, translate_batch):
     def translator(folder, device="cpu", **options):
         real = stock(folder, **options)
         on_gpu = SimpleNamespace(translate_batch=lambda *args, **kwargs: translate_batch(real, *args, **kwargs))
+        on_gpu.compute_type = real.compute_type
         return on_gpu if device == "cuda" else real
 
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)

@@ -1,6 +1,6 @@
 """Sentences a second through `adv-mask-mt serve`, for one client and for many, each sending one sentence at a time.
 
-    python benchmarks/serve_speed.py MODEL SOURCE_TEXT [--lines 256] [--clients 16]
+    python benchmarks/serve_speed.py MODEL SOURCE_TEXT [--lines 256] [--clients 16] [--engine NAME]
 
 It fails if a request does, or if any translation differs from that of `adv-mask-mt translate`.
 """
@@ -44,13 +44,15 @@ def main() -> int:
     parser.add_argument("text", type=Path)
     parser.add_argument("--lines", type=int, default=256)
     parser.add_argument("--clients", type=int, default=16)
+    parser.add_argument("--engine", help="default: as for `translate`")
     args = parser.parse_args()
+    model = [args.model, "--engine", args.engine] if args.engine else [args.model]
     lines = list(islice(read_lines(args.text), args.lines))
     text = "".join(f"{line}\n" for line in lines)
-    expected = subprocess.check_output([*PROGRAM, "translate", args.model], input=text, encoding="utf-8").split("\n")
+    expected = subprocess.check_output([*PROGRAM, "translate", *model], input=text, encoding="utf-8").split("\n")
 
     speeds, wrong = [], 0
-    with subprocess.Popen([*PROGRAM, "serve", args.model, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*PROGRAM, "serve", *model, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
             measure(url, lines[:WARM_UP_LINES], args.clients)

@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a site whose pages may call the server, such as https://example.org, or * for all; may be repeated",
     )
     parser.add_argument("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
+    parser.add_argument("--engine", choices=["fairseq", "ctranslate2"], help="default: as for `translate`")
     parser.add_argument("--cpu", action="store_true", help="do not use a GPU")
 
 
@@ -41,10 +42,11 @@ def run(args: Namespace) -> None:
             "In a clone of adv_mask_mt, run: uv pip install '.[serve]'"
         )
 
-    from adv_mask_mt.inference.loading import load_translator, locate
+    from adv_mask_mt.inference.loading import load_translator
+    from adv_mask_mt.inference.location import locate
     from adv_mask_mt.inference.serving.server import listen, serve
 
     with listen(args.host, args.port) as listener:  # first, since a model takes seconds to load
-        translator = load_translator(args.model, beam=args.beam, cpu=args.cpu)
+        translator = load_translator(args.model, beam=args.beam, cpu=args.cpu, engine=args.engine)
         logger.info(f"Translating with {translator.description}")
-        serve(translator, args.beam or locate(args.model)[2].beam, listener, args.allow_origin)
+        serve(translator, args.beam or locate(args.model).decoding.beam, listener, args.allow_origin)

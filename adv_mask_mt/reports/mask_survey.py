@@ -14,7 +14,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.loading import EXPORT_FILE, locate
+from adv_mask_mt.inference.location import EXPORT_FILE, locate
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 from adv_mask_mt.translation.objectives.loss import BITS

@@ -8,7 +8,9 @@ from pathlib import Path, PureWindowsPath
 import yaml
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.loading import EXPORT_FILE, EXPORT_FORMAT, Export, load_translator, locate
+from adv_mask_mt.inference.loading import load_translator
+from adv_mask_mt.inference.location import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, Export, locate
+from adv_mask_mt.inference.shortlist import SHORTLIST_FILE
 from adv_mask_mt.recipes.flags import without
 from adv_mask_mt.reports.run_facts import RunFacts, read_facts
 from adv_mask_mt.reports.tables import literal
@@ -25,7 +27,7 @@ _SCORES = "## Validation scores"  # from this heading on, a card needs the run
 _USE = """\
 ## How to use it
 
-Install adv_mask_mt{extra}. Then, in this folder:
+Install adv_mask_mt. Then, in this folder:
 
 ```bash
 adv-mask-mt translate . --input text.txt
@@ -45,21 +47,22 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
     export = EXPORT_FORMAT.read(folder / EXPORT_FILE, Export)
     source, target = (literal(language_name(tag)) for tag in export.languages)
     header = {"language": [*dict.fromkeys(map(base_language, export.languages))], "pipeline_tag": "translation"}
-    converted = export.engine == "ctranslate2"
-    form = f"{'CTranslate2' if converted else 'fairseq'}'s format" + (", quantised to int8" if int8 else "")
+    form = "CTranslate2's format" if export.engine == "ctranslate2" else "fairseq's format"
+    form += ", quantised to int8" if int8 else ""
+    form += ", limited to a shortlist of subwords" if (folder / CTRANSLATE2_FOLDER / SHORTLIST_FILE).exists() else ""
     blocks = [
         f"---\n{yaml.safe_dump(header)}---",
         f"# {source} to {target}",
         f"This model translates {source} ({literal(export.languages[0])}) into {target} "
         f"({literal(export.languages[1])}). It holds the weights of update {export.update:,}, in {form}.",
-        _USE.format(extra=" with the extra `ctranslate2`" if converted else ""),
+        _USE,
     ]
     if not (folder / CODEC_FILE).exists():
         blocks.append("The model has no tokeniser. Text must come split into tokens as its training text was.")
     if (model / EXPORT_FILE).exists():
         blocks += _inherited(model / CARD_FILE)
     else:
-        facts = read_facts(Run(locate(model)[1].parent))
+        facts = read_facts(Run(locate(model).vocabulary.parent))
         method = f"the model in {form}, with a beam of {export.decoding.beam}"
         blocks += [_SCORES, *_scores(folder, facts, method), "## Training", *_training(facts)]
     write_text(folder / CARD_FILE, "\n\n".join(blocks) + "\n")

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.loading import EXPORT_FILE, load_translator
+from adv_mask_mt.inference.loading import load_translator
+from adv_mask_mt.inference.location import EXPORT_FILE
 from adv_mask_mt.reports.pages import COLOURS, chart, write_page
 from adv_mask_mt.reports.run_facts import StageFacts, read_facts
 from adv_mask_mt.reports.tables import duration

@@ -140,5 +140,5 @@ def test_a_card_outlives_the_data_and_the_run(run, tmp_path):
     assert "Not measured" in without_data and "/" not in without_data
     assert without_data.partition("## Training")[2] == first.partition("## Training")[2]
     second = card(tmp_path / "first", tmp_path / "second", "ctranslate2")
-    assert "was not measured again" in second and "extra `ctranslate2`" in second
+    assert "was not measured again" in second and "CTranslate2's format" in second
     assert second.endswith(first[first.index("## Validation scores") :]) and "BLEU = " in second

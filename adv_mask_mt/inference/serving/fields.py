@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, StringConstraints, ValidationError, field_validator
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from adv_mask_mt.errors import InputError
@@ -17,6 +17,8 @@ MAX_BODY_BYTES = 1 << 20
 MAX_CHARACTERS, MAX_TEXTS = 20_000, 1000  # in one request
 MAX_FORM_FIELDS = MAX_TEXTS + 20
 DISCARD_SECONDS = 2
+
+LanguageTag = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
 
 
 class Texts(BaseModel):
@@ -46,8 +48,8 @@ class Texts(BaseModel):
 class Order(Texts):
     """The fields of /translate."""
 
-    source: Annotated[str, Field(max_length=100)]
-    target: Annotated[str, Field(max_length=100)]
+    source: LanguageTag
+    target: LanguageTag
     format: Literal["text", "html"] = "text"
     alternatives: int = 0
 

@@ -22,6 +22,7 @@ _CLOSER = r"""\s?[»›](?!\S)|[\p{Pe}\p{Pf}]|["'\p{Pi}](?!\w)"""
 _END = regex.compile(rf"(?P<marks>{_MARK}(?:\s?{_MARK})*+)(?P<closers>(?:{_CLOSER})*+)(?P<space>\s*+)")
 _LETTER = regex.compile(r"\p{L}")
 _QUOTES = regex.compile(r"""[\p{Ps}\p{Pe}"]|(?<!\w)['\p{Pi}\p{Pf}]|['\p{Pi}\p{Pf}](?!\w)""")
+_AFTER_WORD = regex.compile(r"(?<=\w\w)\p{P}+")  # sentencex knows the month in "3. Mai", but not in "3. Mai,"
 # German capitalises the noun after an ordinal, so only the word before tells "im 19. Jahrhundert" from "Nummer 19. Er".
 _GERMAN_ORDINAL = regex.compile(
     r"\b(?:d(?:e[mnrs]|ie|as)|[ai]m|ins|vom|zu[mr]|beim|als|(?<=\d\. )(?:und|oder|bis)"
@@ -49,13 +50,15 @@ def _ends_sentence(end: regex.Match[str], start: int, language: str, cased: bool
     if end["marks"].strip(f"{_AMBIGUOUS} "):  # a script's own mark, which needs no space after it
         goes_on = after[0] in ",，、" or (end["closers"] and after[0] in "とっ")  # as in 「はい。」と言った
         return not goes_on and not (end["marks"] == "．" and after[0].isdigit())
-    after = _QUOTES.sub("", after).lstrip()
+    after = _AFTER_WORD.sub(" ", _QUOTES.sub("", after)).lstrip().lstrip("-–— ")
     if not end["space"] or (cased and after[:1].islower() and after[0].title() != after[0]):
         return False
     before = _QUOTES.sub("", end.string[max(start, end.start() - CONTEXT) : end.end("marks")])
     before, language = " ".join(before.split()), base_language(language)
     if language == "de" and _GERMAN_ORDINAL.search(before):
         return False
+    if after[:1].isdigit() and before[-6:-1].isalpha():  # sentencex starts no German sentence with a number
+        after = "Word"
     sentences = sentencex.segment(language, f"{before} {after[:1].title()}{after[1:]}")
     return len(before) + 1 in accumulate(map(len, sentences))
 

@@ -11,6 +11,8 @@ from adv_mask_mt.text.sentences import join_sentences, split_sentences
     [
         ("de", "Ein Mann trägt am 3. Mai z. B. einen Hut. |Ein Mädchen springt ins Wasser!"),
         ("de-CH", "Im 19. Jahrhundert kam Dr. Müller mit 3.50 bzw. 3,5 Mio. Euro. |Er kam 1899. |Dann ging er."),
+        ("de", "Samstag, 26. Oktober, oder Sonntag, 3. Mai. |– Gut. |„Wer?“ – fragt sie."),
+        ("de", "Das steht in Nr. 5 auf S. 12 geschrieben. |2014 kam mehr."),
         ("deu", "Der 2. und 3. Hund hat die Nummer 5. |Zwei Katzen feiern ihren 10. Geburtstag."),
         ("de", "Er sagt: „Ich komme. |Du nicht.“ |„Wer?“, fragt sie. |(Das ist so. |Oder nicht.) |»Gut.« |Ja."),
         ("de", "ein hund läuft z. b. zu dr. müller. |zwei kinder spielen."),

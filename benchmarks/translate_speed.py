@@ -12,6 +12,7 @@ beam. Each ratio is taken within a round, and the table gives the median and the
 """
 
 import argparse
+import logging
 import re
 import shutil
 import statistics
@@ -114,6 +115,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
+    logging.disable(logging.WARNING)
     bench, results = Bench(args.data), defaultdict(list)
     with TemporaryDirectory() as folder:
         run, stock, int8, shortlist = (Path(folder, name) for name in ("run", "stock", "int8", "shortlist"))

@@ -14,10 +14,7 @@ from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine, sees_gpu
 from adv_mask_mt.inference.engine import Engine
 from adv_mask_mt.inference.location import (
     CTRANSLATE2_FOLDER,
-    EXPORT_FILE,
-    EXPORT_FORMAT,
     EngineName,
-    Export,
     Location,
     locate,
 )
@@ -28,8 +25,6 @@ from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 if TYPE_CHECKING:  # whatever imports torch is imported only where it is needed
     from adv_mask_mt.inference.fairseq_engine import Restored
-
-__all__ = ["EXPORT_FILE", "EXPORT_FORMAT", "Export", "load_translator", "locate"]
 
 logger = logging.getLogger(__name__)
 

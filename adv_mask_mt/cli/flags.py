@@ -38,8 +38,8 @@ class TextNames:
 class ParallelText(Action):
     """Collects TextNames. Unless the flag is `repeatable`, a second use is refused."""
 
-    def __init__(self, *args: Any, repeatable: bool = False, **options: Any) -> None:
-        super().__init__(*args, nargs="+", type=Path, metavar=("TEXT", "TARGET_FILE"), **options)
+    def __init__(self, *, repeatable: bool = False, **options: Any) -> None:
+        super().__init__(nargs="+", type=Path, metavar=("TEXT", "TARGET_FILE"), **options)
         self.repeatable = repeatable
 
     def __call__(self, parser: ArgumentParser, namespace: Namespace, names: Any, flag: str | None = None) -> None:

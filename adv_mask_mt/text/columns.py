@@ -96,6 +96,8 @@ def _by_position(table: Table, head: Sequence[TableRow], wanted: Wanted) -> _Lay
     """The layout of a table with no heading. Rows of one cell above it are a title."""
     count = len(wanted.langs)
     first = next((row for row in head if len(row.cells) >= count), None)
+    if first is None and not table.separator:
+        raise InputError(f"{table.name}: has only one column, and needs one for each of {' and '.join(wanted.langs)}")
     if first is None:
         raise InputError(
             f"{table.place(head[0])}: has no tab, and no second column. Give a table, two aligned files, or the "

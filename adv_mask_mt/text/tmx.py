@@ -35,7 +35,8 @@ def read_tmx(path: Path) -> Iterator[Record]:
                 raise InputError(f"{path}: no translation unit ends within the limit of {MAX_UNIT_BYTES:,} bytes")
         root = parser.close()
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{path}: not valid XML, or past its limits of nesting and entities ({error.msg})") from error
+        cause = " ".join(error.msg.split())
+        raise InputError(f"{path}: not valid XML, or past its limits of nesting and entities ({cause})") from error
     if not units:
         raise InputError(f"{path}: has no translation unit <tu> of TMX. Its root is <{etree.QName(root).localname}>.")
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell.cell import ERROR_CODES
+from openpyxl.worksheet._reader import WorkSheetParser
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import check_size
@@ -36,13 +37,18 @@ def open_sheets(path: Path) -> Iterator[list[Table]]:
 
 
 def _rows(sheet: Any, name: str) -> Iterator[TableRow]:
-    sheet.reset_dimensions()  # some programs store a wrong size, which would cut the sheet short
-    with _reporting_damage(name):
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            if number > MAX_ROWS:
+    """Not through `iter_rows`, which trusts the size that a sheet declares and keeps every row's formatting."""
+    book = sheet.parent
+    with _reporting_damage(name), sheet._get_source() as xml:
+        dates = {"epoch": book.epoch, "date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
+        parser = WorkSheetParser(xml, sheet._shared_strings, data_only=True, **dates)
+        for count, (number, cells) in enumerate(parser.parse(), 1):
+            parser.row_dimensions.clear()
+            if max(count, number) > MAX_ROWS:
                 raise InputError(f"{name}: has more than the limit of {MAX_ROWS:,} rows")
-            if not is_blank(cells := [_value(value) for value in values[:MAX_COLUMNS]]):
-                yield TableRow(number, cells)
+            values = {cell["column"]: _value(cell["value"]) for cell in cells if cell["column"] <= MAX_COLUMNS}
+            if not is_blank(values.values()):
+                yield TableRow(number, [values.get(column) for column in range(1, max(values) + 1)])
 
 
 def _value(value: object) -> object:

@@ -232,6 +232,7 @@ REFUSALS = [
     ("a.tsv", "de\ten\na\tb", (1, 3), "has no columns 1 and 3"),
     ("a.tsv", "en\tde\na\tb", (1, 2), "puts the target first. Pass --columns 2,1"),
     ("a.xlsx", workbook(a=PAIRS, b=PAIRS), None, "nor another of the 2 sheets"),
+    ("a.xlsx", workbook(a=[["de"], ["Ja"]]), None, "has only one column"),
     ("a.xlsx", "de,en", None, "not an .xlsx workbook"),
     ("a.xlsx", edited(workbook(a=PAIRS), ("</sheetData>", "")), None, "sheet 'a': damaged"),
     ("a.xlsx", edited(workbook(a=PAIRS), ("<worksheet", f"{ENTITIES}<worksheet")), None, "EntitiesForbidden"),

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.location import EXPORT_FILE, locate
 from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import find_data
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 from adv_mask_mt.translation.objectives.loss import BITS
 from adv_mask_mt.translation.restoring import read_policy_checkpoint, restore_training
@@ -70,7 +71,7 @@ def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
     found, vocabulary, _ = locate(run_or_checkpoint)
     checkpoint = found if found.is_file() else [*newest_first(found), *found.glob("checkpoint*.pt")][0]
     run, state = Run(vocabulary.parent), read_policy_checkpoint(checkpoint)
-    data = _find_data(run, [data] if data else [run.folder / "data", Path(state["cfg"].task.data)])
+    data = _find_data(run, data)
     task, model, criterion = restore_training(state, checkpoint, data)
 
     speller = _Speller(criterion.vocabulary, data)
@@ -101,12 +102,14 @@ def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
     return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences)
 
 
-def _find_data(run: Run, candidates: Sequence[Path]) -> Path:
-    for folder in candidates:
-        if any(folder.glob("valid.*")) and any(folder.glob("dict.*.txt")):
-            return folder
-    places = " or ".join(dict.fromkeys(map(str, candidates)))
-    raise InputError(f"the data of {run.folder} is not in {places}. Name its folder with --data.")
+def _find_data(run: Run, given: Path | None) -> Path:
+    """Given data need not be the run's own. It only has to have the same dictionaries."""
+    if given and any(given.glob("valid.*")) and any(given.glob("dict.*.txt")):
+        return given
+    try:
+        return find_data(run, given)
+    except InputError as error:
+        raise InputError(f"{error} Name its folder with --data.") from error
 
 
 def _source_sentences(task: Any, data: Path, split: str) -> Any:

@@ -45,7 +45,7 @@ def shell_commands(args: argparse.Namespace, work: Path) -> dict[str, str]:
     budget = "--cpu --max-update 20" if args.cpu else "--fp16"
     return {
         # The second command adds nothing. It reports any requirement that neither the wheels nor the machine has.
-        "install": f"{pip} --no-deps --ignore-installed {wheels}/*.whl && {pip} 'adv_mask_mt[causal,ctranslate2,test]'",
+        "install": f"{pip} --no-deps --ignore-installed {wheels}/*.whl && {pip} 'adv_mask_mt[causal,test]'",
         "versions": f"python -m pip list --format freeze | grep -iE '^({'|'.join(PACKAGES)})=='; "
         + ("" if args.cpu else "python -c 'import torch; print(torch.cuda.get_device_name(), torch.version.cuda)'"),
         "prepare": f"adv-mask-mt prepare multi30k --from {multi30k} --out {data}",

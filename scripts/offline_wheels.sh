@@ -2,7 +2,7 @@
 # Build the wheels that a machine with no network needs. See docs/install.md.
 #   scripts/offline_wheels.sh FOLDER [INSTALLED]
 # INSTALLED is that machine's `pip list --format freeze`. What it lists is left out, if its version will do.
-# PYTHON names a Python of that machine's version, and EXTRAS the extras, such as causal,ctranslate2.
+# PYTHON names a Python of that machine's version, and EXTRAS the extras, such as causal,serve.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 

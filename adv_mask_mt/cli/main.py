@@ -27,8 +27,10 @@ COMMANDS = {
     "translate": "translate text, a line out for each line in",
     "score": "compute BLEU and chrF",
     "compare": "train several recipes with several seeds, and test their differences",
+    "report": "write a page that shows a run: curves, scores, settings and sample translations",
     "masks": "write a page that shows what a run's policy hides",
     "export": "write a self-contained model for inference",
+    "serve": "translate over HTTP, with a page and the LibreTranslate API",
     "causal": "train and use a tagger of causes and effects",
 }
 

@@ -39,7 +39,24 @@ def read_columns(path: Path, wanted: Wanted, encoding: str | None = None) -> Ite
         rows = _from_records(read_json_lines(path, encoding), wanted, path)
     else:
         rows = _from_tables([read_delimited(path, encoding, wanted.is_heading)], wanted)
-    yield from (row for row in rows if not is_blank(row))
+    rows = (row for row in rows if not is_blank(row))
+    head = list(islice(rows, HEAD_ROWS))
+    if not wanted.columns:
+        _check_is_text(head, wanted, path)
+    yield from chain(head, rows)
+
+
+def _check_is_text(head: Sequence[Row], wanted: Wanted, path: Path) -> None:
+    """A name can mislead: the column "Source language" may hold codes, and "No" or "ID" the rows' numbers."""
+    if len(head) < 2:
+        return
+    if all(map(wanted.is_heading, head)):
+        raise InputError(f"{path}: the columns hold the names of {wanted}. Pass --columns with those of the text.")
+    for lang, cells in zip(wanted.langs, zip(*head, strict=True), strict=True):
+        if all(cell.strip().isdecimal() for cell in cells):
+            logger.warning(
+                "%s: the column for %s starts with numbers only. If it is wrong, pass --columns.", path, lang
+            )
 
 
 @dataclass(frozen=True)
@@ -47,7 +64,7 @@ class _Layout:
     indices: Sequence[int]
     width: int  # a delimited row with text beyond it has a separator within a sentence
     first_line: int
-    heading: Sequence[object] | None = None
+    heading: Row | None = None  # the names of the wanted columns, folded
 
 
 def _from_workbook(path: Path, wanted: Wanted) -> Iterator[Row]:
@@ -75,15 +92,42 @@ def _from_tables(tables: Iterable[Table], wanted: Wanted) -> Iterator[Row]:
 
 
 def _by_heading(table: Table, head: Sequence[TableRow], wanted: Wanted) -> _Layout | None:
-    for row in head:
-        names = _names(table, row)
-        if wanted.is_heading(names) or (row is head[0] and wanted.columns and _is_half_heading(names, wanted)):
-            indices = [index for index in wanted.choose(names, table.place(row)) if index is not None]
-            if len(indices) < len(wanted.langs):
-                raise wanted.refusal(table.place(row), f"has no columns {wanted}", names)
-            logger.info("%s: a heading. Reading %s.", table.place(row), _reading(names, indices, wanted))
-            return _Layout(indices, len(names), row.number + 1, row.cells)
+    rows = [_names(table, row) for row in head]
+    for position, (row, names) in enumerate(zip(head, rows, strict=True)):
+        place, title = table.place(row), head[:position]
+        if not (wanted.is_heading(names) or (not title and wanted.columns and _is_half_heading(names, wanted))):
+            continue
+        if _labels_each_row(names, rows[position + 1 :], wanted):
+            return None
+        indices = [index for index in wanted.choose(names, place) if index is not None]
+        if len(indices) < len(wanted.langs):
+            raise wanted.refusal(place, f"has no columns {wanted}", names)
+        if indices == [0, 1] and _continues_pairs(row, title):
+            logger.warning("%s: read as a pair, like the rows above. If they are a title, add an empty row.", place)
+            return None
+        _report_title(table, title)
+        logger.info("%s: a heading. Reading %s.", place, _reading(names, indices, wanted))
+        return _Layout(indices, len(names), row.number + 1, _folded(names[index] for index in indices))
     return None
+
+
+def _labels_each_row(names: Sequence[str], below: Sequence[Sequence[str]], wanted: Wanted) -> bool:
+    """Whether the languages are named beside the text of every row, as in "1, deu, Ja, 2, eng, Yes"."""
+    labels = [(i, names[i]) for indices in Wanted(wanted.langs).candidates(names) for i in indices]
+    others = [row for row in below if row != names]
+    return bool(labels and others) and all(i < len(row) and row[i] == label for row in others for i, label in labels)
+
+
+def _continues_pairs(row: TableRow, above: Sequence[TableRow]) -> bool:
+    """Whether a row follows several pairs without a gap. In a word list, "Original, Translation" is one more pair."""
+    adjoins = len(above) > 1 and row.number == above[0].number + len(above)
+    return adjoins and all(len(each.cells) == _filled(each) == 2 for each in (*above, row))
+
+
+def _report_title(table: Table, title: Sequence[TableRow]) -> None:
+    if title:
+        level = logging.INFO if all(_filled(row) == 1 for row in title) else logging.WARNING  # it may be text
+        logger.log(level, "%s: skipped %d row(s) as a title.", table.place(title[0]), len(title))
 
 
 def _is_half_heading(names: Sequence[str], wanted: Wanted) -> bool:
@@ -115,12 +159,11 @@ def _by_position(table: Table, head: Sequence[TableRow], wanted: Wanted) -> _Lay
         margin = min(i for row in head for i, cell in enumerate(row.cells) if not is_blank([cell]))
         margin = min(margin, len(names) - count)
         indices, width = list(range(margin, margin + count)), margin + count
-        filled = next((row for row in head if sum(not is_blank([cell]) for cell in row.cells) >= count), first)
+        filled = next((row for row in head if _filled(row) >= count), first)
         too_wide = not is_blank(filled.cells[width:] if table.separator else widest[width:])
         if too_wide or wanted.names_a_language(_names(table, filled)):
             raise wanted.refusal(table.place(filled), f"no heading names the columns for {wanted}", widest)
-    if first is not head[0]:
-        logger.info("%s: skipped as a title.", table.place(head[0]))
+    _report_title(table, head[: head.index(first)])
     names += [""] * (width - len(names))
     logger.info("%s: reading %s.", table.place(first), _reading(names, indices, wanted))  # to show swapped columns
     return _Layout(indices, width, first.number)
@@ -130,7 +173,7 @@ def _rows(table: Table, rows: Iterable[TableRow], layout: _Layout) -> Iterator[R
     needed, warned = max(layout.indices) + 1, False
     for row in rows:
         cells = row.cells
-        if row.number < layout.first_line or cells == layout.heading:  # files that were joined repeat their heading
+        if row.number < layout.first_line:
             continue
         place = table.place(row)
         if table.separator and (len(cells) < needed or not is_blank(cells[layout.width :])):
@@ -140,6 +183,10 @@ def _rows(table: Table, rows: Iterable[TableRow], layout: _Layout) -> Iterator[R
             )
         values = [cells[index] if index < len(cells) else None for index in layout.indices]
         texts = tuple(cell_text(value, place) for value in values)
+        if layout.heading and (folded := _folded(texts)) in (layout.heading, layout.heading[::-1]):
+            if folded == layout.heading:  # files that were joined repeat their heading
+                continue
+            raise InputError(f"{place}: a second heading swaps the columns. Give each part a file or a sheet.")
         if not (warned or table.separator or all(isinstance(value, str | int | None) for value in values)):
             warned = True
             logger.warning("%s: a date or a fraction is read as in %.80r, however the sheet shows it.", place, texts)
@@ -180,7 +227,15 @@ def _names(table: Table, row: TableRow) -> list[str]:
 
 def _widest(table: Table, head: Sequence[TableRow]) -> list[str]:
     """The first of the fullest rows: the heading, if there is one."""
-    return _names(table, max(head, key=lambda row: sum(not is_blank([cell]) for cell in row.cells)))
+    return _names(table, max(head, key=_filled))
+
+
+def _filled(row: TableRow) -> int:
+    return sum(not is_blank([cell]) for cell in row.cells)
+
+
+def _folded(texts: Iterable[str]) -> Row:
+    return tuple(text.strip().casefold() for text in texts)
 
 
 def _reading(names: Sequence[str], indices: Sequence[int], wanted: Wanted) -> str:

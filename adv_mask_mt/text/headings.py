@@ -10,8 +10,11 @@ from adv_mask_mt.text.languages import Match, is_language_tag, match_language
 
 Column = int | str  # a number, counted from 1, or a name
 
-_ROLES = ({"source", "src", "original", "input"}, {"target", "tgt", "trg", "translation", "output"})
-_FILLERS = {"text", "sentence", "sentences", "segment", "phrase", "lang", "language"}
+_ROLES = ({"source", "src", "original", "input"}, {"target", "tgt", "trg", "translation", "translations", "output"})
+_FILLERS = {"lang", "language"} | {
+    f"{word}{plural}" for word in ("text", "sentence", "segment", "phrase", "word", "meaning") for plural in ("", "s")
+}
+_ROW_NUMBERS = ("id", "no", "nr")  # also the codes of Indonesian, Norwegian and Ndebele
 _MAX_NAME_CHARACTERS = 80
 _LISTED_COLUMNS = 30
 
@@ -36,7 +39,7 @@ class Wanted:
         by_language = [_best(names, lang) for lang in self.langs]
         if all(by_language) or len(self.langs) != len(_ROLES):
             return by_language
-        by_role = [[i for i, name in enumerate(names) if _has_role(name, role)] for role in _ROLES]
+        by_role = [_in_role(names, role) for role in _ROLES]
         if sum(bool(name.strip()) for name in names) > len(_ROLES) and not all(by_role):
             return by_language  # among other columns, a lone "source" says where the sentence was found
         return [language or role for language, role in zip(by_language, by_role, strict=True)]
@@ -95,8 +98,9 @@ def _given(column: Column, names: Sequence[str]) -> list[int]:
 
 def _best(names: Sequence[str], lang: str) -> list[int]:
     matches = [_match(name, lang) if len(name) <= _MAX_NAME_CHARACTERS else Match.NONE for name in names]
-    best = max(matches, default=Match.NONE)
-    return [i for i, match in enumerate(matches) if best and match == best]
+    ranks = [(match, name.strip().casefold() not in _ROW_NUMBERS) for match, name in zip(matches, names, strict=True)]
+    best = max(ranks, default=None)
+    return [i for i, rank in enumerate(ranks) if matches[i] and rank == best]
 
 
 @lru_cache(maxsize=4096)
@@ -105,8 +109,14 @@ def _match(name: str, lang: str) -> Match:
     name = name.strip()
     core = " ".join(word for word in _words(name) if word not in _FILLERS.union(*_ROLES))
     match = max(match_language(name, lang), match_language(core, lang))
-    part = re.split(r"[(\[]", name)[0].rpartition(".")[2]  # without a remark in brackets or a parent's name
+    part = re.split(r"[(\[/]", name)[0].rpartition(".")[2]  # without a remark, a second name or a parent's name
     return match or min(Match.RELATED, match_language(part.strip(), lang))
+
+
+def _in_role(names: Sequence[str], role: set[str]) -> list[int]:
+    """Beside "source", a column "source_lang" holds a code."""
+    indices = [i for i, name in enumerate(names) if _has_role(name, role)]
+    return [i for i in indices if "lang" not in names[i].casefold()] or indices
 
 
 def _has_role(name: str, role: set[str]) -> bool:
@@ -115,4 +125,4 @@ def _has_role(name: str, role: set[str]) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    return [word for word in re.split(r"[\s_()\[\]:]+|\.(?=\w)", name.casefold()) if word]
+    return [word for word in re.split(r"[-\s_()\[\]:/*#]+|\.(?=\w)", name.casefold()) if word]

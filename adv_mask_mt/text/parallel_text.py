@@ -96,8 +96,9 @@ def _check_pair(paths: Sequence[Path], langs: Sequence[str]) -> None:
         if not path.exists() or path.is_dir():
             raise InputError(f"{path}: no such file. {_TWO_FILES}")
     suffixes = [format_suffix(path) for path in paths]
-    if all(suffix in (*WORKBOOK_SUFFIXES, ".tmx", ".jsonl") for suffix in suffixes):
-        raise InputError(f"{paths[0]} and {paths[1]} are two tables. {_TWO_FILES}")
+    for path, suffix in zip(paths, suffixes, strict=True):
+        if suffix in (*WORKBOOK_SUFFIXES, ".tmx", ".jsonl"):
+            raise InputError(f"{path} is a table. {_TWO_FILES}")
     if suffixes == [f".{lang.lower()}" for lang in reversed(langs)]:
         raise InputError(f"{paths[0]} comes first, but the source language is {langs[0]}. Swap the two files.")
 

@@ -1,5 +1,6 @@
 """What the readers of tables share: a table's rows, and the text of a cell."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -48,8 +49,8 @@ def cell_text(value: object, place: str) -> str:
             return ""
         case bool():
             return str(value).upper()
-        case float():
-            return f"{value:.15g}"  # the digits that a spreadsheet keeps
+        case float():  # NaN is Python's mark for a missing value. A spreadsheet keeps 15 digits.
+            return "" if math.isnan(value) else f"{value:.15g}"
         case datetime() if value.time() == time():
             return str(value.date())
     return str(value)

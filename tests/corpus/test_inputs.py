@@ -84,8 +84,8 @@ def test_every_format_gives_the_same_bytes(prepare, prepare_own, names):
 
 @pytest.mark.parametrize("name", ["comma.csv", "workbook.xlsx"])
 def test_two_tables_are_not_taken_for_aligned_files(prepare, name):
-    flags = ("-s", "de", "-t", "en", "--train", TABLES / name, TABLES / name, "--valid-size", 1)
-    assert "two tables" in prepare(*flags, refused=True).messages
+    flags = ("-s", "de", "-t", "en", "--train", TABLES / "comma.csv", TABLES / name, "--valid-size", 1)
+    assert "For two corpora, repeat --train" in prepare(*flags, refused=True).messages
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

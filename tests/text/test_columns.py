@@ -118,6 +118,12 @@ def test_ways_of_saving(read, name, content):
         ("English,Traditional Chinese,Simplified Chinese", ("zho_Hans", "eng_Latn")),
         ("English,Date,Farsi", ("fa", "en")),
         ("en,x,Our_Dialect", ("our_dialect", "en")),
+        ("English words/sentences,Nr,German meaning", DE_EN),
+        ("English / Englisch,Nr,German*", DE_EN),
+        ("text-en,Nr,# de", DE_EN),
+        ("target,source_lang,source", DE_EN),
+        ("English,ID,Indonesian", ("id", "en")),
+        ("en,x,id", ("id", "en")),
     ],
 )
 def test_a_heading_names_the_languages(read, heading, langs):
@@ -130,6 +136,34 @@ def test_a_heading_names_the_languages(read, heading, langs):
 )
 def test_a_sentence_is_not_taken_for_a_heading(read, row, langs):
     assert read("a.tsv", row, langs=langs) == [tuple(row.split("\t"))]
+
+
+@pytest.mark.parametrize("entry", ["Original\tTranslation", "de\ten", "Deutsch\tEnglish"])
+def test_a_word_list_loses_no_rows_to_an_entry_that_looks_like_a_heading(read, caplog, entry):
+    lines = ["Ja\tYes", "Nein\tNo", entry, "Gut\tGood"]
+    assert read("a.tsv", "\n".join(lines)) == [tuple(line.split("\t")) for line in lines]
+    assert "line 3: read as a pair" in caplog.text
+    assert read("a.tsv", "\n".join([*lines[:2], "", *lines[2:]])) == [("Gut", "Good")]
+    assert "line 1: skipped 2 row(s) as a title" in caplog.text
+
+
+def test_codes_beside_the_text_of_each_row_are_no_heading(read):
+    links = "1\tdeu\tJa\t2\teng\tYes\n3\tdeu\tNein\t4\teng\tNo\n"
+    assert read("a.tsv", links, (3, 6)) == [("Ja", "Yes"), ("Nein", "No")]
+
+
+def test_a_repeated_heading_is_left_out_in_any_letter_case(read):
+    assert read("a.csv", "de,en,Nr\nJa,Yes,1\nDE, EN,No.\nNein,No,2") == [("Ja", "Yes"), ("Nein", "No")]
+
+
+def test_a_column_of_row_numbers_draws_a_warning(read, caplog):
+    read("a.csv", "ID,Bahasa,English\n1,Ya,Yes\n2,Tidak,No", langs=("id", "en"))
+    assert "the column for id starts with numbers only" in caplog.text
+
+
+def test_json_lines_may_have_an_id_beside_indonesian_and_missing_values(read):
+    lines = '{"id": "1", "translation": {"id": "Ya", "en": NaN}}'
+    assert read("a.jsonl", lines, langs=("id", "en")) == [("Ya", "")]
 
 
 @pytest.mark.parametrize("columns", [("draft, 2", "ENGLISH"), (3, 1), ("Draft, 2", 1), (3, "en")])
@@ -226,6 +260,10 @@ REFUSALS = [
     ("a.csv", "French,English\na,b", None, "no heading names the columns for de and en"),
     ("a.csv", "fr,en\na,b", None, "no heading names the columns"),
     ("a.csv", "English,French,Source\na,b,c", None, "no heading names the columns"),
+    ("a.tsv", "de\ten\tJa\tYes\nde\ten\tNein\tNo", None, "The columns are: 1 'de', 2 'en', 3 'Ja', 4 'Yes'"),
+    ("a.csv", "l1,l2,s1,s2\nde,en,Ja,Yes\nde,en,Nein,No", None, "The columns are: 1 'l1', 2 'l2', 3 's1'"),
+    ("a.jsonl", '{"src_lang": "de", "tgt_lang": "en", "a": "Ja", "b": "Yes"}\n' * 2, None, "hold the names of de"),
+    ("a.csv", "de,en\nJa,Yes\nEN,DE\nNo,Nein", None, "line 3: a second heading swaps the columns"),
     ("a.csv", "de-CH,de-AT,en\na,b,c", None, "more than one column may hold de"),
     ("a.csv", "de,en\na,b", ("Satz", "en"), "no heading has the columns 'Satz' and 'en'. The columns are: 1 'de'"),
     ("a.tsv", "a\tb", (1, 3), "line 1: has 2 columns"),

@@ -33,6 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.nbest < 1:
         raise InputError(f"--nbest must be 1 or more, not {args.nbest}")
+    if texts := [path for path in args.models[1:] if path.is_file() and path.suffix != ".pt"]:
+        raise InputError(f"{texts[0]} is not a model. To translate it, name it with --input.")
     source = LineInput(args.input, args.encoding)
     with open_output(args.output, [args.input, *args.models]) as output:
         translator = load_translator(

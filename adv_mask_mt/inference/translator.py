@@ -1,10 +1,11 @@
 """Translating lines of raw text with either engine."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
+
+import regex
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.engine import Engine, Pieces
@@ -18,7 +19,8 @@ logger = logging.getLogger(__name__)
 WINDOW = 1024  # lines that are read, sorted by length and translated together
 PART_LENGTH = 100  # of the parts of a sentence that is too long; models see few longer sentences in training
 
-_BROKEN = re.compile("(?<![^ ])\ufffd+(?: |$)|\ufffd+")  # what byte pieces decode to when they spell half a character
+_BROKEN = regex.compile("(?<![^ ])\ufffd+(?: |$)|\ufffd+")  # what byte pieces that spell half a character decode to
+_VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]")
 
 Beam = list[PieceHypothesis]
 
@@ -123,9 +125,9 @@ class Translator:
         return [self._join([list(islice(beams, len(parts))) for parts in line], tokenized) for line in parted]
 
     def _encode(self, line: str, split: bool) -> list[Pieces]:
-        """The pieces of each sentence. A blank line has no sentence."""
+        """The pieces of each sentence. A line with nothing visible has none: a model would invent one."""
         sentences = split_sentences(line, self.languages[0]) if split else [line]
-        return [pieces for each in sentences if each.strip() and (pieces := self._codec.encode_source(each))]
+        return [pieces for each in sentences if _VISIBLE.search(each) and (pieces := self._codec.encode_source(each))]
 
     def _parts(self, pieces: Pieces) -> list[Pieces]:
         """A sentence as sources for the engine: one, or several if it is too long for the model."""

@@ -17,6 +17,7 @@ class Alphabet:
     """The characters of the source pieces that the dictionary in `folder` counted in the training text.
 
     A very rare character is spelt in bytes. Unless it is a single byte, the counts cannot tell it from an unseen one.
+    After `prepare --tokenizer-from`, the counts are those of the earlier data.
     """
 
     def __init__(self, codec: Codec, folder: Path) -> None:
@@ -58,8 +59,8 @@ class Unseen:
         numbers = _listed(list(map(str, self.first_lines)), self.lines, ", ")
         return (
             f"warning: {f'line {numbers} has' if self.lines == 1 else f'lines {numbers} have'} characters that "
-            "training never saw, or too rarely to learn, so the translation may leave them out: "
-            + _listed(shown[:MOST_CHARACTERS], len(shown), " ")
+            "were absent or very rare in the training text of the model's vocabulary, so the translation may leave "
+            "them out: " + _listed(shown[:MOST_CHARACTERS], len(shown), " ")
         )
 
 

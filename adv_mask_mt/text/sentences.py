@@ -19,7 +19,10 @@ CONTEXT = 60  # characters on each side of an end mark
 _AMBIGUOUS = ".!?…;:\u037e"
 _MARK = rf"(?!၊)[\p{{Sentence_Terminal}}{_AMBIGUOUS}។៕།༎]"  # without Burmese's comma, with Khmer's and Tibetan's stops
 _CLOSER = r"""\s?[»›](?!\S)|[\p{Pe}\p{Pf}]|["'\p{Pi}](?!\w)"""
-_END = regex.compile(rf"(?P<marks>{_MARK}(?:\s?{_MARK})*+)(?P<closers>(?:{_CLOSER})*+)(?P<space>\s*+)")
+_FOOTNOTE = r"\[[\w ,–-]{1,20}\]|[*†‡⁰¹²³⁴-⁹](?!\p{L})"
+_END = regex.compile(rf"(?P<marks>{_MARK}(?:\s?{_MARK})*+)(?P<closers>(?:{_CLOSER}|{_FOOTNOTE})*+)(?P<space>\s*+)")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_INNER_CAPITAL = regex.compile(r"\p{Ll}+\p{Lu}")  # as in iPhone, or isiZulu
 _LETTER = regex.compile(r"\p{L}")
 _QUOTES = regex.compile(r"""[\p{Ps}\p{Pe}"]|(?<!\w)['\p{Pi}\p{Pf}]|['\p{Pi}\p{Pf}](?!\w)""")
 _AFTER_WORD = regex.compile(r"(?<=\w\w)\p{P}+")  # sentencex knows the month in "3. Mai", but not in "3. Mai,"
@@ -47,14 +50,16 @@ def split_sentences(line: str, language: str) -> list[str]:
 def _ends_sentence(end: regex.Match[str], start: int, language: str, cased: bool) -> bool:
     """Whether the sentence that began at `start` stops at `end`. `cased` is false for a line all in lower case."""
     after = end.string[end.end() : end.end() + CONTEXT]
-    if end["marks"].strip(f"{_AMBIGUOUS} "):  # a script's own mark, which needs no space after it
+    own_mark = end["marks"].strip(f"{_AMBIGUOUS} ") or (end["marks"][-1] in "!?" and _UNSPACED.match(after))
+    if own_mark:  # it needs no space after it
         goes_on = after[0] in ",，、" or (end["closers"] and after[0] in "とっ")  # as in 「はい。」と言った
         return not goes_on and not (end["marks"] == "．" and after[0].isdigit())
     after = _AFTER_WORD.sub(" ", _QUOTES.sub("", after)).lstrip().lstrip("-–— ")
-    if not end["space"] or (cased and after[:1].islower() and after[0].title() != after[0]):
+    in_lower_case = after[:1].islower() and after[0].title() != after[0] and not _INNER_CAPITAL.match(after)
+    if not end["space"] or (cased and in_lower_case):
         return False
     before = _QUOTES.sub("", end.string[max(start, end.start() - CONTEXT) : end.end("marks")])
-    before, language = " ".join(before.split()), base_language(language)
+    before, language = " ".join(before.replace("…", "...").split()), base_language(language)
     if language == "de" and _GERMAN_ORDINAL.search(before):
         return False
     if after[:1].isdigit() and before[-6:-1].isalpha():  # sentencex starts no German sentence with a number

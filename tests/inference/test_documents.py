@@ -96,6 +96,20 @@ def test_one_warning_names_the_unseen_characters_and_their_lines(tmp_path, warni
     assert warning.endswith(": 🙂 : / x o _ ? = @ 東 京 U+200B")
 
 
+def test_a_character_that_training_saw_as_bytes_is_not_called_unseen(tmp_path, warnings):
+    make_translator(tmp_path)
+    dictionary = tmp_path / "dict.de.txt"
+    dictionary.write_bytes(dictionary.read_bytes().replace(b"<0xC3> 0", b"<0xC3> 8").replace(b"<0xA9> 0", b"<0xA9> 8"))
+    Translator(Copying(), Codec.load(tmp_path), "a copier", ("de", "en")).translate(["Ein é"])
+    [warning] = warnings
+    assert "absent or very rare" in warning and warning.endswith(": é")
+
+
+def test_a_line_with_nothing_visible_is_blank(translator):
+    assert translator.translate(["\u200b", "\ufeff \u200f", "\xad\x1a"]) == [""] * 3
+    assert not translator._engine.sources
+
+
 def test_that_warning_is_short_and_comes_even_if_the_caller_stops_early(translator, warnings):
     stream = translator.stream(chr(0x4E00 + number) for number in range(50))
     next(stream)
@@ -166,3 +180,7 @@ def test_a_terminal_shows_the_progress_and_a_log_does_not(command, monkeypatch):
     assert "0/3" not in command("--input", "in").err
     monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True, raising=False)
     assert "0/3" in command("--input", "in").err
+
+
+def test_a_text_named_like_a_second_model_points_to_the_flag(command):
+    assert "name it with --input" in command("in", status=2).err

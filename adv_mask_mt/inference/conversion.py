@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import ctranslate2
@@ -32,6 +32,11 @@ CONVERTIBLE = ("transformer", "transformer_align")  # fairseq's names of models,
 class UnconvertibleError(InputError):
     def __init__(self, reason: str) -> None:
         super().__init__(f"CTranslate2 cannot run this model: {reason}. fairseq can.")
+
+
+def without_folders(value: str) -> str:
+    """A path's file name, since an export goes to other people. Other values stay as they are."""
+    return PureWindowsPath(value).name if "/" in value or "\\" in value else value
 
 
 def write_fairseq(folder: Path, restored: Restored) -> None:
@@ -73,6 +78,7 @@ def _quiet_task() -> Iterator[None]:
 def _stock_checkpoint(task: TranslationTask, model: nn.Module, weights: Weights) -> dict[str, Any]:
     """A checkpoint of `--task translation`, with only fairseq's own names in it, and nothing for training."""
     args: Namespace = copy.copy(weights.cfg.model)
+    vars(args).update({name: without_folders(value) for name, value in vars(args).items() if isinstance(value, str)})
     if ARCH_MODEL_NAME_REGISTRY[args.arch] == "transformer":
         args.arch = args._name = "transformer"  # every size is already spelt out
     name = "translation_lev" if weights.cfg.task._name == "translation_lev" else "translation"

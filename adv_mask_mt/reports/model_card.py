@@ -3,11 +3,12 @@
 import logging
 import re
 import shlex
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import yaml
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.conversion import without_folders
 from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.inference.location import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, Export, locate
 from adv_mask_mt.inference.shortlist import SHORTLIST_FILE
@@ -54,7 +55,7 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
         f"---\n{yaml.safe_dump(header)}---",
         f"# {source} to {target}",
         f"This model translates {source} ({literal(export.languages[0])}) into {target} "
-        f"({literal(export.languages[1])}). It holds the weights of update {export.update:,}, in {form}.",
+        f"({literal(export.languages[1])}). It holds {_weights(model, export.update)}, in {form}.",
         _USE,
     ]
     if not (folder / CODEC_FILE).exists():
@@ -66,6 +67,13 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
         method = f"the model in {form}, with a beam of {export.decoding.beam}"
         blocks += [_SCORES, *_scores(folder, facts, method), "## Training", *_training(facts)]
     write_text(folder / CARD_FILE, "\n\n".join(blocks) + "\n")
+
+
+def _weights(model: Path, update: int) -> str:
+    location = locate(model)
+    if location.checkpoints.is_dir() and (count := location.decoding.average_last) > 1:
+        return f"the mean of up to {count} checkpoints, the last from update {update:,}"
+    return f"the weights of update {update:,}"
 
 
 def _inherited(card: Path) -> list[str]:
@@ -103,20 +111,17 @@ def _scores(folder: Path, facts: RunFacts, method: str) -> list[str]:
 def _training(facts: RunFacts) -> list[str]:
     uses = {"train": "Training pairs", "valid": "Validation pairs"}
     items = [f"- {use}: {facts.pairs[split]:,}" for split, use in uses.items() if split in facts.pairs]
-    items.append(f"- Recipe: {literal(_last_part(facts.recipe)) if facts.recipe else 'none, only `fairseq-train`'}")
+    items.append(
+        f"- Recipe: {literal(without_folders(facts.recipe)) if facts.recipe else 'none, only `fairseq-train`'}"
+    )
     blocks = ["\n".join(items)]
     for number, stage in enumerate(facts.stages, 1):
         flags = without(stage.flags, (*INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "user-dir", "data"))
-        lines = (shlex.join([f"--{name}", *map(_last_part, values)]) for name, values in sorted(flags.items()))
+        lines = (shlex.join([f"--{name}", *map(without_folders, values)]) for name, values in sorted(flags.items()))
         title = f"Stage {number}" + f" ({literal(stage.name)})" * bool(stage.name) if facts.stages[1:] else "The run"
         length = f" made {stage.history.updates:,} updates, and" if stage.history.updates else ""
         blocks += [f"{title}{length} had these flags:", _fenced("\n".join(lines))]
     return blocks
-
-
-def _last_part(value: str) -> str:
-    """A path's file name. Other values stay as they are."""
-    return PureWindowsPath(value).name if re.search(r"[/\\]", value) else value
 
 
 def _fenced(text: str) -> str:

@@ -37,7 +37,8 @@ class Validation:
     def extent(self) -> str:
         """Which text was scored, as the object of a sentence."""
         share = "all" if len(self.samples) == self.total else f"a random {len(self.samples):,} of the"
-        return f"{share} {self.total:,} validation pairs" + (", as tokenised text" if self.tokenized else "")
+        how = "as tokenised text" if self.tokenized else "with no splitting into sentences"
+        return f"{share} {self.total:,} validation pairs, {how}"
 
 
 def validate(translator: Translator, data: Path) -> Validation:
@@ -66,7 +67,7 @@ def validate(translator: Translator, data: Path) -> Validation:
 def _translate(translator: Translator, lines: list[str], tokenized: bool) -> list[str]:
     logging.disable(logging.WARNING)  # they would number the lines in our shuffled order
     try:
-        return translator.translate(lines, tokenized=tokenized)
+        return translator.translate(lines, tokenized=tokenized, split=False)  # as `compare` does
     finally:
         logging.disable(logging.NOTSET)
 

@@ -13,6 +13,7 @@ import yaml
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.export import export
+from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.reports import validation
 from adv_mask_mt.reports.model_card import write_model_card
 from adv_mask_mt.reports.run_page import write_run_page
@@ -38,7 +39,7 @@ def run(comparison, tmp_path):
 def scored(model, data):
     """The validation pairs with their translations, and sacrebleu's scores and signatures."""
     sources, references = (list(read_lines(data / "text" / f"valid.{lang}")) for lang in ("de", "en"))
-    translations = adv_mask_mt.load(model).translate(sources)
+    translations = adv_mask_mt.load(model).translate(sources, split=False)
     metrics = sacrebleu.BLEU(), sacrebleu.CHRF()
     scores = [(f"{each.corpus_score(translations, [references]).score:.2f}", each.get_signature()) for each in metrics]
     return list(zip(sources, translations, references, strict=True)), scores
@@ -109,9 +110,9 @@ def test_scoring_stops_at_its_limits_and_says_so(tmp_path, monkeypatch):
     (tmp_path / "text").mkdir()
     for lang in ("de", "en"):
         (tmp_path / "text" / f"valid.{lang}").write_text("".join(f"this is line {n}\n" for n in range(1, 2501)))
-    copier = SimpleNamespace(languages=("de", "en"), translate=lambda lines, tokenized: lines)
+    copier = SimpleNamespace(languages=("de", "en"), translate=lambda lines, tokenized, split: [] if split else lines)
     found = validation.validate(copier, tmp_path)
-    assert found.extent == "a random 2,000 of the 2,500 validation pairs"
+    assert found.extent == "a random 2,000 of the 2,500 validation pairs, with no splitting into sentences"
     assert [score for _, score, _ in found.scores] == pytest.approx([100, 100])
     assert all(each.reference == f"this is line {each.line}" for each in found.samples)
     monkeypatch.setattr(validation, "MOST_SECONDS", 0)
@@ -131,6 +132,20 @@ def test_the_card_scores_the_export_itself_and_names_no_path(run, tmp_path):
     for phrase in ("# German to English", "int8", f"Training pairs: {pairs}", r"Recipe: &lt;b&gt;\[x\].yaml", "````"):
         assert phrase in text
     assert "--finetune-from-model base.pt" in text and "/" not in text and "mine.log" not in text
+
+
+def test_no_file_of_an_export_names_a_folder_of_this_machine(run, tmp_path):
+    last = run.folder / "checkpoints" / "checkpoint_last.pt"
+    assert str(tmp_path.parents[1]).encode() in last.read_bytes()
+    card(last, tmp_path / "out")
+    assert not [path for path in (tmp_path / "out").iterdir() if str(tmp_path.parents[1]).encode() in path.read_bytes()]
+
+
+def test_a_card_says_if_the_weights_are_an_average(run, tmp_path):
+    settings = Run(run.folder).settings()
+    RUN_FORMAT.write(run.folder / "run.json", asdict(replace(settings, decoding=Decoding(average_last=3))))
+    assert "the mean of up to 3 checkpoints, the last from update 120," in card(run.folder, tmp_path / "mean")
+    assert "the weights of update 120," in card(run.folder / "checkpoints" / "checkpoint_last.pt", tmp_path / "one")
 
 
 def test_a_card_outlives_the_data_and_the_run(run, tmp_path):

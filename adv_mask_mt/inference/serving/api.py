@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.serving.batching import Batcher, Choices, QueueFull
 from adv_mask_mt.inference.serving.documents import Document, from_html, from_text
 from adv_mask_mt.inference.serving.fields import MAX_CHARACTERS, Order, Texts, read_fields
@@ -75,7 +76,7 @@ def make_app(translator: Translator, beam: int, origins: Origins) -> FastAPI:
 
     app = FastAPI(openapi_url=None)  # FastAPI's pages of documentation load their scripts from elsewhere
     app.include_router(routes, dependencies=[Depends(origins.check)])
-    for kind in (HTTPException, QueueFull, ClientDisconnect, Exception):
+    for kind in (HTTPException, InputError, QueueFull, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _error_response)
     origins.add_cors(app)
     return app
@@ -118,6 +119,8 @@ async def _while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
 async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, InputError):
+        return JSONResponse({"error": str(error)}, 400)
     if isinstance(error, QueueFull):
         return JSONResponse({"error": str(error)}, 429, {"Retry-After": "1"})
     if isinstance(error, ClientDisconnect):

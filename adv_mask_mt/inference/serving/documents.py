@@ -6,8 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
+from adv_mask_mt.errors import InputError
+
 _KEPT_ELEMENTS = ("script", "style", "code", "pre", "kbd", "samp")
 _VOID_ELEMENTS = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
+_ENDED_BY_THE_NEXT = ("p", "li", "dt", "dd", "td", "th", "option")  # their end tags may be left out
+_SPACE = r"\s|&(?:nbsp|ensp|emsp|thinsp|#160|#[xX][aA]0);"
+_CHARACTER = re.compile(rf"{_SPACE}|(?P<visible>.)")
 
 
 @dataclass(frozen=True)
@@ -29,13 +34,15 @@ def from_text(text: str) -> Document:
 
 def from_html(markup: str) -> Document:
     """Each stretch of text between two tags is translated, if it holds a letter. The rest stays as it was written."""
+    if re.search(r"&#\d{100}", markup):  # Python refuses to read a number of thousands of digits
+        raise InputError("the HTML has a character reference of 100 digits or more")
     lines, around, done = [], [], 0
     for start, end in _TextFinder(markup).spans:
-        written = markup[start:end]
-        if any(map(str.isalpha, text := html.unescape(written))):
+        if any(map(str.isalpha, text := html.unescape(markup[start:end]))):
+            visible = [each.start() for each in _CHARACTER.finditer(markup, start, end) if each["visible"]]
             lines.append(" ".join(text.split()))
-            around.append(markup[done : end - len(written.lstrip())])
-            done = start + len(written.rstrip())
+            around.append(markup[done : visible[0]])
+            done = visible[-1] + 1
     return Document(lines, [*around, markup[done:]], lambda line: html.escape(line, quote=False))
 
 
@@ -47,26 +54,36 @@ class _TextFinder(HTMLParser):
         self.spans: list[tuple[int, int]] = []
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", markup))]
         self._text_start: int | None = None
-        self._kept: list[str] = []  # the open element that is not translated, and those of its name inside it
-        self.feed(markup.replace("<![", "<!_"))  # a comment to browsers, and an AssertionError to older Pythons
-        self.close()
+        self._open: list[str] = []  # the elements around this point, innermost last
+        self._kept_depth: int | None = None  # the index there of the first that is not translated
+        # "<![" opens a comment to browsers, and raises an AssertionError in older Pythons. The last tag flushes the
+        # text before it. `close` would do that too, but it takes quadratic time on tags that never end.
+        self.feed(markup.replace("<![", "<!_") + "<br>")
         self._end_text()
 
     def handle_data(self, data: str) -> None:
-        if self._text_start is None and not self._kept:  # a lone "<" makes several calls for one text
+        if self._text_start is None and self._kept_depth is None:  # a lone "<" makes several calls for one text
             self._text_start = self._offset()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._end_text()
+        if tag in _VOID_ELEMENTS:
+            return
+        if tag in _ENDED_BY_THE_NEXT and self._open[-1:] == [tag]:
+            self.handle_endtag(tag)
         values = {name: (value or "").lower().split() for name, value in attrs}
         asked = values.get("translate") == ["no"] or "notranslate" in values.get("class", ())
-        if tag in self._kept if self._kept else tag in _KEPT_ELEMENTS or (asked and tag not in _VOID_ELEMENTS):
-            self._kept.append(tag)
+        if self._kept_depth is None and (asked or tag in _KEPT_ELEMENTS):
+            self._kept_depth = len(self._open)
+        self._open.append(tag)
 
     def handle_endtag(self, tag: str) -> None:
+        """It also ends the elements that are still open inside this one."""
         self._end_text()
-        if tag in self._kept:
-            self._kept.pop()
+        if tag in self._open:
+            del self._open[-1 - self._open[::-1].index(tag) :]
+        if self._kept_depth is not None and self._kept_depth >= len(self._open):
+            self._kept_depth = None
 
     def handle_comment(self, data: str) -> None:
         self._end_text()

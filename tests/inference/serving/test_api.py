@@ -86,6 +86,7 @@ def test_each_fault_has_its_status_and_names_its_cause(served):
         (400, "`target`", {"q": "a", "target": ""}, {}),
         (400, "`source`", {"q": "a", "source": "\ud83d"}, {}),
         (400, "`format`", {"q": "a", "format": "pdf"}, {}),
+        (400, "character reference", {"q": f"a &#{5000 * '9'};", "format": "html"}, {}),
         (400, "`alternatives`", {"q": "a", "alternatives": "many"}, {}),
         (400, "not valid JSON", '{"q": ', JSON),
         (400, "an object", "[]", JSON),

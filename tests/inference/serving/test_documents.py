@@ -26,6 +26,11 @@ def shouted(markup):
         ),
         ('<span translate="no">a<span>b</span>c</span>d', '<span translate="no">a<span>b</span>c</span>D'),
         ('<img class="x notranslate">a<b translate=no />b', '<img class="x notranslate">A<b translate=no />B'),
+        ("<b>a</b>&nbsp;b c &#160;<i>d</i>", "<b>A</b>&nbsp;B C &#160;<i>D</i>"),
+        ("<p translate=no>a<p>b</p>c", "<p translate=no>a<p>B</p>C"),
+        ("<ul><li class=notranslate>a<ul><li>b</ul>c</ul>d", "<ul><li class=notranslate>a<ul><li>b</ul>c</ul>D"),
+        ("a<!-- never ended", "A<!-- never ended"),
+        pytest.param("a" + "<a " * 6000, "A" + "<a " * 6000, id="tags that never end"),
         ("<![if x]>a<![odd]>b", "<![if x]>A<![odd]>B"),
     ],
 )

@@ -17,7 +17,8 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("models", type=Path, nargs="+", metavar="MODEL", help="a run, a checkpoint or an export; several, an ensemble")
+    add("model", type=Path, metavar="MODEL", help="a run, a checkpoint or an export")
+    add("others", type=Path, nargs="*", default=[], metavar="MODEL", help="further models, which make an ensemble")
     add_input_arguments(parser)
     add("--output", type=Path, metavar="FILE", help="written once it is whole (default: standard output)")
     add("--json", action="store_true", help="write a JSON object for each line, with its translations and scores")
@@ -33,12 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.nbest < 1:
         raise InputError(f"--nbest must be 1 or more, not {args.nbest}")
-    if texts := [path for path in args.models[1:] if path.is_file() and path.suffix != ".pt"]:
+    if texts := [path for path in args.others if path.is_file() and path.suffix != ".pt"]:
         raise InputError(f"{texts[0]} is not a model. To translate it, name it with --input.")
-    source = LineInput(args.input, args.encoding)
-    with open_output(args.output, [args.input, *args.models]) as output:
+    models, source = [args.model, *args.others], LineInput(args.input, args.encoding)
+    with open_output(args.output, [args.input, *models]) as output:
         translator = load_translator(
-            args.models, beam=args.beam, length_penalty=args.length_penalty, cpu=args.cpu, engine=args.engine
+            models, beam=args.beam, length_penalty=args.length_penalty, cpu=args.cpu, engine=args.engine
         )
         logger.info(f"Translating with {translator.description}")
         numbers = count(1)

@@ -26,7 +26,8 @@ LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
     *("distributed-", "ddp-backend", "fp16-no-flatten-grads"),
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),
 )
-FREE_FLAGS = RESTART_FLAGS + STOP_FLAGS + INCIDENTAL_FLAGS + LAYOUT_FLAGS  # these may change when a run resumes
+# These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
+FREE_FLAGS = (*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "cpu-bf16")
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class AdversarialMaskConfig(TranslationConfig):
     mlm_weight: float = _flag(1.0, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
     consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
     consistency_loss: ConsistencyLoss = _flag("symmetric", "symmetric is R-Drop's loss, and clean is SimCut's")
+    two_view_share: float = _flag(1.0, "share of the updates with both views; the rest have the masked one alone")
+    sampled_softmax: float = _flag(1.0, "train on the batch's targets and this share of the rest of the vocabulary")
     policy_layers: int = _flag(MaskSettings.layers, "layers of the policy")
     policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy")
     policy_lr: float = _flag(MaskSettings.lr, "the policy's own, constant learning rate")
@@ -72,9 +74,11 @@ def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
 
 def check(cfg: AdversarialMaskConfig) -> None:
     """Refuse values that are out of range or contradict each other."""
-    for flag, rate in (("--mask-rate", cfg.mask_rate), ("--decoder-mask-rate", cfg.decoder_mask_rate)):
-        if not 0 <= rate <= 1:
-            raise InputError(f"{flag} must lie between 0 and 1, not {rate}")
+    for name in ("mask_rate", "decoder_mask_rate", "two_view_share", "sampled_softmax"):
+        if not 0 <= (rate := getattr(cfg, name)) <= 1:
+            raise InputError(f"--{name.replace('_', '-')} must lie between 0 and 1, not {rate}")
+    if not cfg.sampled_softmax:
+        raise InputError("--sampled-softmax must be above 0; 1 turns sampling off")
     if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
         raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
     lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
@@ -97,5 +101,5 @@ def check(cfg: AdversarialMaskConfig) -> None:
         raise InputError(f"--policy-reward {cfg.policy_reward} needs an --mlm-weight above 0")
     if cfg.policy_reward == "translation" and cfg.consistency_loss == "clean":
         raise InputError("--policy-reward translation needs the masked view's loss; --consistency-loss clean has none")
-    if cfg.policy_reward == "divergence" and not cfg.consistency_weight:
-        raise InputError("--policy-reward divergence needs a --consistency-weight above 0")
+    if cfg.policy_reward == "divergence" and not (cfg.consistency_weight and cfg.two_view_share == 1):
+        raise InputError("--policy-reward divergence needs a --consistency-weight above 0, and a --two-view-share of 1")

@@ -1,5 +1,6 @@
 """What each update computes. This is the one place that knows what `--pretrain-updates` does."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ class Phase:
     masks: bool = False
     two_views: bool = False
     reward: str = "mlm"
+    sampled: float = 1.0  # the share of the vocabulary in the translation loss's softmax
 
 
 PLAIN = Phase({"translation": 1.0})
@@ -36,12 +38,14 @@ def phase_at(cfg: Any, update: int) -> Phase:
     if translation_updates(cfg, update) < 0:
         return Phase({"mlm": cfg.mlm_weight}, masks=True)
     if cfg.mask_until_update is not None and update >= cfg.mask_until_update:
-        return PLAIN
-    masks, two_views = cfg.mask_strategy != "none", cfg.consistency_weight > 0
+        return Phase(PLAIN.losses, sampled=cfg.sampled_softmax)
+    masks = cfg.mask_strategy != "none"
     mlm = {"mlm": cfg.mlm_weight} if masks and cfg.mlm_weight else {}
-    automatic = "divergence" if two_views else "mlm" if mlm else "translation"
+    share = cfg.two_view_share if cfg.consistency_weight else 0
+    two_views = math.ceil((update + 1) * share) > math.ceil(update * share)  # evenly spaced
+    automatic = "divergence" if share == 1 else "mlm" if mlm else "translation"
     reward = automatic if cfg.policy_reward == "auto" else str(cfg.policy_reward)
-    return Phase(mlm | PLAIN.losses, masks, two_views, reward)
+    return Phase(mlm | PLAIN.losses, masks, two_views, reward, cfg.sampled_softmax)
 
 
 def is_reversed(cfg: Any, update: int) -> bool:

@@ -109,7 +109,7 @@ BUDGET = (
 PLAIN = f"{TINY} {TWO_LAYERS} {BUDGET} --mask-strategy none"
 MULTI30K = (
     f"{TINY} {BUDGET} --warmup-updates 600 --max-update 6000 --total-num-update 6000 --max-tokens 2048 --dropout 0.15 "
-    "--keep-last-epochs 3 --cpu-bf16 auto"
+    "--keep-last-epochs 3"
 )
 LARGE = (
     f"{TASK} {ADAM} --share-all-embeddings --lr 0.0005 --lr-scheduler inverse_sqrt --warmup-updates 4000 "

@@ -138,6 +138,25 @@ def test_the_loss_is_the_weighted_sum_of_its_logged_parts():
     torch.testing.assert_close(loss, log["translation_loss"] + 0.3 * log["mlm_loss"] + 2 * log["divergence"])
 
 
+@pytest.mark.parametrize(("share", "views"), [(0.0, "111111"), (0.34, "212112"), (0.5, "212121"), (1.0, "222222")])
+def test_a_share_of_the_updates_has_two_views_and_the_rest_the_masked_one(share, views):
+    _, model, criterion = toy.build(consistency_weight=1.0, two_view_share=share, mask_rate=0.4)
+    sources, sample = inputs_of(model.encoder), toy.batch()
+    clean = sample["net_input"]["src_tokens"]
+    for criterion.update in range(6):
+        criterion(model, sample)
+    assert "".join(str(len(source) // len(clean)) for source in sources) == views
+    assert not any(torch.equal(source[: len(clean)], clean) for source in sources)
+
+
+def test_only_training_samples_the_softmax():
+    losses = {}
+    for share in (0.1, 1.0):
+        _, model, criterion = toy.build(mask_strategy="none", sampled_softmax=share)
+        losses[share] = [criterion.train(mode)(model, toy.batch())[0] for mode in (True, False)]
+    assert losses[0.1][0] != losses[1.0][0] and losses[0.1][1] == losses[1.0][1]
+
+
 def test_the_mlm_loss_is_that_of_the_hidden_tokens_in_the_masked_view():
     _, model, criterion = toy.build(mask_rate=1.0, consistency_weight=1.0)
     sources, sample = inputs_of(model.encoder), toy.batch()
@@ -156,6 +175,7 @@ def test_the_mlm_loss_is_that_of_the_hidden_tokens_in_the_masked_view():
         ({"consistency_weight": 1.0}, "divergence"),
         ({"consistency_weight": 1.0, "policy_reward": "mlm"}, "mlm_loss"),
         ({"consistency_weight": 1.0, "pretrain_updates": 1}, "mlm_loss"),
+        ({"consistency_weight": 1.0, "two_view_share": 0.5}, "mlm_loss"),
         ({"mlm_weight": 0.0}, "nll_loss"),
     ],
 )
@@ -314,6 +334,9 @@ def test_word_starts_are_read_from_either_kind_of_subword(pieces):
         ({"policy_samples": 0}, "--policy-samples must be 1 or more"),
         ({"policy_reward": "mlm", "mask_strategy": "actor_critic"}, "drop --policy-reward"),
         ({"policy_reward": "divergence"}, "--consistency-weight"),
+        ({"policy_reward": "divergence", "consistency_weight": 1.0, "two_view_share": 0.5}, "--two-view-share of 1"),
+        ({"two_view_share": 1.5}, "--two-view-share must lie between"),
+        ({"sampled_softmax": 0.0}, "--sampled-softmax must be above 0"),
         ({"policy_reward": "mlm", "mlm_weight": 0.0}, "--mlm-weight"),
         ({"policy_reward": "guessable", "mlm_weight": 0.0}, "guessable needs an --mlm-weight"),
     ],

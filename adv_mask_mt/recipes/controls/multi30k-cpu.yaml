@@ -6,6 +6,5 @@ train:
   max-update: 6000
   max-tokens: 2048
   keep-last-epochs: 3
-  cpu-bf16: auto
 translate:
   average-last: 3

@@ -8,6 +8,8 @@ this view, q = softmax(y) for the other, smoothing e over V symbols and u = e / 
 
     cross-entropy = -(1 - e - u) log p[target] - u sum(log p)    d/dz = p - u - (1 - e - u) onehot(target)
     KL(p || q)    = sum(p (log p - log q))                       d/dz = p (log p - log q - KL(p || q)),  d/dy = q - p
+
+In a sampled softmax a column stands for n symbols. Its logit is raised by log n, and it takes n times u.
 """
 
 from dataclasses import dataclass
@@ -18,6 +20,7 @@ from torch import Tensor
 
 from adv_mask_mt.masking.policy import full_precision
 from adv_mask_mt.system.precision import float32_partial_sums
+from adv_mask_mt.translation.objectives.sampled import sample_symbols
 
 # Logits in a chunk: few enough to stay in a CPU's cache, and on a GPU enough to hide the cost of launching kernels.
 CPU_CHUNK, GPU_CHUNK = 2**21, 2**26
@@ -31,6 +34,7 @@ class Objective:
     smoothing: float = 0.0
     shares: tuple[float, ...] = (1.0,)
     consistency: float = 0.0
+    sampled: float = 1.0  # below 1, the share of the vocabulary that `sample_symbols` keeps
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,15 @@ class TokenLosses:
     correct: Tensor  # whether no other symbol is likelier than the target
 
 
-def _chunk(logits: Tensor, targets: Tensor, objective: Objective, lift: Tensor) -> tuple[Tensor, Tensor]:
+def _chunk(
+    logits: Tensor, targets: Tensor, stands_for: Tensor, objective: Objective, lift: Tensor
+) -> tuple[Tensor, Tensor]:
     """Return the four measures, (4, rows), and the logits' gradient times `lift`, which is (rows, 1).
 
-    logits: (views, rows, vocabulary), and may be overwritten. Each pass over them costs time, so most work is in place.
+    logits: (views, rows, columns), and may be overwritten. Each pass over them costs time, so most work is in place.
     """
-    views, rows, vocabulary = logits.shape
+    views, rows, _ = logits.shape
+    vocabulary = stands_for.sum()
     shares, consistency = objective.shares, objective.consistency
     uniform = objective.smoothing / (vocabulary - 1)
     on_target = 1.0 - objective.smoothing - uniform
@@ -58,7 +65,7 @@ def _chunk(logits: Tensor, targets: Tensor, objective: Objective, lift: Tensor) 
     z = logits.float()
     z -= z.amax(dim=-1, keepdim=True)
     z_target = z.gather(-1, index.expand(views, -1, -1))
-    z_sum = z.sum(dim=-1, keepdim=True) if uniform else 0.0
+    z_sum = (z @ stands_for - stands_for.log() @ stands_for).unsqueeze(-1) if objective.smoothing else 0.0
     z_gap = z[0] - z[1] if views == 2 else None
     exp_z = z.exp_()
     mass = exp_z.sum(dim=-1, keepdim=True)  # p = exp_z / mass
@@ -81,8 +88,8 @@ def _chunk(logits: Tensor, targets: Tensor, objective: Objective, lift: Tensor) 
             own.mul_(lift * (share + consistency * (1 - share - share * kl))).addcmul_(rest, lift, value=consistency)
     for gradient, share in zip(exp_z, shares, strict=True):
         gradient.scatter_add_(-1, index, -share * on_target * lift)
-        if uniform:
-            gradient.sub_(lift, alpha=share * uniform)
+        if objective.smoothing:
+            gradient.addcmul_(lift, uniform * stands_for, value=-share)
 
     each_view = torch.stack([cross_entropy, nll, divergence, correct], dim=1).view(views, 4, rows)
     return torch.stack([share * each for share, each in zip(shares, each_view, strict=True)]).sum(dim=0), exp_z
@@ -103,6 +110,7 @@ class _FusedLoss(torch.autograd.Function):
         weight: Tensor,
         bias: Tensor | None,
         targets: Tensor,
+        stands_for: Tensor,
         counted: Tensor,
         objective: Objective,
         with_gradient: bool,
@@ -120,7 +128,10 @@ class _FusedLoss(torch.autograd.Function):
         for part in (slice(start, start + step) for start in range(0, rows, step)):
             inputs = features[:, part].reshape(-1, width)
             logits = torch.nn.functional.linear(inputs, weight, bias).view(views, -1, len(weight))
-            measures[:, part], d_logits = _chunk(logits, targets[part], objective, counted[part, None] * lift)
+            if objective.sampled < 1:
+                logits = logits.float().add_(stands_for.log())
+            lifts = counted[part, None] * lift
+            measures[:, part], d_logits = _chunk(logits, targets[part], stands_for, objective, lifts)
             if not with_gradient:
                 continue
             d_logits = d_logits.flatten(0, 1)
@@ -141,7 +152,7 @@ class _FusedLoss(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_total: Tensor, _d_measures: Tensor) -> tuple[Tensor | None, ...]:
-        return (*(None if saved is None else saved * d_total for saved in ctx.saved_tensors), *[None] * 4)
+        return (*(None if saved is None else saved * d_total for saved in ctx.saved_tensors), *[None] * 5)
 
 
 def _first_rows(counted: Tensor, at_most: int) -> Tensor:
@@ -172,12 +183,17 @@ def token_losses(
     device = "cuda" if features.is_cuda else "cpu"
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     rows = _rows_to_project(counted.flatten(), at_most)
+    targets, stands_for = targets.flatten()[rows], weight.new_ones(len(weight), dtype=torch.float32)
+    if objective.sampled < 1:
+        symbols, stands_for, targets = sample_symbols(targets, len(weight), objective.sampled)
+        weight, bias = weight.index_select(0, symbols), None if bias is None else bias[symbols]
     with full_precision(features), float32_partial_sums():  # the lifted sums can exceed float16's range
         total, measures = _FusedLoss.apply(
             features.flatten(1, 2).index_select(1, rows).to(dtype),
             weight.to(dtype),
             None if bias is None else bias.to(dtype),
-            targets.flatten()[rows],
+            targets,
+            stands_for,
             counted.flatten()[rows],
             objective,
             torch.is_grad_enabled(),

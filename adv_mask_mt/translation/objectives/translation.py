@@ -29,7 +29,7 @@ def compute(criterion: Any, batch: EncodedBatch) -> Loss:
     views, shares = (
         ([previous, clean], _VIEW_SHARES[str(cfg.consistency_loss)]) if phase.two_views else ([previous], (1.0,))
     )
-    objective = Objective(criterion.label_smoothing, shares, cfg.consistency_weight)
+    objective = Objective(criterion.label_smoothing, shares, cfg.consistency_weight, phase.sampled)
     losses = _losses(batch.model, views, batch.encoded, batch.sample, counted, objective)
 
     sums = {"nll_loss": losses.nll.sum()}

@@ -21,19 +21,20 @@ class FusedAdam(Adam):
         if closure or not plain or any(group.get("amsgrad") for group in self.param_groups):
             return super().step(closure)  # --memory-efficient-fp16 mixes precisions, which the kernel cannot
         for group in self.param_groups:
-            by_step: dict[int, list[Tensor]] = defaultdict(list)
-            for parameter in group["params"]:
-                if parameter.grad is not None:
-                    state = self.state[parameter]
-                    if not state:
-                        state.update(
-                            step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter)
-                        )
-                    state["step"] += 1
-                    by_step[int(state["step"])].append(parameter)
-            for step, parameters in by_step.items():
-                self._update(parameters, step, group)
+            self.step_group(group)
         return None
+
+    def step_group(self, group: dict[str, Any]) -> None:
+        by_step: dict[int, list[Tensor]] = defaultdict(list)
+        for parameter in group["params"]:
+            if parameter.grad is not None:
+                state = self.state[parameter]
+                if not state:
+                    state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
+                state["step"] += 1
+                by_step[int(state["step"])].append(parameter)
+        for step, parameters in by_step.items():
+            self._update(parameters, step, group)
 
     def _update(self, parameters: list[Any], step: int, group: dict[str, Any]) -> None:
         beta1, beta2 = group["betas"]

@@ -15,6 +15,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import avoid_cudnn_attention
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.translation.optim.muon import mark_hidden_matrices
 from adv_mask_mt.translation.safeguards import checkpoints, divergence
 from adv_mask_mt.translation.schedule import learning_rate_step
 
@@ -44,6 +45,11 @@ class SafeTrainer(Trainer):
         stop_request.listen()
 
     def _build_optimizer(self) -> None:
+        if self.cfg.optimizer._name == "muon":
+            if self.cfg.common.memory_efficient_fp16:
+                raise InputError("--optimizer muon needs the float32 weights of --fp16, not --memory-efficient-fp16")
+            mark_hidden_matrices(self.model)
+            self.cfg.common.fp16_no_flatten_grads = True  # Muon needs the shapes
         super()._build_optimizer()
         wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(learning_rate_step(self.task.cfg, n)))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.comparison.held_out import HeldOut, read_held_out
-from adv_mask_mt.comparison.results import RESULTS_FILE, Results, unequal_budgets
+from adv_mask_mt.comparison.results import ANY_BF16, RESULTS_FILE, Results, unequal_budgets
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
 from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
@@ -172,7 +172,7 @@ def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
             )
     elif run.started and (settings := run.settings()):  # `train` alone would let the budget change half-way
         before, now = _essential(settings.flags), _essential(trial.recipe.flags | own)
-        if changes := describe_changes(before, now, "--"):
+        if changes := describe_changes(before | ANY_BF16, now | ANY_BF16, "--"):
             raise InputError(
                 f"{run.folder} was begun with other settings: {'; '.join(changes)}. "
                 "Repeat the first command, or delete that folder to train it afresh."

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 RESULTS_FORMAT = Format("results", 1, max_bytes=1 << 29)
 RESULTS_FILE = "results.json"
 BUDGET_FLAGS = ("max-update", "max-epoch", "max-tokens", "batch-size", "update-freq", "patience", "stop-time-hours")
+ANY_BF16: Flags = {"cpu-bf16": []}  # hides that flag, which stored comparisons have from recipes that no longer set it
 SOURCES = ("clean", "noisy")
 
 SplitCounts = dict[str, dict[str, Counts]]  # by source, then by metric
@@ -101,7 +102,9 @@ class Results:
             conflicts += [f"the {name} {text} differs" for text, _, _ in differences(ours["sha256"], theirs["sha256"])]
             conflicts += describe_changes(_unversioned(ours), _unversioned(theirs), "the signature of ")
         for name in self.recipes.keys() & other.recipes.keys():
-            conflicts += describe_changes(self.recipes[name], other.recipes[name], f"in {name}, ")
+            ours, theirs = (each.recipes[name] for each in (self, other))
+            ours, theirs = ({**each, "train": each["train"] | ANY_BF16} for each in (ours, theirs))
+            conflicts += describe_changes(ours, theirs, f"in {name}, ")
         if conflicts:
             raise InputError(f"{origin} holds results from other data or settings: {'; '.join(conflicts)}")
 

@@ -67,6 +67,13 @@ def test_results_from_two_machines_merge_into_those_of_one(tmp_path):
     assert merge([whole, tmp_path / "all"], tmp_path / "again") == table == (tmp_path / "all" / "table.md").read_text()
 
 
+def test_results_of_a_recipe_that_once_set_bf16_take_more_seeds():
+    stored = made_up(RATES, [1])
+    stored.recipes["good"]["train"]["cpu-bf16"] = ["auto"]
+    stored.merge(made_up(RATES, [2]), "other.json")
+    assert len(stored.runs) == 4
+
+
 def test_another_recipe_can_be_made_the_baseline(tmp_path):
     file = saved(made_up(RATES, [1, 2]), tmp_path / "a.json")
     assert re.search(r"\| plain .*▼", merge([file], tmp_path / "out", ["good"]))

@@ -166,6 +166,12 @@ def test_moved_data_and_a_longer_run_resume(started, toy_data, tmp_path):
     assert started.decoding().beam == 2
 
 
+def test_bf16_may_change_when_a_run_resumes(started, toy_data):
+    for flags in ({**FLAGS, "cpu-bf16": ["auto"]}, FLAGS):
+        started.begin(toy_data, Settings("demo", flags))
+        assert started.settings().flags == flags
+
+
 def test_settings_may_change_until_the_first_checkpoint(started, toy_data):
     shutil.rmtree(started.checkpoints)
     started.begin(toy_data, Settings("demo", {"lr": ["0.5"]}))

@@ -195,7 +195,8 @@ def learning_settings(arguments):
 @pytest.mark.parametrize("line", ARGUMENTS)
 def test_each_argument_of_a_command_gives_its_value(line):
     required = parsed(line)
-    assert [word for word in line.split() if word.isupper() and word not in required.values()] == []
+    for word in filter(str.isupper, line.split()):
+        assert word in required.values() or [word] in required.values()  # a flag may have learnt to take several
     for argument, value in ARGUMENTS[line].items():
         changed = [new for name, new in parsed(line, argument).items() if new != required.get(name)]
         assert changed == [value], argument

@@ -9,7 +9,7 @@ from toolkits import BEAM, Job
 
 PACKAGE = "adv_mask_mt"
 INSTALL: list[str] = []
-RATES = (0.002, 0.004, 0.008)
+RATES = (0.006, 0.012, 0.024)
 LOSS = r'valid_nll_loss": "([\d.]+)'
 
 

@@ -1,6 +1,6 @@
 """Time a training step of stock fairseq and of our recipes, in turn, on the same batches. Run it on an idle machine.
 
-    python benchmarks/train_speed.py DATA [--sizes tiny base] [--rounds 3] [--device cuda --fp16]
+    python benchmarks/train_speed.py DATA [--sizes small tiny base] [--rounds 3] [--device cuda --fp16]
 
 DATA is Multi30k from `adv-mask-mt prepare`. Each measurement is a fresh `fairseq-train`. Stock runs with no
 `--user-dir`, so it has only the patches without which it does not start.
@@ -29,6 +29,7 @@ COMMON = (
     "--num-workers 0 --no-save --disable-validation --distributed-world-size 1"
 )
 OURS = "--user-dir adv_mask_mt --task adversarial_mask_translation"
+MASKED = f"{OURS} --mask-strategy token --mask-rate 0.075 --decoder-mask-rate 0.15"
 STOCK, TUNED_STOCK = "stock", "stock with our allocator settings"
 VARIANTS = {
     STOCK: "--task translation",
@@ -36,6 +37,10 @@ VARIANTS = {
     "no masks": f"{OURS} --mask-strategy none",
     "the paper's method": OURS,
     "two views with the policy": f"{OURS} --consistency-weight 1",
+    "two views": f"{MASKED} --consistency-weight 1",
+    "two views in half of the updates": f"{MASKED} --consistency-weight 1 --two-view-share 0.5",
+    "one masked view, with Muon": f"{MASKED} --optimizer muon",
+    "the same with a sampled softmax: `fast`": f"{MASKED} --optimizer muon --sampled-softmax 0.15",
 }
 
 
@@ -45,14 +50,17 @@ class Size:
     warm_up: int
     timed: int
     variants: tuple[str, ...]
+    baseline: str = TUNED_STOCK  # the second, after stock
 
 
 TINY = (
     "--encoder-layers 4 --decoder-layers 4 --encoder-embed-dim 128 --encoder-ffn-embed-dim 256 "
     "--encoder-attention-heads 4 --decoder-attention-heads 4"
 )
+SMALL = "--encoder-layers 2 --decoder-layers 2 --encoder-normalize-before --decoder-normalize-before"
 SIZES = {
-    "tiny": Size(f"{TINY} --max-tokens 4096", 3, 10, tuple(VARIANTS)),
+    "small": Size(f"{TINY} {SMALL} --max-tokens 1536", 4, 20, (STOCK, "no masks", *list(VARIANTS)[5:]), "no masks"),
+    "tiny": Size(f"{TINY} --max-tokens 4096", 3, 10, tuple(VARIANTS)[:5]),
     "base": Size("--batch-size 128", 2, 4, (STOCK, TUNED_STOCK, "the paper's method")),
 }
 
@@ -89,8 +97,9 @@ def measure_here(job: dict) -> None:
             figures = {"seconds": seconds, "tokens": tokens, "memory": peak_bytes(job["device"])}
             in_place = {torch.ops.aten.addmm_: lambda _, left, right, **__: 2 * left[0] * left[1] * right[1]}
             with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
-                stock(trainer, samples)
-            figures["flops"] = counter.get_total_flops() / samples[0]["ntokens"] * tokens
+                for _ in range(2):  # updates may take turns at one view and two
+                    stock(trainer, samples)
+            figures["flops"] = counter.get_total_flops() / 2 / samples[0]["ntokens"] * tokens
             Path(job["out"]).write_text(json.dumps(figures))
             sys.exit()
         return log
@@ -137,7 +146,9 @@ def spread(runs: list[dict[str, float]], baseline: list[dict[str, float]], key: 
 
 
 def print_table(name: str, results: dict[str, list[dict[str, float]]], peak: float) -> None:
-    print(f"\n| {name} | Tokens/s | Time / stock | Time / tuned stock | Peak MB | Memory / stock | Share of peak |")
+    baseline = SIZES[name].baseline
+    second = "tuned stock" if baseline == TUNED_STOCK else baseline
+    print(f"\n| {name} | Tokens/s | Time / stock | Time / {second} | Peak MB | Memory / stock | Share of peak |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for variant, runs in results.items():
         if len({run["tokens"] for run in [*runs, *results[STOCK]]}) > 1:
@@ -146,7 +157,7 @@ def print_table(name: str, results: dict[str, list[dict[str, float]]], peak: flo
             variant,
             f"{statistics.median(run['tokens'] / run['seconds'] for run in runs):,.0f}",
             spread(runs, results[STOCK], "seconds"),
-            spread(runs, results[TUNED_STOCK], "seconds") if TUNED_STOCK in results else "",
+            spread(runs, results[baseline], "seconds") if baseline in results else "",
             f"{statistics.median(run['memory'] for run in runs) / 1e6:,.0f}",
             spread(runs, results[STOCK], "memory"),
             f"{statistics.median(run['flops'] / run['seconds'] for run in runs) / peak:.0%}",

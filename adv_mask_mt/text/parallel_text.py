@@ -106,7 +106,7 @@ def _check_pair(paths: Sequence[Path], langs: Sequence[str]) -> None:
 def _two_files(paths: Sequence[Path], langs: Sequence[str], encoding: str | None) -> Iterator[Row]:
     rows = read_aligned(paths, encoding)
     for first in islice(rows, 1):
-        marks = [{".tsv": "\t", ".csv": "\t,;"}.get(format_suffix(path), "") for path in paths]
+        marks = ["\t,;" if format_suffix(path) == ".csv" else "\t" for path in paths]
         if all(set(line) & set(separators) for line, separators in zip(first, marks, strict=True)):
             raise InputError(f"{paths[0]} and {paths[1]} look like two tables. {_TWO_FILES}")
         logger.info(f"{paths[0]}, line 1: reading {first[0][:40]!r} as {langs[0]} and {first[1][:40]!r} as {langs[1]}.")

@@ -88,6 +88,13 @@ def test_two_tables_are_not_taken_for_aligned_files(prepare, name):
     assert "For two corpora, repeat --train" in prepare(*flags, refused=True).messages
 
 
+def test_two_tables_with_tabs_are_known_under_any_name(prepare, tmp_path):
+    tables = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    for table in tables:
+        table.write_text("Ja\tYes\nNein\tNo\n")
+    assert "two tables" in prepare("-s", "de", "-t", "en", "--train", *tables, "--valid-size", 1, refused=True).messages
+
+
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_the_target_keeps_its_no_break_spaces(prepare_own, tmp_path, scheme):
     corpus = write_pairs(tmp_path / "text", [(line, line) for line in FRENCH * 2])

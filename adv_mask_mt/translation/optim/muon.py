@@ -34,11 +34,11 @@ def mark_hidden_matrices(model: nn.Module) -> None:
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:
-    """Move each matrix's singular values close to 1, and keep its singular vectors. matrices: (count, rows, columns)."""
+    """Move the singular values close to 1, and keep the singular vectors. matrices: (count, rows, columns)."""
     if matrices.size(1) > matrices.size(2):
         return orthogonalize(matrices.mT).mT
     a, b, c = _QUINTIC
-    x = nn.functional.normalize(matrices, dim=(1, 2), eps=1e-12)
+    x = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-12)
     for _ in range(_ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)

@@ -59,7 +59,9 @@ def test_it_is_torchs_muon_for_hidden_matrices_and_fairseqs_adam_for_the_rest():
 
 
 @pytest.mark.system
-@pytest.mark.parametrize(("precision", "workers"), [("", 2), ("--fp16 --fp16-init-scale 1024 --fp16-scale-window 4", 1)])
+@pytest.mark.parametrize(
+    ("precision", "workers"), [("", 2), ("--fp16 --fp16-init-scale 1024 --fp16-scale-window 4", 1)]
+)
 def test_it_learns_and_resumes_exactly(toy_data, two_devices, tmp_path, precision, workers):
     whole, stopped = (Training(toy_data, tmp_path / name, two_devices) for name in ("whole", "stopped"))
     first, *_, last = whole.run(FLAGS, precision, workers=workers).ok().logged("valid")

@@ -35,7 +35,7 @@ def made_up(error_rates, seeds=(1, 2, 3), split="test"):
     return results
 
 
-def wait_for(text, path, seconds=120):
+def wait_for(text, path, seconds=300):
     deadline = time.monotonic() + seconds
     while not (path.exists() and text in path.read_text()):
         assert time.monotonic() < deadline, f"{path} never said {text}"

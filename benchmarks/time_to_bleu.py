@@ -32,12 +32,12 @@ from pathlib import Path
 from filelock import FileLock
 from sacrebleu import corpus_bleu
 from sentencepiece import SentencePieceProcessor
-from time_to_bleu_report import OURS, curves_of, draw, table
+from time_to_bleu_report import OURS, curves_of, draw, failed_peers, table
 from toolkits import Job, eole, fairseq, marian, ours
 
 HERE = Path(__file__).resolve().parent
 TOOLKITS = {OURS: ours, "fairseq": fairseq, "eole": eole, "marian": marian}
-RECIPE, LENGTHS, FLAGS = "fast", [500, 1000, 1500, 2000], ""  # our own entry
+RECIPE, LENGTHS, FLAGS = "fast", [500, 1000, 1500], ""  # our own entry
 PAIRS = 10_000
 SEARCH_UPDATES, SEARCH_WARM_UP = 200, 100
 MOMENTS = (0.1, 0.2, 0.35, 0.5, 0.62, 0.74, 0.84, 0.92, 1)  # when a peer is scored, as shares of the time limit
@@ -236,6 +236,9 @@ def report(args: argparse.Namespace) -> None:
         sys.exit("No peer has been scored yet. Run the train and score steps.")
     if len(entries := {run["entry"] for run in runs.values() if run["toolkit"] == OURS}) > 1:
         print(f"warning: our points mix these settings: {sorted(entries)}", file=sys.stderr)
+    if failed := failed_peers(curves_of(runs)):
+        print(f"warning: left out, because they failed to learn: {', '.join(sorted(failed))}", file=sys.stderr)
+        runs = {key: run for key, run in runs.items() if run["toolkit"] not in failed}
     print(table(runs))
     image = HERE.parent / "docs" / "images" / f"time_to_bleu{'_cuda' * (args.device == 'cuda')}.png"
     draw(curves_of(runs), results["hardware"][args.device], args.image or image)

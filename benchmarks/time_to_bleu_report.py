@@ -38,6 +38,12 @@ def ratio_of(curves: dict[str, Curve]) -> float | None:
     return None if ours is None else ours / seconds
 
 
+def failed_peers(curves: dict[str, Curve]) -> set[str]:
+    """Peers that never reach half of the goal. They are set up wrongly, so their curves say nothing about them."""
+    _, goal, _ = goal_of(curves)
+    return {name for name, curve in curves.items() if name != OURS and time_to(curve, goal / 2) is None}
+
+
 def table(runs: dict[str, dict]) -> str:
     curves = curves_of(runs)
     peer, goal, goal_seconds = goal_of(curves)
@@ -70,7 +76,7 @@ def draw(curves: dict[str, Curve], hardware: str, path: Path) -> None:
     peer, goal, _ = goal_of(curves)
     figure = Figure(figsize=(8, 4.6), layout="constrained")
     axes = figure.subplots()
-    axes.axhline(goal, color="0.45", linewidth=1, linestyle=":", label=f"Best of any peer: {goal:.1f}")
+    axes.axhline(goal, color="0.45", linewidth=1, linestyle=":", label=f"Best of {LABELS[peer]}: {goal:.1f}")
     for name, curve in curves.items():
         minutes, scores = [seconds / 60 for seconds, _ in curve], [bleu for _, bleu in curve]
         label = LABELS[name] + (" (each point is a whole run)" if name == OURS else "")

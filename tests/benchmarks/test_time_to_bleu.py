@@ -58,3 +58,8 @@ def test_no_checkpoint_after_the_limit_is_scored(load):
 
 def test_a_diverged_run_does_not_win_the_search(load):
     assert load("time_to_bleu").best_rate({"0.002": 5.9, "0.004": 5.7, "0.008": None}) == 0.004
+
+
+def test_a_peer_that_never_reaches_half_of_the_goal_has_failed(report):
+    curves = {**PEERS, "marian": [(100, 14.9), (1200, 0.1)], "ours": [(50, 3.0)]}
+    assert report.failed_peers(curves) == {"marian"}

@@ -68,7 +68,7 @@ def test_the_command_gives_chrf_plus_plus(run):
 
 
 def test_later_systems_get_the_p_values_of_sacrebleus_paired_bootstrap(run):
-    systems, references = [translations(0.2, 1), translations(0.17, 2)], [REFERENCES, made_up, translations(0.3, 3)]
+    systems, references = [translations(0.2, 1), translations(0.17, 2)], [REFERENCES, translations(0.3, 3)]
     output = run("--json --chrf-word-order 2 --hyp", *systems, "--hyp", systems[0], "--ref", *references)
     first, second, tie = json.loads(output.out)["systems"]
     metrics = {"BLEU": BLEU(), "chrF": CHRF(word_order=2)}

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, islice
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
@@ -17,6 +17,15 @@ from adv_mask_mt.text.pretokenizers import split_words
 CONTROL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's, in the order of their indices
 RESERVED_CHARACTERS = "▁▅"  # sentencepiece's signs for a space and for an unknown character
 MAX_WORD_CHARACTERS = 1000
+
+
+class Merge(NamedTuple):
+    """Two adjacent pieces that BPE joins into one. The lowest rank goes first."""
+
+    rank: int
+    left: str
+    right: str
+    result: str
 
 
 class Subwords(ABC):
@@ -43,6 +52,14 @@ class Subwords(ABC):
     @abstractmethod
     def join(self, pieces: Sequence[str]) -> str:
         """The inverse of `split`."""
+
+    @abstractmethod
+    def merges(self) -> Iterator[Merge]:
+        """Every merge, after those that make its two parts."""
+
+    @abstractmethod
+    def word_edges(self, piece: str) -> tuple[bool, bool]:
+        """Whether `piece` is marked as the first of a word, and whether as the last."""
 
     @abstractmethod
     def _split_word(self, word: str) -> Sequence[str]: ...
@@ -95,6 +112,17 @@ class SentencePiece(Subwords):
     def join(self, pieces: Sequence[str]) -> str:
         return self._processor.decode_pieces(list(pieces)).replace(self._LITERAL_MARKER, "▁")
 
+    def merges(self) -> Iterator[Merge]:
+        """sentencepiece joins any two pieces that spell a third, and numbers its pieces in the order of merging."""
+        ranks = {piece: self._processor.piece_to_id(piece) for piece in self.inventory}
+        for piece in sorted(ranks, key=len):
+            for cut in range(1, len(piece)):
+                if piece[:cut] in ranks and piece[cut:] in ranks and not self._processor.is_byte(ranks[piece]):
+                    yield Merge(ranks[piece], piece[:cut], piece[cut:], piece)
+
+    def word_edges(self, piece: str) -> tuple[bool, bool]:
+        return piece.startswith("▁"), False
+
     def _split_word(self, word: str) -> Sequence[str]:
         return self._processor.encode(word.replace("▁", self._LITERAL_MARKER), out_type=str)
 
@@ -127,15 +155,30 @@ class SubwordNmt(Subwords):
     def join(self, pieces: Sequence[str]) -> str:
         return "".join(piece[:-2] if piece.endswith("@@") else f"{piece} " for piece in pieces).rstrip(" ")
 
+    def merges(self) -> Iterator[Merge]:
+        for (left, right), rank in self._ranks.items():
+            if not right.endswith("</w>"):
+                yield Merge(rank, f"{left}@@", f"{right}@@", f"{left}{right}@@")
+            elif not (self._is_markup(last := right.removesuffix("</w>")) or self._is_markup(left + last)):
+                yield Merge(rank, f"{left}@@", last, left + last)
+
+    def word_edges(self, piece: str) -> tuple[bool, bool]:
+        return False, not piece.endswith("@@")
+
     def _split_word(self, word: str) -> Sequence[str]:
         # Merging takes quadratic time, so a stretch that is too long to be a word is cut up first.
         parts = [word] if len(word) <= MAX_WORD_CHARACTERS else [word[i : i + 50] for i in range(0, len(word), 50)]
         *inner, last = (
             piece for part in parts for piece in apply_bpe.encode(part, self._ranks, {}, None, "@@", (0, 2), {})
         )
-        if last in CONTROL_SYMBOLS or last.endswith("@@"):  # cut again, so that it is not read as markup
+        if self._is_markup(last):
             inner, last = [*inner, last[:-1]], last[-1]
         return [*(f"{piece}@@" for piece in inner), last]
+
+    @staticmethod
+    def _is_markup(last: str) -> bool:
+        """Whether this text, as the last piece of a word, would be misread. Such a piece is cut again."""
+        return last in CONTROL_SYMBOLS or last.endswith("@@")
 
 
 SCHEMES: dict[str, type[Subwords]] = {scheme.name: scheme for scheme in (SentencePiece, SubwordNmt)}

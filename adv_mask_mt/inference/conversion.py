@@ -23,6 +23,8 @@ from adv_mask_mt.inference.ctranslate2_engine import start
 from adv_mask_mt.inference.fairseq_engine import Restored
 from adv_mask_mt.inference.location import CTRANSLATE2_FOLDER, EXPORTED_WEIGHTS
 from adv_mask_mt.inference.weights import Weights
+from adv_mask_mt.translation.models.bert.bundle import BERT_FOLDER, BUNDLED
+from adv_mask_mt.translation.models.bert_fused import BertFusedModel
 from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.translation.vocabulary import ordinary_symbols
 
@@ -42,6 +44,8 @@ def without_folders(value: str) -> str:
 def write_fairseq(folder: Path, restored: Restored) -> None:
     torch.save(_stock_checkpoint(*restored), saved := io.BytesIO())  # torch hides why a write failed
     (folder / EXPORTED_WEIGHTS).write_bytes(saved.getbuffer())
+    if isinstance(restored.model, BertFusedModel):
+        restored.model.encoder.reader.bert.save(folder / BERT_FOLDER)
 
 
 def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> None:
@@ -76,7 +80,7 @@ def _quiet_task() -> Iterator[None]:
 
 
 def _stock_checkpoint(task: TranslationTask, model: nn.Module, weights: Weights) -> dict[str, Any]:
-    """A checkpoint of `--task translation`, with only fairseq's own names in it, and nothing for training."""
+    """A checkpoint of `--task translation`, with nothing for training. Only an architecture of ours needs us."""
     args: Namespace = copy.copy(weights.cfg.model)
     vars(args).update({name: without_folders(value) for name, value in vars(args).items() if isinstance(value, str)})
     if ARCH_MODEL_NAME_REGISTRY[args.arch] == "transformer":
@@ -85,6 +89,8 @@ def _stock_checkpoint(task: TranslationTask, model: nn.Module, weights: Weights)
     languages = {"source_lang": task.cfg.source_lang, "target_lang": task.cfg.target_lang}
     vars(args).update(languages, task=name, criterion="label_smoothed_cross_entropy", user_dir=None)
     vars(args).update(data=".", eval_bleu=False, encoder_embed_path=None, decoder_embed_path=None)
+    if isinstance(model, BertFusedModel):
+        vars(args).update(bert=BUNDLED, bert_cache=None)
     task_cfg = {each.name: getattr(args, each.name) for each in fields(TranslationConfig) if hasattr(args, each.name)}
     remove_dead_copies(model)
     return {

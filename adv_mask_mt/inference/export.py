@@ -1,4 +1,4 @@
-"""Writing a model that needs neither its run nor, for stock fairseq, this package."""
+"""Writing a model that needs nothing from its run. Stock fairseq reads it, if it has the architecture."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace

@@ -20,6 +20,7 @@ from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, LAYOUT_FLAGS, Run
 from adv_mask_mt.system.storage import write_text
 from adv_mask_mt.text.codec import CODEC_FILE
 from adv_mask_mt.text.languages import base_language, language_name
+from adv_mask_mt.translation.models.bert.bundle import BERT_FOLDER
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +61,11 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
     ]
     if not (folder / CODEC_FILE).exists():
         blocks.append("The model has no tokeniser. Text must come split into tokens as its training text was.")
+    if (folder / BERT_FOLDER).is_dir():
+        blocks.append(
+            "The model needs the extra `bert`. It reads the source with a pretrained encoder, of which the folder "
+            f"`{BERT_FOLDER}` holds a copy. That encoder's own licence applies to the copy."
+        )
     if (model / EXPORT_FILE).exists():
         blocks += _inherited(model / CARD_FILE)
     else:

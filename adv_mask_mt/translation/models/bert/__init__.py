@@ -1,0 +1,1 @@
+"""The parts of the BERT-fused Transformer. "BERT" stands for any Hugging Face text encoder."""

@@ -1,0 +1,128 @@
+"""A frozen Hugging Face encoder with its tokeniser. This module imports transformers only when one is loaded."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from adv_mask_mt.errors import InputError
+
+PROBE = "The 12 quick brown foxes didn't see Zoë."  # checkpoints hold its states, so it must never change
+_USUAL_POSITIONS = 512
+
+
+class Bert:
+    """Not a torch module, which keeps its weights out of checkpoints, the optimiser, DDP and `--fp16`.
+
+    `probe` is the mean state of a fixed sentence. It tells two encoders apart, however their files are laid out.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
+        self.unknown: str = tokenizer.unk_token or ""
+        self.mask: str = tokenizer.mask_token or self.unknown
+        self.max_length = max(0, getattr(model.config, "max_position_embeddings", 0)) or _USUAL_POSITIONS
+        # A tokeniser that states no limit has a huge one. RoBERTa's kind of model has two positions less than it says.
+        stated = 0 < tokenizer.model_max_length <= self.max_length
+        self.max_length = tokenizer.model_max_length if stated else self.max_length - 2
+        self._lock = threading.Lock()
+        self.probe = self.run(self.tokenize([PROBE]), torch.device("cpu"))[0].mean(dim=0)
+        self.width = len(self.probe)
+
+    def __deepcopy__(self, _: object) -> "Bert":
+        """Copies of a translator, as for `--store-ema`, share their BERT."""
+        return self
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        """The tokens of each text, with [CLS] and [SEP], cut to the model's length. None is empty."""
+        with self._lock:
+            rows = self.tokenizer(list(texts), truncation=True, max_length=self.max_length)["input_ids"]
+        return [row or [self.tokenizer.unk_token_id or 0] for row in rows]
+
+    def run(self, rows: Sequence[list[int]], device: torch.device) -> list[Tensor]:
+        """The last layer's states for `rows` as one batch, each (length, width). No random number is used up."""
+        with self._lock:
+            if self.model.device != device:
+                self.model.to(device)
+        tokens = [torch.tensor(row) for row in rows]
+        padded = pad_sequence(tokens, batch_first=True, padding_value=self.tokenizer.pad_token_id or 0)
+        visible = pad_sequence([torch.ones_like(row) for row in tokens], batch_first=True)
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            output = self.model(input_ids=padded.to(device), attention_mask=visible.to(device), return_dict=True)
+        return [states[: len(row)] for states, row in zip(output.last_hidden_state, rows, strict=True)]
+
+    def digest(self) -> bytes:
+        """A hash of the settings and the weights."""
+        digest = hashlib.sha256(self.model.config.to_json_string().encode())
+        for name, weight in self.model.named_parameters():
+            if _is_used(name):
+                digest.update(weight.cpu().contiguous().numpy())
+        return digest.digest()
+
+    def save(self, folder: Path) -> None:
+        try:
+            for part in (self.model, self.tokenizer):
+                part.save_pretrained(folder)
+        except Exception as error:  # safetensors and tokenizers put the number of a failed write in their own errors
+            code = re.search(r"\(os error (\d+)\)", str(error))
+            if code is None:
+                raise
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+        for path in folder.glob("*.safetensors"):  # written for their owner alone
+            path.chmod((folder / "config.json").stat().st_mode)
+
+
+def load_bert(name: str) -> Bert:
+    """Load a folder or a model of the hub, and run none of its code. What is on this machine needs no network."""
+    if find_spec("transformers") is None:
+        raise InputError(
+            "a BERT-fused model needs the extra `bert`, and transformers is missing. "
+            "In a clone of adv_mask_mt, run: uv pip install '.[bert]'"
+        )
+    is_folder = Path(name).is_dir()
+    if not is_folder and (Path(name).is_absolute() or name.startswith((".", "~"))):
+        raise InputError(f"--bert {name}: no such folder")
+    if not is_folder:
+        with suppress(Exception):  # it has not been downloaded, or not all of it
+            return _load(name, local_files_only=True)
+    try:
+        return _load(name, local_files_only=is_folder)
+    except Exception as error:  # there is no common class for the errors of the hub and of the file formats
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"--bert {name} cannot be loaded as a text encoder: {cause}") from error
+
+
+def _load(name: str, local_files_only: bool) -> Bert:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": local_files_only}
+    if transformers.AutoConfig.from_pretrained(name, **safely).is_encoder_decoder:
+        raise ValueError("it is an encoder-decoder")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
+    model, loaded = transformers.AutoModel.from_pretrained(
+        name, dtype=torch.float32, output_loading_info=True, **safely
+    )
+    if absent := [*filter(_is_used, loaded["missing_keys"])]:  # transformers would make them up
+        raise ValueError(f"its files lack {len(absent)} of its weights, such as {min(absent)}")
+    if set(tokenizer.get_vocab()) <= set(tokenizer.all_special_tokens):
+        raise ValueError("it has no tokeniser")
+    embeddings = getattr(model.config, "vocab_size", len(tokenizer))
+    if len(tokenizer) > embeddings:
+        raise ValueError(f"its tokeniser has {len(tokenizer):,} tokens, and its model only {embeddings:,}")
+    return Bert(model, tokenizer)
+
+
+def _is_used(weight: str) -> bool:
+    """The pooler comes after the last layer. Many models are saved without one."""
+    return "pooler" not in weight

@@ -92,3 +92,16 @@ def toy_data(tmp_path_factory):
 
     train = toy.pairs(48, seed=1) + [("", "t1")] * 8
     return toy.write_data_bin(tmp_path_factory.mktemp("toy") / "data", train, toy.pairs(16, seed=2))
+
+
+@pytest.fixture(scope="session")
+def mono_data(tmp_path_factory):
+    """Sixty prepared pairs of the demo's synthetic corpus, with other sentences as monolingual text on both sides."""
+    from adv_mask_mt.cli.main import main
+    from adv_mask_mt.corpus.synthetic import write_corpus
+
+    text = tmp_path_factory.mktemp("mono")
+    write_corpus(text, {"train": 60, "valid": 12, "mono": 200})
+    flags = f"--train {text}/train --valid {text}/valid --mono-source {text}/mono.de --mono-target {text}/mono.en"
+    assert main(f"prepare -s de -t en {flags} --vocab-size 450 --out {text}/data".split()) == 0
+    return text / "data"

@@ -18,7 +18,7 @@ _POOL = 50  # batches whose sentences are sorted by length together, which saves
 
 @dataclass(frozen=True)
 class Example:
-    pieces: Tensor  # with no special symbol
+    pieces: Tensor  # with no special symbol. For a `WordEncoder`, each is a whole word, and a row of indices
     word_of_piece: Tensor
     first_pieces: Tensor  # for each word, the position of its first piece
     tags: Tensor  # for each word

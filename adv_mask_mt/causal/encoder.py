@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ import transformers
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
+from adv_mask_mt.causal.batches import Example, encode
+from adv_mask_mt.causal.heads import HeadShape
+from adv_mask_mt.causal.sentences import Sentence
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import autocast
 
@@ -26,6 +30,8 @@ def windows(length: int, size: int) -> list[tuple[int, int, int]]:
 
 
 class Encoder(nn.Module):
+    head_shape = HeadShape()
+
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__()
         self.model, self.tokenizer = model, tokenizer
@@ -72,6 +78,12 @@ class Encoder(nn.Module):
             if found := re.search(r"\(os error (\d+)\)", str(error)):
                 raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
             raise
+
+    def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
+        return encode(self.tokenizer, sentences)
+
+    def hide(self, pieces: Tensor, hidden: Tensor) -> Tensor:
+        return pieces.masked_fill(hidden, self.mask_symbol or 0)
 
     def forward(self, pieces: Tensor, padding: Tensor) -> Tensor:
         """pieces, padding: (batch, length), padded on the right. Result: (batch, length, width)."""

@@ -1,5 +1,7 @@
 """From the states of words to tags. `states` is (batch, words, width); `tags` and `padding` are (batch, words)."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -7,16 +9,24 @@ from torchcrf import CRF
 
 from adv_mask_mt.causal.sentences import TAGS
 
-DROPOUT = 0.1
-LSTM_WIDTH = 128  # in each direction
+
+@dataclass(frozen=True)
+class HeadShape:
+    """The sizes that suit an encoder. The defaults are for a pretrained one."""
+
+    dropout: float = 0.1
+    lstm_width: int = 128  # in each direction
+
+
+_USUAL = HeadShape()
 
 
 class LinearHead(nn.Module):
     """Tags each word by itself."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, shape: HeadShape = _USUAL) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = nn.Dropout(shape.dropout)
         self.emit = nn.Linear(width, len(TAGS))
 
     def forward(self, states: Tensor, padding: Tensor) -> Tensor:
@@ -36,8 +46,8 @@ class LinearHead(nn.Module):
 class CrfHead(LinearHead):
     """Tags the sentence as a whole. An I- tag can only follow the B- or the I- of its own role."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(width)
+    def __init__(self, width: int, shape: HeadShape = _USUAL) -> None:
+        super().__init__(width, shape)
         self.crf = CRF(len(TAGS), batch_first=True)
         inside = torch.tensor([tag.startswith("I-") for tag in TAGS])
         other_role = torch.tensor([[before[2:] != after[2:] for after in TAGS] for before in TAGS])
@@ -53,9 +63,9 @@ class CrfHead(LinearHead):
 
 
 class BiLstmCrfHead(CrfHead):
-    def __init__(self, width: int) -> None:
-        super().__init__(2 * LSTM_WIDTH)
-        self.lstm = nn.LSTM(width, LSTM_WIDTH, batch_first=True, bidirectional=True)
+    def __init__(self, width: int, shape: HeadShape = _USUAL) -> None:
+        super().__init__(2 * shape.lstm_width, shape)
+        self.lstm = nn.LSTM(width, shape.lstm_width, batch_first=True, bidirectional=True)
 
     def forward(self, states: Tensor, padding: Tensor) -> Tensor:
         lengths = (~padding).sum(dim=1).cpu()

@@ -3,12 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 HEADS = ("linear", "crf", "bilstm-crf")
+
+WORD_ENCODERS = ("words", "words+chars")
+WORD_DEFAULTS = {  # in place of those of `Settings`, which suit a pretrained encoder
+    **{"head": "bilstm-crf", "mask_strategy": "none"},
+    **{"max_epoch": 50, "patience": 10, "batch_size": 32, "lr": 1e-2, "head_lr": 3e-3},
+}
 
 # After its first epoch a run may change the first kind at any time, and the second while the warm-up lasts.
 _FREE = ("max_epoch", "patience", "cpu_bf16")
@@ -26,13 +33,24 @@ def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def describes_pretrained(folder: Path) -> bool:
+    return (folder / "config.json").is_file()
+
+
+def is_word_encoder(name: str) -> bool:
+    """True for `words` and `words+chars`, unless a folder of that name holds a Hugging Face encoder."""
+    return name in WORD_ENCODERS and not describes_pretrained(Path(name))
+
+
 def masking_began(phases: Sequence[str]) -> bool:
     return any(phase != "warm-up" for phase in phases)
 
 
 @dataclass(frozen=True)
 class Settings:
-    encoder: str = _flag("google-bert/bert-base-uncased", "a Hugging Face encoder, by name or folder")
+    encoder: str = _flag("google-bert/bert-base-uncased", "words, words+chars, or a Hugging Face name or folder")
+    vectors: str | None = _flag(None, "pretrained vectors for words and words+chars, as GloVe's text", metavar="FILE")
+    encoding: str | None = _flag(None, "of --vectors, if it is not UTF-8")
     head: str = _flag("crf", "what turns the encoder's output into tags", choices=HEADS)
     mask_strategy: str = _flag("actor_critic", "who chooses the masks", choices=(*STRATEGIES, "none"))
     max_epoch: int = _flag(100, "most epochs of the tagger, its warm-up included", least=1)
@@ -58,11 +76,22 @@ class Settings:
                 bounds = f"between {least} and {most}" if most else f"{least} or more"
                 raise InputError(f"{flag_of(each.name)} must be {bounds}, not {value}")
 
+    @classmethod
+    def at_start(cls, given: Mapping[str, Any], earlier: "Settings | None" = None) -> "Settings":
+        """The settings of a run with no epoch yet. Those of an `earlier` try hold, if it had that kind of encoder."""
+        for_words = is_word_encoder(given.get("encoder", (earlier or cls).encoder))
+        if earlier is None or is_word_encoder(earlier.encoder) != for_words:
+            earlier = cls(**WORD_DEFAULTS) if for_words else cls()
+        settings = earlier.changed(given)
+        if settings.vectors is not None and not for_words:
+            raise InputError(f"--vectors needs --encoder {' or '.join(WORD_ENCODERS)}, not {settings.encoder}")
+        return settings
+
     def changed(self, given: Mapping[str, Any], phases: Sequence[str] = (), origin: object = None) -> "Settings":
         """Apply the flags that the user named to the run `origin`, which has been through the epochs `phases`."""
         free = _FREE if masking_began(phases) else _FREE + _MASKING if phases else given
         changes = [
-            f"{flag_of(name)} {getattr(self, name)}, not {value}"
+            f"no {flag_of(name)}" if (old := getattr(self, name)) is None else f"{flag_of(name)} {old}, not {value}"
             for name, value in given.items()
             if name not in free and value != getattr(self, name)
         ]

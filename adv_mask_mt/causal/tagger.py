@@ -1,4 +1,4 @@
-"""The cause-and-effect tagger: a pretrained encoder, and a head that predicts a tag for each word."""
+"""The cause-and-effect tagger: an encoder, and a head that predicts a tag for each word."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,18 +7,19 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from adv_mask_mt.causal.batches import Batch, Example, encode, reading_batches
+from adv_mask_mt.causal.batches import Batch, Example, reading_batches
 from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.heads import HEADS
 from adv_mask_mt.causal.scores import spans_of
 from adv_mask_mt.causal.sentences import TAGS, Sentence, find_words
+from adv_mask_mt.causal.word_encoder import WordEncoder
 
 
 class Tagger(nn.Module):
-    def __init__(self, encoder: Encoder, head: str) -> None:
+    def __init__(self, encoder: Encoder | WordEncoder, head: str) -> None:
         super().__init__()
         self.encoder = encoder
-        self.head = HEADS[head](encoder.width)
+        self.head = HEADS[head](encoder.width, encoder.head_shape)
 
     @property
     def device(self) -> torch.device:
@@ -26,15 +27,16 @@ class Tagger(nn.Module):
 
     def word_states(self, batch: Batch, hidden: Tensor | None = None) -> Tensor:
         """hidden: (batch, pieces), true at the pieces to replace by the mask symbol. Result: (batch, words, width)."""
-        pieces = batch.pieces if hidden is None else batch.pieces.masked_fill(hidden, self.encoder.mask_symbol or 0)
-        return batch.at_words(self.encoder(pieces, batch.piece_padding))
+        pieces = batch.pieces if hidden is None else self.encoder.hide(batch.pieces, hidden)
+        states = self.encoder(pieces, batch.piece_padding)
+        return states if isinstance(self.encoder, WordEncoder) else batch.at_words(states)
 
     def losses(self, batch: Batch, states: Tensor) -> Tensor:
         """The negative log-likelihood of each sentence's tags, from `word_states`. Result: (batch,)."""
         return self.head.losses(self.head(states, batch.word_padding), batch.tags, batch.word_padding)
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
-        return encode(self.encoder.tokenizer, sentences)
+        return self.encoder.encode(sentences)
 
     @torch.no_grad()
     def predict(self, examples: Sequence[Example], progress: bool = True) -> tuple[list[list[str]], float]:

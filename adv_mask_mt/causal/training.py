@@ -17,10 +17,12 @@ from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.batches import Batch, epoch_batches
 from adv_mask_mt.causal.data import fingerprint, read_split
 from adv_mask_mt.causal.encoder import Encoder
-from adv_mask_mt.causal.folder import Record, TaggerRun, best_device, load_tensors, save_tensors
+from adv_mask_mt.causal.folder import Record, TaggerRun, best_device
 from adv_mask_mt.causal.scores import count, span_score
-from adv_mask_mt.causal.settings import Settings, masking_began
+from adv_mask_mt.causal.settings import Settings, is_word_encoder, masking_began
 from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.causal.tensors import load_tensors, save_tensors
+from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.staging import new_folder
@@ -48,7 +50,8 @@ def best_entry(history: Sequence[Entry]) -> Entry:
 class Trainer:
     def __init__(self, tagger: Tagger, settings: Settings, data: Path) -> None:
         self.tagger, self.settings = tagger, settings
-        tagger.encoder.cpu_bf16 = settings.cpu_bf16
+        if isinstance(tagger.encoder, Encoder):
+            tagger.encoder.cpu_bf16 = settings.cpu_bf16
         self.valid_sentences = read_split(data, "valid")
         self.train, self.valid = tagger.encode(read_split(data, "train")), tagger.encode(self.valid_sentences)
         groups = [(tagger.encoder, settings.lr), (tagger.head, settings.head_lr)]
@@ -172,15 +175,23 @@ def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.d
     # An empty log marks a run that stopped before its first checkpoint. Any other model is someone's result.
     if run.model.exists() and not (run.log.exists() and run.log.stat().st_size == 0):
         raise InputError(f"{run.folder} holds a model, and no {run.checkpoint.name} to resume. Choose another --out.")
-    settings = (run.read_record().settings if run.record_file.exists() else Settings()).changed(given)
+    settings = Settings.at_start(given, run.read_record().settings if run.record_file.exists() else None)
     torch.manual_seed(settings.seed)
-    trainer = Trainer(Tagger(Encoder.load(settings.encoder), settings.head).to(device), settings, data)
+    trainer = Trainer(Tagger(_new_encoder(settings, data), settings.head).to(device), settings, data)
     run.write_record(Record(settings, data, fingerprint(data)))
     _write_log(run, [])
     shutil.rmtree(run.encoder, ignore_errors=True)  # from a start that reached no checkpoint
     with new_folder(run.encoder) as folder:
         trainer.tagger.encoder.describe_in(folder)
     return trainer
+
+
+def _new_encoder(settings: Settings, data: Path) -> Encoder | WordEncoder:
+    if not is_word_encoder(settings.encoder):
+        return Encoder.load(settings.encoder)
+    vectors = None if settings.vectors is None else Path(settings.vectors)
+    reads_characters = settings.encoder == "words+chars"
+    return WordEncoder.for_sentences(read_split(data, "train"), reads_characters, vectors, settings.encoding)
 
 
 def _resume(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.device) -> Trainer:

@@ -3,13 +3,14 @@
 import json
 import logging
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from dataclasses import fields
+from dataclasses import Field, fields
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from adv_mask_mt.causal.data import format_report, prepare, read_split
 from adv_mask_mt.causal.readers import READERS
-from adv_mask_mt.causal.settings import Settings, flag_of
+from adv_mask_mt.causal.settings import WORD_DEFAULTS, Settings, flag_of
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
 from adv_mask_mt.errors import InputError
@@ -49,17 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     step.add_argument("data", type=Path, metavar="DATA", help="a folder from `causal prepare`")
     step.add_argument("--out", type=Path, required=True, metavar="RUN", help="the run's folder; an old one resumes")
     for setting in fields(Settings):
-        kind, choices = type(setting.default), setting.metadata.get("choices")
-        step.add_argument(
-            flag_of(setting.name),
-            action=Once,
-            is_file=lambda given, name=setting.name: name == "encoder" and Path(given).is_dir(),
-            type=kind,
-            choices=choices,
-            default=SUPPRESS,  # a resumed run must tell a flag that was left out from one that was given
-            metavar=None if choices else {str: "NAME", int: "N", float: "X"}[kind],
-            help=f"{setting.metadata['help']} (default: {setting.default})",
-        )
+        _add_setting(step, setting)
 
     step = add_step(_evaluate, "evaluate", "score a tagger on its test set")
     step.add_argument("folder", type=Path, metavar="RUN")
@@ -72,6 +63,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     step = add_step(_extract, "extract", "find the causes and effects in text, a JSON object for each line")
     step.add_argument("folder", type=Path, metavar="RUN")
     add_input_arguments(step)
+
+
+def _add_setting(step: ArgumentParser, setting: Field[Any]) -> None:
+    name, choices = setting.name, setting.metadata.get("choices")
+    kind = str if setting.default is None else type(setting.default)
+    for_words = f"; for words and words+chars: {WORD_DEFAULTS[name]}" if name in WORD_DEFAULTS else ""
+    step.add_argument(
+        flag_of(name),
+        action=Once,
+        is_file=lambda given: name == "vectors" or (name == "encoder" and Path(given).is_dir()),
+        type=kind,
+        choices=choices,
+        default=SUPPRESS,  # a resumed run must tell a flag that was left out from one that was given
+        metavar=None if choices else setting.metadata.get("metavar", {str: "NAME", int: "N", float: "X"}[kind]),
+        help=setting.metadata["help"]
+        + ("" if setting.default is None else f" (default: {setting.default}{for_words})"),
+    )
 
 
 def run(args: Namespace) -> None:

@@ -22,9 +22,10 @@ from adv_mask_mt.system.validation import suggestion
 COMMANDS = {
     "demo": "train and score a small translator on synthetic text, with no network",
     "prepare": "turn parallel text into training data",
-    "train": "train a translator from a recipe, or resume one",
+    "train": "train a translator, fine-tune one, or resume a run",
     "recipes": "list the recipes, or show one in full",
     "translate": "translate text, a line out for each line in",
+    "back-translate": "make synthetic pairs from prepared monolingual text",
     "score": "compute BLEU and chrF",
     "compare": "train several recipes with several seeds, and test their differences",
     "report": "write a page that shows a run: curves, scores, settings and sample translations",
@@ -43,7 +44,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in argv[:1]:
-            module = importlib.import_module(f"adv_mask_mt.cli.{name}")
+            module = importlib.import_module(f"adv_mask_mt.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args, unknown = parser.parse_known_args(argv)

@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from adv_mask_mt.recipes import GROUPS, load_recipe, shipped
+from adv_mask_mt.planning import auto
+from adv_mask_mt.recipes import AUTO, GROUPS, EarlierStage, load_recipe, shipped
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,14 +16,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    sys.stdout.buffer.write(f"{_expanded(args.name) if args.name else _listing()}\n".encode())  # YAML is UTF-8
+    text = auto.rule() if args.name == AUTO else _expanded(args.name) if args.name else _listing()
+    sys.stdout.buffer.write(f"{text}\n".encode())  # YAML is UTF-8
 
 
 def _listing() -> str:
     lines = []
     for group, title in GROUPS.items():
-        names = [name for name, path in shipped().items() if path.parent.name == group]
-        lines += [f"{title}:", *(f"  {name:21} {load_recipe(name).description}" for name in names), ""]
+        described = {AUTO: auto.DESCRIPTION} if group == "translators" else {}
+        described |= {
+            name: load_recipe(name).description for name, path in shipped().items() if path.parent.name == group
+        }
+        lines += [f"{title}:", *(f"  {name:21} {description}" for name, description in described.items()), ""]
     return "\n".join([*lines, "`adv-mask-mt recipes NAME` shows one in full."])
 
 
@@ -32,13 +37,14 @@ def _expanded(name: str) -> str:
     def section(flags: dict[str, Any]) -> dict[str, Any]:
         return {flag: values[0] if values else values is not None for flag, values in flags.items()}
 
+    def stage(step: EarlierStage) -> dict[str, Any]:
+        work = {"back-translate" if step.back_translates else "train": section(step.changes)}
+        return {"data": step.data and str(step.data)} | ({"reverse": True} if step.reverse else {}) | work
+
     recipe = load_recipe(name)
     document = {
         "description": recipe.description,
-        "stages": {
-            key: {"data": stage.data and str(stage.data), "train": section(stage.changes)}
-            for key, stage in recipe.stages.items()
-        },
+        "stages": {key: stage(step) for key, step in recipe.stages.items()},
         "train": section(recipe.flags),
         "on-gpu": section(recipe.gpu_flags),
         "translate": {key.replace("_", "-"): value for key, value in asdict(recipe.decoding).items()},

@@ -16,7 +16,7 @@ from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, fingerprint
-from adv_mask_mt.runs.stages import own_data, plan
+from adv_mask_mt.runs.stages import Stage, own_data, plan
 from adv_mask_mt.scoring.counts import METRICS, Scorer
 from adv_mask_mt.system.gpus import count_gpus
 from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
@@ -142,7 +142,7 @@ def _languages(data: Path, recipes: Sequence[Recipe], own: Flags) -> tuple[str, 
 def _rehearse(trial: Trial, own: Flags, hardware: Hardware) -> None:
     try:
         for stage in plan(trial.data, trial.recipe, trial.run, own, hardware):
-            if not stage.run.started:
+            if not (isinstance(stage, Stage) and stage.run.started):
                 stage.rehearse()
     except InputError as error:
         raise InputError(f"in the recipe {trial.recipe.name}: {error}") from error
@@ -155,7 +155,9 @@ def _essential(flags: Flags) -> Flags:
 def _settings(recipe: Recipe, own: Flags) -> dict[str, Any]:
     on_gpu = {name: values for name, values in recipe.gpu_flags.items() if name not in own}
     settings = {"train": _essential(recipe.flags | own), "on-gpu": on_gpu, "translate": asdict(recipe.decoding)}
-    return settings | {f"stage {name}": stage.changes | own_data(stage) for name, stage in recipe.stages.items()}
+    for name, stage in recipe.stages.items():
+        settings[f"stage {name}"] = stage.changes | own_data(stage) | ({"reverse": []} if stage.reverse else {})
+    return settings
 
 
 def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:

@@ -52,7 +52,7 @@ class Translator:
     def __init__(
         self, engine: Engine, codec: Codec | SpaceSeparated, description: str, languages: tuple[str, str]
     ) -> None:
-        self._engine = engine
+        self.engine = engine
         self._codec = codec
         self.description = description
         self.languages = languages
@@ -118,7 +118,7 @@ class Translator:
         parted = [list(map(self._parts, sentences)) for sentences in lines]
         sources = [part for line in parted for sentence in line for part in sentence]
         found = {}
-        for index, beam in self._engine.search(sources, nbest):
+        for index, beam in self.engine.search(sources, nbest):
             found[index] = beam
             progress(done + len(lines) * len(found) // len(sources))
         beams = (found[index] for index in range(len(sources)))
@@ -131,13 +131,13 @@ class Translator:
 
     def _parts(self, pieces: Pieces) -> list[Pieces]:
         """A sentence as sources for the engine: one, or several if it is too long for the model."""
-        size = self._engine.max_source_length
+        size = self.engine.max_source_length
         if len(pieces) > size:
             size = min(size, PART_LENGTH)
         return [pieces[start : start + size] for start in range(0, len(pieces), size)]
 
     def _check_length(self, sentences: list[Pieces], number: int) -> None:
-        length, limit = sum(map(len, sentences)), self._engine.max_source_length
+        length, limit = sum(map(len, sentences)), self.engine.max_source_length
         if length > limit:
             self._warned_of_length = True
             how = "sentence by sentence."

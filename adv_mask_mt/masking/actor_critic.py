@@ -91,7 +91,7 @@ class ActorCriticMasker(Learner):
 
     @torch.no_grad()
     def learn(self, feedback: Feedback) -> dict[str, Tensor]:
-        """It has a reward of its own, the loss ratio, so it waits while there is no way to try a mask."""
+        """It has a reward of its own, the loss ratio, so it learns only from feedback that can try a mask."""
         if feedback.try_mask is None:
             return {}
         sentences, clean_losses = feedback.sentences, feedback.try_mask(None).losses

@@ -10,6 +10,7 @@ from adv_mask_mt.recipes.reading import MAX_EXTENDS, read_yaml
 from adv_mask_mt.recipes.schema import Decoding, RecipeFile
 from adv_mask_mt.system.validation import suggestion, validated
 
+AUTO = "auto"  # has no file: `planning.auto` writes it for each run
 GROUPS = {  # the folders of the shipped recipes
     "translators": "To train a translator",
     "controls": "Methods and controls for studies with `compare`",
@@ -19,10 +20,12 @@ GROUPS = {  # the folders of the shipped recipes
 
 @dataclass(frozen=True)
 class EarlierStage:
-    """Training that comes before a recipe's own."""
+    """Training, or back-translation, that comes before a recipe's own training."""
 
     data: Path | None  # None for the run's own data
     changes: dict[str, list[str] | None]  # to the recipe's flags; None takes one away
+    reverse: bool = False  # trains from the target language into the source language
+    back_translates: bool = False  # then `changes` are the flags of `adv-mask-mt back-translate`
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,14 @@ class Recipe:
     gpu_flags: Flags = field(default_factory=dict)
     decoding: Decoding = field(default_factory=Decoding)
     stages: dict[str, EarlierStage] = field(default_factory=dict)
+    # Once a recipe has been fitted to a machine:
+    hours: float | None = None  # the time that was asked for
+    seconds: dict[str, float] = field(default_factory=dict)  # expected for each stage; the last one's name is ""
+
+    @property
+    def steps(self) -> dict[str, EarlierStage]:
+        """All the stages, by name. The last has an empty name, and changes nothing."""
+        return {**self.stages, "": EarlierStage(None, {})}
 
 
 def shipped() -> dict[str, Path]:
@@ -52,7 +63,12 @@ def load_recipe(name_or_file: str) -> Recipe:
         for name, stage in layer.stages.items():
             base = stages.get(name, EarlierStage(None, {}))
             data = (file.parent / stage.data).absolute() if stage.data else base.data
-            stages[name] = EarlierStage(data, base.changes | stage.train)
+            reverse = base.reverse if stage.reverse is None else stage.reverse
+            back_translates = base.back_translates or stage.back_translate is not None
+            if name in stages and (stage.train if base.back_translates else back_translates):
+                raise InputError(f"{file}: the stage `{name}` cannot both train and back-translate")
+            changes = base.changes | (stage.back_translate or stage.train)
+            stages[name] = EarlierStage(data, changes, reverse, back_translates)
     decoding = validated(Decoding, translate, path)
     return Recipe(name_or_file, layers[-1][1].description, present(train), present(on_gpu), decoding, stages)
 
@@ -65,7 +81,11 @@ def present(flags: dict[str, Any]) -> Flags:
 def _find(name_or_file: str, relative_to: Path) -> Path:
     if (path := shipped().get(name_or_file, relative_to / name_or_file)).is_file():
         return path
-    hint = suggestion(name_or_file, shipped())
+    if name_or_file == AUTO:
+        raise InputError(
+            f"`{AUTO}` is planned anew for each run of `train`, so it can be neither extended nor compared"
+        )
+    hint = suggestion(name_or_file, [*shipped(), AUTO])
     raise InputError(f"{name_or_file} is neither a file nor a recipe.{hint} `adv-mask-mt recipes` lists them.")
 
 

@@ -53,7 +53,24 @@ class _Strict(BaseModel, defer_build=True):  # `translate` imports this module a
 
 class StageFile(_Strict):
     data: str | None = None
+    reverse: bool | None = None
     train: FlagSection = {}
+    back_translate: dict[str, Any] | None = None
+
+    @field_validator("back_translate", mode="before")
+    @classmethod
+    def _counts(cls, section: Any) -> dict[str, Any]:
+        flags = _flags(_named_values(section or {}, ["lines", "beam"]))
+        for name, words in flags.items():
+            if words is not None and not re.fullmatch(r"[1-9]\d*", "".join(words)):
+                raise ValueError(f"`{name}` needs a whole number above 0")
+        return flags
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "StageFile":
+        if self.back_translate is not None and self.model_fields_set & {"train", "reverse"}:
+            raise ValueError("a stage with `back-translate` takes neither `train` nor `reverse`")
+        return self
 
 
 class RecipeFile(_Strict):

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.folder import Run
@@ -45,6 +46,11 @@ def whole_number(flags: Flags, name: str) -> int:
     return int(text)
 
 
+def worker_rank(flags: Flags) -> int:
+    """A launcher such as torchrun starts `train` once for each worker. Only the first, 0, writes."""
+    return int(os.getenv("RANK") or whole_number(flags, "distributed-rank"))
+
+
 def share_batch(flags: Flags, workers: int) -> Flags:
     """Return the flags with which `workers` workers together take the batch that `flags` give to one."""
     accumulated = whole_number(flags, "update-freq") or 1
@@ -63,6 +69,19 @@ def share_batch(flags: Flags, workers: int) -> Flags:
 
 def dictionaries(data: Path) -> set[bytes]:
     return {path.read_bytes() for path in data.glob("dict.*.txt")}
+
+
+def languages(data: Path, flags: Flags, reverse: bool = False) -> tuple[str, str]:
+    """The source and the target that `flags` name or, if they do not name both, that fairseq finds in `data`."""
+    source, target = (" ".join(flags.get(name, [])) for name in ("source-lang", "target-lang"))
+    if not (source and target):
+        adv_mask_mt.register()
+        from fairseq.data import data_utils
+
+        source, target = data_utils.infer_language_pair(str(data))
+        if not source:
+            raise InputError(f"{data} holds no pairs")
+    return (target, source) if reverse else (source, target)
 
 
 def fit_to_data(flags: Flags, data: Path) -> Flags:

@@ -17,6 +17,7 @@ from adv_mask_mt.text.codec import CODEC_FILE, Codec
 logger = logging.getLogger(__name__)
 
 RUN_FORMAT = Format("run", 1)
+SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as finished
 
 # A name that ends in a dash stands for all the flags that begin with it.
 RESTART_FLAGS = ("restore-file", "reset-")
@@ -28,6 +29,8 @@ LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
 )
 # These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
 FREE_FLAGS = (*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "cpu-bf16")
+
+_TRAINED_ON = ("dict.*", "train*.bin", "valid*.bin", "mono.*.bin")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Settings:
 def fingerprint(data: Path) -> dict[str, str]:
     """Hash each file that training reads, so that data which has only moved is still the same data."""
     hashes = {}
-    for path in sorted(path for pattern in ("dict.*", "train*.bin", "valid*.bin") for path in data.glob(pattern)):
+    for path in sorted(path for pattern in _TRAINED_ON for path in data.glob(pattern)):
         digest = hashlib.sha256()
         with path.open("rb") as file:
             while block := file.read(2**20):

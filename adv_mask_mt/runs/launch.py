@@ -1,4 +1,4 @@
-"""Running a recipe's stages, each as a `fairseq-train` process."""
+"""Running a recipe's stages, each as a process of its own."""
 
 import ctypes
 import logging
@@ -8,19 +8,20 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.recipes.flags import Flags, parse_flags
-from adv_mask_mt.runs.command import Hardware, whole_number
-from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.command import Hardware, worker_rank
+from adv_mask_mt.runs.folder import SYNTHETIC_FILE, Run
 from adv_mask_mt.runs.origin import find_data, recall, record_command
 from adv_mask_mt.runs.progress import Progress
-from adv_mask_mt.runs.stages import plan
+from adv_mask_mt.runs.stages import BackTranslation, Stage, plan
 from adv_mask_mt.system.gpus import NO_GPUS
 from adv_mask_mt.system.signals import StopRequest
 from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError, lock_folder
@@ -46,32 +47,67 @@ def resume(run: Run, data: Path | None = None, further_flags: Sequence[str] = ()
     return _train(data, recipe, run, own | parse_flags(further_flags), dry_run)
 
 
+def hardware_for(recipe_flags: Flags, own: Flags) -> Hardware:
+    return Hardware.detect(own | ({"cpu": []} if "cpu" in recipe_flags else {}))
+
+
 def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> int:
-    hardware = Hardware.detect(own | ({"cpu": []} if "cpu" in recipe.flags else {}))
+    hardware = hardware_for(recipe.flags, own)
     stages = plan(data, recipe, run, own, hardware)
     if dry_run:
         print(*(shlex.join(stage.command) for stage in stages), sep="\n")
         return 0
-    rank = int(os.getenv("RANK") or whole_number(own, "distributed-rank"))  # a launcher starts us once for each worker
+    rank = worker_rank(own)
     for stage in () if rank else stages:
         stage.rehearse()
 
     with nullcontext() if rank else lock_folder(run.folder):
         if not rank:
             record_command(run, data, recipe, own)
-        for stage in stages:
+        for place, stage in enumerate(stages):
+            if recipe.stages and not rank:
+                number = list(recipe.steps).index(stage.name) + 1
+                logger.info(f"Stage {number} of {len(recipe.steps)}" + f": {stage.name}" * bool(stage.name))
             print(shlex.join(stage.command), flush=True)
-            stage.run.folder.mkdir(parents=True, exist_ok=True)
-            if not rank:
-                stage.run.begin(stage.data, stage.settings)
-            log = stage.run.log.with_suffix(f".{rank}.log") if rank else stage.run.log
-            metrics = Path(os.devnull) if rank else stage.run.metrics
-            ours = {"ADV_MASK_MT_METRICS": str(metrics), "ADV_MASK_MT_STAGE": str(len(stage.settings.stages))}
-            environment = os.environ | ours | ({} if hardware.gpu else NO_GPUS)
-            with closing(Progress(stage.args.max_update, metrics)) as progress:
-                if status := _follow(stage.command, environment, log, progress):
-                    return status
+            if isinstance(stage, BackTranslation):
+                status = _back_translate(stage, hardware, rank)
+            else:
+                later = [recipe.seconds.get(each.name) for each in stages[place + 1 :]]
+                later_seconds = None if None in later else sum(filter(None, later))
+                stage.run.folder.mkdir(parents=True, exist_ok=True)
+                if not rank:
+                    stage.run.begin(stage.data, stage.settings)
+                with closing(Progress(stage.args.max_update, _metrics(stage, rank), later_seconds)) as progress:
+                    status = run_stage(stage, hardware, rank, str(len(stage.settings.stages)), progress.read)
+            if status:
+                return status
     return 0
+
+
+def run_stage(stage: Stage, hardware: Hardware, rank: int, key: str, show: Callable[[str], object]) -> int:
+    """Run `fairseq-train`, and pass each line of its output to `show`. Each call of a launch needs its own `key`."""
+    log = stage.run.log.with_suffix(f".{rank}.log") if rank else stage.run.log
+    ours = {"ADV_MASK_MT_METRICS": str(_metrics(stage, rank)), "ADV_MASK_MT_STAGE": key}
+    return _follow(["fairseq_cli.train", *stage.command[1:]], ours | ({} if hardware.gpu else NO_GPUS), log, show)
+
+
+def wait_for(path: Path) -> None:
+    """Wait until the first worker has written `path`. If that one fails, the launcher ends the others."""
+    while not path.exists():
+        time.sleep(0.2)
+
+
+def _metrics(stage: Stage, rank: int) -> Path:
+    return Path(os.devnull) if rank else stage.run.metrics
+
+
+def _back_translate(stage: BackTranslation, hardware: Hardware, rank: int) -> int:
+    if rank:
+        wait_for(stage.folder / SYNTHETIC_FILE)
+        return 0
+    stage.folder.mkdir(parents=True, exist_ok=True)
+    command, environment = ["adv_mask_mt", *stage.command[1:]], {} if hardware.gpu else NO_GPUS
+    return _follow(command, environment, stage.folder / "back-translate.log", sys.stderr.write)
 
 
 def _stop_with_parent() -> None:
@@ -80,17 +116,17 @@ def _stop_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def _follow(command: list[str], environment: dict[str, str], log: Path, progress: Progress) -> int:
-    """Run the command in this Python, whatever PATH holds. Keep all its output in `log`."""
+def _follow(command: list[str], environment: dict[str, str], log: Path, show: Callable[[str], object]) -> int:
+    """Run a module and its arguments in this Python, whatever PATH holds. Keep all its output in `log`."""
     last_lines: deque[str] = deque(maxlen=40)
     stop = StopRequest()
     with (
         log.open("ab", buffering=0) as file,
         subprocess.Popen(
-            [sys.executable, "-u", "-m", "fairseq_cli.train", *command[1:]],
+            [sys.executable, "-u", "-m", *command],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=environment,
+            env=os.environ | environment,
             preexec_fn=_stop_with_parent,
         ) as process,
         stop.passed_on(lambda: [process.pid]),
@@ -99,12 +135,12 @@ def _follow(command: list[str], environment: dict[str, str], log: Path, progress
             with suppress(OSError):  # on a full disk, let the trainer be the one to say so
                 file.write(raw)
             last_lines.append(raw.decode(errors="replace"))
-            progress.read(last_lines[-1])
+            show(last_lines[-1])
         status = process.wait()
 
     if stop.signal or status in (0, 128 + signal.SIGINT, 128 + signal.SIGTERM):
         return 128 + stop.signal if stop.signal else status
-    if status == 2 and (found := re.findall(r"(?m)^(?:\S+: )?error: (.*)", "".join(last_lines))):
+    if status == 2 and (found := re.findall(r"(?m)^(?:\S+: |adv-mask-mt \S+: )?error: (.*)", "".join(last_lines))):
         raise InputError(found[-1])
     for code in WRITE_ERRORS:  # from a writer that fairseq owns, such as TensorBoard's
         if f"OSError: [Errno {code}] " in "".join(last_lines):

@@ -11,15 +11,18 @@ from tqdm import tqdm
 
 from adv_mask_mt.runs.history import LOG_LINE, Entry, parse_entries
 
-_SHOWN = ("loss", "mlm_loss", "divergence", "policy_entropy", "mask_rate")
+_SHOWN = ("loss", "mlm_loss", "lm_loss", "divergence", "policy_entropy", "mask_rate")
 _QUIET_SECONDS = 20  # between two lines, where there is no terminal to draw a bar on
 
 
 class Progress:
     """Follows the lines that are added to `metrics`. The rest of fairseq's output stays in the log file."""
 
-    def __init__(self, total_updates: int, metrics: Path) -> None:
+    def __init__(self, total_updates: int, metrics: Path, later_seconds: float | None = 0.0) -> None:
+        """`later_seconds` is the expected time of the stages after this one, or None if that is unknown."""
         self.total = total_updates or None
+        self.later_seconds = later_seconds
+        self.first: Entry | None = None
         self.bar: tqdm[Any] | None = None
         self.last_line = -math.inf
         self.metrics = metrics.open("ab+")  # which starts at the end
@@ -40,18 +43,37 @@ class Progress:
             self.bar.close()
 
     def _show_update(self, entry: Entry) -> None:
-        update, summary = entry["update"], _summary(entry, _SHOWN)
+        self.first = self.first or entry
+        update, summary = entry["update"], _summary(entry, _SHOWN) + self._time_left(self.first, entry)
         if sys.stderr.isatty():
             if self.bar is None:
-                self.bar = tqdm(total=self.total, initial=update, unit="update", dynamic_ncols=True)
+                layout = "{percentage:3.0f}%|{bar}| {n}/{total}{postfix}" if self.total else "update {n}{postfix}"
+                self.bar = tqdm(total=self.total, initial=update, bar_format=layout, dynamic_ncols=True)
             self.bar.set_postfix_str(summary, refresh=False)
             self.bar.update(update - self.bar.n)
         elif time.monotonic() - self.last_line >= _QUIET_SECONDS:
             self.last_line = time.monotonic()
             self._say(f"update {update}" + (f" of {self.total}" if self.total else "") + f": {summary}")
 
+    def _time_left(self, first: Entry, now: Entry) -> str:
+        """At the pace since this start, which includes validating and saving."""
+        if not self.total or now["update"] <= first["update"]:
+            return ""
+        seconds = (self.total - now["update"]) * (now["time"] - first["time"]) / (now["update"] - first["update"])
+        return f"; {duration(seconds + (self.later_seconds or 0))} left" + " in this stage" * (
+            self.later_seconds is None
+        )
+
     def _say(self, text: str) -> None:
         tqdm.write(text, file=sys.stderr)
+
+
+def duration(seconds: float) -> str:
+    """Such as "40 s", "12 min" or "2 h 05 min"."""
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
 
 
 def _summary(entry: Entry, names: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""A run as a list of stages. Each is one `fairseq-train`, and starts from the weights of the one before it."""
+"""A run as a list of stages. Each is one command: `fairseq-train`, or `adv-mask-mt back-translate`."""
 
 import hashlib
 from argparse import Namespace
@@ -10,12 +10,13 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import EarlierStage, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries
+from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries, languages
 from adv_mask_mt.runs.folder import (
     INCIDENTAL_FLAGS,
     LAYOUT_FLAGS,
     RESTART_FLAGS,
     STOP_FLAGS,
+    SYNTHETIC_FILE,
     Run,
     Settings,
     fingerprint,
@@ -25,6 +26,7 @@ from adv_mask_mt.translation.schedule import translation_updates
 
 @dataclass(frozen=True)
 class Stage:
+    name: str
     run: Run  # its folder
     data: Path
     settings: Settings
@@ -40,33 +42,78 @@ class Stage:
             path = " ".join(self.settings.flags.get(name, []))
             if path not in ("", "checkpoint_last.pt") and not Path(path).is_file():
                 raise InputError(f"--{name} {path}: no such file")
-        checks.rehearse(self.args)
+        synthetic = " ".join(self.settings.flags.get("synthetic-data", [])) or None  # an earlier stage's is yet to come
+        checks.rehearse(Namespace(**vars(self.args) | {"synthetic_data": synthetic}))
 
 
-def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -> list[Stage]:
-    """Return the stages that are left: the last one that has saved a checkpoint, and all after it.
+@dataclass(frozen=True)
+class BackTranslation:
+    name: str
+    data: Path
+    languages: tuple[str, str]  # of the pairs that it makes
+    flag: str  # the one of `prepare` that gives it its text
+    folder: Path
+    command: list[str]
 
-    The recipe's earlier stages train in RUN/stages, and its last stage in RUN itself. The user's `own` flags apply to
-    every stage, except that an earlier stage keeps its own length and the flags that it sets itself.
+    def rehearse(self) -> None:
+        if not (self.data / f"mono.{self.languages[1]}.bin").exists():
+            raise InputError(
+                f"back-translation needs monolingual text in {self.languages[1]}, and {self.data} has none. "
+                f"Prepare it with {self.flag}."
+            )
+
+
+def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -> list[Stage | BackTranslation]:
+    """Return the stages that are left: the last one that has saved anything, and all after it.
+
+    The recipe's earlier stages work in RUN/stages, and its last stage in RUN itself. A stage that trains starts from
+    the weights of the last one that did, and adds the latest synthetic pairs for its direction. The user's `own` flags
+    apply to all training, except that an earlier stage keeps its own length and the flags that it sets itself.
     """
     gpu_flags = recipe.gpu_flags if hardware.gpu else {}
-    steps = {**recipe.stages, "": EarlierStage(None, {})}
-    folders = [*map(run.stage, recipe.stages), run]
-    first = max((place for place, folder in enumerate(folders) if folder.started), default=0)
-    stages, earlier = [], dict[str, Flags]()
-    for place, ((name, step), folder) in enumerate(zip(steps.items(), folders, strict=True)):
-        flags, source = present(recipe.flags | step.changes), _checked_data(step.data or data, data)
-        typed = without(own, (*step.changes, *STOP_FLAGS, *RESTART_FLAGS)) if name else own
+    folders = {name: run.stage(name) if name else run for name in recipe.steps}
+    begun = [name for name, step in recipe.steps.items() if _has_begun(step, folders[name])]
+    left = list(folders)[list(folders).index(begun[-1]) if begun else 0 :]
+    stages, earlier = list[Stage | BackTranslation](), dict[str, Flags]()
+    trained: str | None = None  # the last stage that trained
+    synthetic: dict[bool, Path] = {}  # by `EarlierStage.reverse`
+    for name, step in recipe.steps.items():
+        folder, source = folders[name], _checked_data(step.data or data, data)
+        if step.back_translates:
+            if trained is None:
+                raise InputError(f"the stage `{name}` back-translates, so it must follow one that trains a model")
+            reverse = not recipe.stages[trained].reverse
+            synthetic[reverse], earlier[name] = folder.folder, present(step.changes) | own_data(step)
+            if name in left and not (folder.folder / SYNTHETIC_FILE).exists():
+                direction = languages(source, recipe.flags | own, reverse)
+                flag = "--mono-target" if direction == languages(source, {}) else "--mono-source"
+                words = [folders[trained].folder, source, "--out", folder.folder, *as_words(present(step.changes))]
+                command = ["adv-mask-mt", "back-translate", *map(str, words)]
+                stages.append(BackTranslation(name, source, direction, flag, folder.folder, command))
+            continue
+
+        changes = step.changes
+        if step.reverse:
+            source_lang, target_lang = languages(source, recipe.flags | own, reverse=True)
+            changes = changes | {"source-lang": [source_lang], "target-lang": [target_lang]}
+        flags = present(recipe.flags | changes)
+        typed = without(own, (*changes, *STOP_FLAGS, *RESTART_FLAGS)) if name else own
         settings = Settings(recipe.name, flags | typed, recipe.decoding, gpu_flags, dict(earlier))
         earlier[name] = without(settings.flags, INCIDENTAL_FLAGS + LAYOUT_FLAGS) | own_data(step)
-        if place < first:
-            continue
-        flags = command_flags(source, folder, flags, gpu_flags, folder.without_spent_restart(typed), hardware)
-        if place and not folder.started and "restore-file" not in flags:  # fine-tuning resets all that --reset-* would
-            start = folders[place - 1].checkpoints / "checkpoint_last.pt"
-            flags = without(flags, RESTART_FLAGS) | {"finetune-from-model": [str(start)]}
-        stages.append(Stage(folder, source, settings, *_command(source, flags)))
+        if name in left:
+            if step.reverse in synthetic:
+                flags["synthetic-data"] = [str(synthetic[step.reverse])]
+            flags = command_flags(source, folder, flags, gpu_flags, folder.without_spent_restart(typed), hardware)
+            if trained and not folder.started and "restore-file" not in flags:  # fine-tuning does what --reset-* would
+                start = folders[trained].checkpoints / "checkpoint_last.pt"
+                flags = without(flags, RESTART_FLAGS) | {"finetune-from-model": [str(start)]}
+            stages.append(Stage(name, folder, source, settings, *_command(source, flags)))
+        trained = name
     return stages
+
+
+def _has_begun(step: EarlierStage, folder: Run) -> bool:
+    return folder.folder.is_dir() if step.back_translates else folder.started
 
 
 def own_data(stage: EarlierStage) -> Flags:

@@ -6,17 +6,20 @@ from typing import Any, Optional
 
 from fairseq.dataclass import ChoiceEnum
 from fairseq.tasks.translation import TranslationConfig
+from omegaconf import II
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.masker import Masker, MaskSettings
 from adv_mask_mt.masking.reinforce import CREDITS
 from adv_mask_mt.masking.strategies import STRATEGIES, make_strategy
+from adv_mask_mt.translation.objectives.mass import HalfMasker
 
 Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
 Credit: Any = ChoiceEnum(list(CREDITS))
 Reward: Any = ChoiceEnum(["auto", "mlm", "guessable", "divergence", "translation"])
 ConsistencyLoss: Any = ChoiceEnum(["symmetric", "clean"])
 Corruption: Any = ChoiceEnum(["bert", "blank"])
+MonoObjective: Any = ChoiceEnum(["none", "mlm", "mass", "bert-lm"])
 When: Any = ChoiceEnum(["never", "auto", "always"])
 
 
@@ -48,10 +51,17 @@ class AdversarialMaskConfig(TranslationConfig):
     bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
     # fairseq's parser does not understand `int | None`.
     mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
+    mono_objective: MonoObjective = _flag("none", "pre-train on the data's monolingual text, and do not translate")
+    subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge; real pairs are split anew each epoch")
+    synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")  # noqa: UP045
+    synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
+    seed: int = II("common.seed")
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
 
 
 def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
+    if cfg.mono_objective == "mass":
+        return HalfMasker(MaskSettings())
     if cfg.mask_strategy == "none":
         return None
     if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
@@ -74,7 +84,7 @@ def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
 
 def check(cfg: AdversarialMaskConfig) -> None:
     """Refuse values that are out of range or contradict each other."""
-    for name in ("mask_rate", "decoder_mask_rate", "two_view_share", "sampled_softmax"):
+    for name in ("mask_rate", "decoder_mask_rate", "two_view_share", "sampled_softmax", "subword_dropout"):
         if not 0 <= (rate := getattr(cfg, name)) <= 1:
             raise InputError(f"--{name.replace('_', '-')} must lie between 0 and 1, not {rate}")
     if not cfg.sampled_softmax:
@@ -82,7 +92,7 @@ def check(cfg: AdversarialMaskConfig) -> None:
     if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
         raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
     lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
-    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0)
+    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, synthetic_ratio=0)
     lowest.update(policy_layers=1, policy_heads=1, policy_samples=1)
     for name, least in lowest.items():
         value = getattr(cfg, name)
@@ -90,6 +100,14 @@ def check(cfg: AdversarialMaskConfig) -> None:
             raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {value}")
     if cfg.pretrain_updates and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
         raise InputError("--pretrain-updates trains only MLM, which --mask-strategy none and --mlm-weight 0 turn off")
+    if cfg.mono_objective in ("mlm", "bert-lm") and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
+        raise InputError(
+            f"--mono-objective {cfg.mono_objective} trains MLM, which --mask-strategy none and --mlm-weight 0 turn off"
+        )
+    if cfg.mono_objective != "none" and cfg.pretrain_updates:
+        raise InputError("with --mono-objective every update pre-trains; drop --pretrain-updates")
+    if cfg.synthetic_data and cfg.bidirectional_updates:
+        raise InputError("--synthetic-data holds pairs for one direction; drop --bidirectional-updates")
     if cfg.mask_until_update is not None and cfg.mask_until_update < cfg.pretrain_updates:
         raise InputError(
             f"--mask-until-update {cfg.mask_until_update} would end masking inside the "

@@ -12,14 +12,13 @@ from torch import Tensor, nn
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.learner import Feedback, Learner, Response
 from adv_mask_mt.masking.masker import Sentences
+from adv_mask_mt.system.randomness import SideStream
 from adv_mask_mt.translation.batches import Sample
 from adv_mask_mt.translation.config import build_masker
 from adv_mask_mt.translation.logs import log_figures
 from adv_mask_mt.translation.models.adapter import Adapter, Encoded, adapt
-from adv_mask_mt.translation.objectives import OBJECTIVES
+from adv_mask_mt.translation.objectives import OBJECTIVES, mlm, translation
 from adv_mask_mt.translation.objectives.loss import EncodedBatch
-from adv_mask_mt.translation.objectives.mlm import MlmHead
-from adv_mask_mt.translation.objectives.translation import sentence_losses
 from adv_mask_mt.translation.schedule import PLAIN, Phase, phase_at
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 
@@ -52,9 +51,10 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.ignore_prefix_size = ignore_prefix_size
         self.report_accuracy = report_accuracy
         self.vocabulary = SourceVocabulary(task.source_dictionary, self.cfg.mask_corruption == "blank")
-        self.mlm_head = MlmHead(task.source_width, len(task.source_dictionary))
+        self.mlm_head = mlm.MlmHead(task.source_width, len(task.source_dictionary))
         self.masker = build_masker(self.cfg, task.source_width)
         self.learner = self.masker if isinstance(self.masker, Learner) else None
+        self.mask_stream = SideStream()  # so that one seed gives the same dropout under every strategy
         self.update = 0
         self.dummy_batch = False  # a worker with no batch left runs one all the same, to keep in step with the others
         self.restored = False
@@ -80,9 +80,10 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
 
         # Choose the mask, and corrupt the source.
         if self.masker and phase.masks:
-            sentences, clean_encoded = self.describe(model, sample["net_input"])
-            choice = self.masker.choose(sentences)
-            mask, source = choice.mask, self.vocabulary.corrupt(clean, choice.mask)
+            with self.mask_stream.drawing(clean.device):
+                sentences, clean_encoded = self.describe(model, sample["net_input"])
+                choice = self.masker.choose(sentences)
+                mask, source = choice.mask, self.vocabulary.corrupt(clean, choice.mask)
             log.update(masked=mask.sum(), maskable=sentences.maskable.sum())
 
         # Run the encoder, on both views as one batch.
@@ -91,15 +92,17 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         # Add the losses.
         loss, rewards = self._idle_term(model, phase), {}
         for name, weight in phase.losses.items():
-            part = OBJECTIVES[name].compute(self, EncodedBatch(model, sample, phase, mask, encoded))
+            part = OBJECTIVES[name].compute(self, EncodedBatch(model, sample, phase, mask, source, encoded))
             loss = loss + weight * part.total
             log.update(part.sums)
             rewards.update(part.rewards)
 
         # Reward the policy with the harm that its mask did, and let it try others.
         if self.learner and phase.masks:
-            trial = self._trial(model, sample, clean_encoded) if "translation" in phase.losses else None
-            log.update(self.learner.learn(Feedback(sentences, choice, rewards[phase.reward], trial, self.dummy_batch)))
+            trial = self._trial(model, sample, phase, clean_encoded)
+            feedback = Feedback(sentences, choice, rewards[phase.reward], trial, self.dummy_batch)
+            with self.mask_stream.drawing(clean.device):
+                log.update(self.learner.learn(feedback))
         return loss, log
 
     def describe(self, model: Adapter, net_input: Mapping[str, Tensor]) -> tuple[Sentences, Encoded | None]:
@@ -111,15 +114,19 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             encoded = model.encode([source], net_input)
         return self.vocabulary.describe(source, model.states(encoded)), encoded
 
-    def _trial(self, model: Adapter, sample: Sample, clean_encoded: Encoded | None) -> Any:
-        """Return `Feedback.try_mask` for this batch. It reuses `clean_encoded`."""
+    def _trial(self, model: Adapter, sample: Sample, phase: Phase, clean_encoded: Encoded | None) -> Any:
+        """Return `Feedback.try_mask` for this batch, which measures translation or, in pre-training, MLM."""
 
         def try_mask(mask: Tensor | None) -> Response:
             clean = sample["net_input"]["src_tokens"]
             source, known = (clean, clean_encoded) if mask is None else (self.vocabulary.corrupt(clean, mask), None)
             with model.frozen():
                 encoded = known or model.encode([source], sample["net_input"])
-                return Response(sentence_losses(model, encoded, sample, self.padding_idx), model.states(encoded))
+                if "translation" in phase.losses:
+                    losses = translation.sentence_losses(model, encoded, sample, self.padding_idx)
+                else:
+                    losses = mlm.sentence_losses(self, model, encoded, clean, mask)
+                return Response(losses, model.states(encoded))
 
         return try_mask
 
@@ -130,7 +137,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         two would train differently.
         """
         head = () if "mlm" in phase.losses else self.mlm_head.parameters()
-        idle = (*head, *model.idle_parameters(decodes="translation" in phase.losses))
+        idle = (*head, *model.idle_parameters(decodes=phase.losses.keys() != {"mlm"}))
         zero = self.mlm_head.bias.new_zeros((), dtype=torch.float32)
         return sum((0 * parameter.flatten()[0] for parameter in idle), zero)
 
@@ -138,7 +145,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         return {"strategy": str(self.cfg.mask_strategy), "masker": self.learner.state_dict() if self.learner else {}}
 
     def set_extra_state(self, state: Mapping[str, Any]) -> None:
-        if self.learner and state["strategy"] == self.cfg.mask_strategy:
+        if self.learner and state["masker"] and state["strategy"] == self.cfg.mask_strategy:
             self.learner.load_state_dict(state["masker"])
 
     def load_state_dict(self, state: Mapping[str, Any] | None, strict: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 from adv_mask_mt.compat import stack  # noqa: F401  (importing it applies it)
 from adv_mask_mt.translation import criterion, task  # noqa: F401  (importing them registers them)
-from adv_mask_mt.translation.models import architectures  # noqa: F401
+from adv_mask_mt.translation.models import architectures, bert_fused, evolved, weighted  # noqa: F401
 from adv_mask_mt.translation.optim import half_precision, muon  # noqa: F401
 from adv_mask_mt.translation.safeguards import checkpoints, exits, languages, literals, loop
 

@@ -1,4 +1,4 @@
-"""What each update computes. This is the one place that knows what `--pretrain-updates` does."""
+"""What each update computes. This is the one place that knows what pre-training does."""
 
 import math
 from dataclasses import dataclass
@@ -17,6 +17,11 @@ class Phase:
 PLAIN = Phase({"translation": 1.0})
 
 
+def is_monolingual(cfg: Any) -> bool:
+    """True if all updates pre-train on monolingual text. `cfg` may be any task's."""
+    return getattr(cfg, "mono_objective", "none") != "none"
+
+
 def translation_updates(cfg: Any, updates: int) -> int:
     """How many of the first `updates` come after pre-training. It is negative during it. `cfg` may be any task's."""
     return updates - getattr(cfg, "pretrain_updates", 0)
@@ -29,13 +34,17 @@ def learning_rate_step(cfg: Any, updates: int) -> int:
 
 
 def can_translate(cfg: Any, updates: int) -> bool:
-    """False until the decoder has had an update. Such a model is not validated, chosen or averaged."""
-    return translation_updates(cfg, updates) > 0
+    """False until an update has trained translation. Such a model is not validated, chosen or averaged."""
+    return translation_updates(cfg, updates) > 0 and not is_monolingual(cfg)
 
 
 def phase_at(cfg: Any, update: int) -> Phase:
     """`update` counts the updates already made."""
-    if translation_updates(cfg, update) < 0:
+    if cfg.mono_objective == "mass":
+        return Phase({"mass": 1.0}, masks=True, sampled=cfg.sampled_softmax)
+    if cfg.mono_objective == "bert-lm":
+        return Phase({"mlm": cfg.mlm_weight, "lm": 1.0}, masks=True, sampled=cfg.sampled_softmax)
+    if cfg.mono_objective == "mlm" or translation_updates(cfg, update) < 0:
         return Phase({"mlm": cfg.mlm_weight}, masks=True)
     if cfg.mask_until_update is not None and update >= cfg.mask_until_update:
         return Phase(PLAIN.losses, sampled=cfg.sampled_softmax)
@@ -51,4 +60,4 @@ def phase_at(cfg: Any, update: int) -> Phase:
 def is_reversed(cfg: Any, update: int) -> bool:
     """True if this update translates from the target language into the source language."""
     since = translation_updates(cfg, update)
-    return 0 <= since < cfg.bidirectional_updates and since % 2 == 1
+    return 0 <= since < cfg.bidirectional_updates and since % 2 == 1 and not is_monolingual(cfg)

@@ -2,6 +2,7 @@
 
 import logging
 from argparse import ArgumentParser
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,13 @@ from adv_mask_mt.translation import config, schedule
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.bleu import BleuDetokenizer
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
+from adv_mask_mt.translation.datasets.monolingual import pretraining_text
+from adv_mask_mt.translation.datasets.pairs import with_sampled_subwords, with_synthetic
+from adv_mask_mt.translation.datasets.sampled_subwords import SubwordSampler
 from adv_mask_mt.translation.fast.layers import speed_up_model
 from adv_mask_mt.translation.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.translation.optim.adam import speed_up_optimizer
+from adv_mask_mt.translation.pretraining import freeze_unused
 from adv_mask_mt.translation.vocabulary import never_generated
 
 logger = logging.getLogger(__name__)
@@ -58,20 +63,50 @@ class AdversarialMaskTranslationTask(TranslationTask):
                 raise InputError(f"{folder}: no such folder")
             read_manifest(folder)  # refuses a newer format
         task = super().setup_task(cfg, **kwargs)
-        if cfg.bidirectional_updates and task.source_dictionary.symbols != task.target_dictionary.symbols:
-            raise InputError(f"--bidirectional-updates needs one dictionary for both languages, and {cfg.data} has two")
+        two_dictionaries = task.source_dictionary.symbols != task.target_dictionary.symbols
+        if two_dictionaries and (cfg.bidirectional_updates or cfg.mono_objective in ("mass", "bert-lm")):
+            flag = "--bidirectional-updates" if cfg.bidirectional_updates else f"--mono-objective {cfg.mono_objective}"
+            raise InputError(f"{flag} needs one dictionary for both languages, and {cfg.data} has two")
         return task
+
+    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any) -> None:
+        super().load_dataset(split, epoch, combine, **kwargs)
+        if split != self.cfg.train_subset:
+            return
+        pairs = self.datasets[split]
+        if schedule.is_monolingual(self.cfg):
+            self.datasets[split] = pretraining_text(pairs, self.cfg, self._folder)
+            return
+        if self.cfg.subword_dropout:
+            pairs = with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, min(self.max_positions()))
+        if self.cfg.synthetic_data:
+            pairs = with_synthetic(pairs, self.cfg, epoch)
+        self.datasets[split] = pairs
+
+    def has_sharded_data(self, split: str) -> bool:
+        """True makes fairseq load the training set again, and batch it again, for each epoch."""
+        varies = (self.cfg.subword_dropout or self.cfg.synthetic_data) and not schedule.is_monolingual(self.cfg)
+        return bool(varies) or super().has_sharded_data(split)
+
+    @property
+    def _folder(self) -> Path:
+        return Path(utils.split_paths(self.cfg.data)[0])
+
+    @cached_property
+    def _samplers(self) -> list[SubwordSampler]:
+        return [SubwordSampler(self._folder, each, self.cfg.subword_dropout) for each in (self.src_dict, self.tgt_dict)]
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
         if not from_checkpoint:
             try:
-                adapt(model)
+                adapter = adapt(model)
             except NotMaskable as reason:
                 arch = cfg._name if hasattr(cfg, "_name") else cfg.arch
                 raise InputError(
                     f"--arch {arch} cannot be trained with masks: {reason}. Use one such as --arch transformer."
                 ) from None
+            freeze_unused(adapter, str(self.cfg.mono_objective))
             remove_dead_copies(model)
             accept_callback(model)
             speed_up_model(model)
@@ -127,6 +162,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
 
     def _begin_update(self, update_num: int) -> None:
         """Clear the policy's gradient with the translator's: after a step, an overflow or a lack of memory."""
+        self.criterion.mask_stream.restart()
         if learner := self.criterion.learner:
             learner.zero_grad()
         if update_num == 0 and self.criterion.restored:  # fairseq has reset its own optimiser, as for fine-tuning

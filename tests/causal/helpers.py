@@ -1,11 +1,14 @@
-"""Synthetic sentences that a tiny encoder, built here, learns to tag in seconds."""
+"""Synthetic sentences that a tiny encoder, built here, learns to tag in seconds, and readers of a run's files."""
 
+import json
 import random
 
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from adv_mask_mt.causal.batches import Batch
 from adv_mask_mt.causal.sentences import Sentence
+from adv_mask_mt.causal.tensors import load_tensors
 
 NOUNS = {
     "Cause": ["rain", "fire", "rainstorm", "firestorms", "heavy rain"],
@@ -49,5 +52,24 @@ def sentences(count, seed=0):
     return [sentence(rng.random() < 0.5) for _ in range(count)]
 
 
+def untagged(words):
+    return Sentence(tuple(words), ("O",) * len(words))
+
+
+def batch_of(tagger, rows):
+    return Batch.of(tagger.encode(rows), tagger.device)
+
+
 def conll(rows):
     return "".join("".join(map("{}\t{}\n".format, row.words, row.tags)) + "\n" for row in rows)
+
+
+def log_of(folder):
+    entries = map(json.loads, (folder / "log.jsonl").read_text().splitlines())
+    return [{name: value for name, value in entry.items() if name != "seconds"} for entry in entries]
+
+
+def assert_same_run(first, second):
+    assert log_of(first) == log_of(second)
+    for name in ("model.safetensors", "checkpoint.safetensors"):
+        torch.testing.assert_close(load_tensors(first / name)[0], load_tensors(second / name)[0], atol=0, rtol=0)

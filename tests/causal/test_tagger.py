@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 from adv_mask_mt.causal.adversary import Adversary
-from adv_mask_mt.causal.batches import Batch, epoch_batches
+from adv_mask_mt.causal.batches import epoch_batches
 from adv_mask_mt.causal.encoder import Encoder, windows
 from adv_mask_mt.causal.heads import HEADS
-from adv_mask_mt.causal.sentences import TAGS, Sentence
+from adv_mask_mt.causal.sentences import TAGS
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers
+from tests.causal.helpers import batch_of, untagged
 
 MASKING = list(STRATEGIES)
 
@@ -26,14 +27,6 @@ MASKING = list(STRATEGIES)
 def tagger(encoder):
     torch.manual_seed(0)
     return Tagger(Encoder.load(encoder), "crf").eval()
-
-
-def batch_of(tagger, rows):
-    return Batch.of(tagger.encode(rows), tagger.device)
-
-
-def untagged(words):
-    return Sentence(tuple(words), ("O",) * len(words))
 
 
 def masks_seen(tagger, strategy, rows, **settings):

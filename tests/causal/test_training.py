@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from adv_mask_mt.causal import training
-from adv_mask_mt.causal.folder import load_tensors
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.system.storage import lock_folder
 from tests.causal import helpers
+from tests.causal.helpers import assert_same_run, log_of
 from tests.support.commands import BIN, forked, python
 
 pytestmark = pytest.mark.system
@@ -39,17 +39,6 @@ def train(causal, encoder, tagged_data, tmp_path):
         return causal("train", tagged_data, "--out", tmp_path / name, *default, QUICK_FLAGS, *flags)
 
     return train
-
-
-def log_of(folder):
-    entries = map(json.loads, (folder / "log.jsonl").read_text().splitlines())
-    return [{name: value for name, value in entry.items() if name != "seconds"} for entry in entries]
-
-
-def assert_same_run(first, second):
-    assert log_of(first) == log_of(second)
-    for name in ("model.safetensors", "checkpoint.safetensors"):
-        torch.testing.assert_close(load_tensors(first / name)[0], load_tensors(second / name)[0], atol=0, rtol=0)
 
 
 def test_the_tagger_learns_and_the_best_epoch_is_scored(causal, trained):

@@ -59,7 +59,7 @@ def warnings(monkeypatch):
 def test_each_sentence_is_translated_alone_and_joined_again(translator, warnings, options, sources):
     lines = PARAGRAPHS.read_text(encoding="utf-8").splitlines()
     assert translator.translate(lines, **options) == lines
-    assert len(translator._engine.sources) == sources and not warnings
+    assert len(translator.engine.sources) == sources and not warnings
 
 
 def test_chinese_is_joined_without_spaces(tmp_path):
@@ -68,7 +68,7 @@ def test_chinese_is_joined_without_spaces(tmp_path):
 
 def test_the_kth_translation_of_a_line_joins_the_kth_of_its_sentences(translator):
     [several, blank] = translator.search(["Ein Hund liest Buch. Ein Hund läuft", " "], nbest=4)
-    assert list(map(len, translator._engine.sources)) == [5, 3]
+    assert list(map(len, translator.engine.sources)) == [5, 3]
     assert several == [
         ("Ein Hund liest Buch. Ein Hund läuft", -(6 * 5 + 4 * 3) / 10),
         ("Ein Hund liest Buch Ein Hund", -(6 * 6 + 4 * 4) / 10),
@@ -107,7 +107,7 @@ def test_a_character_that_training_saw_as_bytes_is_not_called_unseen(tmp_path, w
 
 def test_a_line_with_nothing_visible_is_blank(translator):
     assert translator.translate(["\u200b", "\ufeff \u200f", "\xad\x1a"]) == [""] * 3
-    assert not translator._engine.sources
+    assert not translator.engine.sources
 
 
 def test_that_warning_is_short_and_comes_even_if_the_caller_stops_early(translator, warnings):
@@ -151,14 +151,14 @@ def test_the_output_file_is_whole_or_as_it_was(command, translator, tmp_path):
     assert command("--input", "in", "--output", "link").out == ""
     assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
     (tmp_path / "long").write_text("Ein Hund\n" * WINDOW + "Ein Buch\n")
-    search = translator._engine.search
+    search = translator.engine.search
 
     def interrupted(sources, nbest):
         if len(sources) < WINDOW:
             raise KeyboardInterrupt
         return search(sources, nbest)
 
-    translator._engine.search = interrupted
+    translator.engine.search = interrupted
     command("--input", "long", "--output", "out", status=130)
     assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
     assert not list(tmp_path.glob(".*"))

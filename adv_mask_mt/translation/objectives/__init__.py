@@ -3,6 +3,6 @@
 A new one is a module with `compute(criterion, batch) -> Loss` and the `FIGURES` that it logs, and a line here.
 """
 
-from adv_mask_mt.translation.objectives import mlm, translation
+from adv_mask_mt.translation.objectives import lm, mass, mlm, translation
 
-OBJECTIVES = {"mlm": mlm, "translation": translation}
+OBJECTIVES = {"mlm": mlm, "translation": translation, "mass": mass, "lm": lm}

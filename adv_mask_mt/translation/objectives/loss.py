@@ -19,6 +19,7 @@ class EncodedBatch:
     sample: Sample
     phase: Phase
     mask: Tensor | None  # (batch, length), true at the masked source positions
+    source: Tensor  # the masked view
     encoded: Encoded  # of the masked view and, if the phase has two views, then of the clean one
 
 

@@ -1,5 +1,6 @@
 """The masked language model's loss: recovering the masked source tokens from the encoder's output."""
 
+import math
 from typing import Any
 
 import torch
@@ -24,6 +25,14 @@ class MlmHead(nn.Sequential):
         states = self(model.states(encoded)[: len(clean)]).unsqueeze(0)
         at_most = len(clean) * most_masks
         return token_losses(states, model.source_embedding, clean, mask, Objective(), at_most=at_most, bias=self.bias)
+
+
+def sentence_losses(criterion: Any, model: Adapter, encoded: Encoded, clean: Tensor, mask: Tensor | None) -> Tensor:
+    """Each sentence's mean loss for a hidden token. With no mask it is that of a blind guess. Result: (batch,)."""
+    if mask is None:
+        return torch.full((len(clean),), math.log(len(criterion.vocabulary.dictionary)), device=clean.device)
+    losses = criterion.mlm_head.losses(model, encoded, clean, mask, criterion.masker.most_masks(clean.size(1)))
+    return losses.nll.sum(dim=1) / mask.sum(dim=1).clamp_min(1)
 
 
 def compute(criterion: Any, batch: EncodedBatch) -> Loss:

@@ -20,17 +20,18 @@ _VIEW_SHARES = {"symmetric": (0.5, 0.5), "clean": (0.0, 1.0)}  # of the masked v
 
 
 def compute(criterion: Any, batch: EncodedBatch) -> Loss:
-    cfg, phase, inputs = criterion.cfg, batch.phase, batch.sample["net_input"]
-    counted = batch.sample["target"] != criterion.padding_idx
+    cfg, phase, inputs, targets = criterion.cfg, batch.phase, batch.sample["net_input"], batch.sample["target"]
+    counted = targets != criterion.padding_idx
     counted[:, : criterion.ignore_prefix_size] = False
     clean = previous = inputs["prev_output_tokens"]
     if phase.masks and cfg.decoder_mask_rate:
-        previous = blank_decoder_input(clean, cfg.decoder_mask_rate, criterion.task.target_dictionary)
+        with criterion.mask_stream.drawing(clean.device):
+            previous = blank_decoder_input(clean, cfg.decoder_mask_rate, criterion.task.target_dictionary)
     views, shares = (
         ([previous, clean], _VIEW_SHARES[str(cfg.consistency_loss)]) if phase.two_views else ([previous], (1.0,))
     )
     objective = Objective(criterion.label_smoothing, shares, cfg.consistency_weight, phase.sampled)
-    losses = _losses(batch.model, views, batch.encoded, batch.sample, counted, objective)
+    losses = decoder_losses(batch.model, views, batch.encoded, targets, counted, objective, batch.sample["ntokens"])
 
     sums = {"nll_loss": losses.nll.sum()}
     if criterion.training:
@@ -49,12 +50,19 @@ def compute(criterion: Any, batch: EncodedBatch) -> Loss:
 
 def sentence_losses(model: Adapter, encoded: Encoded, sample: Sample, pad: int) -> Tensor:
     """Each sentence's translation loss, with no label smoothing. Result: (batch,)."""
-    views = [sample["net_input"]["prev_output_tokens"]]
-    return _losses(model, views, encoded, sample, sample["target"] != pad, Objective()).nll.sum(dim=1)
+    views, targets = [sample["net_input"]["prev_output_tokens"]], sample["target"]
+    return decoder_losses(model, views, encoded, targets, targets != pad, Objective(), sample["ntokens"]).nll.sum(dim=1)
 
 
-def _losses(
-    model: Adapter, views: Sequence[Tensor], encoded: Encoded, sample: Sample, counted: Tensor, objective: Objective
+def decoder_losses(
+    model: Adapter,
+    views: Sequence[Tensor],
+    encoded: Encoded,
+    targets: Tensor,
+    counted: Tensor,
+    objective: Objective,
+    at_most: int,
 ) -> TokenLosses:
+    """Decode `views` of the decoder's input. `counted` is true at no more than `at_most` of the targets."""
     states, weight, bias = model.decode(views, encoded), model.projection.weight, model.projection.bias
-    return token_losses(states, weight, sample["target"], counted, objective, at_most=sample["ntokens"], bias=bias)
+    return token_losses(states, weight, targets, counted, objective, at_most=at_most, bias=bias)

@@ -21,7 +21,7 @@ from adv_mask_mt.system.signals import spawned_workers, stop_request
 from adv_mask_mt.translation import metrics_file
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from adv_mask_mt.translation.safeguards.trainer import SafeTrainer
-from adv_mask_mt.translation.schedule import can_translate
+from adv_mask_mt.translation.schedule import can_translate, translation_updates
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +108,7 @@ def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, *
             logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
         elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
             raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
-    if (limit := trainer.cfg.optimization.max_update) > 0 and not can_translate(trainer.task.cfg, limit):
+    if (limit := trainer.cfg.optimization.max_update) > 0 and translation_updates(trainer.task.cfg, limit) <= 0:
         logger.warning("training ends within --pretrain-updates, so this model will not translate until fine-tuned")
     extra_state, epoch_iterator = stock(cfg, trainer, **kwargs)
     if trainer.get_num_updates() > 0 and not cfg.reset_meters:

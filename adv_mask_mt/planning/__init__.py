@@ -1,0 +1,1 @@
+"""Choosing a recipe for the data, the machine and the time at hand."""

@@ -1,0 +1,102 @@
+"""Stretching or shrinking a recipe so that it takes a given time."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.planning.census import Amount, Census
+from adv_mask_mt.planning.timing import Pace, Stopwatch
+from adv_mask_mt.recipes import Recipe, present
+from adv_mask_mt.recipes.flags import Flags
+from adv_mask_mt.runs.command import whole_number
+
+_IN_UPDATES = ("max-update", "total-num-update", "pretrain-updates", "bidirectional-updates", "mask-until-update")
+LEAST_TRAINING = 0.25  # the share of the time that goes to updates, even if starting up has used it all
+MOST_BACK_TRANSLATION = 0.15  # the share of the time for each such stage
+MOST_VALIDATION = 0.02  # the share of a stage's time
+SCORING = 8  # the time to translate the validation set at the end, over the time to compute its loss
+SAVE_SECONDS, SAVES = 600, 8  # a stage validates and saves this often, or this many times if that is more
+# The time to translate a token with a beam of 1, over the time to train on one. The GPU's figure is a guess.
+CPU_DECODING, GPU_DECODING = 0.45, 8.0
+
+
+@dataclass(frozen=True)
+class Deadline:
+    began: float  # by `time.monotonic`
+    total: float  # seconds
+
+    def left(self) -> float:
+        return self.began + self.total - time.monotonic()
+
+
+def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline, stretch: bool = True) -> Recipe:
+    """Scale the updates of all stages by one factor, so that the last ends at `deadline`.
+
+    Without `stretch` the recipe is only ever shortened. A `--max-update` that the user typed sets the factor instead.
+    """
+    training = {
+        name: present(recipe.flags | step.changes) for name, step in recipe.steps.items() if not step.back_translates
+    }
+    if not all(whole_number(flags, "max-update") for flags in training.values()):
+        raise InputError(f"--hours scales --max-update, which the recipe {recipe.name} does not set for every stage")
+    paces = {name: stopwatch.pace(recipe, name) for name in training}
+    lengths = {name: whole_number(flags, "max-update") * paces[name].update for name, flags in training.items()}
+    planned = sum(lengths.values())
+    typed = whole_number(stopwatch.own, "max-update") / whole_number(recipe.flags, "max-update")
+    total = typed * planned if typed else deadline.total if stretch else min(deadline.total, planned)
+    recipe = _fit_back_translations(recipe, census, paces, MOST_BACK_TRANSLATION * total, stopwatch.hardware.gpu)
+
+    fixed = sum(recipe.seconds.values()) + SCORING * paces[""].validation
+    for name, pace in paces.items():
+        fixed += pace.start_up + _checks(total * lengths[name] / planned, pace) * pace.validation
+    factor = max(deadline.left() - fixed, LEAST_TRAINING * deadline.total) / planned
+    factor = typed or (factor if stretch else min(1.0, factor))
+
+    stages, seconds, flags = dict(recipe.stages), dict(recipe.seconds), recipe.flags
+    for name, before in training.items():
+        changes, seconds[name] = _scaled(before, factor, paces[name], recipe.decoding.average_last)
+        if name:
+            stages[name] = replace(stages[name], changes=stages[name].changes | changes)
+        else:
+            flags = flags | changes
+    return replace(recipe, flags=flags, stages=stages, seconds=seconds)
+
+
+def _checks(seconds: float, pace: Pace) -> int:
+    """How many times a stage of this length validates and saves."""
+    affordable = MOST_VALIDATION * seconds / max(pace.validation, 0.2)
+    return max(1, int(min(SAVES, affordable)), math.ceil(seconds / SAVE_SECONDS))
+
+
+def _scaled(flags: Flags, factor: float, pace: Pace, average_last: int) -> tuple[Flags, float]:
+    """Return the flags that change in a stage, and the seconds that it will then take."""
+    counts = {name: round(factor * count) for name in _IN_UPDATES if (count := whole_number(flags, name))}
+    updates = counts["max-update"] = max(1, counts["max-update"])
+    if warm_up := whole_number(flags, "warmup-updates"):  # its length is the optimiser's need, and not the run's
+        counts["warmup-updates"] = max(1, min(warm_up, updates // 4))
+    checks = 0
+    if "save-interval-updates" not in flags:  # by updates, since an epoch may take a second or a day
+        checks = _checks(updates * pace.update, pace)
+        counts |= dict.fromkeys(("validate-interval", "save-interval"), 10**6)
+        counts |= {"save-interval-updates": math.ceil(updates / checks), "keep-interval-updates": max(1, average_last)}
+    checks = checks or math.ceil(updates / max(1, whole_number(flags, "save-interval-updates")))
+    seconds = pace.start_up + updates * pace.update + checks * pace.validation
+    return {name: [str(count)] for name, count in counts.items()}, round(seconds, 1)
+
+
+def _fit_back_translations(recipe: Recipe, census: Census, paces: dict[str, Pace], most: float, gpu: bool) -> Recipe:
+    """Limit the lines of each back-translation to what takes `most` seconds, and note its time."""
+    stages, seconds, trained = dict(recipe.stages), {}, ""
+    for name, step in recipe.stages.items():
+        if not step.back_translates:
+            trained = name
+            continue
+        text: Amount = census.monolingual[recipe.steps[trained].reverse]
+        flags, pace = present(step.changes), paces[trained]
+        token = pace.update / pace.tokens * (GPU_DECODING if gpu else CPU_DECODING) * (whole_number(flags, "beam") or 1)
+        line = token * text.tokens / max(1, text.lines)
+        lines = max(1, min(whole_number(flags, "lines") or text.lines, text.lines, int(most / max(line, 1e-9))))
+        stages[name] = replace(step, changes=step.changes | {"lines": [str(lines)]})
+        seconds[name] = round(pace.start_up + lines * line, 1)
+    return replace(recipe, stages=stages, seconds=seconds)

@@ -1,0 +1,83 @@
+"""Starting from a trained model: its weights, the flags of its shape, and a recipe that changes it gently."""
+
+import math
+from argparse import ArgumentParser
+from dataclasses import replace
+from pathlib import Path
+
+import adv_mask_mt
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.location import Location, locate
+from adv_mask_mt.planning.census import Census
+from adv_mask_mt.recipes import AUTO, Recipe, load_recipe
+from adv_mask_mt.recipes.flags import Flags, without
+from adv_mask_mt.runs import checks
+from adv_mask_mt.runs.command import dictionaries, whole_number
+
+MOST_PASSES = 20
+LEAST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 5, 500  # updates; between these, once in a pass
+
+
+def gentle_recipe(census: Census) -> Recipe:
+    """The shipped `fine-tune`, with its length and its validations counted in passes over the pairs."""
+    recipe = load_recipe("fine-tune")
+    one_pass = math.ceil(census.pairs.tokens / whole_number(recipe.flags, "max-tokens"))
+    between = min(max(one_pass, LEAST_BETWEEN_CHECKS), MOST_BETWEEN_CHECKS)
+    counts = {"max-update": MOST_PASSES * max(one_pass, between), "save-interval-updates": between}
+    counts |= {"validate-interval": 10**6, "save-interval": 10**6, "keep-interval-updates": 1}
+    return replace(recipe, name=AUTO, flags=recipe.flags | {name: [str(count)] for name, count in counts.items()})
+
+
+def starting_from(model: Path, recipe: Recipe, data: Path) -> Recipe:
+    """`recipe` with the shape of `model`, a run, a checkpoint or an export, and with its weights to begin with."""
+    adv_mask_mt.register()
+    from fairseq import checkpoint_utils
+
+    location = locate(model)
+    location.require_fairseq_weights("fine-tuning")
+    if dictionaries(location.vocabulary) != dictionaries(data):
+        raise InputError(
+            f"{data} has other subwords than {model}, whose weights are tied to its own. "
+            f"Prepare the data again with --tokenizer-from {location.vocabulary}"
+        )
+    weights = _checkpoint(location).resolve()
+    saved = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"].model
+    if not getattr(saved, "arch", None):
+        raise InputError(f"{weights} does not name its architecture")
+    own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}
+    flags = without(recipe.flags, (*own_shape,)) | _shape(saved, data)
+    return replace(recipe, flags=flags | {"finetune-from-model": [str(weights)]})
+
+
+def _checkpoint(location: Location) -> Path:
+    """The checkpoint that translates or, where several are averaged, the newest of them."""
+    from adv_mask_mt.translation.safeguards.checkpoints import newest_first
+
+    if location.checkpoints.is_file():
+        return location.checkpoints
+    best, newest = [*location.checkpoints.glob("checkpoint_best.pt")], newest_first(location.checkpoints)
+    return (newest + best if location.decoding.average_last else best + newest)[0]
+
+
+def _shape_flags(arch: str) -> dict[str, str]:
+    """The flags of an architecture, with the attribute that each sets. Rates of dropout belong to a recipe."""
+    adv_mask_mt.register()
+    from fairseq.models import ARCH_MODEL_REGISTRY
+
+    parser = ArgumentParser(add_help=False)
+    if arch in ARCH_MODEL_REGISTRY:
+        ARCH_MODEL_REGISTRY[arch].add_args(parser)
+    names = {action.option_strings[0].lstrip("-"): action.dest for action in parser._actions}
+    return {flag: name for flag, name in names.items() if not flag.endswith(("dropout", "embed-path", "-cache"))}
+
+
+def _shape(saved: object, data: Path) -> Flags:
+    """The flags in which a saved model differs from the defaults of its architecture."""
+    arch = vars(saved)["arch"]
+    defaults = checks.parse([str(data), "--arch", arch, "--max-tokens", "1"])
+    flags = {"arch": [arch]}
+    for flag, name in _shape_flags(arch).items():
+        value = getattr(saved, name, None)
+        if value is not None and value is not False and hasattr(defaults, name) and value != getattr(defaults, name):
+            flags[flag] = [] if value is True else [str(value)]
+    return flags

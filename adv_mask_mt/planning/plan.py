@@ -1,0 +1,102 @@
+"""From `--hours`, `--from` and a recipe or none, to the recipe that a new run records and follows."""
+
+import logging
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.planning import auto
+from adv_mask_mt.planning.budget import Deadline, fit
+from adv_mask_mt.planning.census import Census, take_census
+from adv_mask_mt.planning.fine_tuning import gentle_recipe, starting_from
+from adv_mask_mt.planning.timing import Stopwatch
+from adv_mask_mt.recipes import Recipe, present
+from adv_mask_mt.recipes.flags import Flags, shown
+from adv_mask_mt.runs.command import worker_rank
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.launch import hardware_for
+from adv_mask_mt.runs.progress import duration
+from adv_mask_mt.runs.stages import BackTranslation, plan
+
+logger = logging.getLogger(__name__)
+
+MOST_HOURS = 10_000
+TIMING_SHARE, LEAST_TIMING, MOST_TIMING = 0.015, 3.0, 40.0  # of the run; seconds; seconds
+
+
+def plan_run(
+    data: Path, recipe: Recipe | None, own: Flags, hours: float | None, start: Path | None, began: float
+) -> Recipe:
+    """`recipe` is None for `auto`. `start` is a model to fine-tune. `began` is when the clock started.
+
+    Under a launcher every worker must call this, and only the first one's result is good.
+    """
+    if hours is not None and not 0 < hours <= MOST_HOURS:
+        raise InputError(f"--hours must be above 0 and at most {MOST_HOURS:,}, not {hours:g}")
+    if hours and "max-update" in own:
+        raise InputError("--hours and --max-update both set the length of the run. Give one of them.")
+    if recipe and not hours:
+        return starting_from(start, recipe, data) if start else recipe
+    import torch
+
+    flags = recipe.flags if recipe else {}
+    census, hardware = take_census(data, flags | own), hardware_for(flags, own)
+    designed = not (recipe or start)
+    stretch = bool(hours and (recipe or designed))  # `fine-tune` stops early, so it is only ever shortened
+    recipe = recipe or (
+        gentle_recipe(census) if start else auto.design(census, hardware, torch.get_num_threads(), hours)
+    )
+    if start:
+        recipe = starting_from(start, recipe, data)
+    for stage in plan(data, recipe, Run(Path("/dev/null")), own, hardware) if recipe.stages else ():
+        if isinstance(stage, BackTranslation):  # the others say what they lack as they are timed
+            stage.rehearse()
+
+    deadline = Deadline(began, 3600 * (hours or auto.LONGEST_HOURS))
+    seconds = min(max(TIMING_SHARE * 3600 * (hours or 0), LEAST_TIMING), MOST_TIMING)
+    if not worker_rank(own):
+        logger.info("Timing a few updates on this machine")
+    recipe = replace(fit(recipe, census, Stopwatch(data, own, hardware, seconds), deadline, stretch), hours=hours)
+    if designed:
+        recipe = auto.with_weight_decay(recipe)
+    if not worker_rank(own):
+        logger.info(describe(recipe, census, own, deadline))
+    return recipe
+
+
+def describe(recipe: Recipe, census: Census, own: Flags, deadline: Deadline) -> str:
+    rows = []
+    for name, step in recipe.steps.items():
+        flags = present(step.changes if step.back_translates else recipe.flags | own | step.changes)
+        languages = " to ".join(census.languages[:: -1 if step.reverse else 1])
+        if step.back_translates:
+            work = f"back-translate {int(flags['lines'][0]):,} lines"
+        elif "mono-objective" in flags:
+            work = f"pre-train with {shown(flags['mono-objective'])}"
+        else:
+            work = "train both directions" if "bidirectional-updates" in flags else f"train {languages}"
+        updates = f"{int(flags['max-update'][0]):,} updates" if "max-update" in flags else ""
+        rows.append([" ", name or "final", work, updates, duration(recipe.seconds[name])])
+    flags = recipe.flags | own
+    settings = ", ".join(f"{name} {shown(flags[name])}" for name in _DESCRIBED if name in flags)
+    texts = [f"{census.pairs.lines:,} pairs"]
+    texts += [
+        f"{each.lines:,} lines in {name}"
+        for name, each in zip(census.languages, census.monolingual, strict=True)
+        if each.lines
+    ]
+    expected = deadline.total - deadline.left() + math.fsum(recipe.seconds.values())
+    lines = [f"Plan for {', '.join(texts)}:", tabulate(rows, tablefmt="plain"), f"Settings: {settings}"]
+    lines.append(f"It will take {'at most' if 'patience' in flags else 'about'} {duration(expected)}.")
+    if recipe.hours and expected > 1.15 * deadline.total:
+        lines.append(f"warning: that is more than --hours {recipe.hours:g}, because starting up takes so much of it")
+    return "\n".join(lines)
+
+
+_DESCRIBED = (
+    *("encoder-layers", "decoder-layers", "encoder-embed-dim", "lr", "dropout", "subword-dropout", "mask-strategy"),
+    *("consistency-weight", "synthetic-ratio", "patience"),
+)

@@ -1,0 +1,85 @@
+"""Timing a recipe's updates on this machine, with a few seconds of the real `fairseq-train`."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import Recipe, present
+from adv_mask_mt.recipes.flags import Flags, without
+from adv_mask_mt.runs.command import Hardware, worker_rank
+from adv_mask_mt.runs.folder import RESTART_FLAGS, STOP_FLAGS, Run
+from adv_mask_mt.runs.history import read_entries
+from adv_mask_mt.runs.launch import run_stage
+from adv_mask_mt.runs.stages import Stage, plan
+
+# These change neither what an update costs nor whether it can be made.
+_NO_COST = (
+    *(*STOP_FLAGS, *RESTART_FLAGS, "finetune-from-model", "total-num-update", "warmup-updates", "lr", "weight-decay"),
+    *("bidirectional-updates", "pretrain-updates", "mask-until-update", "synthetic-ratio"),
+    *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-", "log-interval"),
+)
+_NEVER = str(10**9)
+
+
+class Interrupted(Exception):
+    """The timing run was stopped, or failed and has said why."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Pace:
+    start_up: float  # seconds, with closing down
+    update: float  # seconds
+    validation: float  # seconds
+    tokens: float  # of the target, in an update
+
+
+class Stopwatch:
+    """Times each distinct stage once. Under a launcher, every worker must make the same calls."""
+
+    def __init__(self, data: Path, own: Flags, hardware: Hardware, seconds: float) -> None:
+        self.data, self.own, self.hardware, self.seconds = data, own, hardware, seconds
+        self._known: dict[str, Pace] = {}
+        self._keys: Iterator[int] = count()
+
+    def pace(self, recipe: Recipe, name: str) -> Pace:
+        """A worker other than the first gets no figures, and a pace of ones."""
+        step = recipe.steps[name]
+        flags = without(present(recipe.flags | step.changes), _NO_COST)
+        own = without(self.own, (*step.changes, *_NO_COST))
+        if (key := repr((step.data, sorted((flags | own).items())))) not in self._known:
+            self._known[key] = self._measure(step.data or self.data, replace(recipe, flags=flags, stages={}), own)
+        return self._known[key]
+
+    def _measure(self, data: Path, recipe: Recipe, own: Flags) -> Pace:
+        settings = {"lr": "1e-4", "max-update": _NEVER, "validate-interval": _NEVER, "log-interval": "1"}
+        flags = recipe.flags | {name: [value] for name, value in settings.items()} | {"no-save": []}
+        rank, hours = worker_rank(own), self.seconds / 3600
+        with TemporaryDirectory() as folder:
+            run = Run(Path(folder))
+            (stage,) = plan(
+                data, replace(recipe, flags=flags | {"stop-time-hours": [f"{hours:f}"]}), run, own, self.hardware
+            )
+            assert isinstance(stage, Stage)
+            began = time.monotonic()
+            if status := run_stage(stage, self.hardware, rank, f"timing{next(self._keys)}", lambda line: None):
+                raise Interrupted(status)
+            whole, entries = time.monotonic() - began, read_entries(run.metrics, run.log)
+        if rank:
+            return Pace(1, 1, 1, 1)
+        start, *updates = (entry for entry in entries if entry["kind"] in ("start", "train_inner"))
+        if not updates:
+            raise InputError("no update could be made with these flags")
+        # The first updates are slow, while memory is claimed and kernels are chosen.
+        settled = updates[len(updates) // 4 :] if updates[1:] else [start, *updates]
+        update = max(1e-3, settled[-1]["time"] - settled[0]["time"]) / (len(settled) - 1)
+        validation = max((entry["time"] for entry in entries if entry["kind"] == "valid"), default=updates[-1]["time"])
+        validation -= updates[-1]["time"]
+        tokens = sum(entry["wpb"] for entry in updates) / len(updates)
+        return Pace(max(0.0, whole - update * len(updates) - validation), update, validation, tokens)

@@ -1,0 +1,68 @@
+"""The pairs of one epoch: the real ones, with their subwords drawn afresh, and the next share of the synthetic ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from fairseq.data import BaseWrapperDataset, ConcatDataset, LanguagePairDataset, PrependTokenDataset, data_utils
+from numpy.typing import NDArray
+from torch import Tensor
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.datasets.sampled_subwords import SubwordSampler
+
+
+class _Rows(BaseWrapperDataset):
+    def __init__(self, dataset: Any, rows: NDArray[np.int64]) -> None:
+        super().__init__(dataset)
+        self.rows = rows
+
+    def __getitem__(self, index: int) -> Tensor:
+        return self.dataset[int(self.rows[index])]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def sizes(self) -> NDArray[np.int32]:
+        return self.dataset.sizes[self.rows]
+
+
+def rows_in_turn(total: int, count: int, seed: int, epoch: int) -> NDArray[np.int64]:
+    """The `count` rows of an epoch, from 1. Epochs walk through one random order, so all rows are used equally."""
+    return np.random.default_rng(seed).permutation(total)[np.arange((epoch - 1) * count, epoch * count) % total]
+
+
+def with_sampled_subwords(
+    pairs: LanguagePairDataset, samplers: Sequence[SubwordSampler], seed: int, epoch: int, longest: int
+) -> LanguagePairDataset:
+    source, target = (
+        sampler.sample(text, (seed, epoch, side), longest)
+        for side, (sampler, text) in enumerate(zip(samplers, (pairs.src, pairs.tgt), strict=True))
+    )
+    return _like(pairs, source, target)
+
+
+def with_synthetic(pairs: LanguagePairDataset, cfg: Any, epoch: int) -> LanguagePairDataset:
+    """Add `--synthetic-ratio` synthetic pairs for each real one.
+
+    A synthetic source is tagged with `</s>`, with which no real source begins. That symbol is never masked, and it
+    leaves the dictionary as it is.
+    """
+    folder, languages = Path(cfg.synthetic_data), (cfg.source_lang, cfg.target_lang)
+    prefixes = [folder / f"train.{'-'.join(languages)}.{language}" for language in languages]
+    source, target = (data_utils.load_indexed_dataset(str(prefix)) for prefix in prefixes)
+    if not (source and target):
+        raise InputError(f"--synthetic-data {folder} holds no pairs from {' to '.join(languages)}")
+    for language, dictionary in zip(languages, (pairs.src_dict, pairs.tgt_dict), strict=True):
+        if dictionary.load(str(folder / f"dict.{language}.txt")).symbols != dictionary.symbols:
+            raise InputError(f"--synthetic-data {folder} has another {language} dictionary than {cfg.data}")
+    rows = rows_in_turn(len(source), round(cfg.synthetic_ratio * len(pairs)), cfg.seed, epoch)
+    tagged = PrependTokenDataset(_Rows(source, rows), pairs.src_dict.eos())
+    return _like(pairs, ConcatDataset([pairs.src, tagged]), ConcatDataset([pairs.tgt, _Rows(target, rows)]))
+
+
+def _like(pairs: LanguagePairDataset, source: Any, target: Any) -> LanguagePairDataset:
+    padding = {name: getattr(pairs, name) for name in ("left_pad_source", "left_pad_target", "pad_to_multiple")}
+    return LanguagePairDataset(source, source.sizes, pairs.src_dict, target, target.sizes, pairs.tgt_dict, **padding)

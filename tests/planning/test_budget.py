@@ -1,0 +1,110 @@
+"""Fitting a recipe to the clock, with a stopwatch that reports a known pace."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.planning import auto
+from adv_mask_mt.planning.budget import Deadline, fit
+from adv_mask_mt.planning.census import Amount, Census, take_census
+from adv_mask_mt.planning.timing import Pace
+from adv_mask_mt.recipes import Recipe, load_recipe, present
+from adv_mask_mt.recipes.flags import value_of
+from adv_mask_mt.runs.command import Hardware
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.stages import Stage, plan
+
+CPU, GPU = Hardware(False, 1), Hardware(True, 1)
+PACE = Pace(start_up=10, update=0.1, validation=2, tokens=1000)
+
+
+def census(pairs, monolingual=0, tokenizer=True):
+    vocabulary = 2000 if pairs < 20_000 else 16_000
+    mono = Amount(0, 0), Amount(monolingual, 20 * monolingual)
+    return Census(("de", "en"), Amount(pairs, 20 * pairs), mono, vocabulary, True, tokenizer)
+
+
+def fitted(recipe, text, seconds, spent=0, own=None, **options):
+    stopwatch = SimpleNamespace(pace=lambda *_: PACE, own=own or {}, hardware=CPU)
+    return fit(recipe, text, stopwatch, Deadline(time.monotonic() - spent, seconds), **options)
+
+
+def values(recipe, stage=""):
+    return {name: value_of(words) for name, words in present(recipe.flags | recipe.steps[stage].changes).items()}
+
+
+def test_the_census_counts_lines_and_subwords(mono_data):
+    forwards, backwards = (
+        take_census(mono_data, flags) for flags in ({}, {"source-lang": ["en"], "target-lang": ["de"]})
+    )
+    sizes = {path.stem: path.stat().st_size // 2 for path in mono_data.glob("*.bin")}
+    assert forwards.pairs == backwards.pairs == (60, (sizes["train.de-en.de"] + sizes["train.de-en.en"]) // 2)
+    assert forwards.monolingual == backwards.monolingual[::-1]
+    assert [each.tokens for each in forwards.monolingual] == [sizes["mono.de"], sizes["mono.en"]]
+
+
+@pytest.mark.parametrize("name", ["fast", "paper-pretrain", "mass", "back-translation"])
+@pytest.mark.parametrize("seconds", [600, 86_400])
+def test_the_stages_fill_the_time_that_is_left_and_keep_their_proportions(name, seconds):
+    before = load_recipe(name)
+    after = fitted(before, census(5000, 10**6), seconds, spent=60)
+    assert sum(after.seconds.values()) == pytest.approx(seconds - 60, rel=0.04)
+    factor = values(after)["max-update"] / values(before)["max-update"]
+    for stage, step in before.steps.items():
+        if not step.back_translates:
+            old, new = values(before, stage), values(after, stage)
+            for flag in {"max-update", "pretrain-updates", "bidirectional-updates"} & old.keys():
+                assert new[flag] == pytest.approx(factor * old[flag], abs=2)
+            assert new["save-interval-updates"] * PACE.update <= 601  # a crash costs ten minutes at most
+
+
+def test_back_translation_takes_all_the_text_or_its_share_of_the_time():
+    little, much = (fitted(load_recipe("back-translation"), census(5000, lines), 3600) for lines in (900, 10**8))
+    assert values(little, "synthetic")["lines"] == 900
+    assert much.seconds["synthetic"] == pytest.approx(0.15 * 3600 + PACE.start_up, abs=1)
+
+
+def test_lengths_that_the_clock_does_not_set():
+    fast, text = load_recipe("fast"), census(5000)
+    assert values(fitted(fast, text, 3600, stretch=False))["max-update"] == 2000
+    assert values(fitted(fast, text, 3600, own={"max-update": ["40"]}))["max-update"] == 40
+    assert values(fitted(fast, text, 40, spent=50))["max-update"] == 100
+    with pytest.raises(InputError, match="does not set for every stage"):
+        fitted(Recipe("endless"), text, 3600)
+
+
+@pytest.mark.parametrize("hardware", [CPU, GPU])
+def test_auto_grows_with_the_data_and_the_time_and_regularises_what_it_repeats(hardware):
+    def design(pairs, hours):
+        return values(auto.design(census(pairs), hardware, 4, hours))
+
+    by_data = [design(pairs, 24) for pairs in (500, 10_000, 200_000, 5_000_000)]
+    by_time = [design(200_000, hours) for hours in (0.001, 0.1, 2, 24)]
+    for plans in (by_data, by_time):
+        widths = [each["encoder-embed-dim"] for each in plans]
+        assert widths == sorted(widths) and widths[0] == 128 < widths[-1]
+    dropouts = [each["dropout"] for each in by_data]
+    assert dropouts == sorted(dropouts, reverse=True) and by_time[0]["mask-strategy"] == "none"
+    assert "subword-dropout" in by_data[0]
+    assert "subword-dropout" not in values(auto.design(census(500, tokenizer=False), hardware, 4, 24))
+
+
+def test_auto_back_translates_only_with_enough_text_and_time():
+    def stages(monolingual, hours):
+        return list(auto.design(census(5000, monolingual), CPU, 2, hours).stages)
+
+    assert stages(100_000, 1) == stages(100_000, None) == ["reverse", "synthetic"]
+    assert stages(100, 1) == stages(100_000, 0.01) == []
+
+
+def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):
+    widths = set()
+    for pairs in (500, 10_000, 100_000, 500_000, 5_000_000):
+        recipe = auto.with_weight_decay(fitted(auto.design(census(pairs, pairs), GPU, 1, 8), census(pairs, pairs), 999))
+        for stage in plan(mono_data, recipe, Run(tmp_path), {}, GPU):
+            if isinstance(stage, Stage):
+                assert stage.args.fp16 and stage.args.decoder_embed_dim % stage.args.decoder_attention_heads == 0
+                widths.add((stage.args.decoder_embed_dim, stage.args.decoder_ffn_embed_dim))
+    assert widths >= {(size.width, size.inner_width) for size in auto.SIZES[1:]}

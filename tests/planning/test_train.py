@@ -1,0 +1,77 @@
+"""`train` with no recipe, and `train --from`."""
+
+import re
+import shutil
+
+import pytest
+import torch
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.planning.fine_tuning import starting_from
+from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import read_command
+from tests.support import commands
+from tests.support.commands import Training
+
+pytestmark = pytest.mark.system
+
+SHAPE = "--encoder-embed-dim 48 --encoder-ffn-embed-dim 40 --encoder-layers 1 --decoder-layers 2 --activation-fn gelu"
+
+
+def train(*parts):
+    return commands.forked("adv-mask-mt", "train", *parts)
+
+
+@pytest.fixture(scope="module")
+def first(mono_data, tmp_path_factory):
+    """A run of `auto` that back-translates, and what it printed."""
+    folder = tmp_path_factory.mktemp("auto")
+    return Run(folder), train(mono_data, "--out", folder, SHAPE, "--max-update 45").ok().output
+
+
+def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first):
+    run, output = first
+    planned = {name: int(count) for name, count in re.findall(r"(?m)^ *(\w+) .* (\d+) updates +\d+ s$", output)}
+    assert planned == {"reverse": run.stage("reverse").history().updates, "final": 45} and run.history().updates == 45
+    assert re.search(r"It will take about \d+ s", output) and "Stage 2 of 3: synthetic" in output
+    assert float(re.search(r"Validation BLEU [\d.]+, chrF ([\d.]+), on all 12 validation pairs", output)[1]) > 10
+
+
+def test_a_planned_run_is_never_planned_again(first, mono_data):
+    run, _ = first
+    plan = read_command(run).recipe
+    output = train(mono_data, "--recipe auto --out", run.folder).ok().output
+    assert "already finished" in output and "Timing" not in output and read_command(run).recipe == plan
+    train(mono_data, "--hours 3 --out", run.folder).refused("was planned with the recipe auto and no --hours", "--from")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [("--hours 0", "above 0"), ("--hours nan", "above 0"), ("--hours 1 --max-update 5", "Give one")]
+)
+def test_bad_lengths_are_refused(flags, cause, mono_data, tmp_path):
+    train(mono_data, flags, "--out", tmp_path / "run").refused(cause)
+    assert not (tmp_path / "run").exists()
+
+
+def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(first, mono_data, tmp_path):
+    run, export, new = first[0], tmp_path / "export", Run(tmp_path / "new")
+    commands.forked("adv-mask-mt", "export", run.folder, "--out", export).ok()
+    assert "at most" in train(mono_data, "--from", export, "--out", new.folder, "--max-update 6").ok().output
+    before, after = (Training(mono_data, each.folder).checkpoint() for each in (run, new))
+    assert after["cfg"]["model"].activation_fn == "gelu" and before["model"].keys() == after["model"].keys()
+    moved = [
+        (after["model"][name] - weight).abs().max() for name, weight in before["model"].items() if "_float" not in name
+    ]
+    assert 0 < torch.stack(moved).max() < 0.01
+
+    shutil.rmtree(export)
+    assert "already finished" in train(new.folder).ok().output
+    train(mono_data, "--from", run.folder, "--out", new.folder).refused("did not start from")
+
+
+def test_a_model_overrides_the_shape_of_any_recipe_and_needs_its_own_subwords(first, mono_data, toy_data):
+    flags = starting_from(first[0].folder, load_recipe("convs2s"), mono_data).flags
+    assert (flags["arch"], flags["encoder-layers"], flags["decoder-embed-dim"]) == (["transformer"], ["1"], ["48"])
+    with pytest.raises(InputError, match="Prepare the data again with --tokenizer-from"):
+        starting_from(first[0].folder, load_recipe("recommended"), toy_data)

@@ -1,0 +1,85 @@
+"""Synthetic pairs, sampled subwords and monolingual text, as the task loads them."""
+
+import signal
+from collections import Counter
+
+import pytest
+import torch
+from fairseq import tasks
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.runs import checks
+from adv_mask_mt.translation.vocabulary import SourceVocabulary
+from tests.support import toy
+from tests.support.commands import Training, words
+
+
+def task_for(data, *flags):
+    return tasks.setup_task(
+        checks.parse(words(data, "--task adversarial_mask_translation --arch transformer --max-tokens 99", *flags))
+    )
+
+
+def text(task, split="train", epoch=1):
+    task.load_dataset(split, epoch=epoch)
+    return [(tuple(each["source"].tolist()), tuple(each["target"].tolist())) for each in task.dataset(split)]
+
+
+def test_synthetic_pairs_are_tagged_and_take_turns(tmp_path):
+    real = toy.write_data_bin(tmp_path / "real", toy.pairs(10, 1), toy.pairs(4, 2))
+    synthetic = toy.write_data_bin(tmp_path / "synthetic", toy.pairs(45, 3), toy.pairs(4, 2))
+    task = task_for(real, "--synthetic-ratio 1.5 --synthetic-data", synthetic)
+    tag, used = task.src_dict.eos(), Counter()
+    for epoch in range(1, 7):
+        pairs = text(task, epoch=epoch)
+        assert pairs[:10] == text(task_for(real)) and len(pairs) == 25
+        assert [len(source) for source, _ in pairs] == task.dataset("train").src_sizes.tolist()
+        used.update(pairs[10:])
+    assert used == {((tag, *source), target): 2 for source, target in text(task_for(synthetic))}
+    assert not any(source[0] == tag for source, _ in pairs[:10] + text(task, "valid"))
+    assert not SourceVocabulary(task.src_dict).describe(torch.tensor([pairs[-1][0]]), None).maskable[0, 0]
+
+
+def test_synthetic_pairs_of_another_direction_or_dictionary_are_refused(toy_data, tmp_path):
+    with pytest.raises(InputError, match="holds no pairs from tgt to src"):
+        text(task_for(toy_data, "-s tgt -t src --synthetic-data", toy_data))
+    other = toy.write_data_bin(tmp_path / "other", toy.pairs(5, 3), toy.pairs(4, 2))
+    toy.dictionary("t", "s").save(str(other / "dict.src.txt"))
+    with pytest.raises(InputError, match="another src dictionary"):
+        text(task_for(toy_data, "--synthetic-data", other))
+
+
+def test_subwords_are_sampled_by_epoch_and_seed_and_never_for_validation(mono_data):
+    plain, sampled, other = (
+        task_for(mono_data, flags) for flags in ("", "--subword-dropout .2", "--subword-dropout .2 --seed 9")
+    )
+    assert text(plain) != text(sampled) == text(sampled) != text(sampled, epoch=2) != text(other, epoch=2)
+    assert text(sampled, "valid") == text(plain, "valid")
+
+
+def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
+    pairs, lines = text(task_for(mono_data)), text(task_for(mono_data, "--mono-objective mlm"))
+    assert all(source == target for source, target in lines) and len(lines) > 2 * len(pairs) + 300
+    assert {side for pair in pairs for side in pair} < {source for source, _ in lines}
+    with pytest.raises(InputError, match="has none. Prepare it with --mono-source or --mono-target"):
+        text(task_for(toy_data, "--mono-objective mass"))
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("flags", "workers"),
+    [
+        ("--subword-dropout 0.2 --synthetic-ratio 0.3 --synthetic-data {}", 1),
+        ("--mono-objective mass", 2),
+        ("--mono-objective bert-lm", 2),
+    ],
+)
+def test_resuming_is_exact(flags, workers, mono_data, tmp_path):
+    """With sampled subwords an epoch has about four updates, so the stops fall in and between epochs."""
+    flags = f"{flags.format(mono_data)} --max-tokens 700 --max-update 9 --dropout 0.1"
+    whole, parted = (Training(mono_data, tmp_path / name) for name in ("whole", "parted"))
+    ends = [int(line["train_num_updates"]) for line in whole.run(flags, workers=workers).ok().logged("train")]
+    for update in (ends[0], ends[0] + 1) if workers == 1 else (3,):
+        assert parted.run(flags, workers=workers, signal=[update, 0, signal.SIGINT]).status == 130
+    parted.run(flags, workers=workers).ok()
+    assert parted.trail() == whole.trail() == whole.trail(workers - 1) and len(whole.trail()) == 9

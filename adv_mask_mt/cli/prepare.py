@@ -12,11 +12,12 @@ from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.leaks import leak_warning
 from adv_mask_mt.corpus.named import NAMED_CORPORA
 from adv_mask_mt.corpus.prepare import Vocabulary, prepare, prepare_named
-from adv_mask_mt.corpus.report import format_report
+from adv_mask_mt.corpus.report import SIDES, format_report
 from adv_mask_mt.corpus.sources import Sources
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.headings import Column, Wanted
+from adv_mask_mt.text.monolingual_text import find_monolingual
 from adv_mask_mt.text.parallel_text import Text, find_text, join_texts
 from adv_mask_mt.text.subwords import SCHEMES, SubwordNmt
 
@@ -52,6 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     own.add_argument("--encoding", metavar="NAME", help="encoding of the files that are not UTF-8")
 
+    mono = parser.add_argument_group(
+        "monolingual text",
+        "FILE has a sentence a line, or is a zip or tar archive of such files, or a table with a column for the "
+        "language. It may be compressed. Both flags may be repeated.",
+    )
+    for side in SIDES:
+        mono.add_argument(
+            f"--mono-{side}", action="extend", nargs="+", type=Path, metavar="FILE", help=f"text in the {side} language"
+        )
+
     named = parser.add_argument_group("a public corpus")
     named.add_argument(
         "--from", action=Once, metavar="WHERE", help="a folder, an archive or a mirror's address (default: download)"
@@ -66,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--vocab-size",
         type=_positive,
         metavar="N",
-        help=f"pieces, or merges for subword-nmt (default: {NewVocabulary.size}, or the public corpus's standard)",
+        help="pieces, or merges for subword-nmt (default: by the size of the pairs, or the public corpus's standard)",
     )
     subwords.add_argument(
         "--tokenizer-from",
@@ -85,14 +96,17 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _named(args: argparse.Namespace) -> dict[str, Any]:
-    own_flags = ["train", "valid", "valid_size", "test", "test_size", "columns", "encoding"]
+    own_flags = ["train", "valid", "valid_size", "test", "test_size"]
+    if not (args.mono_source or args.mono_target):
+        own_flags += ["columns", "encoding"]
     _refuse(args, own_flags, f"with the corpus {args.corpus}")
     named = NAMED_CORPORA[args.corpus]
     source = args.source_lang or next(lang for lang in named.langs if lang != args.target_lang)
     langs = source, args.target_lang or next(lang for lang in named.langs if lang != source)
     vocabulary = _vocabulary(args, langs, NewVocabulary(SubwordNmt.name, named.merges))
     sources = Sources(getattr(args, "from"), dict(args.checksum or []))
-    return prepare_named(args.corpus, langs, sources, args.out, vocabulary, args.drop_leaked)
+    mono = _monolingual(args, langs)
+    return prepare_named(args.corpus, langs, sources, args.out, vocabulary, drop_leaked=args.drop_leaked, mono=mono)
 
 
 def _own(args: argparse.Namespace) -> dict[str, Any]:
@@ -117,8 +131,16 @@ def _own(args: argparse.Namespace) -> dict[str, Any]:
         valid_size=args.valid_size,
         test_size=args.test_size,
         drop_leaked=args.drop_leaked,
+        mono=_monolingual(args, langs),
     )
     return prepare(corpus, args.out, _vocabulary(args, langs, NewVocabulary()))
+
+
+def _monolingual(args: argparse.Namespace, langs: tuple[str, str]) -> tuple[Text | None, Text | None]:
+    def text(paths: list[Path] | None, side: int) -> Text | None:
+        return find_monolingual(paths, Wanted(langs, args.columns), side, args.encoding) if paths else None
+
+    return text(args.mono_source, 0), text(args.mono_target, 1)
 
 
 def _vocabulary(args: argparse.Namespace, langs: tuple[str, str], default: NewVocabulary) -> Vocabulary:

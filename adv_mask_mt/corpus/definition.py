@@ -21,3 +21,4 @@ class Corpus:
     valid_size: int | None = None  # or this many pairs are
     test_size: int | None = None  # pairs to hold out as the test set
     drop_leaked: bool = False  # whether to drop training pairs that repeat a validation or test pair
+    mono: tuple[Text | None, Text | None] = (None, None)  # text in the source language alone, and in the target

@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,22 +15,24 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from adv_mask_mt.corpus import leaks
+from adv_mask_mt.corpus import leaks, monolingual
 from adv_mask_mt.corpus import shards as passes
 from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
 from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.holdout import hold_out_every, hold_out_unseen
 from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.corpus.named import NAMED_CORPORA
-from adv_mask_mt.corpus.report import REASONS, describe
+from adv_mask_mt.corpus.report import MONO_REASONS, REASONS, describe, describe_monolingual
 from adv_mask_mt.corpus.shards import Cleaner, Shard
 from adv_mask_mt.corpus.sources import Sources
-from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
+from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary, add_counts, estimate_words
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.parallel_text import Text
+from adv_mask_mt.text.spacing import Spacing
+from adv_mask_mt.text.subwords import Subwords
 
 logger = logging.getLogger(__name__)
 
@@ -47,15 +50,15 @@ def prepare(corpus: Corpus, out: Path, vocabulary: Vocabulary) -> dict[str, Any]
 
 
 def prepare_named(
-    name: str, langs: tuple[str, str], sources: Sources, out: Path, vocabulary: Vocabulary, drop_leaked: bool = False
+    name: str, langs: tuple[str, str], sources: Sources, out: Path, vocabulary: Vocabulary, **changes: Any
 ) -> dict[str, Any]:
-    """`prepare` one of NAMED_CORPORA, fetching its files first."""
+    """`prepare` one of NAMED_CORPORA, fetching its files first. `changes` are fields of its Corpus."""
     named = NAMED_CORPORA[name]
     if set(langs) != set(named.langs):
         raise InputError(f"{name} is {' and '.join(named.langs)}, in either direction, not {' to '.join(langs)}")
     with new_folder(out) as folder, TemporaryDirectory(dir=folder) as unpacked:
         files = sources.fetch(name, named.downloads, Path(unpacked))
-        return _build(replace(named.read(files, langs), drop_leaked=drop_leaked), folder, vocabulary)
+        return _build(replace(named.read(files, langs), **changes), folder, vocabulary)
 
 
 def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -66,24 +69,30 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
         style, no_break_lang = corpus.name, corpus.target_lang
     with TemporaryDirectory(dir=folder) as scratch_name, closing(Workers()) as workers:
         scratch = Path(scratch_name)
-        splits = _clean_splits(corpus, Cleaner(langs, style, style == corpus.name, no_break_lang), scratch, workers)
+        cleaner = Cleaner(langs, style, style == corpus.name, no_break_lang)
+        splits = _clean_splits(corpus, cleaner, scratch, workers)
+        if isinstance(vocabulary, NewVocabulary) and not any(shard.has_no_break_space for shard in splits["train"]):
+            cleaner = replace(cleaner, no_break_lang=None)
+        held_out = [*splits["valid"], *splits.get("test", [])]
+        texts = {lang: text for lang, text in zip(langs, corpus.mono, strict=True) if text}
+        mono = {lang: _clean_mono(text, lang, cleaner, held_out, scratch, workers) for lang, text in texts.items()}
 
         if isinstance(vocabulary, GivenVocabulary):
             subwords, dictionary = vocabulary.subwords, vocabulary.dictionary
         else:
-            word_counts = workers.starmap(passes.count_words, ((shard,) for shard in splits["train"]))
-            progress = _progress(word_counts, "learning subwords", len(splits["train"]))
-            subwords, dictionary = vocabulary.learn(progress, corpus.train.origin), None
-            if not any(shard.has_no_break_space for shard in splits["train"]):
-                no_break_lang = None
-        codec = Codec(*langs, style, subwords, no_break_lang)
+            subwords, dictionary = _learn(vocabulary, corpus, splits["train"], mono, workers), None
+        codec = Codec(*langs, style, subwords, cleaner.no_break_lang)
         codec.save(folder)
         codec.save(scratch)  # for the workers, which cache it by its path
 
         piece_counts = {name: _encode(name, shards, scratch, workers) for name, shards in splits.items()}
         for name, text in (("train", corpus.train), ("valid", corpus.valid or corpus.train)):
             _require_pairs(splits[name], text.origin)
-        dictionary = dictionary or Dictionary.build({**dict.fromkeys(subwords.inventory, 0), **piece_counts["train"]})
+        pieces = set(subwords.inventory)
+        for lang, shards in mono.items():
+            pieces.update(_encode(f"mono.{lang}", shards, scratch, workers))
+            _require_lines(shards, texts[lang].origin)
+        dictionary = dictionary or Dictionary.build({**dict.fromkeys(pieces, 0), **piece_counts["train"]})
         for lang in langs:
             dictionary.save(folder / f"dict.{lang}.txt")
 
@@ -93,6 +102,9 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
             unknown[name] = [_write_side(prefix, shards, side, dictionary) for side, prefix in enumerate(prefixes)]
             if name != "train":
                 _write_references(folder / "text" / name, shards, codec)
+        for lang, shards in mono.items():
+            if lacking := _write_side(folder / f"mono.{lang}", shards, 0, dictionary):
+                logger.warning(f"{texts[lang].origin}: the reused dictionary lacks {lacking:,} of its pieces.")
 
     manifest = {
         "corpus": corpus.name,
@@ -103,6 +115,8 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
         "dictionary_size": len(dictionary),
         "splits": describe(splits, unknown),
     }
+    if mono:
+        manifest["mono"] = {lang: describe_monolingual(shards) for lang, shards in mono.items()}
     DATA_FORMAT.write(folder / MANIFEST_FILE, manifest)
     return manifest
 
@@ -110,11 +124,7 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
 def _clean_splits(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Workers) -> dict[str, list[Shard]]:
     def clean(name: str, text: Text, cleaner: Cleaner) -> list[Shard]:
         jobs = ((rows, cleaner, scratch / f"{name}-{i}") for i, rows in enumerate(passes.batches(text.rows)))
-        shards = []
-        with tqdm(desc=f"reading {name}", unit=" pairs", unit_scale=True, leave=False, disable=None) as progress:
-            for shard in workers.starmap(passes.clean, jobs):
-                shards.append(shard)
-                progress.update(shard.read)
+        shards = _collect(name, " pairs", workers.starmap(passes.clean, jobs))
         _require_pairs(shards, text.origin)
         return shards
 
@@ -137,6 +147,44 @@ def _clean_splits(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Work
     if "valid" not in held:
         raise ValueError("a corpus without a validation set needs valid_size")
     return {"train": train} | {name: held[name] for name in cleaners if name in held}
+
+
+def _clean_mono(
+    text: Text, lang: str, cleaner: Cleaner, held_out: Sequence[Shard], scratch: Path, workers: Workers
+) -> list[Shard]:
+    side = cleaner.langs.index(lang)
+    jobs = ((rows, cleaner, side, scratch / f"mono-{side}-{i}") for i, rows in enumerate(passes.batches(text.rows)))
+    shards = _collect(f"mono.{lang}", " lines", workers.starmap(monolingual.clean, jobs))
+    monolingual.drop_leaked(shards, held_out, cleaner, side)
+    _require_lines(shards, text.origin)
+    monolingual.drop_repeats(shards)
+    return shards
+
+
+def _collect(name: str, unit: str, cleaned: Iterable[Shard]) -> list[Shard]:
+    shards = []
+    with tqdm(desc=f"reading {name}", unit=unit, unit_scale=True, leave=False, disable=None) as progress:
+        for shard in cleaned:
+            shards.append(shard)
+            progress.update(shard.read)
+    return shards
+
+
+def _learn(
+    vocabulary: NewVocabulary, corpus: Corpus, train: list[Shard], mono: Mapping[str, list[Shard]], workers: Workers
+) -> Subwords:
+    """Learn from the pairs, and from each language's monolingual text with at most the weight of its side."""
+    measured = workers.starmap(passes.measure, ((shard,) for shard in train))
+    totals = np.sum([list(map(astuple, shard_sides)) for shard_sides in measured], axis=0).tolist()
+    sides = {corpus.source_lang: Spacing(*totals[0]), corpus.target_lang: Spacing(*totals[1])}
+
+    def count(shards: Sequence[Shard]) -> Iterable[Mapping[str, int]]:
+        counts = workers.starmap(passes.count_words, ((shard,) for shard in shards))
+        yield from _progress(counts, "learning subwords", len(shards))
+
+    scaled = (monolingual.scale_down(add_counts(count(shards)), sides[lang]) for lang, shards in mono.items())
+    words = sum(map(estimate_words, sides.values()))
+    return vocabulary.learn(chain(count(train), scaled), corpus.train.origin, words)
 
 
 def _encode(name: str, shards: Sequence[Shard], codec_folder: Path, workers: Workers) -> Counter[str]:
@@ -187,8 +235,12 @@ def _write_references(prefix: Path, shards: Sequence[Shard], codec: Codec) -> No
             file.writelines(f"{pair[column]}\n" for shard in shards for pair in shard.pairs())
 
 
-def _require_pairs(shards: Sequence[Shard], origin: str) -> None:
+def _require_text(shards: Sequence[Shard], origin: str, unit: str, reasons: Mapping[str, str]) -> None:
     if not any(shard.kept.any() for shard in shards):
         dropped = sum((shard.dropped for shard in shards), Counter[str]())
-        causes = "; ".join(f"{count:,} {REASONS[reason]}" for reason, count in dropped.items() if count)
-        raise InputError(f"{origin}: no usable sentence pair ({causes or 'no text'})")
+        causes = "; ".join(f"{count:,} {reasons[reason]}" for reason, count in dropped.items() if count)
+        raise InputError(f"{origin}: no usable {unit} ({causes or 'no text'})")
+
+
+_require_pairs = partial(_require_text, unit="sentence pair", reasons=REASONS)
+_require_lines = partial(_require_text, unit="line", reasons=MONO_REASONS)

@@ -1,7 +1,7 @@
 """Statistics of prepared data, for the manifest and for the table that `prepare` prints."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,12 @@ REASONS = {
     "held_out": "held out",
     "shares_held_out": "dropped: shares a held-out sentence",
     "leaked": "dropped: repeats a validation or test pair",
+}
+MONO_REASONS = {
+    "empty": "dropped: empty",
+    "too_long": "dropped: too long",
+    "leaked": "dropped: repeats a validation or test sentence",
+    "repeated": "dropped: repeats an earlier line",
 }
 
 
@@ -52,12 +58,24 @@ def describe(splits: Mapping[str, Sequence[Shard]], unknown: Mapping[str, Sequen
     return report
 
 
+def describe_monolingual(shards: Sequence[Shard]) -> dict[str, Any]:
+    """The figures of one language's text. Its tokens include the end of each sentence, as fairseq's do."""
+    return {
+        "read": sum(shard.read for shard in shards),
+        "kept": sum(int(shard.kept.sum()) for shard in shards),
+        "tokens": sum(int((shard.sizes[shard.kept] + 1).sum()) for shard in shards),
+        "dropped": {reason: sum(shard.dropped[reason] for shard in shards) for reason in MONO_REASONS},
+    }
+
+
 def format_report(manifest: Mapping[str, Any]) -> str:
+    tables = [_pairs_table(manifest), *([_monolingual_table(manifest["mono"])] if "mono" in manifest else [])]
+    return "\n\n".join(tables) + f"\ndictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"
+
+
+def _pairs_table(manifest: Mapping[str, Any]) -> str:
     splits = manifest["splits"].values()
-    rows = [["pairs read", *(f"{split['read']:,}" for split in splits)]]
-    for reason, label in REASONS.items():
-        if any(counts := [split["dropped"][reason] for split in splits]):
-            rows.append([f"  {label}", *(f"{count:,}" for count in counts)])
+    rows = [["pairs read", *(f"{split['read']:,}" for split in splits)], *_dropped_rows(splits, REASONS)]
     rows.append(["pairs kept", *(f"{split['kept']:,}" for split in splits)])
     rows.append(["  duplicates", *(f"{split['duplicates']:,}" for split in splits)])
     for part in ("pair", *SIDES):
@@ -67,7 +85,22 @@ def format_report(manifest: Mapping[str, Any]) -> str:
         lang, figures = manifest[f"{side}_lang"], [split[side] for split in splits]
         rows.append([f"{lang} pieces, mean / most", *(f"{f['mean_pieces']:.1f} / {f['max_pieces']}" for f in figures)])
         rows.append([f"{lang} pieces unknown", *(f"{f['unknown_rate']:.3%}" for f in figures)])
-    alignment = ["left"] + ["right"] * len(splits)
-    header = ["", *manifest["splits"]]
-    table = tabulate(rows, header, "plain", colalign=alignment, disable_numparse=True, preserve_whitespace=True)
-    return f"{table}\ndictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"
+    return _table(["", *manifest["splits"]], rows)
+
+
+def _monolingual_table(mono: Mapping[str, Any]) -> str:
+    def row(label: str, key: str) -> list[str]:
+        return [label, *(f"{figures[key]:,}" for figures in mono.values())]
+
+    rows = [row("lines read", "read"), *_dropped_rows(mono.values(), MONO_REASONS), row("lines kept", "kept")]
+    return _table(["monolingual text", *mono], [*rows, row("tokens", "tokens")])
+
+
+def _dropped_rows(columns: Collection[Mapping[str, Any]], reasons: Mapping[str, str]) -> list[list[str]]:
+    counts = {label: [column["dropped"][reason] for column in columns] for reason, label in reasons.items()}
+    return [[f"  {label}", *(f"{count:,}" for count in row)] for label, row in counts.items() if any(row)]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    alignment = ["left"] + ["right"] * (len(header) - 1)
+    return tabulate(rows, header, "plain", colalign=alignment, disable_numparse=True, preserve_whitespace=True)

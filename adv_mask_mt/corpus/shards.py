@@ -1,4 +1,4 @@
-"""The work on one shard: a few thousand pairs that wait on disk between the passes over a corpus.
+"""The work on one shard: a few thousand pairs or lines that wait on disk between the passes over a corpus.
 
 These functions run in worker processes. Only small summaries return to the parent, so its memory stays flat.
 Shards are pickles, which is safe because this run writes them, in a folder that only its user can enter.
@@ -21,6 +21,7 @@ from adv_mask_mt.corpus.databin import EOS, MAX_PIECES, Dictionary
 from adv_mask_mt.text.codec import Codec, pretokenizer
 from adv_mask_mt.text.parallel_text import Row
 from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize, split_words
+from adv_mask_mt.text.spacing import Spacing
 
 SHARD_PAIRS = 4000
 SHARD_CHARACTERS = 2_000_000
@@ -53,6 +54,10 @@ class Cleaner:
             return Pair(row[0], row[1], source.tokenize(row[0]), target.tokenize(row[1]))
         return Pair(row[0], row[1], source.words(row[0]), target.words(row[1]))
 
+    def words(self, line: str, side: int) -> str:
+        """The words of a line that is no part of a named corpus."""
+        return pretokenizer(self.style, self.langs[side], self.no_break_lang).words(line)
+
     def fault(self, pair: Pair) -> str | None:
         """The reason to drop `pair`, or None to keep it."""
         if self.keep_all:
@@ -69,20 +74,31 @@ class Cleaner:
 
 @dataclass
 class Shard:
-    """A shard's summary, which the parent process keeps. The arrays have a row for each pair in its file."""
+    """A shard's summary, which the parent process keeps.
+
+    The arrays have a row for each pair in its file, and a column for each side. Monolingual text has one side.
+    """
 
     path: Path
     read: int
     dropped: Counter[str]
-    hashes: NDArray[np.uint64]  # (pairs, 2): of the source's and the target's words
+    hashes: NDArray[np.uint64]  # (pairs, sides): of the words
     kept: NDArray[np.bool_]
     has_no_break_space: bool
-    sizes: NDArray[np.int32] = field(init=False)  # (pairs, 2): in pieces, before any cut; set after `encode`
+    sizes: NDArray[np.int32] = field(init=False)  # (pairs, sides): in pieces, before any cut; set after `encode`
 
     def pairs(self, chosen: NDArray[np.bool_] | None = None) -> list[Pair]:
         """The chosen pairs; by default, those that are kept."""
         stored = pickle.loads(self.path.read_bytes())
         return list(map(Pair._make, compress(stored, self.kept if chosen is None else chosen)))
+
+    @property
+    def sides(self) -> int:
+        return self.hashes.shape[1]
+
+    def sentences(self) -> list[Row]:
+        """The words of each side, for the rows that are kept."""
+        return [row[-self.sides :] for row in compress(pickle.loads(self.path.read_bytes()), self.kept)]
 
     def drop(self, chosen: NDArray[np.bool_], reason: str) -> None:
         self.dropped[reason] += int((chosen & self.kept).sum())
@@ -98,7 +114,7 @@ def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
     batch, characters = [], 0
     for row in rows:
         batch.append(row)
-        characters += len(row[0]) + len(row[1])
+        characters += sum(map(len, row[:2]))
         if len(batch) == SHARD_PAIRS or characters > SHARD_CHARACTERS:
             yield batch
             batch, characters = [], 0
@@ -114,17 +130,35 @@ def clean(rows: Sequence[Row], cleaner: Cleaner, path: Path) -> Shard:
             dropped[fault] += 1
         else:
             pairs.append(tuple(pair))
-    path.write_bytes(pickle.dumps(pairs))
-    sentences = [words for pair in pairs for words in pair[2:]]
-    if no_break := has_no_break_space("".join(sentences)):
+    return store(pairs, 2, dropped, path)
+
+
+def store(rows: Sequence[Row], sides: int, dropped: Counter[str], path: Path) -> Shard:
+    """Write rows that end with the words of each side to `path`."""
+    path.write_bytes(pickle.dumps(rows))
+    sentences = [words for row in rows for words in row[-sides:]]
+    hashes, no_break = sentence_hashes(sentences).reshape(-1, sides), has_no_break_space("".join(sentences))
+    return Shard(path, len(rows) + dropped.total(), dropped, hashes, np.ones(len(rows), bool), no_break)
+
+
+def sentence_hashes(sentences: Sequence[str]) -> NDArray[np.uint64]:
+    if has_no_break_space("".join(sentences)):
         sentences = list(map(normalize, sentences))  # the kind of a space does not make it another sentence
     digests = b"".join(hashlib.blake2b(words.encode(), digest_size=8).digest() for words in sentences)
-    hashes = np.frombuffer(digests, "<u8").reshape(-1, 2)
-    return Shard(path, len(rows), dropped, hashes, np.ones(len(pairs), bool), no_break)
+    return np.frombuffer(digests, "<u8")
+
+
+def measure(shard: Shard) -> list[Spacing]:
+    """The words and characters of each side."""
+    sides = [Spacing() for _ in range(shard.sides)]
+    for row in shard.sentences():
+        for side, words in zip(sides, row, strict=True):
+            side.add(words)
+    return sides
 
 
 def count_words(shard: Shard) -> Counter[str]:
-    return Counter(split_words(" ".join(words for pair in shard.pairs() for words in pair[2:])))
+    return Counter(split_words(" ".join(chain.from_iterable(shard.sentences()))))
 
 
 def encode(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np.int32], dict[str, int]]:
@@ -134,15 +168,15 @@ def encode(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np
     yet, so each shard numbers its pieces for itself.
     """
     codec = _load_codec(codec_folder)
-    sentences = [pair[2:] for pair in shard.pairs()]
+    sentences = shard.sentences()
     if shard.has_no_break_space and not codec.no_break_lang:  # training has none
-        sentences = [(source, normalize(target)) for source, target in sentences]
-    pairs = [(codec.subwords.split(source), codec.subwords.split(target)) for source, target in sentences]
-    sizes = np.array([(len(source), len(target)) for source, target in pairs], np.int32).reshape(-1, 2)
+        sentences = [tuple(map(normalize, pair)) for pair in sentences]
+    pairs = [list(map(codec.subwords.split, pair)) for pair in sentences]
+    sizes = np.fromiter(map(len, chain.from_iterable(pairs)), np.int32).reshape(-1, shard.sides)
     pairs = list(compress(pairs, (sizes.max(axis=1) <= MAX_PIECES) | keep_all))
     numbering: dict[str, int] = defaultdict(count().__next__)
     numbers = []
-    for side in (0, 1):
+    for side in range(shard.sides):
         pieces = chain.from_iterable([*pair[side][:MAX_PIECES], EOS] for pair in pairs)
         numbers.append(np.fromiter(map(numbering.__getitem__, pieces), np.int32))
     shard.path.with_suffix(".pieces").write_bytes(pickle.dumps((list(numbering), numbers)))

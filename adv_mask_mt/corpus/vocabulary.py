@@ -1,6 +1,7 @@
 """The subword model for `prepare`: learnt from the training text, or reused from earlier data or a model."""
 
 import logging
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ from pathlib import Path
 from adv_mask_mt.corpus.databin import Dictionary
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
+from adv_mask_mt.text.spacing import Spacing
 from adv_mask_mt.text.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, SCHEMES, SubwordNmt, Subwords
 
 logger = logging.getLogger(__name__)
@@ -17,25 +19,33 @@ logger = logging.getLogger(__name__)
 # Learning takes memory in proportion to the characters of the distinct words. Above this, rare words are left out.
 MAX_LEARNING_CHARACTERS = 8_000_000
 
+# The default size for training pairs of under so many words, on both sides together.
+DEFAULT_SIZES = {
+    30_000: 1_000,
+    200_000: 2_000,
+    1_000_000: 3_000,
+    4_000_000: 8_000,
+    30_000_000: 16_000,
+    math.inf: 32_000,
+}
+
 
 @dataclass(frozen=True)
 class NewVocabulary:
     scheme: str = "sentencepiece"
-    size: int = 8000
+    size: int | None = None  # by default, from DEFAULT_SIZES
 
-    def learn(self, shard_counts: Iterable[Mapping[str, int]], origin: str) -> Subwords:
-        """Learn from the word counts of each shard."""
-        counts, characters = Counter[str](), 0
-        for shard in shard_counts:
-            characters += sum(len(word) for word in shard if word not in counts)
-            counts.update(shard)
-            if characters > 4 * MAX_LEARNING_CHARACTERS:
-                counts = _most_frequent(counts, 2 * MAX_LEARNING_CHARACTERS)
-                characters = sum(map(len, counts))
-        counts = _most_frequent(counts, MAX_LEARNING_CHARACTERS)
+    def learn(self, shard_counts: Iterable[Mapping[str, int]], origin: str, words: int) -> Subwords:
+        """Learn from the word counts of each shard. `words` is the size of the training pairs."""
+        counts = add_counts(shard_counts)
         if not any(word.strip(RESERVED_CHARACTERS) for word in counts):
             raise InputError(f"{origin}: no word of up to {MAX_WORD_CHARACTERS} characters to learn subwords from")
-        subwords = SCHEMES[self.scheme].learn(counts, self.size)
+        scheme = SCHEMES[self.scheme]
+        if self.size is None:
+            subwords = scheme.learn(counts, default_size(words, scheme.least_size(counts)))
+            logger.info(f"Vocabulary size {subwords.size:,}, for pairs of {words:,} words. --vocab-size sets another.")
+            return subwords
+        subwords = scheme.learn(counts, self.size)
         change = f"from {self.size} to {subwords.size}"
         if subwords.size < self.size:
             logger.info(f"Vocabulary size lowered {change}, all that this text supports.")
@@ -68,6 +78,29 @@ class GivenVocabulary:
             logger.warning("%s was made for %s-%s, not %s-%s.", folder, codec.source_lang, codec.target_lang, *langs)
         dictionary = Dictionary.load(folder / f"dict.{codec.source_lang}.txt")
         return cls(codec.subwords, codec.style, dictionary, codec.no_break_lang)
+
+
+def estimate_words(text: Spacing) -> int:
+    """Without spaces, three characters count as a word: Chinese words are shorter, and Thai ones longer."""
+    return max(text.words, text.characters // 3) if text.unspaced else text.words
+
+
+def default_size(words: int, least: int) -> int:
+    """The size in DEFAULT_SIZES, or more if the `least` pieces of the alphabet would leave under half for merges."""
+    size = next(size for limit, size in DEFAULT_SIZES.items() if words < limit)
+    return max(size, least + size // 2)
+
+
+def add_counts(shard_counts: Iterable[Mapping[str, int]]) -> Counter[str]:
+    """The sum of word counts, without the rare words that exceed MAX_LEARNING_CHARACTERS."""
+    counts, characters = Counter[str](), 0
+    for shard in shard_counts:
+        characters += sum(len(word) for word in shard if word not in counts)
+        counts.update(shard)
+        if characters > 4 * MAX_LEARNING_CHARACTERS:
+            counts = _most_frequent(counts, 2 * MAX_LEARNING_CHARACTERS)
+            characters = sum(map(len, counts))
+    return _most_frequent(counts, MAX_LEARNING_CHARACTERS)
 
 
 def _most_frequent(counts: Mapping[str, int], characters: int) -> Counter[str]:

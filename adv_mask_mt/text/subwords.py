@@ -45,6 +45,11 @@ class Subwords(ABC):
     def learn(cls, word_counts: Mapping[str, int], size: int) -> "Subwords":
         """Learn a model as near to `size` as the words allow."""
 
+    @classmethod
+    def least_size(cls, word_counts: Mapping[str, int]) -> int:
+        """The size of a model of these words that has no merge."""
+        return 0
+
     def split(self, words: str) -> list[str]:
         """Split space-separated words into pieces. No piece is a control symbol or holds a breaking space."""
         return list(chain.from_iterable(map(self._pieces.__getitem__, split_words(words))))
@@ -88,7 +93,7 @@ class SentencePiece(Subwords):
     @classmethod
     def learn(cls, word_counts: Mapping[str, int], size: int) -> "SentencePiece":
         common, rare = _split_alphabet(word_counts)
-        least = cls._RESERVED + len({"▁", *common})
+        least = cls._size_of_alphabet(common)
         most = least + sum(map(len, word_counts))
         blank = dict.fromkeys(map(ord, [*RESERVED_CHARACTERS, *rare]), " ")
         rows = (f"{word.translate(blank)}\t{count}" for word, count in word_counts.items())
@@ -108,6 +113,14 @@ class SentencePiece(Subwords):
             minloglevel=2,
         )
         return cls(model.getvalue())
+
+    @classmethod
+    def least_size(cls, word_counts: Mapping[str, int]) -> int:
+        return cls._size_of_alphabet(_split_alphabet(word_counts)[0])
+
+    @classmethod
+    def _size_of_alphabet(cls, characters: Iterable[str]) -> int:
+        return cls._RESERVED + len({"▁", *characters})
 
     def join(self, pieces: Sequence[str]) -> str:
         return self._processor.decode_pieces(list(pieces)).replace(self._LITERAL_MARKER, "▁")

@@ -182,7 +182,7 @@ def test_a_vocabulary_too_small_for_the_alphabet_is_raised(prepare_own, corpus):
 def test_only_the_most_frequent_words_are_learnt_from_when_there_are_too_many(monkeypatch):
     monkeypatch.setattr(vocabulary, "MAX_LEARNING_CHARACTERS", 3)
     shard_counts = [{f"{i:03}": 2, "aab": 3} for i in range(20)]
-    learnt = vocabulary.NewVocabulary("subword-nmt", 100).learn(shard_counts, "text")
+    learnt = vocabulary.NewVocabulary("subword-nmt", 100).learn(shard_counts, "text", 100)
     assert learnt.split("aab 001") == ["aab", "0@@", "0@@", "1"]
 
 

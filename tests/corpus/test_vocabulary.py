@@ -1,0 +1,24 @@
+import random
+
+from adv_mask_mt.corpus import vocabulary
+from adv_mask_mt.text.codec import Codec
+from tests.corpus.helpers import write_pairs
+
+
+def test_the_default_size_follows_the_words_of_the_pairs(prepare_own, tmp_path, monkeypatch):
+    monkeypatch.setattr(vocabulary, "DEFAULT_SIZES", {100: 10, 1000: 20})
+    pairs = [(f"Satz {i}", f"{i} sentences") for i in range(100, 125)]
+    for count, size in ((24, 10), (25, 20)):
+        data = prepare_own(write_pairs(tmp_path / "text", pairs[:count]), "--subwords", "subword-nmt").data
+        assert Codec.load(data).subwords.size == size
+
+
+def test_a_large_alphabet_without_spaces_leaves_room_for_merges(prepare_own, tmp_path):
+    rng = random.Random(0)
+    characters = [chr(0x4E00 + i) for i in range(2500)]
+    pairs = [("".join(rng.choices(characters, k=30)), "a line") for _ in range(300)]
+    result = prepare_own(write_pairs(tmp_path / "text", pairs))
+    assert "for pairs of 3,600 words" in result.messages
+    assert "raised" not in result.messages
+    merges = list(Codec.load(result.data).subwords.merges())
+    assert len({merge.result for merge in merges}) == 500

@@ -130,7 +130,8 @@ class BpeDropout:
         widest = int(lengths.max(initial=0))
         # A column for each unfinished word: its number, its pieces between two edges, and the ranks of their pairs.
         active = np.zeros(0, np.intp)
-        pieces, ranks = np.zeros((widest + 2, 0), np.int32), np.zeros((widest + 1, 0), np.int32)
+        pieces: Integers = np.zeros((widest + 2, 0), np.int32)
+        ranks: Integers = np.zeros((widest + 1, 0), np.int32)
         for width in range(widest, 0, -1):
             offsets = np.arange(width)[:, None]
             new = np.flatnonzero(words.lengths == width)

@@ -113,8 +113,8 @@ def _has_heading(rows: Sequence[Sequence[str]], wanted: _WantedText) -> bool:
 def _split(lines: Sequence[str], separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-        rows.extend(csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator, quoting=quoting))
+        quote = None if separator == "\t" else '"'
+        rows.extend(csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator, quotechar=quote))
     return [row for row in rows if not is_blank(row)]
 
 

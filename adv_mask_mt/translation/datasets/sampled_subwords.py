@@ -9,7 +9,7 @@ from fairseq.data import Dictionary, FairseqDataset
 from torch import Tensor
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.bpe_dropout import BpeDropout, Ragged
+from adv_mask_mt.text.bpe_dropout import BpeDropout, Integers, Ragged
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 BLOCK_SENTENCES = 20_000  # sampled at once, which bounds the working memory
@@ -50,7 +50,8 @@ class SubwordSampler:
         A sentence whose sample has more than `longest` tokens, with `</s>`, keeps its plain pieces.
         """
         rng = np.random.default_rng(list(seed))
-        values, lengths = [np.zeros(0, self._dtype)], [np.zeros(0, np.int64)]
+        values: list[Integers] = [np.zeros(0, self._dtype)]
+        lengths: list[Integers] = [np.zeros(0, np.int64)]
         for start in range(0, len(sentences), BLOCK_SENTENCES):
             block = [sentences[i] for i in range(start, min(start + BLOCK_SENTENCES, len(sentences)))]
             plain = Ragged.packed(torch.cat(block).numpy(), np.array([sentence.numel() for sentence in block]))

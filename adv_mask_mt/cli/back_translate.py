@@ -8,7 +8,7 @@ from adv_mask_mt.errors import InputError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Train on the result with --synthetic-data DIR. The same command resumes."
-    parser.add_argument("model", type=Path, metavar="MODEL", help="a run or an export for the reverse direction")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a run, checkpoint or export for the reverse direction")
     parser.add_argument("data", type=Path, metavar="DATA", help="prepared data, with monolingual text")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the synthetic pairs")
     parser.add_argument("--lines", type=int, metavar="N", help="translate an even sample of N lines (default: all)")
@@ -17,8 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if args.lines is not None and args.lines < 1:
-        raise InputError(f"--lines must be 1 or more, not {args.lines}")
+    for flag, count in (("--lines", args.lines), ("--beam", args.beam)):
+        if count is not None and count < 1:
+            raise InputError(f"{flag} must be 1 or more, not {count}")
 
     from adv_mask_mt.inference.back_translation import back_translate
 

@@ -21,7 +21,8 @@ class Dictionary:
 
     def __init__(self, counts: Mapping[str, int]) -> None:
         self._counts = counts
-        self._indices = {piece: index for index, piece in enumerate([*CONTROL_SYMBOLS, *counts])}
+        self._pieces = [*CONTROL_SYMBOLS, *counts]
+        self._indices = {piece: index for index, piece in enumerate(self._pieces)}
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -49,6 +50,9 @@ class Dictionary:
 
     def save(self, path: Path) -> None:
         path.write_bytes("".join(f"{piece} {frequency}\n" for piece, frequency in self._counts.items()).encode())
+
+    def pieces(self, indices: Iterable[int]) -> list[str]:
+        return [self._pieces[index] for index in indices]
 
     def indices(self, pieces: Sequence[str]) -> NDArray[np.unsignedinteger]:
         """Indices of `pieces`, in the type that fairseq stores for a dictionary of this size."""

@@ -5,7 +5,6 @@ import logging
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,10 @@ from numpy.typing import NDArray
 import adv_mask_mt
 from adv_mask_mt.corpus.databin import EOS, Dictionary, write_dataset
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.loading import load_translator
-from adv_mask_mt.inference.location import locate
+from adv_mask_mt.inference.loading import open_translator
+from adv_mask_mt.inference.location import Location, locate
 from adv_mask_mt.inference.translator import Translator
+from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.command import dictionaries
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE
 from adv_mask_mt.runs.progress import duration
@@ -34,9 +34,15 @@ _QUIET_SECONDS = 20
 def back_translate(model: Path, data: Path, out: Path, lines: int | None, beam: int, cpu: bool = False) -> None:
     """Translate DATA's text in the model's source language, or an even sample of `lines` of it, into the folder `out`.
 
-    The same call takes up where an interrupted one ended.
+    `model` is a run, an export, or any checkpoint with DATA's dictionaries. The same call takes up where an interrupted
+    one ended.
     """
-    translator = load_translator(model, beam=beam, cpu=cpu)
+    if not dictionaries(data):
+        raise InputError(f"{data} holds no prepared data")
+    location = Location(model, data, Decoding()) if model.is_file() else locate(model)
+    if dictionaries(data) != dictionaries(location.vocabulary):
+        raise InputError(f"{data} has other dictionaries than {model}. Prepare it with --tokenizer-from.")
+    translator = open_translator([location], beam, None, cpu, None)
     target_lang, source_lang = translator.languages  # of the pairs
     text = _monolingual(data, target_lang, model)
     usable = np.flatnonzero(text.sizes <= min(LONGEST, translator.engine.max_source_length) + 1)
@@ -45,7 +51,7 @@ def back_translate(model: Path, data: Path, out: Path, lines: int | None, beam: 
     count = min(lines or len(usable), len(usable))
     rows = usable[np.arange(count) * len(usable) // count]
     record = {"source_lang": source_lang, "target_lang": target_lang, "pairs": len(rows), "beam": beam}
-    record["inputs"] = _digest(locate(model).checkpoints, data / f"mono.{target_lang}.bin")
+    record["inputs"] = _digest(location, data / f"mono.{target_lang}.bin")
 
     with writing(out), lock_folder(out):
         parts = out / "unfinished"
@@ -70,16 +76,15 @@ def _monolingual(data: Path, language: str, model: Path) -> Any:
             f"{model} translates from {language}, and {data} has no monolingual text in {language}. "
             "`prepare --mono-target` adds it, for a model that translates from the target language."
         )
-    if dictionaries(data) != dictionaries(locate(model).vocabulary):
-        raise InputError(f"{data} has other dictionaries than {model}. Prepare it with --tokenizer-from.")
     return text
 
 
-def _digest(weights: Path, text: Path) -> str:
+def _digest(model: Location, text: Path) -> str:
     """Tells one model and text from another, wherever they lie."""
+    weights = [model.checkpoints, *sorted(model.checkpoints.glob("*.pt")), *model.vocabulary.glob("*/model.bin")]
     digest = hashlib.sha256()
-    for path in (*(sorted(weights.glob("checkpoint*.pt")) or weights.parent.rglob("model.*")), weights, text):
-        with suppress(IsADirectoryError, FileNotFoundError), path.open("rb") as file:
+    for path in filter(Path.is_file, (*weights, text)):
+        with path.open("rb") as file:
             while block := file.read(2**20):
                 digest.update(block)
     return digest.hexdigest()

@@ -56,6 +56,12 @@ def load_translator(
     if engine not in (None, *get_args(EngineName)):
         raise InputError(f"the engine must be {' or '.join(get_args(EngineName))}, not {engine}")
     locations = [locate(Path(path)) for path in paths]
+    return open_translator(locations, beam, length_penalty, cpu, engine)
+
+
+def open_translator(
+    locations: list[Location], beam: int | None, length_penalty: float | None, cpu: bool, engine: EngineName | None
+) -> Translator:
     vocabulary, decoding = locations[0].vocabulary, locations[0].decoding
     decoding = replace(decoding, beam=beam or decoding.beam)
     if length_penalty is not None:

@@ -81,6 +81,10 @@ class Run:
         return self.folder / "checkpoints"
 
     @property
+    def last_checkpoint(self) -> Path:
+        return self.checkpoints / "checkpoint_last.pt"
+
+    @property
     def log(self) -> Path:
         return self.folder / "train.log"
 

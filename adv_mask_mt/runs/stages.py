@@ -87,7 +87,7 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
             if name in left and not (folder.folder / SYNTHETIC_FILE).exists():
                 direction = languages(source, recipe.flags | own, reverse)
                 flag = "--mono-target" if direction == languages(source, {}) else "--mono-source"
-                words = [folders[trained].folder, source, "--out", folder.folder, *as_words(present(step.changes))]
+                words = [folders[trained].last_checkpoint, source, "--out", folder.folder, *as_words(present(step.changes))]
                 command = ["adv-mask-mt", "back-translate", *map(str, words)]
                 stages.append(BackTranslation(name, source, direction, flag, folder.folder, command))
             continue
@@ -105,8 +105,7 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
                 flags["synthetic-data"] = [str(synthetic[step.reverse])]
             flags = command_flags(source, folder, flags, gpu_flags, folder.without_spent_restart(typed), hardware)
             if trained and not folder.started and "restore-file" not in flags:  # fine-tuning does what --reset-* would
-                start = folders[trained].checkpoints / "checkpoint_last.pt"
-                flags = without(flags, RESTART_FLAGS) | {"finetune-from-model": [str(start)]}
+                flags = without(flags, RESTART_FLAGS) | {"finetune-from-model": [str(folders[trained].last_checkpoint)]}
             stages.append(Stage(name, folder, source, settings, *_command(source, flags)))
         trained = name
     return stages

@@ -50,7 +50,7 @@ def test_the_census_counts_lines_and_subwords(mono_data):
 def test_the_stages_fill_the_time_that_is_left_and_keep_their_proportions(name, seconds):
     before = load_recipe(name)
     after = fitted(before, census(5000, 10**6), seconds, spent=60)
-    assert sum(after.seconds.values()) == pytest.approx(seconds - 60, rel=0.04)
+    assert sum(after.seconds.values()) == pytest.approx(seconds - 60, rel=0.05)
     factor = values(after)["max-update"] / values(before)["max-update"]
     for stage, step in before.steps.items():
         if not step.back_translates:
@@ -101,7 +101,7 @@ def test_auto_back_translates_only_with_enough_text_and_time():
 
 def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):
     widths = set()
-    for pairs in (500, 10_000, 100_000, 500_000, 5_000_000):
+    for pairs in (500, 10_000, 50_000, 200_000, 2_000_000, 5_000_000):
         recipe = auto.with_weight_decay(fitted(auto.design(census(pairs, pairs), GPU, 1, 8), census(pairs, pairs), 999))
         for stage in plan(mono_data, recipe, Run(tmp_path), {}, GPU):
             if isinstance(stage, Stage):

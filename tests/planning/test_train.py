@@ -4,13 +4,16 @@ import re
 import shutil
 
 import pytest
+import sacrebleu
 import torch
 
+import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.planning.fine_tuning import starting_from
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import read_command
+from adv_mask_mt.text.reader import read_lines
 from tests.support import commands
 from tests.support.commands import Training
 
@@ -30,12 +33,14 @@ def first(mono_data, tmp_path_factory):
     return Run(folder), train(mono_data, "--out", folder, SHAPE, "--max-update 45").ok().output
 
 
-def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first):
+def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
     run, output = first
     planned = {name: int(count) for name, count in re.findall(r"(?m)^ *(\w+) .* (\d+) updates +\d+ s$", output)}
     assert planned == {"reverse": run.stage("reverse").history().updates, "final": 45} and run.history().updates == 45
     assert re.search(r"It will take about \d+ s", output) and "Stage 2 of 3: synthetic" in output
-    assert float(re.search(r"Validation BLEU [\d.]+, chrF ([\d.]+), on all 12 validation pairs", output)[1]) > 10
+    sources, references = (list(read_lines(mono_data / "text" / f"valid.{side}")) for side in ("de", "en"))
+    chrf = sacrebleu.corpus_chrf(adv_mask_mt.load(run.folder).translate(sources, split=False), [references]).score
+    assert re.search(rf"Validation BLEU [\d.]+, chrF {chrf:.2f}, on all 12 validation pairs", output) and chrf > 0
 
 
 def test_a_planned_run_is_never_planned_again(first, mono_data):

@@ -52,9 +52,9 @@ def test_the_stages_of_back_translation(mono_data, tmp_path):
     run = Run(tmp_path)
     reverse, synthetic, last = plan(mono_data, load_recipe("back-translation"), run, {}, CPU)
     assert (reverse.args.source_lang, reverse.args.target_lang, reverse.args.synthetic_data) == ("en", "de", None)
-    assert synthetic.command[:4] == ["adv-mask-mt", "back-translate", str(reverse.run.folder), str(mono_data)]
+    assert synthetic.command[:4] == ["adv-mask-mt", "back-translate", str(reverse.run.last_checkpoint), str(mono_data)]
     assert last.args.synthetic_data == str(synthetic.folder) and not last.args.bidirectional_updates
-    assert last.args.finetune_from_model == str(reverse.run.checkpoints / "checkpoint_last.pt")
+    assert last.args.finetune_from_model == str(reverse.run.last_checkpoint)
     swapped = plan(mono_data, load_recipe("back-translation"), run, {"source-lang": ["en"], "target-lang": ["de"]}, CPU)
     assert [swapped[0].args.source_lang, swapped[1].languages, swapped[2].args.source_lang] == [
         "de",

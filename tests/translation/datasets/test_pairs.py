@@ -76,10 +76,10 @@ def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
 )
 def test_resuming_is_exact(flags, workers, mono_data, tmp_path):
     """With sampled subwords an epoch has about four updates, so the stops fall in and between epochs."""
-    flags = f"{flags.format(mono_data)} --max-tokens 700 --max-update 9 --dropout 0.1"
+    flags = f"{flags.format(mono_data)} --batch-size 24 --max-update 9 --dropout 0.1"
     whole, parted = (Training(mono_data, tmp_path / name) for name in ("whole", "parted"))
     ends = [int(line["train_num_updates"]) for line in whole.run(flags, workers=workers).ok().logged("train")]
     for update in (ends[0], ends[0] + 1) if workers == 1 else (3,):
-        assert parted.run(flags, workers=workers, signal=[update, 0, signal.SIGINT]).status == 130
+        assert parted.run(flags, workers=workers, signal=[update, 0, signal.SIGTERM]).status == 143
     parted.run(flags, workers=workers).ok()
     assert parted.trail() == whole.trail() == whole.trail(workers - 1) and len(whole.trail()) == 9

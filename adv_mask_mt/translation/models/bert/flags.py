@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.models.building import refuse_flags
 
 DEFAULTS = {"bert": None, "bert_drop_net": 0.5, "bert_on_masks": "read", "bert_cache": None, "bert_cache_gb": 10.0}
-_UNSUPPORTED = ("checkpoint_activations", "offload_activations", "no_cross_attention", "base_layers")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -35,9 +35,7 @@ def check_flags(args: Namespace) -> None:
             "with --bert-on-masks skip, BERT needs clean sentences to read. "
             "Add a clean view with --consistency-weight, or end the masks with --mask-until-update."
         )
-    for name in _UNSUPPORTED:
-        if getattr(args, name, False):
-            raise InputError(f"--arch bert_fused_transformer does not work with --{name.replace('_', '-')}")
+    refuse_flags(args, "checkpoint_activations", "base_layers")
 
 
 def _always_masked(args: Namespace) -> bool:

@@ -82,7 +82,7 @@ class Bert:
 
 
 def load_bert(name: str) -> Bert:
-    """Load a folder or a model of the hub, and run none of its code. What is on this machine needs no network."""
+    """Load a folder or a model of the hub, and run none of its code. A downloaded one is not updated."""
     if find_spec("transformers") is None:
         raise InputError(
             "a BERT-fused model needs the extra `bert`, and transformers is missing. "

@@ -195,7 +195,7 @@ def test_empty_overlong_and_reversed_sources_are_read(bert):
         ({"bert_cache_gb": float("nan")}, "0 or more"),
         ({"bert_cache": __file__}, "must be a folder"),
         ({"bert_on_masks": "skip", "mask_strategy": "token"}, "needs clean sentences"),
-        ({"checkpoint_activations": True}, "does not work with --checkpoint-activations"),
+        ({"checkpoint_activations": True}, "does not support --checkpoint-activations"),
     ],
 )
 def test_wrong_flags_are_refused(bert, options, message):

@@ -46,7 +46,7 @@ def orthogonalize(matrices: Tensor) -> Tensor:
 
 
 class Muon(FusedAdam):
-    """The first group of parameters is Adam's, and the second holds the hidden matrices."""
+    """The second group of parameters holds the hidden matrices, and every other group is Adam's."""
 
     supports_flat_params = supports_memory_efficient_fp16 = False
 
@@ -59,8 +59,9 @@ class Muon(FusedAdam):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> None:
-        others, hidden = self.param_groups
-        self.step_group(others)
+        others, hidden, *added = self.param_groups
+        for group in (others, *added):
+            self.step_group(group)
         by_shape = defaultdict(list)
         for matrix in hidden["params"]:
             if matrix.grad is not None:

@@ -15,7 +15,9 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import avoid_cudnn_attention
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.translation.models.weighted import WeightedTransformer
 from adv_mask_mt.translation.optim.muon import mark_hidden_matrices
+from adv_mask_mt.translation.optim.simplex import keep_on_simplex
 from adv_mask_mt.translation.safeguards import checkpoints, divergence
 from adv_mask_mt.translation.schedule import learning_rate_step
 
@@ -50,7 +52,13 @@ class SafeTrainer(Trainer):
                 raise InputError("--optimizer muon needs the float32 weights of --fp16, not --memory-efficient-fp16")
             mark_hidden_matrices(self.model)
             self.cfg.common.fp16_no_flatten_grads = True  # Muon needs the shapes
+        model, length = self.get_model(), self.cfg.optimization.max_update
+        if isinstance(model, WeightedTransformer):
+            self.cfg.common.fp16_no_flatten_grads = True  # the branch weights need a group of their own
         super()._build_optimizer()
+        if isinstance(model, WeightedTransformer):
+            weights = [weight for weight in model.branch_weights() if weight.requires_grad]
+            keep_on_simplex(self._optimizer, weights, lambda: model.branch_rate(self.get_num_updates(), length))
         wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(learning_rate_step(self.task.cfg, n)))
 
     def clip_grad_norm(self, clip_norm: float) -> Tensor:

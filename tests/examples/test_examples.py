@@ -12,7 +12,9 @@ from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.scoring.scores import score
 from adv_mask_mt.text.reader import read_lines
 from tests.corpus import helpers
+from tests.recipes.helpers import expanded
 from tests.support.commands import forks
+from tests.translation.models.bert.helpers import write_bert
 
 pytestmark = pytest.mark.system
 
@@ -25,37 +27,47 @@ TINY = [
     ),
     *("--batch-size=16", "--max-update=5", "--save-interval-updates=2", "--log-interval=1", "--cpu"),
 ]
+TINY_CONVS2S = [
+    *(f"--{side}-layers=[(16, 3)]" for side in ("encoder", "decoder")),
+    *(f"--{name}-embed-dim=16" for name in ("encoder", "decoder", "decoder-out")),
+    *("--max-update=2", "--cpu"),
+]
+ROWS = ["convs2s", "transformer", "weighted", "evolved", "bert-fused", "amt"]
+DATA = "my run/data"
 
 
 @pytest.fixture
-def run_example(tmp_path):
-    """Run an example's three scripts. Returns the run's folder, and the name and value of each BLEU printed."""
+def prepare(tmp_path):
+    """Prepares an example's data. Returns a function that runs one of its scripts, and returns what that printed."""
     environment = os.environ | {
         "PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}",
         "ADV_MASK_MT_CACHE": str(tmp_path / "cache"),
         "no_proxy": "127.0.0.1",
     }
 
-    def run(example, archives, prepare_flags, train_flags):
+    def prepare(example, archives, *flags):
         def script(name, *arguments):
-            command = [EXAMPLES / example / name, *arguments]
+            command = [EXAMPLES / example / name, DATA, *arguments]
             result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr
             return result.stdout
 
         mirror = helpers.write_archives(tmp_path / "mirror", archives)
         with helpers.serve(mirror) as (address, requests):
-            script("prepare.sh", "my run/data", "--from", address, *helpers.checksum_flags(mirror), *prepare_flags)
+            script("prepare.sh", "--from", address, *helpers.checksum_flags(mirror), *flags)
         assert sorted(requests) == sorted(f"/{name}" for name in archives)
-        script("train.sh", "my run/data", "my run", *TINY, *train_flags)
-        report = script("evaluate.sh", "my run/data", "my run", "--beam", "2", "--cpu")
-        return tmp_path / "my run", re.findall(r"(?m)^(.*BLEU) = (\S+) .*\n  nrefs:1\|(case:\w+)\|.*(tok:\w+)", report)
+        return script
 
-    return run
+    return prepare
+
+
+def scores_in(report):
+    """The name, the value, the case and the tokeniser of each BLEU that evaluate.sh printed."""
+    return re.findall(r"(?m)^(.*BLEU) = (\S+) .*\n  nrefs:1\|(case:\w+)\|.*(tok:\w+)", report)
 
 
 def bleu(run, suffix, **options):
-    hypotheses, references = (helpers.lines_of(folder / f"test.{suffix}") for folder in (run, run / "data" / "text"))
+    hypotheses, references = (helpers.lines_of(folder / f"test.{suffix}") for folder in (run, run.parent / "data/text"))
     return f"{score(hypotheses, references, **options).bleu.score:.2f}"
 
 
@@ -78,33 +90,69 @@ def first_lines(path, count):
     return helpers.text(islice(read_lines(path), count))
 
 
-def test_iwslt14_baseline_in_the_other_direction_on_synthetic_text(run_example):
-    members = helpers.iwslt14_members(helpers.synthetic_pairs(100), helpers.synthetic_pairs(5, seed=1))
-    run, scores = run_example("iwslt14", {"de-en.tgz": members}, ["-s", "en"], ["--recipe", "iwslt14-plain"])
-    assert scores == [
-        ("BLEU", bleu(run, "tok.de", tokenize="none"), "case:mixed", "tok:none"),
-        ("BLEU", bleu(run, "de", lowercase=True), "case:lc", "tok:13a"),
+def test_every_row_of_iwslt14_in_the_other_direction_on_synthetic_text(prepare, tmp_path):
+    members = helpers.iwslt14_members(helpers.synthetic_pairs(100), helpers.synthetic_pairs(2, seed=1))
+    script, out = prepare("iwslt14", {"de-en.tgz": members}, "-s", "en"), tmp_path / "my run"
+    script("table.sh", out, "convs2s", *TINY_CONVS2S)
+    table = script("table.sh", out, *ROWS[1:], "--bert", write_bert(tmp_path / "bert"), *TINY, "--pretrain-updates=0")
+    assert table == (out / "table.md").read_text()
+    assert table.splitlines()[2:] == [
+        f"| {row} | {bleu(out / row, 'tok.de', tokenize='none')} | {bleu(out / row, 'de', lowercase=True)} |"
+        for row in ROWS
     ]
-    assert updates_with(run, "nll_loss") == [1, 2, 3, 4, 5]
-    assert updates_with(run, "mlm_loss") == updates_with(run, "mask_rate") == []
+    assert [line[2:] for line in scores_in((out / "transformer/scores.txt").read_text())] == [
+        ("case:mixed", "tok:none"),
+        ("case:lc", "tok:13a"),
+    ]
+    archs = [Run(out / row).settings().flags["arch"][0].removesuffix("_iwslt_de_en") for row in ROWS]
+    assert archs[:4] == ["fconv", "transformer", "weighted_transformer", "evolved_transformer"]
+    assert archs[4:] == ["bert_fused_transformer", "transformer"]
+    assert [row for row in ROWS if updates_with(out / row, "mask_rate")] == ["amt"]
+    assert f"Loaded checkpoint {out}/transformer/" in Run(out / "bert-fused").log.read_text()
 
 
-def test_iwslt14_on_samples_of_the_real_files(run_example, public_data):
+@pytest.mark.parametrize("corpus", ["iwslt14", "wmt14"])
+def test_at_full_size_the_rivals_have_the_budget_of_the_baseline(corpus):
+    baseline = vars(expanded(f"{corpus}-plain"))
+    budget = ["max_update", "batch_size", "optimizer", "lr", "warmup_updates"]
+    size = [name for name in baseline if name.endswith(("_layers", "_embed_dim", "_heads", "_normalize_before"))]
+    for row, same in {
+        "convs2s": budget,
+        "evolved": budget,
+        "weighted": budget + size,
+        "bert-fused": budget + size,
+    }.items():
+        args = vars(expanded(str(EXAMPLES / corpus / "recipes" / f"{row}.yaml")))
+        assert {name: args[name] for name in same} == {name: baseline[name] for name in same}
+
+
+def test_an_unknown_row_is_refused_before_any_is_trained(tmp_path):
+    command = [EXAMPLES / "wmt14/table.sh", tmp_path, tmp_path / "out", "amt", "evolve"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (2, f"evolve is not a row. The rows are: {' '.join(ROWS)}\n")
+
+
+def test_iwslt14_on_samples_of_the_real_files(prepare, public_data, tmp_path):
     members = {f"de-en/{path.name}": first_lines(path, 12) for path in public_data.glob("iwslt14/orig/*.xml")}
     for path in public_data.glob("iwslt14/iwslt16_tags_sample/*"):
         members[f"de-en/train.tags.de-en{path.suffix}"] = path.read_bytes()
-    run, scores = run_example("iwslt14", {"de-en.tgz": members}, [], ["--pretrain-updates=2"])
+    script, run = prepare("iwslt14", {"de-en.tgz": members}), tmp_path / "my run/amt"
+    script("train.sh", run, *TINY, "--pretrain-updates=2")
+    scores = scores_in(script("evaluate.sh", run, "--beam", "2", "--cpu"))
     assert [value for _, value, *_ in scores] == [bleu(run, "tok.en", tokenize="none"), bleu(run, "en", lowercase=True)]
     assert_pretrained_and_then_translated(run)
 
 
-def test_wmt14_on_samples_of_the_real_files(run_example, public_data):
+def test_wmt14_on_samples_of_the_real_files(prepare, public_data, tmp_path):
     wmt14 = public_data / "wmt14"
     archives = helpers.wmt14_archives(
         first_pairs(wmt14 / "europarl20k", 150), first_pairs(wmt14 / "newstest2013", 8), []
     )
     archives["test-full.tgz"] = {f"test-full/{path.name}": first_lines(path, 10) for path in wmt14.glob("*.sgm")}
-    run, scores = run_example("wmt14", archives, [], ["--pretrain-updates=2"])
+    table = prepare("wmt14", archives)("table.sh", "my run", "amt", *TINY, "--pretrain-updates=2")
+    run = tmp_path / "my run/amt"
+    scores = scores_in((run / "scores.txt").read_text())
+    assert table.splitlines()[2:] == [f"| amt | {scores[1][1]} | {scores[2][1]} |"]
     assert scores == [
         ("BLEU", bleu(run, "tok.de", tokenize="none"), "case:mixed", "tok:none"),
         ("compound-split BLEU", bleu(run, "tok.de", tokenize="none", compound_split=True), "case:mixed", "tok:none"),

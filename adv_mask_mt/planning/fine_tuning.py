@@ -68,7 +68,7 @@ def _shape_flags(arch: str) -> dict[str, str]:
     if arch in ARCH_MODEL_REGISTRY:
         ARCH_MODEL_REGISTRY[arch].add_args(parser)
     names = {action.option_strings[0].lstrip("-"): action.dest for action in parser._actions}
-    return {flag: name for flag, name in names.items() if not flag.endswith(("dropout", "embed-path", "-cache"))}
+    return {flag: name for flag, name in names.items() if not flag.endswith(("dropout", "embed-path"))}
 
 
 def _shape(saved: object, data: Path) -> Flags:

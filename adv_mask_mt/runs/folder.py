@@ -22,7 +22,10 @@ SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as f
 # A name that ends in a dash stands for all the flags that begin with it.
 RESTART_FLAGS = ("restore-file", "reset-")
 STOP_FLAGS = ("max-update", "max-epoch", "patience", "stop-time-hours")
-INCIDENTAL_FLAGS = ("cpu", "num-workers", "data-buffer-size", "log-", "tensorboard-logdir", "wandb-project")
+INCIDENTAL_FLAGS = (
+    *("cpu", "num-workers", "data-buffer-size", "bert-cache", "bert-cache-"),
+    *("log-", "tensorboard-logdir", "wandb-project"),
+)
 LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
     *("distributed-", "ddp-backend", "fp16-no-flatten-grads"),
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),

@@ -9,9 +9,10 @@ from adv_mask_mt.runs.stages import plan
 
 
 def expanded(name, own=(), gpu=False, workers=1):
-    """What fairseq's own parser makes of the recipe."""
+    """What fairseq's own parser makes of the recipe's last stage."""
     with TemporaryDirectory() as data:
-        Path(data, "dict.src.txt").touch()
-        (stage,) = plan(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
+        for file in ("dict.src.txt", "train.src-tgt.src.idx"):
+            Path(data, file).touch()
+        *_, stage = plan(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
     stage.args.data = None
     return stage.args

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, PositiveInt
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, same, shown
@@ -35,6 +35,8 @@ class Training:
     seconds: float
     device: str
     curves: dict[str, Curve]  # "train" and "valid": nll_loss, in bits
+    valid_loss: float | None = None  # of the checkpoint that is scored, if it is known and compares
+    pairing: str | None = None  # two runs with the same seed are a pair if both have this and agree in it
 
 
 @dataclass
@@ -66,6 +68,8 @@ class _Run(BaseModel):
     seconds: float
     device: str
     curves: dict[str, Annotated[Curve, BeforeValidator(lambda text: [xy.split(":") for xy in str(text).split()])]]
+    valid_loss: FiniteFloat | None = None
+    pairing: str | None = None
     scores: dict[str, dict[str, dict[str, dict[str, Any]]]]  # by split, source and metric
 
 
@@ -135,7 +139,7 @@ class Results:
                 if run.recipe not in results.recipes:
                     raise KeyError(run.recipe)
                 counts = {name: _unpacked(each, results.splits[name]["sentences"]) for name, each in run.scores.items()}
-                training = Training(run.updates, run.seconds, run.device, run.curves)
+                training = Training(run.updates, run.seconds, run.device, run.curves, run.valid_loss, run.pairing)
                 results.runs[run.recipe, run.seed] = Outcome(training, counts)
         except (KeyError, ValueError, OverflowError, lzma.LZMAError) as error:  # parts that do not fit each other
             raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error
@@ -171,7 +175,8 @@ def _stored(recipe: str, seed: int, outcome: Outcome) -> dict[str, Any]:
         split: {source: {metric: _packed(metric, found[source][metric]) for metric in METRICS} for source in SOURCES}
         for split, found in outcome.counts.items()
     }
-    return {"recipe": recipe, "seed": seed, **vars(training), "curves": curves, "scores": scores}
+    known = {name: value for name, value in vars(training).items() if value is not None}
+    return {"recipe": recipe, "seed": seed, **known, "curves": curves, "scores": scores}
 
 
 def _unpacked(scores: Mapping[str, Any], sentences: int) -> SplitCounts:

@@ -9,15 +9,17 @@ from pathlib import Path
 
 from adv_mask_mt.comparison.held_out import HeldOut
 from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Results, SplitCounts, Training
+from adv_mask_mt.comparison.scored_weights import scored_weights, shape_digest, validation_loss
 from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import train
-from adv_mask_mt.system.storage import atomic_file, writing
+from adv_mask_mt.system.storage import atomic_file, write_text, writing
 
 logger = logging.getLogger(__name__)
 
 RUNS_FOLDER = "runs"
+PAIRED_FILE = "paired"  # marks a run whose masks have drawn from a stream of their own since its first update
 CURVE_POINTS = 100
 
 
@@ -55,6 +57,11 @@ class Trial:
         """This run's own results. The file appears once training is complete."""
         return self.run.folder / RESULTS_FILE
 
+    @property
+    def stages(self) -> list[Run]:
+        """The folder of each stage. The last is the run's own."""
+        return [*map(self.run.stage, self.recipe.stages), self.run]
+
     def announce(self) -> None:
         action = "Scoring" if self.results.exists() else "Resuming" if self.run.started else "Training"
         logger.info(f"{action} {self} (progress: {self.log})")
@@ -68,6 +75,8 @@ class Trial:
         if self.results.exists():
             results.merge(Results.read(self.results), self.results)
         else:
+            if not any(stage.started for stage in self.stages):  # or else an earlier release may have begun it
+                write_text(self.run.folder / PAIRED_FILE, "")
             if status := train(self.data, self.recipe, self.run, [*self.further_flags, "--seed", str(self.seed)]):
                 return status
             results.runs[self.key] = Outcome(self._training())
@@ -77,14 +86,17 @@ class Trial:
         return 0
 
     def _training(self) -> Training:
-        history = self.run.history()
+        histories = [stage.history() for stage in self.stages]
+        history = histories[-1]
         curves = {
             name: history.curve(log, "nll_loss", CURVE_POINTS) or history.curve(log, "loss", CURVE_POINTS)
             for name, log in (("train", "train_inner"), ("valid", "valid"))
         }
-        stages = [history, *(self.run.stage(name).history() for name in self.recipe.stages)]
-        updates, seconds = sum(each.updates for each in stages), sum(each.seconds for each in stages)
-        return Training(updates, round(seconds, 1), _device_name(), curves)
+        updates, seconds = sum(each.updates for each in histories), sum(each.seconds for each in histories)
+        weights = scored_weights(self.run)
+        loss = validation_loss(weights, history) if weights else None
+        pairing = shape_digest(weights) if weights and (self.run.folder / PAIRED_FILE).exists() else None
+        return Training(updates, round(seconds, 1), _device_name(), curves, loss, pairing)
 
     def _translate_and_count(self) -> SplitCounts:
         translator, held_out = load_translator(self.run.folder), self.held_out

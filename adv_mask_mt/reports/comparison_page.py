@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from adv_mask_mt.comparison.results import Results
 from adv_mask_mt.recipes.flags import describe_changes
 from adv_mask_mt.reports.pages import COLOURS, chart, line_style, write_page
-from adv_mask_mt.reports.tables import COLUMNS, KEY, Table, as_markdown, make_notes, make_tables
+from adv_mask_mt.reports.tables import KEY, Table, as_markdown, make_notes, make_tables
 from adv_mask_mt.system.storage import write_text
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,6 @@ def write_reports(results: Results, out: Path) -> str:
         languages=results.data["languages"],
         notes=notes,
         key=KEY,
-        columns=COLUMNS,
         tables=[(table, _interval_chart(table)) for table in tables],
         curves={
             title: chart(f"{title} of each recipe, by update", partial(_draw_curves, results, name), (10, height))
@@ -58,7 +57,7 @@ def _interval_chart(table: Table) -> Markup | None:
         labels = []
         for place, row in enumerate(rows):
             change = row.differences["bleu"]
-            labels.append(row.recipe if change.covers_seeds else f"{row.recipe} †")
+            labels.append(f"{row.recipe} ({row.interval})" if change.covers_seeds else f"{row.recipe} †")
             line, fill = ("-", COLOURS[1]) if change.covers_seeds else (":", "white")
             axes.plot([change.low, change.high], [place, place], color=COLOURS[1], linestyle=line, marker="|")
             axes.plot(change.value, place, "o", color=COLOURS[1], markerfacecolor=fill)

@@ -1,5 +1,6 @@
 """From results to the tables of a comparison, and the cautions that belong with them."""
 
+import math
 import re
 import statistics
 from collections.abc import Iterable, Sequence
@@ -7,43 +8,52 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
+from adv_mask_mt.comparison.differences import Scored
 from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
-from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Outcome, Results, unequal_budgets
+from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, unequal_budgets
 from adv_mask_mt.recipes.flags import value_of
 from adv_mask_mt.scoring.counts import METRICS, paired_test
-from adv_mask_mt.scoring.significance import CONFIDENCE, Difference, System, bootstrap, difference
+from adv_mask_mt.scoring.significance import CONFIDENCE, Difference, System, bootstrap
 
 SPLIT_NAMES = {"test": "Test set", "valid": "Validation set"}
-COLUMNS = ("Recipe", "Seeds", "BLEU", "Δ BLEU", "Paired p", "chrF", "Δ chrF", "Updates", "Training time")
+LOSS_COLUMNS = ("Valid loss", "Δ loss")
+LOSS_DIGITS = 3
 KEY = (
     f"Scores are the mean ± the standard deviation over seeds. Δ is the difference from the first recipe, with a "
-    f"{CONFIDENCE:.0%} interval for other seeds and other sentences; ▲ and ▼ mark an interval that excludes zero. "
-    "Paired p is sacrebleu's paired bootstrap test of BLEU, for each seed that both recipes have; it does not allow "
-    "for seed noise. Updates and training time are means for one run. The noisy source has "
+    f"{CONFIDENCE:.0%} interval for other seeds and other sentences; ▲ and ▼ mark an interval above or below zero. "
+    "A paired row's intervals come from the difference within each seed, and an unpaired row's treat all runs as "
+    "independent. Paired p is sacrebleu's paired bootstrap test of BLEU, for each seed that both recipes have; it "
+    "does not allow for seed noise. Updates and training time are means for one run. The noisy source has "
     f"{DROP_RATE:.0%} of its words dropped, and a typing slip in up to {SLIP_RATE:.0%} of the rest."
 )
 
 
 @dataclass(frozen=True)
-class Row:
-    recipe: str
-    runs: dict[int, Outcome]
-    systems: dict[str, System]  # by metric
-    differences: dict[str, Difference]  # the same; the baseline has none
+class Row(Scored):
+    differences: dict[str, Difference]  # from `Scored.against`; the baseline has none
     p_values: list[float]
 
-    def cells(self) -> list[str]:
-        """Plain text, in the order of COLUMNS."""
+    @property
+    def interval(self) -> str:
+        """The kind of the row's intervals. It is empty for the baseline, and where a side has one seed."""
+        return interval_kind(self.differences.get("bleu"))
+
+    def cells(self) -> dict[str, str]:
+        """Plain text, by column."""
         trainings = [outcome.training for outcome in self.runs.values()]
-        bleu, chrf = (
-            [format_score(self.systems[name]), format_change(self.differences.get(name))] for name in ("bleu", "chrf")
-        )
-        return [
-            *(self.recipe, str(len(self.runs))),
-            *(*bleu, ", ".join(f"{p:.3f}" for p in self.p_values) or "–", *chrf),
-            f"{statistics.mean(training.updates for training in trainings):,.0f}",
-            duration(statistics.mean(training.seconds for training in trainings)),
-        ]
+        return {
+            "Recipe": self.recipe,
+            "Seeds": f"{len(self.runs)} {self.interval}".strip(),
+            "BLEU": format_score(self.systems["bleu"]),
+            "Δ BLEU": format_change(self.differences.get("bleu")),
+            "Paired p": _format_p_values(self.p_values),
+            "chrF": format_score(self.systems["chrf"]),
+            "Δ chrF": format_change(self.differences.get("chrf")),
+            "Valid loss": format_loss(self.losses),
+            "Δ loss": format_change(self.differences.get("loss"), LOSS_DIGITS),
+            "Updates": f"{statistics.mean(training.updates for training in trainings):,.0f}",
+            "Training time": duration(statistics.mean(training.seconds for training in trainings)),
+        }
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,16 @@ class Table:
     title: str
     rows: list[Row]  # the first is the baseline
     signatures: list[str]
+    shows_loss: bool
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.rows[0].cells() if self.shows_loss or name not in LOSS_COLUMNS]
+
+    def cells(self, row: Row) -> list[str]:
+        """The row's cells after its name."""
+        cells = row.cells()
+        return [cells[name] for name in self.columns[1:]]
 
 
 def make_tables(results: Results) -> list[Table]:
@@ -61,7 +81,8 @@ def make_tables(results: Results) -> list[Table]:
             if rows := _rows(results, split, source):
                 identity = results.splits[split]
                 title = f"{split_name}, {source} source ({identity['sentences']:,} sentences)"
-                tables.append(Table(title, rows, list(identity["signatures"].values())))
+                shows_loss = source == "clean" and any(row.losses for row in rows)
+                tables.append(Table(title, rows, list(identity["signatures"].values()), shows_loss))
     return tables
 
 
@@ -74,10 +95,10 @@ def _rows(results: Results, split: str, source: str) -> list[Row]:
         counts = {seed: outcome.counts[split][source] for seed, outcome in runs.items()}
         systems = {name: bootstrap([run[name] for run in counts.values()], metric) for name, metric in METRICS.items()}
         if not rows:
-            baseline, baseline_counts = systems, counts
+            baseline_counts = counts
             rows.append(Row(recipe, runs, systems, {}, []))
             continue
-        differences = {name: difference(systems[name], baseline[name]) for name in METRICS}
+        differences = Scored(recipe, runs, systems).against(rows[0])
         shared = [seed for seed in counts if seed in baseline_counts]
         p_values = [paired_test(counts[seed]["bleu"], baseline_counts[seed]["bleu"]) for seed in shared]
         rows.append(Row(recipe, runs, systems, differences, p_values))
@@ -85,7 +106,7 @@ def _rows(results: Results, split: str, source: str) -> list[Row]:
 
 
 def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
-    """Notes on the budgets, single seeds and devices, which limit what the tables show."""
+    """Notes on the budgets, single seeds, the loss and devices, which limit what the tables show."""
     shown = {row.recipe: results.recipes[row.recipe] for table in tables for row in table.rows}
     budget = next(iter(shown.values()))["train"]
     flags = " ".join(f"--{flag} {value_of(budget[flag])}" for flag in BUDGET_FLAGS if flag in budget)
@@ -94,6 +115,11 @@ def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
         notes.append(
             f"With one seed ({', '.join(single)}), this comparison cannot judge seed noise. An interval marked † "
             "allows only for the choice of sentences, and another seed could fall outside it."
+        )
+    if any(table.shows_loss for table in tables):
+        notes.append(
+            "Valid loss is the scored checkpoint's loss on the clean validation set, in bits per target token, so "
+            "lower is better. Of averaged checkpoints, it is the last one's. Its interval allows only for other seeds."
         )
     devices = sorted({outcome.training.device for outcome in results.runs.values()})
     caution = ", so the training times do not compare" if len(devices) > 1 else ""
@@ -112,8 +138,8 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels:
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     blocks = []
     for table in tables:
-        rows = ([literal(row.recipe), *row.cells()[1:]] for row in table.rows)
-        blocks += [f"### {literal(table.title)}", markdown_table(COLUMNS, rows)]
+        rows = ([literal(row.recipe), *table.cells(row)] for row in table.rows)
+        blocks += [f"### {literal(table.title)}", markdown_table(table.columns, rows)]
     signatures = dict.fromkeys(signature for table in tables for signature in table.signatures)
     items = [*map(literal, notes), *(f"`{re.sub(r'[^ -_a-~]', '?', signature)}`" for signature in signatures)]
     return "\n\n".join([*blocks, KEY, "\n".join(f"- {item}" for item in items)]) + "\n"
@@ -135,10 +161,33 @@ def format_score(system: System) -> str:
     return f"{system.mean:.2f}" + ("" if system.deviation is None else f" ± {system.deviation:.2f}")
 
 
-def format_change(change: Difference | None) -> str:
+def format_loss(losses: Sequence[float]) -> str:
+    if not losses:
+        return "–"
+    deviation = f" ± {statistics.stdev(losses):.{LOSS_DIGITS}f}" if len(losses) > 1 else ""
+    return f"{statistics.mean(losses):.{LOSS_DIGITS}f}{deviation}"
+
+
+def interval_kind(change: Difference | None) -> str:
+    if change is None or not change.covers_seeds:
+        return ""
+    return "paired" if change.paired else "unpaired"
+
+
+def format_change(change: Difference | None, digits: int = 2) -> str:
     if change is None:
         return "–"
-    text = f"{change.value:+.2f} ({change.low:+.2f}, {change.high:+.2f})"
+    value, low, high = (f"{number:+.{digits}f}" for number in (change.value, change.low, change.high))
+    if math.isinf(change.high):
+        return value
+    text = f"{value} ({low}, {high})"
     if not change.covers_seeds:
         return f"{text} †"
     return f"{text} {'▲' if change.value > 0 else '▼'}" if change.excludes_zero else text
+
+
+def _format_p_values(values: Sequence[float]) -> str:
+    """More than three would make the table too wide, and become a range."""
+    if len(values) > 3:
+        return " to ".join(dict.fromkeys(f"{p:.3f}" for p in (min(values), max(values))))
+    return ", ".join(f"{p:.3f}" for p in values) or "–"

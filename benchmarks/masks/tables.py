@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from adv_mask_mt.comparison.results import Results
-from adv_mask_mt.reports.tables import Row, duration, format_change, format_score, make_tables, markdown_table
-from adv_mask_mt.scoring.significance import difference
+from adv_mask_mt.reports.tables import (
+    LOSS_DIGITS,
+    Row,
+    duration,
+    format_change,
+    format_score,
+    interval_kind,
+    make_tables,
+    markdown_table,
+)
 
 RESULTS = Path(__file__).with_name("results")
 CONTROLS = {"reinforce": "token", "actor_critic": "word"}  # the random strategy that hides the same units
@@ -29,19 +38,28 @@ def control_of(name: str, recipes: Mapping[str, Mapping[str, Any]]) -> str | Non
     return next((other for other, settings in recipes.items() if settings == wanted), None)
 
 
+def mean_loss(row: Row) -> str:
+    """Runs from before pairing record no loss, so the lowest point of their curves stands in."""
+    trainings = [outcome.training for outcome in row.runs.values()]
+    losses = row.losses
+    if not (losses or any(training.pairing for training in trainings)):
+        losses = [min(loss for _, loss in training.curves["valid"]) for training in trainings]
+    return f"{fmean(losses):.{LOSS_DIGITS}f}" if losses else "–"
+
+
 def recipe_rows(scores: Scores) -> Iterator[list[str]]:
     """The best BLEU comes first."""
     for name, (clean, noisy) in sorted(scores.items(), key=lambda item: -item[1][0].systems["bleu"].mean):
         trainings = [outcome.training for outcome in clean.runs.values()]
-        losses = [min(loss for _, loss in training.curves["valid"]) for training in trainings]
         yield [
             f"`{name}`",
             format_score(clean.systems["bleu"]),
             format_change(clean.differences.get("bleu")),
             format_score(clean.systems["chrf"]),
             format_score(noisy.systems["bleu"]),
-            f"{sum(losses) / len(losses):.3f}",
+            mean_loss(clean),
             duration(sum(training.seconds for training in trainings) / len(trainings)),
+            clean.interval or "–",
         ]
 
 
@@ -49,20 +67,28 @@ def control_rows(scores: Scores, recipes: Mapping[str, Mapping[str, Any]]) -> It
     for name in sorted(scores):
         if control := control_of(name, recipes):
             pairs = zip(scores[name], scores[control], strict=True)
-            changes = (difference(learned.systems["bleu"], random.systems["bleu"]) for learned, random in pairs)
-            yield [f"`{name}`", f"`{control}`", *map(format_change, changes)]
+            clean, noisy = (learned.against(random) for learned, random in pairs)
+            yield [
+                *(f"`{name}`", f"`{control}`"),
+                *map(format_change, (clean["bleu"], noisy["bleu"], clean["chrf"])),
+                format_change(clean.get("loss"), LOSS_DIGITS),
+                interval_kind(clean["bleu"]) or "–",
+            ]
 
 
 def tables(results: Results) -> Iterator[str]:
     scores = scores_of(results)
     baseline = next(iter(scores))
-    header = ["Recipe", "BLEU", f"Δ from `{baseline}`", "chrF", "Noisy BLEU", "Validation loss", "Time"]
-    lines = [header, *recipe_rows(scores)]
+    header = ["Recipe", "BLEU", f"Δ from `{baseline}`", "chrF", "Noisy BLEU", "Validation loss", "Time", "Interval"]
+    recent = any(outcome.training.pairing for outcome in results.runs.values())  # older results have fewer columns
+    lines = [line if recent and len(scores) > 1 else line[:-1] for line in (header, *recipe_rows(scores))]
     if len(scores) == 1:  # nothing to differ from
         lines = [[recipe, bleu, *rest] for recipe, bleu, _, *rest in lines]
     yield markdown_table(lines[0], lines[1:])
     if rows := list(control_rows(scores, results.recipes)):
-        yield markdown_table(["Learned", "Its random control", "Δ BLEU", "Δ noisy BLEU"], rows, labels=2)
+        header = ["Learned", "Its random control", "Δ BLEU", "Δ noisy BLEU", "Δ chrF", "Δ loss", "Interval"]
+        lines = [line if recent else line[:4] for line in (header, *rows)]
+        yield markdown_table(lines[0], lines[1:], labels=2)
 
 
 if __name__ == "__main__":

@@ -81,6 +81,14 @@ def test_a_learned_recipe_is_set_against_the_random_one_that_it_alone_differs_fr
     assert float(change.split()[0]) == pytest.approx(bleu["learned"] - bleu["random"], abs=0.02)
 
 
+def test_paired_results_add_the_loss_and_the_kind_of_interval(tables):
+    results = made_up({"random": 0.2, "learned": 0.1}, seeds=(1, 2), pairing="a model")
+    results.recipes["random"]["train"]["mask-strategy"] = ["token"]
+    (learned, random), (control,) = map(cells, tables.tables(results))
+    assert (learned[5], learned[-1], random[-1]) == ("3.115", "paired", "–")
+    assert control[2] == learned[2] and control[-2:] == ["-0.100 (-0.104, -0.096) ▼", "paired"]
+
+
 def test_a_lone_recipe_has_no_column_of_differences(tables):
     (table,) = tables.tables(made_up({"plain": 0.5}))
     (alone,) = cells(table)

@@ -18,8 +18,11 @@ def translations(error_rate, seed):
     return [" ".join("x" if rng.random() < error_rate else word for word in line.split()) for line in REFERENCES]
 
 
-def made_up(error_rates, seeds=(1, 2, 3), split="test"):
-    """Results of recipes that get the given shares of their words wrong, and twice as many on the noisy source."""
+def made_up(error_rates, seeds=(1, 2, 3), split="test", pairing=None):
+    """Results of recipes that get the given shares of their words wrong, and twice as many on the noisy source.
+
+    With no `pairing` they are as the first release stored them, with no validation loss either.
+    """
     held_out = HeldOut(split, {"clean": SOURCES, "noisy": SOURCES}, REFERENCES, False, Scorer())
     results = Results(
         {"languages": ["de", "en"], "sha256": {"train.bin": "0"}}, {}, splits={split: held_out.identity()}
@@ -30,7 +33,8 @@ def made_up(error_rates, seeds=(1, 2, 3), split="test"):
             rates = {"clean": rate, "noisy": 2 * rate}
             counts = {source: Scorer().count(translations(rates[source], seed), REFERENCES) for source in rates}
             curve = [(50, 4.0 + rate), (100, 3.0 + rate + seed / 100)]
-            training = Training(100, 60.0 * seed, "a core", {"train": curve, "valid": curve})
+            loss = round(curve[-1][1], 3) if pairing else None
+            training = Training(100, 60.0 * seed, "a core", {"train": curve, "valid": curve}, loss, pairing)
             results.runs[name, seed] = Outcome(training, {split: counts})
     return results
 

@@ -4,12 +4,16 @@ import json
 import re
 import shutil
 import signal
+from dataclasses import replace
 
 import pytest
 
 from adv_mask_mt.comparison.compare import compare
+from adv_mask_mt.comparison.held_out import read_held_out
 from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.comparison.trial import Trial
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.reports.comparison_page import write_reports
 from adv_mask_mt.scoring.scores import score
 from adv_mask_mt.text.reader import read_lines
@@ -69,6 +73,26 @@ def test_the_scores_are_those_of_the_translations_and_no_text_is_stored(comparis
         assert found["bleu"]["score"] == round(expected.bleu.score, 4)
         assert found["chrf"]["score"] == round(expected.chrf.score, 4) > 5
         assert not any(line in stored for line in [*hypotheses, *references, str(comparison.out.parent)])
+
+
+def test_a_run_records_its_pairing_and_the_loss_of_the_checkpoint_that_was_scored(comparison):
+    control, learned = (run.training for run in Results.read(comparison.out / "results.json").runs.values())
+    assert control.pairing and control.pairing == learned.pairing
+    (update,) = re.findall(r"with .*\(update (\d+)\)", (comparison.out / "runs/control-seed7/job.log").read_text())
+    assert control.valid_loss == dict(control.curves["valid"])[int(update)]
+    assert f" {control.valid_loss:.3f} |" in (comparison.out / "table.md").read_text()
+
+
+def test_a_run_that_an_earlier_release_began_is_not_paired(comparison, out, monkeypatch):
+    setting, held_out = Results.read(out / "results.json"), read_held_out(comparison.data, "valid", "de", "en")
+    recipe = replace(load_recipe(str(comparison.recipes[0])), name="control")
+    trial = Trial(comparison.data, out, recipe, 7, [], held_out, setting)
+    trial.results.unlink()
+    (trial.run.folder / "paired").unlink()
+    monkeypatch.setattr("adv_mask_mt.comparison.trial.train", lambda *_: 0)  # no update is left to make
+    assert trial.execute() == 0
+    before, after = (results.runs[trial.key].training for results in (setting, Results.read(trial.results)))
+    assert before.pairing and (after.pairing, after.valid_loss) == (None, before.valid_loss)
 
 
 def test_the_test_set_is_scored_only_when_asked_for_and_without_training_again(comparison, out):

@@ -34,8 +34,8 @@ def notes(results):
 def test_the_table_holds_the_mean_the_spread_the_difference_and_the_time():
     clean, noisy = make_tables(made_up(RATES))
     bleu = {name: [score(translations(RATES[name], n), REFERENCES).bleu.score for n in (1, 2, 3)] for name in RATES}
-    name, seeds, mean, change, p_values, _, _, updates, time = clean.rows[1].cells()
-    assert (name, seeds, updates, time) == ("good", "3", "100", "2.0 min")
+    name, seeds, mean, change, p_values, *_, updates, time = clean.rows[1].cells().values()
+    assert (name, seeds, updates, time) == ("good", "3 unpaired", "100", "2.0 min")
     assert mean == f"{statistics.mean(bleu['good']):.2f} ± {statistics.stdev(bleu['good']):.2f}"
     assert change.startswith(f"+{statistics.mean(bleu['good']) - statistics.mean(bleu['plain']):.2f} (+")
     assert change.endswith("▲") and p_values == "0.001, 0.001, 0.001"
@@ -44,7 +44,7 @@ def test_the_table_holds_the_mean_the_spread_the_difference_and_the_time():
 
 def test_one_seed_claims_no_significance_and_says_why():
     results = made_up(RATES, seeds=[1])
-    assert make_tables(results)[0].rows[1].cells()[3].endswith(") †")
+    assert make_tables(results)[0].rows[1].cells()["Δ BLEU"].endswith(") †")
     assert "cannot judge seed noise" in notes(results)
     assert "cannot judge" not in notes(made_up(RATES, seeds=[1, 2]))
 
@@ -119,6 +119,7 @@ def test_results_from_other_data_or_settings_are_refused_and_nothing_changes(tmp
         (lambda record: record["splits"]["test"].pop("signatures"), "damaged: `splits.test.signatures`"),
         (lambda record: record["runs"][0].update(recipe="other"), "damaged"),
         (lambda record: record["runs"][0]["curves"].update(train="1:2:3"), "damaged"),
+        (lambda record: record["runs"][0].update(valid_loss="nan"), "damaged: `runs.0.valid_loss`"),
         (lambda record: record["splits"]["test"].update(sentences=39), "damaged"),
         (lambda record: record["runs"][0]["scores"]["test"]["clean"]["bleu"].update(counts="AAAA"), "damaged"),
     ],

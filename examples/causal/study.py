@@ -33,6 +33,7 @@ class Part:
 COMMON = {"batch_size": 16, "policy_lr": 1e-3, "cpu_bf16": "auto", "warmup_epochs": 3}
 SMALL = {**COMMON, "encoder": "sentence-transformers/all-MiniLM-L6-v2", "head": "crf", "lr": 1e-4, "max_epoch": 8}
 BERT = {**COMMON, "encoder": "google-bert/bert-base-uncased", "head": "crf", "lr": 3e-5, "max_epoch": 6}
+WORDS = {"head": "bilstm-crf", "batch_size": 32, "lr": 1e-2, "head_lr": 3e-3, "warmup_epochs": 10, "patience": 10}
 CANDIDATES = ({}, {"mask_probability": 1.0}, {"mask_rate": 0.4})
 PARTS = {
     "semeval": Part("semeval", SMALL, (1, 2, 3), candidates=CANDIDATES),
@@ -42,6 +43,11 @@ PARTS = {
     "scite": Part("scite", SMALL),
     "semeval-bert": Part("semeval", BERT, strategies=("actor_critic",)),
     "semeval-bert-causal": Part("semeval", {**BERT, "non_causal_ratio": 0.0}, strategies=("word",)),
+    **{
+        f"{corpus}-{encoder}": Part(corpus, {"encoder": encoder, **WORDS, "max_epoch": epochs}, (1, 2, 3), ("none",))
+        for corpus, epochs in (("semeval", 20), ("timebank", 30))
+        for encoder in ("words", "words+chars")
+    },
 }
 
 

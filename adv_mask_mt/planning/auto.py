@@ -4,138 +4,171 @@ docs/auto.md has the measurements behind each choice.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
 from adv_mask_mt.planning.census import Census
-from adv_mask_mt.recipes import AUTO, Decoding, EarlierStage, Recipe, load_recipe
-from adv_mask_mt.recipes.flags import Flags
+from adv_mask_mt.recipes import AUTO, Decoding, EarlierStage, Recipe, load_recipe, present
+from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.command import Hardware, whole_number
 
 DESCRIPTION = "the default: a model, its regularisation and its stages, planned for your data and --hours"
-LONGEST_HOURS = 2.0  # without --hours
+LEAST_USUAL, MOST_USUAL, LONGEST_HOURS = 10, 200, 2.0  # without --hours: passes, and a limit
+BATCH_FILL = 0.75  # the share of --max-tokens that is target text, roughly
 # Operations in a second of training, roughly. They choose the rows below; the length of a run is timed.
-CORE_SPEED, GPU_SPEED = 5e10, 1e13
+CORE_SPEED, GPU_SPEED = 4e10, 1e13
 
 
 class Size(NamedTuple):
-    pairs_tokens: int  # the least subwords on a side of the pairs
-    trained_tokens: int  # the least subwords that the time must allow this model to train on
+    text_from: int  # subwords on a side of the pairs, with the usable monolingual text
+    trained_from: int  # subwords that the time lets this model train on
     layers: int  # in the encoder, and in the decoder
     width: int
-    inner_width: int
+    feed_forward: int
     batch_tokens: int
-    learning_rate: float
 
     def operations(self, vocabulary: int) -> float:
         """For a source and a target token, forwards and backwards."""
-        return 6.0 * self.width * (self.layers * (12 * self.width + 4 * self.inner_width) + vocabulary)
+        return 6.0 * self.width * (self.layers * (12 * self.width + 4 * self.feed_forward) + vocabulary)
 
 
 class Regularisation(NamedTuple):
-    passes: int  # the least passes over the pairs
+    passes_from: int
     dropout: float
-    subword_dropout: float
     masks: bool
+    subword_dropout: float
+    both_ways: float  # the share of the updates, at the start, that alternate the two directions
     two_views: bool
 
 
-SIZES = (  # the last that the data and the time allow
-    Size(0, 0, 2, 128, 256, 1536, 0.008),
-    Size(30_000, 15_000_000, 3, 192, 512, 1536, 0.006),
-    Size(1_000_000, 60_000_000, 4, 256, 1024, 4096, 0.004),
-    Size(4_000_000, 300_000_000, 6, 512, 1024, 8192, 0.002),
-    Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384, 0.002),
+SIZES = (
+    Size(0, 0, 2, 128, 256, 1536),
+    Size(50_000, 8_000_000, 3, 192, 512, 1536),
+    Size(1_000_000, 50_000_000, 4, 256, 1024, 4096),
+    Size(4_000_000, 300_000_000, 6, 512, 1024, 8192),
+    Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
 )
-REGULARISATIONS = (  # the last that the passes reach
-    Regularisation(0, 0.0, 0.0, False, False),
-    Regularisation(5, 0.1, 0.0, False, False),
-    Regularisation(12, 0.1, 0.0, True, False),
-    Regularisation(40, 0.1, 0.1, True, False),
-    Regularisation(100, 0.2, 0.1, True, True),
+REGULARISATIONS = (
+    Regularisation(0, 0.0, False, 0.0, 0.0, False),
+    Regularisation(4, 0.1, False, 0.0, 0.0, False),
+    Regularisation(12, 0.1, True, 0.0, 0.0, False),
+    Regularisation(25, 0.1, True, 0.1, 0.0, False),
+    Regularisation(50, 0.15, True, 0.1, 0.4, False),
+    Regularisation(120, 0.2, True, 0.1, 0.5, False),
+    Regularisation(400, 0.2, True, 0.1, 0.5, True),
 )
-REVERSE_SHARE = 0.25  # of the updates, for the model that back-translates
-LEAST_PASSES = 30  # with fewer, the time is better spent on the real pairs
-LEAST_MONOLINGUAL = 0.5  # times the subwords on a side of the pairs
-MOST_SYNTHETIC = 4.0  # for each real pair; below that, a synthetic pair is seen a quarter as often as a real one
+LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 30  # to back-translate
+REVERSE_SHARE = 0.25
+REAL_REPEATS, MOST_SYNTHETIC = 4, 4.0
+RATE, MEMORY_SHARE, LEAST_MEMORY = 2.0, 1 / 8, 300
 
 
-def usual_passes(census: Census) -> float:
-    """The passes over the pairs that a run without `--hours` aims for."""
-    return min(200.0, max(10.0, 100 * (300_000 / census.pairs.tokens) ** 0.4))
+def rule() -> str:
+    """The rule as text, for `adv-mask-mt recipes auto`."""
+
+    def table(rows: Sequence[Any]) -> str:
+        return tabulate(rows, [name.replace("_", " ") for name in rows[0]._fields], intfmt=",")
+
+    return f"""auto: {DESCRIPTION}
+
+The model is the last whose two limits are reached, both in subwords: the amount of text, and how much of it the time
+lets that model train on. Without --hours, the time is what {LEAST_USUAL} to {MOST_USUAL} passes over the pairs take, \
+and {LONGEST_HOURS:g} hours at most.
+
+{table(SIZES)}
+
+A stage's regularisation is the last that its passes over the pairs reach.
+
+{table(REGULARISATIONS)}
+
+Target-language text counts a quarter as much for each bit by which it predicts the validation set's subwords worse than
+the pairs do. It is back-translated if it then amounts to {LEAST_MONOLINGUAL:g} times the pairs, and the time allows \
+{LEAST_PASSES} passes. The model that
+translates it takes {REVERSE_SHARE:.0%} of the updates. After that, a real pair is seen {REAL_REPEATS} times as often \
+as a synthetic one, with at most
+{MOST_SYNTHETIC:g} synthetic pairs for each real one.
+
+Each stage trains with Muon and a linear decay. Let M be {MEMORY_SHARE:g} of its updates, and {LEAST_MEMORY} at least. \
+The learning rate is
+{RATE:g} / sqrt(width * M), and the weight decay 1 / (rate * M).
+
+`adv-mask-mt train DATA --out RUN --dry-run` shows the plan for your data."""
 
 
 def design(census: Census, hardware: Hardware, cores: int, hours: float | None) -> Recipe:
-    """The recipe, with about as many updates as the time will allow."""
+    """The recipe, with about as many updates as the time will allow. `with_rates` completes it."""
     speed = GPU_SPEED * hardware.workers if hardware.gpu else CORE_SPEED * (cores * hardware.workers) ** 0.75
-    text, monolingual = census.pairs.tokens, census.monolingual[1].tokens
-    ratio = min(MOST_SYNTHETIC, monolingual / text / 4)
-    may_back_translate = census.one_dictionary and monolingual >= LEAST_MONOLINGUAL * text
+    text, monolingual = census.pairs.tokens, census.monolingual[1].tokens / 4**census.distance
+    if monolingual < LEAST_MONOLINGUAL * text or not census.one_dictionary:
+        monolingual = 0
+    ratio = min(MOST_SYNTHETIC, monolingual / text / REAL_REPEATS)
+    usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
 
     def tokens(size: Size) -> float:
         affordable = speed * 3600 * (hours or LONGEST_HOURS) / size.operations(census.vocabulary)
-        return affordable if hours else min(affordable, usual_passes(census) * text * (1 + may_back_translate * ratio))
+        return affordable if hours else min(affordable, usual_passes * text * (1 + ratio))
 
-    usable = text + may_back_translate * monolingual
-    size = [each for each in SIZES if usable >= each.pairs_tokens and tokens(each) >= each.trained_tokens][-1]
-    passes, updates = tokens(size) / text, math.ceil(tokens(size) / size.batch_tokens)
-    base = _model(size, census)
-    decoding, gpu_flags = Decoding(average_last=1), load_recipe("muon-budget").gpu_flags | {"fp16": []}
-    if not may_back_translate or passes < LEAST_PASSES:
-        return Recipe(AUTO, DESCRIPTION, base | _training(updates, passes, census), gpu_flags, decoding)
+    size = [each for each in SIZES if text + monolingual >= each.text_from and tokens(each) >= each.trained_from][-1]
+    passes, updates = tokens(size) / text, tokens(size) / (BATCH_FILL * size.batch_tokens)
+    model, gpu_flags = _model(size, census), load_recipe("muon-budget").gpu_flags | {"fp16": []}
+    recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, Decoding(average_last=1))
+    if not ratio or passes < LEAST_PASSES:
+        return recipe
 
-    first, last = math.ceil(REVERSE_SHARE * updates), math.ceil((1 - REVERSE_SHARE) * updates)
-    flags = base | _training(last, (1 - REVERSE_SHARE) * passes / (1 + ratio) ** 2, census)
-    reverse = _training(first, REVERSE_SHARE * passes, census) | _flags(bidirectional_updates=first)
+    first = _training(REVERSE_SHARE * updates, REVERSE_SHARE * passes, census)
+    first["bidirectional-updates"] = first["max-update"]
+    # Synthetic pairs both dilute the real ones and regularise.
+    last = _training((1 - REVERSE_SHARE) * updates, (1 - REVERSE_SHARE) * passes / (1 + ratio) ** 1.5, census)
+    last = without(last, ("bidirectional-updates",)) | _flags(synthetic_ratio=f"{ratio:.2g}")
     stages = {
-        "reverse": EarlierStage(None, dict.fromkeys(flags.keys() - base.keys()) | reverse, reverse=True),
+        "reverse": EarlierStage(None, dict.fromkeys(last) | first, reverse=True),
         "synthetic": EarlierStage(None, {}, back_translates=True),
     }
-    return Recipe(AUTO, DESCRIPTION, flags | _flags(synthetic_ratio=f"{ratio:.2g}"), gpu_flags, decoding, stages)
+    return replace(recipe, flags=model | last, stages=stages)
 
 
-def with_weight_decay(recipe: Recipe) -> Recipe:
-    """Set each stage's weight decay, once its length is known.
+def with_rates(recipe: Recipe) -> Recipe:
+    """Set each stage's learning rate and weight decay, once its length is known.
 
-    The weights forget an update after about 1 / (rate * decay) further ones. That is set to a sixth of the stage.
+    Weight decay makes the weights forget an update after 1 / (rate * decay) further ones. That memory is a fixed share
+    of the stage. The rate then keeps the size at which the weights settle in proportion to their initial size.
     """
 
-    def decay(flags: Flags) -> Flags:
-        memory = max(300, whole_number(flags, "max-update") / 6)
-        return _flags(weight_decay=f"{1 / (float(flags['lr'][0]) * memory):.2g}")
+    def rates(flags: Flags) -> Flags:
+        memory = max(LEAST_MEMORY, MEMORY_SHARE * whole_number(flags, "max-update"))
+        rate = RATE / math.sqrt(whole_number(flags, "encoder-embed-dim") * memory)
+        return _flags(lr=f"{rate:.2g}", weight_decay=f"{1 / (rate * memory):.2g}")
 
-    stages = {
-        name: step if step.back_translates else replace(step, changes=step.changes | decay(recipe.flags | step.changes))
-        for name, step in recipe.stages.items()
-    }
-    return replace(recipe, flags=recipe.flags | decay(recipe.flags), stages=stages)
+    stages = dict(recipe.stages)
+    for name, step in stages.items():
+        if not step.back_translates:
+            stages[name] = replace(step, changes=step.changes | rates(present(recipe.flags | step.changes)))
+    return replace(recipe, flags=recipe.flags | rates(recipe.flags), stages=stages)
 
 
 def _model(size: Size, census: Census) -> Flags:
     flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags | {"no-epoch-checkpoints": []}
     for side in ("encoder", "decoder"):
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
-    flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.inner_width)
-    flags |= _flags(max_tokens=size.batch_tokens, lr=size.learning_rate, warmup_updates=200)
+    flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
+    flags |= _flags(max_tokens=size.batch_tokens, warmup_updates=size.batch_tokens // 16)
     return flags | _flags(sampled_softmax=0.15 if census.vocabulary > 20 * size.width else 1)
 
 
-def _training(updates: int, passes: float, census: Census) -> Flags:
-    row = [each for each in REGULARISATIONS if passes >= each.passes][-1]
-    flags = _flags(max_update=updates, dropout=row.dropout, mask_strategy="none")
+def _training(updates: float, passes: float, census: Census) -> Flags:
+    row = [each for each in REGULARISATIONS if passes >= each.passes_from][-1]
+    flags = _flags(max_update=math.ceil(updates / (1 + row.two_views)), dropout=row.dropout, mask_strategy="none")
     if row.masks:
         flags |= load_recipe("masked-views").flags | _flags(consistency_weight=int(row.two_views))
     if row.subword_dropout and census.has_tokenizer:
         flags |= _flags(subword_dropout=row.subword_dropout)
+    if row.both_ways and census.one_dictionary:
+        flags |= _flags(bidirectional_updates=round(row.both_ways * whole_number(flags, "max-update")))
     return flags
 
 
 def _flags(**values: object) -> Flags:
     return {name.replace("_", "-"): [str(value)] for name, value in values.items()}
-
-
-def rule() -> str:
-    """The rule as text, for `adv-mask-mt recipes auto`."""
-    return tabulate(SIZES)

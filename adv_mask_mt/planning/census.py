@@ -1,13 +1,20 @@
-"""How much text a data-bin holds, read from its index files."""
+"""How much text a data-bin holds, and how near its monolingual text is to the validation set."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.runs.command import dictionaries, languages
 from adv_mask_mt.text.codec import CODEC_FILE
+from adv_mask_mt.text.subwords import CONTROL_SYMBOLS
+
+SAMPLE_LINES = 10_000  # of a text, for its subwords' frequencies
 
 
 class Amount(NamedTuple):
@@ -20,6 +27,7 @@ class Census:
     languages: tuple[str, str]
     pairs: Amount
     monolingual: tuple[Amount, Amount]  # in the source and in the target language
+    distance: float  # see `_distance`
     vocabulary: int
     one_dictionary: bool
     has_tokenizer: bool  # which data from `fairseq-preprocess` lacks
@@ -30,24 +38,44 @@ def take_census(data: Path, flags: Flags) -> Census:
     if not dictionaries(data):
         raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
     source, target = languages(data, flags)
-    files = (
-        f"train.{pair}.{side}" for pair in (f"{source}-{target}", f"{target}-{source}") for side in (source, target)
+    sources, targets, held_out = (
+        _open(data / f"{split}.{source}-{target}.{side}") or _open(data / f"{split}.{target}-{source}.{side}")
+        for split, side in (("train", source), ("train", target), ("valid", target))
     )
-    sides = [amount for name in files if (amount := _amount(data / name)).lines][:2]
-    if len(sides) < 2:
+    if not (sources and targets):
         raise InputError(f"{data} has no training pairs from {source} to {target}")
+    monolingual = _open(data / f"mono.{source}"), _open(data / f"mono.{target}")
+    vocabulary = max(dictionary.count(b"\n") for dictionary in dictionaries(data)) + len(CONTROL_SYMBOLS)
     return Census(
         (source, target),
-        Amount(sides[0].lines, (sides[0].tokens + sides[1].tokens) // 2),
-        (_amount(data / f"mono.{source}"), _amount(data / f"mono.{target}")),
-        max(dictionary.count(b"\n") for dictionary in dictionaries(data)),
+        Amount(len(targets), (_amount(sources).tokens + _amount(targets).tokens) // 2),
+        (_amount(monolingual[0]), _amount(monolingual[1])),
+        _distance(monolingual[1], targets, held_out, vocabulary) if monolingual[1] and held_out else 0.0,
+        vocabulary,
         len(dictionaries(data)) == 1,
         (data / CODEC_FILE).exists(),
     )
 
 
-def _amount(prefix: Path) -> Amount:
+def _open(prefix: Path) -> Any:
+    """A binary file of sentences, or None if there is none."""
     from fairseq.data.indexed_dataset import infer_dataset_impl, make_dataset
 
-    dataset: Any = make_dataset(str(prefix), infer_dataset_impl(str(prefix)))
-    return Amount(len(dataset), int(dataset.sizes.sum(dtype="int64"))) if dataset else Amount(0, 0)
+    return make_dataset(str(prefix), infer_dataset_impl(str(prefix)))
+
+
+def _amount(text: Any) -> Amount:
+    return Amount(len(text), int(text.sizes.sum(dtype="int64"))) if text else Amount(0, 0)
+
+
+def _distance(monolingual: Any, targets: Any, held_out: Any, vocabulary: int) -> float:
+    """How many more bits a validation subword costs under the monolingual text's frequencies than under the pairs'."""
+
+    def frequencies(text: Any, smoothing: float) -> NDArray[np.float64]:
+        lines = [text[row].numpy() for row in range(0, len(text), math.ceil(len(text) / SAMPLE_LINES))]
+        counts = np.bincount(np.concatenate(lines), minlength=vocabulary) + smoothing
+        return counts / counts.sum()
+
+    return max(
+        0.0, float(frequencies(held_out, 0) @ np.log2(frequencies(targets, 0.5) / frequencies(monolingual, 0.5)))
+    )

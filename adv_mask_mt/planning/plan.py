@@ -61,7 +61,7 @@ def plan_run(
         logger.info("Timing a few updates on this machine")
     recipe = replace(fit(recipe, census, Stopwatch(data, own, hardware, seconds), deadline, stretch), hours=hours)
     if designed:
-        recipe = auto.with_weight_decay(recipe)
+        recipe = auto.with_rates(recipe)
     if not worker_rank(own):
         logger.info(describe(recipe, census, own, deadline))
     return recipe
@@ -77,7 +77,9 @@ def describe(recipe: Recipe, census: Census, own: Flags, deadline: Deadline) -> 
         elif "mono-objective" in flags:
             work = f"pre-train with {shown(flags['mono-objective'])}"
         else:
-            work = "train both directions" if "bidirectional-updates" in flags else f"train {languages}"
+            both_ways = flags.get("bidirectional-updates")
+            work = f"train {languages}" + ", at first in both directions" * bool(both_ways)
+            work = "train both directions" if both_ways == flags["max-update"] else work
         updates = f"{int(flags['max-update'][0]):,} updates" if "max-update" in flags else ""
         rows.append([" ", name or "final", work, updates, duration(recipe.seconds[name])])
     flags = recipe.flags | own

@@ -20,10 +20,10 @@ CPU, GPU = Hardware(False, 1), Hardware(True, 1)
 PACE = Pace(start_up=10, update=0.1, validation=2, tokens=1000)
 
 
-def census(pairs, monolingual=0, tokenizer=True):
+def census(pairs, monolingual=0, tokenizer=True, distance=0.0):
     vocabulary = 2000 if pairs < 20_000 else 16_000
     mono = Amount(0, 0), Amount(monolingual, 20 * monolingual)
-    return Census(("de", "en"), Amount(pairs, 20 * pairs), mono, vocabulary, True, tokenizer)
+    return Census(("de", "en"), Amount(pairs, 20 * pairs), mono, distance, vocabulary, True, tokenizer)
 
 
 def fitted(recipe, text, seconds, spent=0, own=None, **options):
@@ -96,13 +96,14 @@ def test_auto_back_translates_only_with_enough_text_and_time():
         return list(auto.design(census(5000, monolingual), CPU, 2, hours).stages)
 
     assert stages(100_000, 1) == stages(100_000, None) == ["reverse", "synthetic"]
+    assert not auto.design(census(5000, 10_000, distance=1.0), CPU, 2, 1).stages and stages(10_000, 1)
     assert stages(100, 1) == stages(100_000, 0.01) == []
 
 
 def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):
     widths = set()
     for pairs in (500, 10_000, 50_000, 200_000, 2_000_000, 5_000_000):
-        recipe = auto.with_weight_decay(fitted(auto.design(census(pairs, pairs), GPU, 1, 8), census(pairs, pairs), 999))
+        recipe = auto.with_rates(fitted(auto.design(census(pairs, pairs), GPU, 1, 8), census(pairs, pairs), 999))
         for stage in plan(mono_data, recipe, Run(tmp_path), {}, GPU):
             if isinstance(stage, Stage):
                 assert stage.args.fp16 and stage.args.decoder_embed_dim % stage.args.decoder_attention_heads == 0

@@ -12,7 +12,7 @@ from adv_mask_mt.masking.strategies import STRATEGIES
 HEADS = ("linear", "crf", "bilstm-crf")
 
 WORD_ENCODERS = ("words", "words+chars")
-WORD_DEFAULTS = {  # in place of those of `Settings`, which suit a pretrained encoder
+WORD_DEFAULTS: dict[str, Any] = {  # in place of those of `Settings`, which suit a pretrained encoder
     **{"head": "bilstm-crf", "mask_strategy": "none"},
     **{"max_epoch": 50, "patience": 10, "batch_size": 32, "lr": 1e-2, "head_lr": 3e-3},
 }

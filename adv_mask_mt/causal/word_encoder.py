@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ WORD_WIDTH = 100  # unless pretrained vectors have another
 CHARACTER_WIDTH, FILTERS, KERNEL = 25, 30, 3  # each dimension of a character has FILTERS filters of its own
 DROPOUT = 0.5
 RARE_AS_UNKNOWN = 0.5  # the chance that training reads a rare word as unknown, so that it learns what to do with those
+WORDS_AT_ONCE = 4096  # whose characters are read together, which bounds the memory for a very long line
 MAX_UNSEEN = 200_000  # pretrained vectors that are kept for words outside the training set
 
 
@@ -62,7 +64,8 @@ class CharacterFeatures(nn.Module):
         windows = self.dropout(self.embed(line)).unfold(0, KERNEL, 1)[line[1:-1] != PAD]
         filters = self.convolution.weight.view(CHARACTER_WIDTH, FILTERS, KERNEL)
         responses = torch.einsum("cdk,dfk->cdf", windows, filters).flatten(1)
-        return torch.segment_reduce(responses, "max", lengths=present.sum(dim=1)) + self.convolution.bias
+        maxima = torch.segment_reduce(responses, "max", lengths=present.sum(dim=1))
+        return maxima + cast(Tensor, self.convolution.bias)
 
 
 @dataclass(frozen=True)
@@ -143,7 +146,8 @@ class WordEncoder(nn.Module):
         words = pieces[~padding]
         features = self.dropout(self._embed_words(words[:, 0]))
         if self.characters:
-            features = torch.cat([features, self.characters(words[:, 1:])], dim=1)
+            spelt = torch.cat([self.characters(part) for part in words[:, 1:].split(WORDS_AT_ONCE)])
+            features = torch.cat([features, spelt], dim=1)
         return features.new_zeros((*padding.shape, self.width)).index_put((~padding,), features)
 
     def _embed_words(self, words: Tensor) -> Tensor:

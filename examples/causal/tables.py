@@ -1,13 +1,13 @@
 """Print the Markdown tables of what study.py has stored."""
 
 import argparse
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from study import PARTS, STUDY_FORMAT
 
-from adv_mask_mt.causal.scores import COUNTS, causal_only, span_score, token_score
+from adv_mask_mt.causal.scores import COUNTS, Score, causal_only, span_score, token_score
 from adv_mask_mt.causal.sentences import TAGS
 from adv_mask_mt.causal.settings import flag_of
 from adv_mask_mt.comparison.results import unpack
@@ -15,26 +15,34 @@ from adv_mask_mt.reports.tables import format_change, format_score, markdown_tab
 from adv_mask_mt.scoring.significance import System, bootstrap, difference
 
 CONTROL = "word"
+CORPORA = {"semeval": "SemEval", "timebank": "TimeBank"}
+# The paper's systems. Ours are a part's ending and a strategy. Then come its token F1s on CORPORA (Zhao et al. 2022).
+PUBLISHED = {
+    "BiLSTM-CRF": ("-words", "none", (53.72, 31.64)),
+    "TARGER": ("-words+chars", "none", (65.49, 44.69)),
+    "BERT-CRF": ("", "none", (78.26, 50.66)),
+    "BERT-CRF, `actor_critic`": ("", "actor_critic", (79.71, 50.50)),
+}
 
 Runs = Sequence[Mapping[str, Any]]
 
 
-def systems(runs: Runs) -> list[System]:
-    """Exact-span F1 on all sentences and on the causal ones, then token-level macro F1 on the same."""
+def systems(runs: Runs, measures: Sequence[Callable[..., Score]] = (span_score, token_score)) -> list[System]:
+    """Each measure's F1 on all sentences, and then on the causal ones."""
     counts = [unpack(run["test_counts"], (run["test_sentences"], COUNTS)) for run in runs]
     return [
         bootstrap(subset, lambda totals, score=score: score(totals).f1)
-        for score in (span_score, token_score)
+        for score in measures
         for subset in (counts, [causal_only(each) for each in counts])
     ]
 
 
+def tested(runs: Runs, strategy: str) -> Runs:
+    return [run for run in runs if run["strategy"] == strategy and "test_counts" in run]
+
+
 def test_rows(part: str, runs: Runs) -> Iterator[list[str]]:
-    scored = {
-        strategy: found
-        for strategy in PARTS[part].strategies
-        if (found := [run for run in runs if run["strategy"] == strategy and "test_counts" in run])
-    }
+    scored = {strategy: found for strategy in PARTS[part].strategies if (found := tested(runs, strategy))}
     figures = {strategy: systems(found) for strategy, found in scored.items()}
     for place, (strategy, (spans, *others)) in enumerate(figures.items()):
         change = difference(spans, figures[CONTROL][0]) if strategy != CONTROL and CONTROL in figures else None
@@ -58,6 +66,14 @@ def tag_row(part: str, run: Mapping[str, Any]) -> list[str]:
     return [part, f"`{run['strategy']}`", *f1s]
 
 
+def published_rows(runs: Mapping[str, Runs]) -> Iterator[list[str]]:
+    for column, (corpus, title) in enumerate(CORPORA.items()):
+        for place, (system, (ending, strategy, published)) in enumerate(PUBLISHED.items()):
+            found = tested(runs.get(corpus + ending, []), strategy)
+            ours = map(format_score, systems(found, [token_score])) if found else ["–", "–"]
+            yield ["" if place else title, system, *ours, f"{published[column]:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="?", type=Path, default=Path(__file__).with_name("results"))
@@ -73,7 +89,9 @@ def main() -> None:
     rows = [row for part in runs if len(PARTS[part].candidates) > 1 for row in choice_rows(part, runs[part])]
     print(markdown_table(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows, labels=2), end="\n\n")
     rows = [tag_row(part, run) for part in runs if "bert" in part for run in runs[part] if "test_counts" in run]
-    print(markdown_table(["F1 by tag, causal", "Masks", *(f"`{tag}`" for tag in TAGS)], rows, labels=2))
+    print(markdown_table(["F1 by tag, causal", "Masks", *(f"`{tag}`" for tag in TAGS)], rows, labels=2), end="\n\n")
+    columns = ["Token F1", "The paper's system", "Ours", "Ours, causal", "Published"]
+    print(markdown_table(columns, list(published_rows(runs)), labels=2))
 
 
 if __name__ == "__main__":

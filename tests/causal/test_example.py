@@ -39,4 +39,4 @@ def test_the_study_tests_only_what_validation_chose_and_repeats_nothing(study, e
 def test_the_readme_shows_the_tables_of_the_committed_results():
     tables = run("python", EXAMPLES / "causal" / "tables.py").ok().output.strip().split("\n\n")
     readme = (EXAMPLES / "causal" / "README.md").read_text()
-    assert len(tables) == 3 and all(f"\n\n{table}\n\n" in readme for table in tables)
+    assert len(tables) == 4 and all(f"\n\n{table}\n\n" in readme for table in tables)

@@ -8,7 +8,9 @@ from adv_mask_mt.errors import InputError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Train on the result with --synthetic-data DIR. The same command resumes."
-    parser.add_argument("model", type=Path, metavar="MODEL", help="a run, checkpoint or export for the reverse direction")
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="a run, checkpoint or export for the reverse direction"
+    )
     parser.add_argument("data", type=Path, metavar="DATA", help="prepared data, with monolingual text")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the synthetic pairs")
     parser.add_argument("--lines", type=int, metavar="N", help="translate an even sample of N lines (default: all)")

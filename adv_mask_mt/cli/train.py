@@ -16,6 +16,7 @@ from adv_mask_mt.runs.command import worker_rank
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import resume, train, wait_for
 from adv_mask_mt.runs.origin import COMMAND_FILE, find_data, read_command, recall
+from adv_mask_mt.system.storage import lock_folder
 
 logger = logging.getLogger(__name__)
 
@@ -64,9 +65,11 @@ def run(args: Namespace) -> int:
 
 
 def _resumes(args: Namespace, target: Run) -> bool:
-    """True if the run goes on with the recipe that it recorded. A planned run is never planned again."""
+    """True if the run goes on with the recipe that it recorded. Once it has saved, it is never planned again."""
     command = read_command(target)
     if command and command.recipe.seconds:
+        if args.out and not target.has_saved:
+            return False
         if args.recipe not in (None, command.recipe.name) or args.hours not in (None, command.recipe.hours):
             length = f"--hours {command.recipe.hours:g}" if command.recipe.hours else "no --hours"
             raise InputError(
@@ -79,6 +82,8 @@ def _resumes(args: Namespace, target: Run) -> bool:
             raise InputError(f"{target.folder} holds no run to resume. A new run needs DATA and --out.")
         return False
     if args.hours or args.recipe == AUTO:
+        if args.out and not target.has_saved:
+            return False
         raise InputError(f"{target.folder} holds a run whose length is already set. Choose another --out.")
     if args.recipe and not args.out:
         raise InputError(f"{target.folder} resumes with the recipe that it began with. Leave out --recipe.")
@@ -95,6 +100,9 @@ def _resume(args: Namespace, target: Run) -> int:
 
 def _begin(args: Namespace, target: Run, began: float) -> int:
     own, given = parse_flags(args.passed_on), None if args.recipe in (None, AUTO) else load_recipe(args.recipe)
+    if (unused := target.folder / COMMAND_FILE).exists() and not (target.has_saved or args.dry_run or worker_rank(own)):
+        with lock_folder(target.folder):
+            unused.unlink()  # or the other workers would take it for the new plan
     recipe = plan_run(args.data, given, own, args.hours, args.start, began)
     if recipe.seconds and worker_rank(own):  # the first worker's plan holds for all
         if args.dry_run:

@@ -113,7 +113,8 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None) 
 
     size = [each for each in SIZES if text + monolingual >= each.text_from and tokens(each) >= each.trained_from][-1]
     passes, updates = tokens(size) / text, tokens(size) / (BATCH_FILL * size.batch_tokens)
-    model, gpu_flags = _model(size, census), load_recipe("muon-budget").gpu_flags | {"fp16": []}
+    model = _model(size, census)
+    gpu_flags: Flags = load_recipe("muon-budget").gpu_flags | {"fp16": []}
     recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, Decoding(average_last=1))
     if not ratio or passes < LEAST_PASSES:
         return recipe
@@ -150,7 +151,7 @@ def with_rates(recipe: Recipe) -> Recipe:
 
 
 def _model(size: Size, census: Census) -> Flags:
-    flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags | {"no-epoch-checkpoints": []}
+    flags: Flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags | {"no-epoch-checkpoints": []}
     for side in ("encoder", "decoder"):
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
     flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)

@@ -55,12 +55,20 @@ def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline
 
     stages, seconds, flags = dict(recipe.stages), dict(recipe.seconds), recipe.flags
     for name, before in training.items():
-        changes, seconds[name] = _scaled(before, factor, paces[name], recipe.decoding.average_last)
+        changes, seconds[name] = _scaled(before, factor, paces[name])
         if name:
             stages[name] = replace(stages[name], changes=stages[name].changes | changes)
         else:
             flags = flags | changes
-    return replace(recipe, flags=flags, stages=stages, seconds=seconds)
+    # The checkpoints are now spread over the whole run, and their average would hold barely trained weights.
+    decoding = replace(recipe.decoding, average_last=min(1, recipe.decoding.average_last))
+    return replace(recipe, flags=flags, decoding=decoding, stages=stages, seconds=seconds)
+
+
+def checks_every(updates: int) -> dict[str, int]:
+    """The flags that validate and save at this interval, and not after each epoch."""
+    by_updates = dict.fromkeys(("validate-interval-updates", "save-interval-updates"), updates)
+    return by_updates | dict.fromkeys(("validate-interval", "save-interval"), 10**6) | {"keep-interval-updates": 1}
 
 
 def _checks(seconds: float, pace: Pace) -> int:
@@ -69,7 +77,7 @@ def _checks(seconds: float, pace: Pace) -> int:
     return max(1, int(min(SAVES, affordable)), math.ceil(seconds / SAVE_SECONDS))
 
 
-def _scaled(flags: Flags, factor: float, pace: Pace, average_last: int) -> tuple[Flags, float]:
+def _scaled(flags: Flags, factor: float, pace: Pace) -> tuple[Flags, float]:
     """Return the flags that change in a stage, and the seconds that it will then take."""
     counts = {name: round(factor * count) for name in _IN_UPDATES if (count := whole_number(flags, name))}
     updates = counts["max-update"] = max(1, counts["max-update"])
@@ -78,8 +86,7 @@ def _scaled(flags: Flags, factor: float, pace: Pace, average_last: int) -> tuple
     checks = 0
     if "save-interval-updates" not in flags:  # by updates, since an epoch may take a second or a day
         checks = _checks(updates * pace.update, pace)
-        counts |= dict.fromkeys(("validate-interval", "save-interval"), 10**6)
-        counts |= {"save-interval-updates": math.ceil(updates / checks), "keep-interval-updates": max(1, average_last)}
+        counts |= checks_every(math.ceil(updates / checks))
     checks = checks or math.ceil(updates / max(1, whole_number(flags, "save-interval-updates")))
     seconds = pace.start_up + updates * pace.update + checks * pace.validation
     return {name: [str(count)] for name, count in counts.items()}, round(seconds, 1)

@@ -1,5 +1,6 @@
 """Starting from a trained model: its weights, the flags of its shape, and a recipe that changes it gently."""
 
+import logging
 import math
 from argparse import ArgumentParser
 from dataclasses import replace
@@ -8,11 +9,14 @@ from pathlib import Path
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.location import Location, locate
+from adv_mask_mt.planning.budget import checks_every
 from adv_mask_mt.planning.census import Census
 from adv_mask_mt.recipes import AUTO, Recipe, load_recipe
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import dictionaries, whole_number
+from adv_mask_mt.runs.command import dictionaries, languages, whole_number
+
+logger = logging.getLogger(__name__)
 
 MOST_PASSES = 20
 LEAST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 5, 500  # updates; between these, once in a pass
@@ -23,16 +27,17 @@ def gentle_recipe(census: Census) -> Recipe:
     recipe = load_recipe("fine-tune")
     one_pass = math.ceil(census.pairs.tokens / whole_number(recipe.flags, "max-tokens"))
     between = min(max(one_pass, LEAST_BETWEEN_CHECKS), MOST_BETWEEN_CHECKS)
-    counts = {"max-update": MOST_PASSES * max(one_pass, between), "save-interval-updates": between}
-    counts |= {"validate-interval": 10**6, "save-interval": 10**6, "keep-interval-updates": 1}
+    counts = {"max-update": MOST_PASSES * max(one_pass, between)} | checks_every(between)
     return replace(recipe, name=AUTO, flags=recipe.flags | {name: [str(count)] for name, count in counts.items()})
 
 
-def starting_from(model: Path, recipe: Recipe, data: Path) -> Recipe:
+def starting_from(model: Path, recipe: Recipe, data: Path, own: Flags) -> Recipe:
     """`recipe` with the shape of `model`, a run, a checkpoint or an export, and with its weights to begin with."""
     adv_mask_mt.register()
     from fairseq import checkpoint_utils
 
+    if any("arch" in step.changes for step in recipe.stages.values()):
+        raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
     location = locate(model)
     location.require_fairseq_weights("fine-tuning")
     if dictionaries(location.vocabulary) != dictionaries(data):
@@ -41,7 +46,13 @@ def starting_from(model: Path, recipe: Recipe, data: Path) -> Recipe:
             f"Prepare the data again with --tokenizer-from {location.vocabulary}"
         )
     weights = _checkpoint(location).resolve()
-    saved = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"].model
+    cfg = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"]
+    saved, learnt, wanted = cfg.model, (cfg.task.source_lang, cfg.task.target_lang), languages(data, recipe.flags | own)
+    if all(learnt) and learnt != wanted:
+        directions = " to ".join(learnt), " to ".join(wanted)
+        logger.warning(
+            "warning: %s translates %s, and will now learn %s. -s and -t set the direction.", model, *directions
+        )
     if not getattr(saved, "arch", None):
         raise InputError(f"{weights} does not name its architecture")
     own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}

@@ -13,10 +13,10 @@ from adv_mask_mt.planning.budget import Deadline, fit
 from adv_mask_mt.planning.census import Census, take_census
 from adv_mask_mt.planning.fine_tuning import gentle_recipe, starting_from
 from adv_mask_mt.planning.timing import Stopwatch
-from adv_mask_mt.recipes import Recipe, present
-from adv_mask_mt.recipes.flags import Flags, shown
+from adv_mask_mt.recipes import AUTO, Recipe, present
+from adv_mask_mt.recipes.flags import Flags, shown, without
 from adv_mask_mt.runs.command import worker_rank
-from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.folder import STOP_FLAGS, Run
 from adv_mask_mt.runs.launch import hardware_for
 from adv_mask_mt.runs.progress import duration
 from adv_mask_mt.runs.stages import BackTranslation, plan
@@ -36,10 +36,10 @@ def plan_run(
     """
     if hours is not None and not 0 < hours <= MOST_HOURS:
         raise InputError(f"--hours must be above 0 and at most {MOST_HOURS:,}, not {hours:g}")
-    if hours and "max-update" in own:
-        raise InputError("--hours and --max-update both set the length of the run. Give one of them.")
+    for flag in own.keys() & {"max-update", "max-epoch", "stop-time-hours"} if hours else ():
+        raise InputError(f"--hours and --{flag} both set the length of the run. Give one of them.")
     if recipe and not hours:
-        return starting_from(start, recipe, data) if start else recipe
+        return starting_from(start, recipe, data, own) if start else recipe
     import torch
 
     flags = recipe.flags if recipe else {}
@@ -50,7 +50,9 @@ def plan_run(
         gentle_recipe(census) if start else auto.design(census, hardware, torch.get_num_threads(), hours)
     )
     if start:
-        recipe = starting_from(start, recipe, data)
+        recipe = starting_from(start, recipe, data, own)
+    if recipe.name == AUTO:
+        recipe = _yielding(recipe, own)
     for stage in plan(data, recipe, Run(Path("/dev/null")), own, hardware) if recipe.stages else ():
         if isinstance(stage, BackTranslation):  # the others say what they lack as they are timed
             stage.rehearse()
@@ -61,10 +63,21 @@ def plan_run(
         logger.info("Timing a few updates on this machine")
     recipe = replace(fit(recipe, census, Stopwatch(data, own, hardware, seconds), deadline, stretch), hours=hours)
     if designed:
-        recipe = auto.with_rates(recipe)
+        recipe = _yielding(auto.with_rates(recipe), own)
     if not worker_rank(own):
         logger.info(describe(recipe, census, own, deadline))
     return recipe
+
+
+def _yielding(recipe: Recipe, own: Flags) -> Recipe:
+    """The user wrote no part of this recipe, so a typed flag wins in every stage, and drops what it rules out."""
+    dropped = {"decoder-mask-rate"} if own.get("mask-strategy") == ["none"] else set()
+    overridden = dropped | own.keys() - {*STOP_FLAGS, "bidirectional-updates"}
+    stages = {
+        name: replace(step, changes={flag: words for flag, words in step.changes.items() if flag not in overridden})
+        for name, step in recipe.stages.items()
+    }
+    return replace(recipe, flags=without(recipe.flags, (*dropped,)), stages=stages)
 
 
 def describe(recipe: Recipe, census: Census, own: Flags, deadline: Deadline) -> str:
@@ -92,7 +105,9 @@ def describe(recipe: Recipe, census: Census, own: Flags, deadline: Deadline) -> 
     ]
     expected = deadline.total - deadline.left() + math.fsum(recipe.seconds.values())
     lines = [f"Plan for {', '.join(texts)}:", tabulate(rows, tablefmt="plain"), f"Settings: {settings}"]
-    lines.append(f"It will take {'at most' if 'patience' in flags else 'about'} {duration(expected)}.")
+    lines.append(
+        f"It will take {'at most' if flags.keys() & STOP_FLAGS != {'max-update'} else 'about'} {duration(expected)}."
+    )
     if recipe.hours and expected > 1.15 * deadline.total:
         lines.append(f"warning: that is more than --hours {recipe.hours:g}, because starting up takes so much of it")
     return "\n".join(lines)

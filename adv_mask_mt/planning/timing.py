@@ -1,9 +1,7 @@
 """Timing a recipe's updates on this machine, with a few seconds of the real `fairseq-train`."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +13,7 @@ from adv_mask_mt.runs.folder import RESTART_FLAGS, STOP_FLAGS, Run
 from adv_mask_mt.runs.history import read_entries
 from adv_mask_mt.runs.launch import run_stage
 from adv_mask_mt.runs.stages import Stage, plan
+from adv_mask_mt.translation.schedule import UNTIMED_UPDATES
 
 # These change neither what an update costs nor whether it can be made.
 _NO_COST = (
@@ -46,7 +45,6 @@ class Stopwatch:
     def __init__(self, data: Path, own: Flags, hardware: Hardware, seconds: float) -> None:
         self.data, self.own, self.hardware, self.seconds = data, own, hardware, seconds
         self._known: dict[str, Pace] = {}
-        self._keys: Iterator[int] = count()
 
     def pace(self, recipe: Recipe, name: str) -> Pace:
         """A worker other than the first gets no figures, and a pace of ones."""
@@ -59,26 +57,24 @@ class Stopwatch:
 
     def _measure(self, data: Path, recipe: Recipe, own: Flags) -> Pace:
         settings = {"lr": "1e-4", "max-update": _NEVER, "validate-interval": _NEVER, "log-interval": "1"}
-        flags = recipe.flags | {name: [value] for name, value in settings.items()} | {"no-save": []}
-        rank, hours = worker_rank(own), self.seconds / 3600
+        settings |= {"save-interval": _NEVER}
+        flags: Flags = recipe.flags | {name: [value] for name, value in settings.items()} | {"no-save": []}
+        rank, timed = worker_rank(own), {"STAGE": f"timing{len(self._known)}", "TIMED_SECONDS": self.seconds}
         with TemporaryDirectory() as folder:
             run = Run(Path(folder))
-            (stage,) = plan(
-                data, replace(recipe, flags=flags | {"stop-time-hours": [f"{hours:f}"]}), run, own, self.hardware
-            )
+            (stage,) = plan(data, replace(recipe, flags=flags), run, own, self.hardware)
             assert isinstance(stage, Stage)
             began = time.monotonic()
-            if status := run_stage(stage, self.hardware, rank, f"timing{next(self._keys)}", lambda line: None):
+            if status := run_stage(stage, self.hardware, rank, lambda line: None, **timed):
                 raise Interrupted(status)
             whole, entries = time.monotonic() - began, read_entries(run.metrics, run.log)
         if rank:
             return Pace(1, 1, 1, 1)
-        start, *updates = (entry for entry in entries if entry["kind"] in ("start", "train_inner"))
-        if not updates:
-            raise InputError("no update could be made with these flags")
-        # The first updates are slow, while memory is claimed and kernels are chosen.
-        settled = updates[len(updates) // 4 :] if updates[1:] else [start, *updates]
-        update = max(1e-3, settled[-1]["time"] - settled[0]["time"]) / (len(settled) - 1)
+        updates = [entry for entry in entries if entry["kind"] == "train_inner"]
+        settled = updates[UNTIMED_UPDATES - 1 :]
+        if len(settled) < 2:
+            raise InputError("training ended before it could be timed")
+        update = max(0.01, settled[-1]["time"] - settled[0]["time"]) / (len(settled) - 1)
         validation = max((entry["time"] for entry in entries if entry["kind"] == "valid"), default=updates[-1]["time"])
         validation -= updates[-1]["time"]
         tokens = sum(entry["wpb"] for entry in updates) / len(updates)

@@ -106,6 +106,11 @@ class Run:
         return any(self.checkpoints.glob("checkpoint*.pt"))
 
     @property
+    def has_saved(self) -> bool:
+        """True once any stage has a checkpoint."""
+        return self.started or any(self.folder.glob("stages/*/checkpoints/checkpoint*.pt"))
+
+    @property
     def exists(self) -> bool:
         """True once training has begun here, in any stage."""
         return self.record.exists() or self.started or any(self.folder.glob("stages/*/run.json"))

@@ -78,16 +78,21 @@ def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> i
                 if not rank:
                     stage.run.begin(stage.data, stage.settings)
                 with closing(Progress(stage.args.max_update, _metrics(stage, rank), later_seconds)) as progress:
-                    status = run_stage(stage, hardware, rank, str(len(stage.settings.stages)), progress.read)
+                    status = run_stage(stage, hardware, rank, progress.read, STAGE=len(stage.settings.stages))
             if status:
                 return status
     return 0
 
 
-def run_stage(stage: Stage, hardware: Hardware, rank: int, key: str, show: Callable[[str], object]) -> int:
-    """Run `fairseq-train`, and pass each line of its output to `show`. Each call of a launch needs its own `key`."""
+def run_stage(stage: Stage, hardware: Hardware, rank: int, show: Callable[[str], object], **settings: object) -> int:
+    """Run `fairseq-train`, and pass each line of its output to `show`.
+
+    `settings` become the variables ADV_MASK_MT_*. Each call under one launcher needs another value of STAGE.
+    """
     log = stage.run.log.with_suffix(f".{rank}.log") if rank else stage.run.log
-    ours = {"ADV_MASK_MT_METRICS": str(_metrics(stage, rank)), "ADV_MASK_MT_STAGE": key}
+    ours = {
+        f"ADV_MASK_MT_{name}": str(value) for name, value in (settings | {"METRICS": _metrics(stage, rank)}).items()
+    }
     return _follow(["fairseq_cli.train", *stage.command[1:]], ours | ({} if hardware.gpu else NO_GPUS), log, show)
 
 

@@ -4,6 +4,7 @@ import hashlib
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
@@ -42,6 +43,10 @@ class Stage:
             path = " ".join(self.settings.flags.get(name, []))
             if path not in ("", "checkpoint_last.pt") and not Path(path).is_file():
                 raise InputError(f"--{name} {path}: no such file")
+        if getattr(self.args, "synthetic_data", None):
+            from adv_mask_mt.translation import config
+
+            config.check(cast(config.AdversarialMaskConfig, self.args))
         synthetic = " ".join(self.settings.flags.get("synthetic-data", [])) or None  # an earlier stage's is yet to come
         checks.rehearse(Namespace(**vars(self.args) | {"synthetic_data": synthetic}))
 
@@ -87,7 +92,13 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
             if name in left and not (folder.folder / SYNTHETIC_FILE).exists():
                 direction = languages(source, recipe.flags | own, reverse)
                 flag = "--mono-target" if direction == languages(source, {}) else "--mono-source"
-                words = [folders[trained].last_checkpoint, source, "--out", folder.folder, *as_words(present(step.changes))]
+                words = [
+                    folders[trained].last_checkpoint,
+                    source,
+                    "--out",
+                    folder.folder,
+                    *as_words(present(step.changes)),
+                ]
                 command = ["adv-mask-mt", "back-translate", *map(str, words)]
                 stages.append(BackTranslation(name, source, direction, flag, folder.folder, command))
             continue

@@ -19,7 +19,7 @@ from adv_mask_mt.translation.logs import log_figures
 from adv_mask_mt.translation.models.adapter import Adapter, Encoded, adapt
 from adv_mask_mt.translation.objectives import OBJECTIVES, mlm, translation
 from adv_mask_mt.translation.objectives.loss import EncodedBatch
-from adv_mask_mt.translation.schedule import PLAIN, Phase, phase_at
+from adv_mask_mt.translation.schedule import PLAIN, Phase, is_monolingual, phase_at
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 
 Log = dict[str, Any]
@@ -115,7 +115,9 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         return self.vocabulary.describe(source, model.states(encoded)), encoded
 
     def _trial(self, model: Adapter, sample: Sample, phase: Phase, clean_encoded: Encoded | None) -> Any:
-        """Return `Feedback.try_mask` for this batch, which measures translation or, in pre-training, MLM."""
+        """Return `Feedback.try_mask` for this batch, which measures translation or, on monolingual text, MLM."""
+        if "translation" not in phase.losses and not is_monolingual(self.cfg):
+            return None  # within --pretrain-updates
 
         def try_mask(mask: Tensor | None) -> Response:
             clean = sample["net_input"]["src_tokens"]

@@ -15,6 +15,7 @@ class Phase:
 
 
 PLAIN = Phase({"translation": 1.0})
+UNTIMED_UPDATES = 4  # the first are slow, while memory is claimed and kernels are chosen
 
 
 def is_monolingual(cfg: Any) -> bool:

@@ -9,6 +9,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.planning import auto
 from adv_mask_mt.planning.budget import Deadline, fit
 from adv_mask_mt.planning.census import Amount, Census, take_census
+from adv_mask_mt.planning.plan import plan_run
 from adv_mask_mt.planning.timing import Pace
 from adv_mask_mt.recipes import Recipe, load_recipe, present
 from adv_mask_mt.recipes.flags import value_of
@@ -103,9 +104,24 @@ def test_auto_back_translates_only_with_enough_text_and_time():
 def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):
     widths = set()
     for pairs in (500, 10_000, 50_000, 200_000, 2_000_000, 5_000_000):
-        recipe = auto.with_rates(fitted(auto.design(census(pairs, pairs), GPU, 1, 8), census(pairs, pairs), 999))
+        recipe = auto.with_rates(fitted(auto.design(census(pairs, pairs), GPU, 1, 24), census(pairs, pairs), 999))
         for stage in plan(mono_data, recipe, Run(tmp_path), {}, GPU):
             if isinstance(stage, Stage):
                 assert stage.args.fp16 and stage.args.decoder_embed_dim % stage.args.decoder_attention_heads == 0
                 widths.add((stage.args.decoder_embed_dim, stage.args.decoder_ffn_embed_dim))
-    assert widths >= {(size.width, size.inner_width) for size in auto.SIZES[1:]}
+    assert widths >= {(size.width, size.feed_forward) for size in auto.SIZES[1:]}
+
+
+def test_a_fitted_recipe_averages_no_checkpoint_from_early_in_the_run():
+    assert fitted(load_recipe("iwslt14"), census(5000), 3600).decoding.average_last == 1
+
+
+def test_typed_flags_win_in_every_stage_of_auto(mono_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("adv_mask_mt.planning.timing.Stopwatch.pace", lambda *_: PACE)
+    own = {"lr": ["0.0005"], "mask-strategy": ["none"], "dropout": ["0.35"]}
+    recipe = plan_run(mono_data, None, own, 1, None, time.monotonic())
+    first, _, last = plan(mono_data, recipe, Run(tmp_path), own, CPU)
+    for args in (first.args, last.args):
+        assert (args.lr, args.mask_strategy, args.decoder_mask_rate, args.dropout) == ([0.0005], "none", 0, 0.35)
+    with pytest.raises(InputError, match="drop --bidirectional-updates"):
+        plan(mono_data, recipe, Run(tmp_path), {"bidirectional-updates": ["5"]}, CPU)[-1].rehearse()

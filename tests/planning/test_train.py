@@ -8,8 +8,10 @@ import sacrebleu
 import torch
 
 import adv_mask_mt
+from adv_mask_mt.cli.main import main
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.planning.fine_tuning import starting_from
+from adv_mask_mt.planning.timing import Pace
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import read_command
@@ -62,7 +64,10 @@ def test_bad_lengths_are_refused(flags, cause, mono_data, tmp_path):
 def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(first, mono_data, tmp_path):
     run, export, new = first[0], tmp_path / "export", Run(tmp_path / "new")
     commands.forked("adv-mask-mt", "export", run.folder, "--out", export).ok()
-    assert "at most" in train(mono_data, "--from", export, "--out", new.folder, "--max-update 6").ok().output
+    flags = "--max-epoch 7 --batch-size 64 --max-tokens 9999 --mask-strategy none -s en -t de"  # two batches an epoch
+    output = train(mono_data, "--from", export, "--out", new.folder, flags).ok().output
+    assert "at most" in output and "translates de to en, and will now learn en to de" in output
+    assert [update for update, _ in new.history().curve("valid", "loss")] == [5, 10, 14]
     before, after = (Training(mono_data, each.folder).checkpoint() for each in (run, new))
     assert after["cfg"]["model"].activation_fn == "gelu" and before["model"].keys() == after["model"].keys()
     moved = [
@@ -76,7 +81,16 @@ def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(firs
 
 
 def test_a_model_overrides_the_shape_of_any_recipe_and_needs_its_own_subwords(first, mono_data, toy_data):
-    flags = starting_from(first[0].folder, load_recipe("convs2s"), mono_data).flags
+    flags = starting_from(first[0].folder, load_recipe("convs2s"), mono_data, {}).flags
     assert (flags["arch"], flags["encoder-layers"], flags["decoder-embed-dim"]) == (["transformer"], ["1"], ["48"])
     with pytest.raises(InputError, match="Prepare the data again with --tokenizer-from"):
-        starting_from(first[0].folder, load_recipe("recommended"), toy_data)
+        starting_from(first[0].folder, load_recipe("recommended"), toy_data, {})
+    with pytest.raises(InputError, match="cannot take --from"):
+        starting_from(first[0].folder, load_recipe("bert-fused"), mono_data, {})
+
+
+def test_a_plan_that_has_saved_nothing_is_made_anew(first, mono_data, tmp_path, monkeypatch, capsys):
+    shutil.copy(first[0].folder / "command.json", tmp_path)
+    monkeypatch.setattr("adv_mask_mt.planning.timing.Stopwatch.pace", lambda *_: Pace(1, 1, 1, 1000))
+    assert main(["train", str(mono_data), "--hours", "2", "--dry-run", "--out", str(tmp_path)]) == 0
+    assert "It will take about 2 h 00 min" in capsys.readouterr().err

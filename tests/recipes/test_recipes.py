@@ -146,7 +146,7 @@ def test_a_model_a_method_and_a_budget_combine_and_the_later_one_wins(tmp_path):
 def test_the_command_lists_every_recipe_and_shows_one_as_a_file_that_means_the_same(tmp_path, capsys):
     assert main(["recipes"]) == 0
     listed = [line.split()[0] for line in capsys.readouterr().out.splitlines() if line.startswith("  ")]
-    assert sorted(listed) == sorted(shipped()) and listed.index("recommended") < listed.index("actor-critic")
+    assert sorted(listed) == sorted(["auto", *shipped()]) and listed.index("recommended") < listed.index("actor-critic")
     path = tmp_path / "mine.yaml"
     path.write_text("extends: wmt14\nstages: {first: {data: ., train: {lr: 1e-3, share-all-embeddings: false}}}")
     before = load_recipe(str(path))

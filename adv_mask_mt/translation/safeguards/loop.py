@@ -21,7 +21,7 @@ from adv_mask_mt.system.signals import spawned_workers, stop_request
 from adv_mask_mt.translation import metrics_file
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from adv_mask_mt.translation.safeguards.trainer import SafeTrainer
-from adv_mask_mt.translation.schedule import can_translate, translation_updates
+from adv_mask_mt.translation.schedule import UNTIMED_UPDATES, can_translate, translation_updates
 
 logger = logging.getLogger(__name__)
 
@@ -151,6 +151,10 @@ def _how_to_resume(cfg: DictConfig) -> str:
 def _after_update(
     stock: Callable[..., Outcome], cfg: DictConfig, trainer: SafeTrainer, task: Any, epoch_iterator: Any, *args: Any
 ) -> Outcome:
+    if epoch_iterator.epoch == cfg.optimization.max_epoch:  # stock fairseq would end here unsaved, between intervals
+        cfg.checkpoint.save_interval = cfg.dataset.validate_interval = 1
+    if trainer.get_num_updates() == UNTIMED_UPDATES and (seconds := os.getenv("ADV_MASK_MT_TIMED_SECONDS")):
+        cfg.optimization.stop_time_hours = (trainer.cumulative_training_time() + float(seconds)) / 3600
     scores, finished = stock(cfg, trainer, task, epoch_iterator, *args)
     if finished or not trainer.asked_to_stop():
         return scores, finished

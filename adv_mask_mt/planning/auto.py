@@ -60,9 +60,9 @@ REGULARISATIONS = (
     Regularisation(120, 0.2, True, 0.1, 0.5, False),
     Regularisation(400, 0.2, True, 0.1, 0.5, True),
 )
-LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 30  # to back-translate
-REVERSE_SHARE = 0.25
-REAL_REPEATS, MOST_SYNTHETIC = 4, 4.0
+LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
+REVERSE_SHARE = 1 / 3
+REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
 RATE, MEMORY_SHARE, LEAST_MEMORY = 2.0, 1 / 8, 300
 
 
@@ -121,8 +121,7 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None) 
 
     first = _training(REVERSE_SHARE * updates, REVERSE_SHARE * passes, census)
     first["bidirectional-updates"] = first["max-update"]
-    # Synthetic pairs both dilute the real ones and regularise.
-    last = _training((1 - REVERSE_SHARE) * updates, (1 - REVERSE_SHARE) * passes / (1 + ratio) ** 1.5, census)
+    last = _training((1 - REVERSE_SHARE) * updates, (1 - REVERSE_SHARE) * passes / (1 + ratio), census)
     last = without(last, ("bidirectional-updates",)) | _flags(synthetic_ratio=f"{ratio:.2g}")
     stages = {
         "reverse": EarlierStage(None, dict.fromkeys(last) | first, reverse=True),

@@ -24,6 +24,10 @@ class StageFacts:
     history: History
 
     @property
+    def back_translates(self) -> bool:
+        return bool(self.name) and "arch" not in self.flags
+
+    @property
     def planned_updates(self) -> int:
         """0 if something else ends the stage."""
         planned = value_of(self.flags.get("max-update"))

@@ -29,6 +29,8 @@ _CHARTS = {  # by the figure's name in the log: the title and the unit
     "bleu": ("BLEU during training", "BLEU"),
     "lr": ("Learning rate", ""),
     "mlm_loss": ("MLM loss", "bits per masked position"),
+    "mass_loss": ("MASS loss", "bits per hidden token"),
+    "lm_loss": ("Language model's loss", "bits per token"),
     "divergence": ("Divergence between the two views", "bits per target token"),
     "policy_entropy": ("Policy entropy", "1 is uniform"),
     "gnorm": ("Gradient norm", ""),
@@ -71,7 +73,7 @@ def write_run_page(run: Run, out: Path, data: Path | None = None, cpu: bool = Fa
 def _progress(stage: StageFacts) -> str:
     history = stage.history
     if not history.updates:
-        return "No figures are logged."
+        return "It back-translates monolingual text." if stage.back_translates else "No figures are logged."
     planned = f" of {stage.planned_updates:,}" if stage.planned_updates else ""
     text = f"{history.updates:,}{planned} updates, in {duration(history.seconds)}."
     whole = partial(history.curve, "valid", most_points=len(history.entries))

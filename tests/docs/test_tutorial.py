@@ -27,7 +27,7 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PAIRS, HELD_OUT, UPDATES = 300, 6, 30
 SMALL_FORM = {
     "head -n 10000": f"head -n {PAIRS}",
-    "--recipe fast": f"--recipe fast --max-update {UPDATES} --warmup-updates 5 --max-tokens 256 --log-interval 1",
+    "--hours 0.1": f"--max-update {UPDATES} --warmup-updates 5 --max-tokens 256 --log-interval 1",
 }
 
 

@@ -159,3 +159,21 @@ def test_wmt14_on_samples_of_the_real_files(prepare, public_data, tmp_path):
         ("BLEU", bleu(run, "de"), "case:mixed", "tok:13a"),
     ]
     assert_pretrained_and_then_translated(run)
+
+
+def test_chren_on_samples_of_the_real_files(public_data, tmp_path):
+    counts = {"train": 11_639, "dev": 1000, "test": 1000, "out_dev": 256, "out_test": 256}
+    for path in (public_data / "chren").glob("*.xz"):
+        lines = list(read_lines(path))
+        assert len(lines) == counts.get(path.name.split(".")[0], len(lines))
+        (tmp_path / path.stem).write_text("\n".join(lines[: 60 if "train" in path.name else 3]), encoding="utf-8")
+    command = [EXAMPLES / "chren/run.sh", tmp_path, tmp_path / "mono.en", "chr", "en", tmp_path / "my run"]
+    environment = os.environ | {"PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.run(
+        [*command, "--recipe=fast", *TINY], env=environment, capture_output=True, text=True, check=True
+    )
+    sides = [
+        [helpers.lines_of(folder / f"{name}.en") for folder in (tmp_path / "my run", tmp_path)]
+        for name in ("test", "out_test")
+    ]
+    assert re.findall(r"(?m)^chrF2 = (\S+)", printed.stdout) == [f"{score(*pair).chrf.score:.2f}" for pair in sides]

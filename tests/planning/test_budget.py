@@ -98,7 +98,7 @@ def test_auto_back_translates_only_with_enough_text_and_time():
 
     assert stages(100_000, 1) == stages(100_000, None) == ["reverse", "synthetic"]
     assert not auto.design(census(5000, 10_000, distance=1.0), CPU, 2, 1).stages and stages(10_000, 1)
-    assert stages(100, 1) == stages(100_000, 0.01) == []
+    assert stages(100, 1) == stages(100_000, 0.1) == []
 
 
 def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):

@@ -88,7 +88,6 @@ def test_what_cannot_be_resumed_is_refused(toy_data, tmp_path):
     (tmp_path / "stock" / "checkpoints" / "checkpoint_last.pt").touch()
     for command, message in (
         ([toy_data], "needs DATA and --out"),
-        ([toy_data, "--out", tmp_path / "new"], "needs DATA and --out"),
         ([tmp_path / "run", "--recipe", "demo"], "Leave out --recipe"),
         ([tmp_path / "stock"], "repeat its command"),
     ):

@@ -11,6 +11,8 @@ import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference import back_translation
 from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.reports.mask_survey import survey
+from adv_mask_mt.reports.run_page import write_run_page
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import train
@@ -135,3 +137,26 @@ def test_a_timed_recipe_back_translates_under_torchrun(recipe, mono_data, tmp_pa
         == 1
     )
     assert Training(mono_data, tmp_path).checkpoint()["cfg"]["distributed_training"]["distributed_world_size"] == 2
+
+
+@pytest.mark.system
+def test_the_runs_page_names_the_back_translation(run, tmp_path):
+    write_run_page(run, tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text().count("It back-translates monolingual text.") == 1
+
+
+@pytest.mark.system
+@pytest.mark.usefixtures("forked_trainer")
+def test_paper_mono_hands_on_its_policy_and_masks_reports_on_it(mono_data, tmp_path):
+    (tmp_path / "small.yaml").write_text("extends: paper-mono\nstages: {pretrain: {train: {max-update: 5}}}")
+    run, flags = Run(tmp_path / "run"), "--max-update 1 --encoder-embed-dim 32 --max-tokens 400 --policy-layers 1"
+    assert train(mono_data, load_recipe(str(tmp_path / "small.yaml")), run, flags.split()) == 0
+    before, after = (
+        Training(mono_data, each.folder).checkpoint()["criterion"] for each in (run.stage("pretrain"), run)
+    )
+    policies = [state["_extra_state"]["masker"]["policy"] for state in (before, after)]
+    assert all(torch.allclose(weight, policies[1][name], atol=2e-4) for name, weight in policies[0].items())
+    assert before["mlm_head.bias"].any() and torch.allclose(before["mlm_head.bias"], after["mlm_head.bias"], atol=1e-4)
+    assert survey(run.stage("pretrain").folder).update == 5
+    with pytest.raises(InputError, match="cannot translate yet"):
+        adv_mask_mt.load(run.stage("pretrain").folder)

@@ -61,7 +61,7 @@ def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
     pairs, lines = text(task_for(mono_data)), text(task_for(mono_data, "--mono-objective mlm"))
     assert all(source == target for source, target in lines) and len(lines) > 2 * len(pairs) + 300
     assert {side for pair in pairs for side in pair} < {source for source, _ in lines}
-    with pytest.raises(InputError, match="has none. Prepare it with --mono-source or --mono-target"):
+    with pytest.raises(InputError, match=r"has none\. Prepare it with --mono-source or --mono-target"):
         text(task_for(toy_data, "--mono-objective mass"))
 
 

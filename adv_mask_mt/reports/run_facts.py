@@ -25,7 +25,7 @@ class StageFacts:
 
     @property
     def back_translates(self) -> bool:
-        return bool(self.name) and "arch" not in self.flags
+        return bool(self.name) and self.flags.keys() <= {"lines", "beam", "data"}
 
     @property
     def planned_updates(self) -> int:

@@ -166,7 +166,7 @@ def test_chren_on_samples_of_the_real_files(public_data, tmp_path):
     for path in (public_data / "chren").glob("*.xz"):
         lines = list(read_lines(path))
         assert len(lines) == counts.get(path.name.split(".")[0], len(lines))
-        (tmp_path / path.stem).write_text("\n".join(lines[: 60 if "train" in path.name else 3]), encoding="utf-8")
+        (tmp_path / path.stem).write_bytes(first_lines(path, 60 if "train" in path.name else 3))
     command = [EXAMPLES / "chren/run.sh", tmp_path, tmp_path / "mono.en", "chr", "en", tmp_path / "my run"]
     environment = os.environ | {"PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}"}
     printed = subprocess.run(

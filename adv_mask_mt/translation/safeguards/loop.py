@@ -154,7 +154,7 @@ def _after_update(
     if epoch_iterator.epoch == cfg.optimization.max_epoch:  # stock fairseq would end here unsaved, between intervals
         cfg.checkpoint.save_interval = cfg.dataset.validate_interval = 1
     if trainer.get_num_updates() == UNTIMED_UPDATES and (seconds := os.getenv("ADV_MASK_MT_TIMED_SECONDS")):
-        cfg.optimization.stop_time_hours = (trainer.cumulative_training_time() + float(seconds)) / 3600
+        cfg.optimization.stop_time_hours = (float(trainer.cumulative_training_time()) + float(seconds)) / 3600
     scores, finished = stock(cfg, trainer, task, epoch_iterator, *args)
     if finished or not trainer.asked_to_stop():
         return scores, finished

@@ -58,7 +58,7 @@ def run(args: Namespace) -> int:
         return stop.status
     if status == 0 and not args.dry_run and not worker_rank(own):
         if (command := read_command(target)) and command.recipe.seconds:
-            _print_scores(target)
+            _print_scores(target, cpu="cpu" in command.flags)
         outcome = "The run had already finished" if before and before == _save_times(target) else "Training is done"
         logger.info(f"{outcome}. Next: adv-mask-mt translate {shlex.quote(str(target.folder))} --input FILE")
     return status
@@ -112,13 +112,11 @@ def _begin(args: Namespace, target: Run, began: float) -> int:
     return train(args.data, recipe, target, args.passed_on, args.dry_run)
 
 
-def _print_scores(target: Run) -> None:
+def _print_scores(target: Run, cpu: bool) -> None:
     from adv_mask_mt.inference.loading import load_translator
     from adv_mask_mt.reports.validation import validate
 
-    command = read_command(target)
-    translator = load_translator(target.folder, cpu=bool(command and "cpu" in command.flags))
-    validation = validate(translator, find_data(target))
+    validation = validate(load_translator(target.folder, cpu=cpu), find_data(target))
     scores = ", ".join(f"{name} {score:.2f}" for name, score, _ in validation.scores)
     print(f"Validation {scores}, on {validation.extent}")
 

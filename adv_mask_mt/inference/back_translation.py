@@ -1,6 +1,5 @@
 """Making synthetic pairs: a model translates prepared monolingual text, which becomes their target side."""
 
-import hashlib
 import logging
 import shutil
 import time
@@ -21,7 +20,7 @@ from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.command import dictionaries
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE
 from adv_mask_mt.runs.progress import duration
-from adv_mask_mt.system.storage import Format, atomic_file, lock_folder, writing
+from adv_mask_mt.system.storage import Format, atomic_file, hash_files, lock_folder, writing
 
 logger = logging.getLogger(__name__)
 
@@ -82,12 +81,7 @@ def _monolingual(data: Path, language: str, model: Path) -> Any:
 def _digest(model: Location, text: Path) -> str:
     """Tells one model and text from another, wherever they lie."""
     weights = [model.checkpoints, *sorted(model.checkpoints.glob("*.pt")), *model.vocabulary.glob("*/model.bin")]
-    digest = hashlib.sha256()
-    for path in filter(Path.is_file, (*weights, text)):
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
-    return digest.hexdigest()
+    return hash_files(filter(Path.is_file, (*weights, text)))
 
 
 def _take_up(out: Path, parts: Path, record: dict[str, Any]) -> bool:

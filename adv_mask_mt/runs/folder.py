@@ -1,6 +1,5 @@
 """A run's folder: its files, its settings, and the check that a command may resume in it."""
 
-import hashlib
 import logging
 import shutil
 from dataclasses import asdict, dataclass, field, replace
@@ -11,7 +10,7 @@ from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.history import History, read_entries, write_entries
 from adv_mask_mt.system.staging import new_folder
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.storage import Format, hash_files
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 logger = logging.getLogger(__name__)
@@ -50,14 +49,8 @@ class Settings:
 
 def fingerprint(data: Path) -> dict[str, str]:
     """Hash each file that training reads, so that data which has only moved is still the same data."""
-    hashes = {}
-    for path in sorted(path for pattern in _TRAINED_ON for path in data.glob(pattern)):
-        digest = hashlib.sha256()
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
-        hashes[path.name] = digest.hexdigest()
-    return hashes
+    paths = sorted(path for pattern in _TRAINED_ON for path in data.glob(pattern))
+    return {path.name: hash_files([path]) for path in paths}
 
 
 def copy_vocabulary(source: Path, destination: Path) -> None:

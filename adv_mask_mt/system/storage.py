@@ -1,10 +1,11 @@
 """Atomic writes, folder locks, and JSON files that are stamped with their format and version."""
 
 import errno
+import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +62,16 @@ def write_text(path: Path, text: str) -> None:
     """Write a UTF-8 file atomically. A lone surrogate, as from an undecodable file name, becomes "?"."""
     with atomic_file(path) as file:
         file.write(text.encode(errors="replace"))
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    """The SHA-256 of the files' contents, end to end."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def lock_folder(folder: Path, refusal: str = "") -> AbstractContextManager[object]:

@@ -75,7 +75,7 @@ class Trial:
         if self.results.exists():
             results.merge(Results.read(self.results), self.results)
         else:
-            if not any(stage.started for stage in self.stages):  # or else an earlier release may have begun it
+            if not self.run.has_saved:  # or else an earlier release may have begun it
                 write_text(self.run.folder / PAIRED_FILE, "")
             if status := train(self.data, self.recipe, self.run, [*self.further_flags, "--seed", str(self.seed)]):
                 return status

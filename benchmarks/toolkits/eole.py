@@ -41,7 +41,9 @@ def command(job: Job) -> list[str]:
         "learning_rate": job.rate * (WIDTH * job.warm_up) ** 0.5,  # so that the schedule peaks at the job's rate
         "warmup_steps": job.warm_up,
         "max_grad_norm": 0,
-        "param_init_method": "xavier_uniform",
+        # Xavier's rule, as in the recipe, makes the embeddings of so narrow a model too small beside the positions.
+        "param_init_method": "normal",
+        "param_init": WIDTH**-0.5,
         "dropout": [0.2],
         "attention_dropout": [0.0],
         "label_smoothing": 0.1,

@@ -15,8 +15,9 @@ def command(job: Job) -> list[str]:
     words = ["</s>", "<unk>", *(job.pieces / "vocab.txt").read_text("utf-8").split()]
     vocab = job.folder / "vocab.yml"
     vocab.write_text("".join(f"{json.dumps(w, ensure_ascii=False)}: {i}\n" for i, w in enumerate(words)), "utf-8")
+    # With pre-norm, `--type transformer` normalises the decoder's own keys in training, but not in translating.
     flags = f"""
-        --type transformer --enc-depth {LAYERS} --dec-depth {LAYERS} --dim-emb {WIDTH} --transformer-heads {HEADS}
+        --type transformer-new --enc-depth {LAYERS} --dec-depth {LAYERS} --dim-emb {WIDTH} --transformer-heads {HEADS}
         --transformer-dim-ffn {FEED_FORWARD} --transformer-ffn-activation relu --tied-embeddings-all
         --transformer-preprocess n --transformer-postprocess da --transformer-postprocess-top n
         --transformer-dropout 0.2 --label-smoothing 0.1 --cost-type ce-mean-words --exponential-smoothing 0.0001

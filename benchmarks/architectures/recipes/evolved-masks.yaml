@@ -1,0 +1,3 @@
+extends: [evolved, masked-views]
+train:
+  dropout: 0.1

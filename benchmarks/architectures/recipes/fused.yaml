@@ -1,0 +1,3 @@
+extends: bert-fused
+train:
+  bert: distilbert/distilbert-base-uncased

@@ -1,0 +1,3 @@
+extends: plain
+train:
+  max-update: 8000

@@ -1,0 +1,3 @@
+extends: [weighted, masked-views]
+train:
+  dropout: 0.1

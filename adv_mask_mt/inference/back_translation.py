@@ -17,7 +17,7 @@ from adv_mask_mt.inference.loading import open_translator
 from adv_mask_mt.inference.location import Location, locate
 from adv_mask_mt.inference.translator import Translator
 from adv_mask_mt.recipes import Decoding
-from adv_mask_mt.runs.command import dictionaries
+from adv_mask_mt.runs.command import dictionaries, required_dictionaries
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE
 from adv_mask_mt.runs.progress import duration
 from adv_mask_mt.system.storage import Format, atomic_file, hash_files, lock_folder, writing
@@ -36,10 +36,9 @@ def back_translate(model: Path, data: Path, out: Path, lines: int | None, beam: 
     `model` is a run, an export, or any checkpoint with DATA's dictionaries. The same call takes up where an interrupted
     one ended.
     """
-    if not dictionaries(data):
-        raise InputError(f"{data} holds no prepared data")
+    expected = required_dictionaries(data)
     location = Location(model, data, Decoding()) if model.is_file() else locate(model)
-    if dictionaries(data) != dictionaries(location.vocabulary):
+    if dictionaries(location.vocabulary) != expected:
         raise InputError(f"{data} has other dictionaries than {model}. Prepare it with --tokenizer-from.")
     translator = open_translator([location], beam, None, cpu, None)
     target_lang, source_lang = translator.languages  # of the pairs

@@ -43,10 +43,15 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
             yield path, weights
 
 
+def by_preference(folder: Path, average_last: int) -> list[Path]:
+    """A run's checkpoints, with the ones that translate first."""
+    best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
+    return newest or best if average_last else best + newest
+
+
 def choose_weights(folder: Path, average_last: int) -> Weights:
     """The mean of the last `average_last` checkpoints. For 0, the best on validation, or else the newest."""
-    best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
-    chosen = islice(_usable(newest or best if average_last else best + newest), max(1, average_last))
+    chosen = islice(_usable(by_preference(folder, average_last)), max(1, average_last))
     path, first = next(chosen, (None, None))
     if path is None or first is None:
         raise InputError(f"{folder} holds no checkpoint from after pre-training, so the model cannot translate yet")

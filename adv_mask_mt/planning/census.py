@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags
-from adv_mask_mt.runs.command import dictionaries, languages
+from adv_mask_mt.runs.command import languages, required_dictionaries
 from adv_mask_mt.text.codec import CODEC_FILE
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS
 
@@ -35,8 +35,7 @@ class Census:
 
 def take_census(data: Path, flags: Flags) -> Census:
     """`flags` may name the direction."""
-    if not dictionaries(data):
-        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
+    dictionaries = required_dictionaries(data)
     source, target = languages(data, flags)
     sources, targets, held_out = (
         _open(data / f"{split}.{source}-{target}.{side}") or _open(data / f"{split}.{target}-{source}.{side}")
@@ -45,14 +44,14 @@ def take_census(data: Path, flags: Flags) -> Census:
     if not (sources and targets):
         raise InputError(f"{data} has no training pairs from {source} to {target}")
     monolingual = _open(data / f"mono.{source}"), _open(data / f"mono.{target}")
-    vocabulary = max(dictionary.count(b"\n") for dictionary in dictionaries(data)) + len(CONTROL_SYMBOLS)
+    vocabulary = max(dictionary.count(b"\n") for dictionary in dictionaries) + len(CONTROL_SYMBOLS)
     return Census(
         (source, target),
         Amount(len(targets), (_amount(sources).tokens + _amount(targets).tokens) // 2),
         (_amount(monolingual[0]), _amount(monolingual[1])),
         _distance(monolingual[1], targets, held_out, vocabulary) if monolingual[1] and held_out else 0.0,
         vocabulary,
-        len(dictionaries(data)) == 1,
+        len(dictionaries) == 1,
         (data / CODEC_FILE).exists(),
     )
 

@@ -62,12 +62,11 @@ def starting_from(model: Path, recipe: Recipe, data: Path, own: Flags) -> Recipe
 
 def _checkpoint(location: Location) -> Path:
     """The checkpoint that translates or, where several are averaged, the newest of them."""
-    from adv_mask_mt.translation.safeguards.checkpoints import newest_first
+    from adv_mask_mt.inference.weights import by_preference
 
     if location.checkpoints.is_file():
         return location.checkpoints
-    best, newest = [*location.checkpoints.glob("checkpoint_best.pt")], newest_first(location.checkpoints)
-    return (newest + best if location.decoding.average_last else best + newest)[0]
+    return by_preference(location.checkpoints, location.decoding.average_last)[0]
 
 
 def _shape_flags(arch: str) -> dict[str, str]:

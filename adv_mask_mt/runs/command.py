@@ -71,6 +71,12 @@ def dictionaries(data: Path) -> set[bytes]:
     return {path.read_bytes() for path in data.glob("dict.*.txt")}
 
 
+def required_dictionaries(data: Path) -> set[bytes]:
+    if not (found := dictionaries(data)):
+        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
+    return found
+
+
 def languages(data: Path, flags: Flags, reverse: bool = False) -> tuple[str, str]:
     """The source and the target that `flags` name or, if they do not name both, that fairseq finds in `data`."""
     source, target = (" ".join(flags.get(name, [])) for name in ("source-lang", "target-lang"))

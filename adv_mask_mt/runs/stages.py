@@ -11,7 +11,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import EarlierStage, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries, languages
+from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries, languages, required_dictionaries
 from adv_mask_mt.runs.folder import (
     INCIDENTAL_FLAGS,
     LAYOUT_FLAGS,
@@ -132,9 +132,7 @@ def own_data(stage: EarlierStage) -> Flags:
 
 
 def _checked_data(data: Path, main_data: Path) -> Path:
-    if not dictionaries(data):
-        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
-    if dictionaries(data) != dictionaries(main_data):
+    if required_dictionaries(data) != dictionaries(main_data):
         raise InputError(f"{data} has other dictionaries than {main_data}. Prepare it with --tokenizer-from.")
     read_manifest(data)  # refuses a newer format
     return data

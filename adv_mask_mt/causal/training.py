@@ -25,6 +25,7 @@ from adv_mask_mt.causal.tensors import load_tensors, save_tensors
 from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.allocator import keep_freed_memory
+from adv_mask_mt.system.precision import limit_cpu_kernel_caches
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.storage import lock_folder, write_text
 
@@ -140,6 +141,7 @@ def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) ->
     _check_folder(run)
     if device.type == "cpu":
         keep_freed_memory()
+        limit_cpu_kernel_caches()
     with lock_folder(out):
         trainer = _resume(run, data, given, device) if run.checkpoint.exists() else _start(run, data, given, device)
         run.write_record(Record(trainer.settings, data, hashes))

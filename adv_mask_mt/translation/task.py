@@ -19,7 +19,7 @@ from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.allocator import keep_freed_memory
-from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
+from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention, limit_cpu_kernel_caches
 from adv_mask_mt.translation import config, schedule
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.bleu import BleuDetokenizer
@@ -58,6 +58,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
     def setup_task(cls, cfg: config.AdversarialMaskConfig, **kwargs: Any) -> "AdversarialMaskTranslationTask":
         config.check(cfg)
         avoid_cudnn_attention()
+        limit_cpu_kernel_caches()
         for folder in map(Path, utils.split_paths(cfg.data)):
             if not folder.is_dir():
                 raise InputError(f"{folder}: no such folder")

@@ -1,9 +1,23 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
 from adv_mask_mt.system import precision
 from tests.support import toy
 from tests.support.numbers import assert_near
+
+MEGABYTES_GROWN = """
+import pathlib, resource, runpy, sys, torch
+runpy.run_path(sys.argv[1])["limit_cpu_kernel_caches"]()
+weight, sizes = torch.ones(128, 128, dtype=torch.bfloat16), []
+for rows in range(1000, 1600):
+    weight.new_ones(rows, 128) @ weight
+    sizes.append(int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize())
+print((sizes[-1] - sizes[200]) // 2**20)
+"""
 
 
 @pytest.mark.parametrize(
@@ -15,6 +29,18 @@ def test_bf16_is_chosen_by_the_hardware(monkeypatch, choice, has_bf16, enabled):
     monkeypatch.setattr(precision, "cpu_has_bf16", lambda: has_bf16)
     with precision.autocast(torch.device("cpu"), choice, amp=False):
         assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == (torch.bfloat16 if enabled else torch.float32)
+
+
+@pytest.mark.skipif(not precision.cpu_has_bf16(), reason="other CPUs may compile no kernels")
+@pytest.mark.system
+def test_memory_stays_flat_over_bf16_products_of_ever_new_shapes():
+    def growth(**limits):
+        others = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+        command = [sys.executable, "-c", MEGABYTES_GROWN, precision.__file__]
+        return int(subprocess.check_output(command, env=others | limits))
+
+    assert growth() < 20
+    assert growth(ONEDNN_PRIMITIVE_CACHE_CAPACITY="1024", LRU_CACHE_CAPACITY="1024") > 60
 
 
 def test_a_bf16_step_stays_close_to_the_fp32_step(learner):

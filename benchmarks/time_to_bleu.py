@@ -37,7 +37,7 @@ from toolkits import Job, eole, fairseq, marian, ours
 
 HERE = Path(__file__).resolve().parent
 TOOLKITS = {OURS: ours, "fairseq": fairseq, "eole": eole, "marian": marian}
-RECIPE, LENGTHS, FLAGS = "fast", [500, 1000, 1500], ""  # our own entry
+RECIPE, LENGTHS, FLAGS = "fast", [1000, 1500, 2000], ""  # our own entry
 PAIRS = 10_000
 SEARCH_UPDATES, SEARCH_WARM_UP = 200, 100
 MOMENTS = (0.1, 0.2, 0.35, 0.5, 0.62, 0.74, 0.84, 0.92, 1)  # when a peer is scored, as shares of the time limit

@@ -9,7 +9,7 @@ from adv_mask_mt.planning.census import Amount, Census
 from adv_mask_mt.planning.timing import Pace, Stopwatch
 from adv_mask_mt.recipes import Recipe, present
 from adv_mask_mt.recipes.flags import Flags
-from adv_mask_mt.runs.command import whole_number
+from adv_mask_mt.runs.command import BASE_FLAGS, whole_number
 
 _IN_UPDATES = ("max-update", "total-num-update", "pretrain-updates", "bidirectional-updates", "mask-until-update")
 LEAST_TRAINING = 0.25  # the share of the time that goes to updates, even if starting up has used it all
@@ -17,6 +17,7 @@ MOST_BACK_TRANSLATION = 0.15  # the share of the time for each such stage
 MOST_VALIDATION = 0.02  # the share of a stage's time
 SCORING = 8  # the time to translate the validation set at the end, over the time to compute its loss
 SAVE_SECONDS, SAVES = 600, 8  # a stage validates and saves this often, or this many times if that is more
+LEAST_PACED = 120  # seconds; a shorter stage follows its plan exactly, whatever the clock says
 # The time to translate a token with a beam of 1, over the time to train on one. The GPU's figure is a guess.
 CPU_DECODING, GPU_DECODING = 0.35, 8.0
 
@@ -33,7 +34,8 @@ class Deadline:
 def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline, stretch: bool = True) -> Recipe:
     """Scale the updates of all stages by one factor, so that the last ends at `deadline`.
 
-    Without `stretch` the recipe is only ever shortened. A `--max-update` that the user typed sets the factor instead.
+    Without `stretch` the recipe is only ever shortened, and is not held to the clock as it trains.
+    A `--max-update` that the user typed sets the factor instead.
     """
     training = {
         name: present(recipe.flags | step.changes) for name, step in recipe.steps.items() if not step.back_translates
@@ -56,6 +58,10 @@ def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline
     stages, seconds, flags = dict(recipe.stages), dict(recipe.seconds), recipe.flags
     for name, before in training.items():
         changes, seconds[name] = _scaled(before, factor, paces[name])
+        task = (before | stopwatch.own).get("task", BASE_FLAGS["task"])
+        if stretch and not typed and task == BASE_FLAGS["task"]:
+            each = (seconds[name] - paces[name].start_up) / whole_number(changes, "max-update")
+            changes["update-seconds"] = [f"{each:.3g}" if seconds[name] >= LEAST_PACED else "0"]
         if name:
             stages[name] = replace(stages[name], changes=stages[name].changes | changes)
         else:

@@ -18,7 +18,7 @@ from adv_mask_mt.translation.schedule import UNTIMED_UPDATES
 # These change neither what an update costs nor whether it can be made.
 _NO_COST = (
     *(*STOP_FLAGS, *RESTART_FLAGS, "finetune-from-model", "total-num-update", "warmup-updates", "lr", "weight-decay"),
-    *("bidirectional-updates", "pretrain-updates", "mask-until-update", "synthetic-ratio"),
+    *("bidirectional-updates", "pretrain-updates", "mask-until-update", "synthetic-ratio", "update-seconds"),
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-", "log-interval"),
 )
 _NEVER = str(10**9)

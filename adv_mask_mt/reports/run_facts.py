@@ -31,7 +31,7 @@ class StageFacts:
     def planned_updates(self) -> int:
         """0 if something else ends the stage."""
         planned = value_of(self.flags.get("max-update"))
-        return planned if isinstance(planned, int) else 0
+        return planned - self.history.skipped if isinstance(planned, int) else 0
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),
 )
 # These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
-FREE_FLAGS = (*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "cpu-bf16")
+FREE_FLAGS = (*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "cpu-bf16", "update-seconds")
 
 _TRAINED_ON = ("dict.*", "train*.bin", "valid*.bin", "mono.*.bin")
 

@@ -34,6 +34,8 @@ class History:
                 self.seconds += max(0.0, entry["time"] - latest)
             latest = entry["time"]
         self.updates = max((update for update, _ in self.entries), default=0)
+        paced = (entry for _, entry in sorted(self.entries.items(), reverse=True) if "planned_update" in entry)
+        self.skipped = next(map(skipped_updates, paced), 0)
 
     def curve(self, kind: str, figure: str, most_points: int = 200) -> Curve:
         """`kind` is train_inner or valid. A longer curve is averaged in equal stretches."""
@@ -42,6 +44,11 @@ class History:
         step = max(1, math.ceil(len(points) / most_points))
         stretches = (points[start : start + step] for start in range(0, len(points), step))
         return [(part[-1][0], _rounded(fmean(value for _, value in part))) for part in stretches]
+
+
+def skipped_updates(entry: Entry) -> int:
+    """How many planned updates the run has left out to keep to its time. Below 0, it has added some."""
+    return round(entry.get("planned_update") or entry["update"]) - entry["update"]
 
 
 def _rounded(value: float) -> float:

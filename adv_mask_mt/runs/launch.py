@@ -77,7 +77,8 @@ def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> i
                 stage.run.folder.mkdir(parents=True, exist_ok=True)
                 if not rank:
                     stage.run.begin(stage.data, stage.settings)
-                with closing(Progress(stage.args.max_update, _metrics(stage, rank), later_seconds)) as progress:
+                pace = getattr(stage.args, "update_seconds", 0.0)
+                with closing(Progress(stage.args.max_update, _metrics(stage, rank), later_seconds, pace)) as progress:
                     status = run_stage(stage, hardware, rank, progress.read, STAGE=len(stage.settings.stages))
             if status:
                 return status

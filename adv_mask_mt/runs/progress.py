@@ -9,7 +9,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from adv_mask_mt.runs.history import LOG_LINE, Entry, parse_entries
+from adv_mask_mt.runs.history import LOG_LINE, Entry, parse_entries, skipped_updates
+from adv_mask_mt.translation.pacing import SLACK
 
 _SHOWN = ("loss", "mlm_loss", "lm_loss", "divergence", "policy_entropy", "mask_rate")
 _QUIET_SECONDS = 20  # between two lines, where there is no terminal to draw a bar on
@@ -18,10 +19,13 @@ _QUIET_SECONDS = 20  # between two lines, where there is no terminal to draw a b
 class Progress:
     """Follows the lines that are added to `metrics`. The rest of fairseq's output stays in the log file."""
 
-    def __init__(self, total_updates: int, metrics: Path, later_seconds: float | None = 0.0) -> None:
+    def __init__(
+        self, total_updates: int, metrics: Path, later_seconds: float | None = 0.0, update_seconds: float = 0.0
+    ) -> None:
         """`later_seconds` is the expected time of the stages after this one, or None if that is unknown."""
         self.total = total_updates or None
         self.later_seconds = later_seconds
+        self.update_seconds = update_seconds
         self.first: Entry | None = None
         self.bar: tqdm[Any] | None = None
         self.last_line = -math.inf
@@ -45,21 +49,26 @@ class Progress:
     def _show_update(self, entry: Entry) -> None:
         self.first = self.first or entry
         update, summary = entry["update"], _summary(entry, _SHOWN) + self._time_left(self.first, entry)
+        total = self.total and self.total - skipped_updates(entry)
         if sys.stderr.isatty():
             if self.bar is None:
                 layout = "{percentage:3.0f}%|{bar}| {n}/{total}{postfix}" if self.total else "update {n}{postfix}"
                 self.bar = tqdm(total=self.total, initial=update, bar_format=layout, dynamic_ncols=True)
+            self.bar.total = total
             self.bar.set_postfix_str(summary, refresh=False)
             self.bar.update(update - self.bar.n)
         elif time.monotonic() - self.last_line >= _QUIET_SECONDS:
             self.last_line = time.monotonic()
-            self._say(f"update {update}" + (f" of {self.total}" if self.total else "") + f": {summary}")
+            self._say(f"update {update}" + (f" of {total}" if total else "") + f": {summary}")
 
     def _time_left(self, first: Entry, now: Entry) -> str:
         """At the pace since this start, which includes validating and saving."""
         if not self.total or now["update"] <= first["update"]:
             return ""
-        seconds = (self.total - now["update"]) * (now["time"] - first["time"]) / (now["update"] - first["update"])
+        pace = (now["time"] - first["time"]) / (now["update"] - first["update"])
+        if self.update_seconds:  # the run ends within SLACK of its planned time, whatever its pace
+            pace = min(max(pace, (1 - SLACK) * self.update_seconds), (1 + SLACK) * self.update_seconds)
+        seconds = (self.total - skipped_updates(now) - now["update"]) * pace
         return f"; {duration(seconds + (self.later_seconds or 0))} left" + " in this stage" * (
             self.later_seconds is None
         )

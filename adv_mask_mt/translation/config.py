@@ -55,6 +55,7 @@ class AdversarialMaskConfig(TranslationConfig):
     subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge; real pairs are split anew each epoch")
     synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")  # noqa: UP045
     synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
+    update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
     seed: int = II("common.seed")
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
 
@@ -92,7 +93,7 @@ def check(cfg: AdversarialMaskConfig) -> None:
     if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
         raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
     lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
-    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, synthetic_ratio=0)
+    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, synthetic_ratio=0, update_seconds=0)
     lowest.update(policy_layers=1, policy_heads=1, policy_samples=1)
     for name, least in lowest.items():
         value = getattr(cfg, name)

@@ -61,6 +61,17 @@ def test_the_stages_fill_the_time_that_is_left_and_keep_their_proportions(name, 
             assert new["save-interval-updates"] * PACE.update <= 601  # a crash costs ten minutes at most
 
 
+def test_long_stages_with_a_time_to_fill_are_held_to_the_clock():
+    recipe = fitted(load_recipe("mass"), census(5000, 10**6), 3600)
+    for stage, seconds in recipe.seconds.items():
+        flags = values(recipe, stage)
+        assert flags["update-seconds"] * flags["max-update"] == pytest.approx(seconds - PACE.start_up, rel=0.005)
+    fast, text = load_recipe("fast"), census(5000)
+    assert values(fitted(fast, text, 100))["update-seconds"] == 0
+    others = {"own": {"max-update": ["9000"]}}, {"stretch": False}, {"own": {"task": ["translation"]}}
+    assert not any("update-seconds" in values(fitted(fast, text, 3600, **options)) for options in others)
+
+
 def test_back_translation_takes_all_the_text_or_its_share_of_the_time():
     little, much = (fitted(load_recipe("back-translation"), census(5000, lines), 3600) for lines in (900, 10**8))
     assert values(little, "synthetic")["lines"] == 900

@@ -16,8 +16,10 @@ import json
 import os
 import resource
 import signal
+import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 from fairseq import metrics
@@ -108,12 +110,25 @@ def die_in_save(name, size):
     wrap(checkpoints, "atomic_file", atomic_file)
 
 
+def fake_clock(laps):
+    """Each update takes `laps[rank]` seconds."""
+    wrap(SafeTrainer, "train_step", lambda stock, trainer, *args: tick(trainer) or stock(trainer, *args))
+    now = [0.0]
+
+    def tick(trainer):
+        now[0] += laps[trainer.data_parallel_rank]
+
+    sys.modules[SafeTrainer.__module__].time = SimpleNamespace(monotonic=lambda: now[0])
+
+
 def install():
     requests = json.loads(os.environ.get("OBSERVER", "{}"))
     if requests.get("fixed_masks"):
         fix_masks()
     if "record" in requests:
         observe_updates(requests)
+    if "laps" in requests:
+        fake_clock(requests["laps"])
     if "nan_reward" in requests:
         poison_reward(requests["nan_reward"])
     if "die_in_save" in requests:

@@ -51,7 +51,8 @@ def _patience() -> dict[str, Any]:
 
 class _LoopTrainer(SafeTrainer):
     def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
-        super().save_checkpoint(filename, {**extra_state, "patience": dict(_patience())})
+        ours = {"patience": dict(_patience()), "expected_updates": self.pacer.expected}
+        super().save_checkpoint(filename, extra_state | ours)
 
 
 def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., None], **kwargs: Any) -> None:
@@ -113,6 +114,8 @@ def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, *
     extra_state, epoch_iterator = stock(cfg, trainer, **kwargs)
     if trainer.get_num_updates() > 0 and not cfg.reset_meters:
         _patience().update(extra_state.get("patience", {}))
+    if updates := trainer.get_num_updates():
+        trainer.resume_pace(extra_state.get("expected_updates", updates))
     metrics_file.start(trainer.get_num_updates())
     return extra_state, epoch_iterator
 

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import time
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from adv_mask_mt.system.storage import lock_folder
 from adv_mask_mt.translation.models.weighted import WeightedTransformer
 from adv_mask_mt.translation.optim.muon import mark_hidden_matrices
 from adv_mask_mt.translation.optim.simplex import keep_on_simplex
+from adv_mask_mt.translation.pacing import Pacer
 from adv_mask_mt.translation.safeguards import checkpoints, divergence
 from adv_mask_mt.translation.schedule import learning_rate_step
 
@@ -44,7 +46,14 @@ class SafeTrainer(Trainer):
                 setattr(self.cfg.task, name, language)
         self.losses = divergence.LossWatch(self)
         self._stop_votes: float | Tensor = 0
+        self.pacer = Pacer(cfg.optimization.max_update, getattr(self.task.cfg, "update_seconds", 0.0))
+        self._update_began: float | None = None
+        self._lap: float | Tensor = 0  # seconds between the starts of the last two updates, summed over the workers
         stop_request.listen()
+
+    def position(self, updates: int | None = None) -> int:
+        """The update that the schedules are at."""
+        return self.pacer.position(self.get_num_updates() if updates is None else updates)
 
     def _build_optimizer(self) -> None:
         if self.cfg.optimizer._name == "muon":
@@ -52,14 +61,14 @@ class SafeTrainer(Trainer):
                 raise InputError("--optimizer muon needs the float32 weights of --fp16, not --memory-efficient-fp16")
             mark_hidden_matrices(self.model)
             self.cfg.common.fp16_no_flatten_grads = True  # Muon needs the shapes
-        model, length = self.get_model(), self.cfg.optimization.max_update
+        model, task, length = self.get_model(), self.task.cfg, self.pacer.planned
         if isinstance(model, WeightedTransformer):
             self.cfg.common.fp16_no_flatten_grads = True  # the branch weights need a group of their own
         super()._build_optimizer()
         if isinstance(model, WeightedTransformer):
             weights = [weight for weight in model.branch_weights() if weight.requires_grad]
-            keep_on_simplex(self._optimizer, weights, lambda: model.branch_rate(self.get_num_updates(), length))
-        wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(learning_rate_step(self.task.cfg, n)))
+            keep_on_simplex(self._optimizer, weights, lambda: model.branch_rate(self.position(), length))
+        wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(learning_rate_step(task, self.position(n))))
 
     def clip_grad_norm(self, clip_norm: float) -> Tensor:
         try:
@@ -75,6 +84,8 @@ class SafeTrainer(Trainer):
         return norm
 
     def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
+        before, self._update_began = self._update_began, time.monotonic()
+        self._lap = self.pacer.update_seconds if before is None else self._update_began - before
         try:
             figures = super().train_step(samples, raise_oom)
         except _CpuOverflow as error:
@@ -84,14 +95,26 @@ class SafeTrainer(Trainer):
             return None
         if figures:
             self.losses.check_update(figures)
+            self.pacer.add(float(self._lap) / self.data_parallel_world_size if self.pacer.active else 0)
+            self._keep_pace()
         return figures
 
+    def resume_pace(self, expected_updates: float) -> None:
+        self.pacer.expected = expected_updates
+        self._keep_pace()
+
+    def _keep_pace(self) -> None:
+        if self.pacer.active:
+            self.cfg.optimization.max_update = self.pacer.last_update(self.get_num_updates())
+            self.lr_step_update()
+            metrics.log_scalar("planned_update", self.position(), weight=0, priority=201)
+
     def _aggregate_logging_outputs(self, logging_outputs: list[Any], *sums: Any, ignore: bool = False) -> Any:
-        """Let a stop request travel with the statistics, so that all workers stop after the same update."""
+        """Let a stop request and the time travel with the statistics, so that all workers keep to one schedule."""
         logs, totals = super()._aggregate_logging_outputs(
-            logging_outputs, *sums, float(bool(stop_request.signal)), ignore=ignore
+            logging_outputs, *sums, float(bool(stop_request.signal)), self._lap, ignore=ignore
         )
-        *totals, self._stop_votes = totals
+        *totals, self._stop_votes, self._lap = totals
         return logs, totals
 
     def asked_to_stop(self) -> bool:

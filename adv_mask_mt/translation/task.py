@@ -25,7 +25,7 @@ from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.bleu import BleuDetokenizer
 from adv_mask_mt.translation.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.translation.datasets.monolingual import pretraining_text
-from adv_mask_mt.translation.datasets.pairs import with_sampled_subwords, with_synthetic
+from adv_mask_mt.translation.datasets.pairs import sorted_by_longer_side, with_sampled_subwords, with_synthetic
 from adv_mask_mt.translation.datasets.sampled_subwords import SubwordSampler
 from adv_mask_mt.translation.fast.layers import speed_up_model
 from adv_mask_mt.translation.models.adapter import NotMaskable, accept_callback, adapt
@@ -82,7 +82,7 @@ class AdversarialMaskTranslationTask(TranslationTask):
             pairs = with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, min(self.max_positions()))
         if self.cfg.synthetic_data:
             pairs = with_synthetic(pairs, self.cfg, epoch)
-        self.datasets[split] = pairs
+        self.datasets[split] = sorted_by_longer_side(pairs) if self.cfg.sort_by_longer_side else pairs
 
     def has_sharded_data(self, split: str) -> bool:
         """True makes fairseq load the training set again, and batch it again, for each epoch."""

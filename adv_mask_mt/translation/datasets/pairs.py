@@ -29,6 +29,18 @@ class _Rows(BaseWrapperDataset):
         return self.dataset.sizes[self.rows]
 
 
+class _ByLongerSide(LanguagePairDataset):
+    def ordered_indices(self) -> NDArray[np.int64]:
+        """fairseq sorts by the source, so in a small corpus a batch spans targets of very different lengths."""
+        rows = super().ordered_indices()
+        source, target = (sizes[rows].astype(np.int64) for sizes in (self.src_sizes, self.tgt_sizes))
+        return rows[np.lexsort((source - target, np.maximum(source, target)))]
+
+
+def sorted_by_longer_side(pairs: LanguagePairDataset) -> LanguagePairDataset:
+    return _like(pairs, pairs.src, pairs.tgt, _ByLongerSide)
+
+
 def rows_in_turn(total: int, count: int, seed: int, epoch: int) -> NDArray[np.int64]:
     """The `count` rows of an epoch, from 1. Epochs walk through one random order, so all rows are used equally."""
     return np.random.default_rng(seed).permutation(total)[np.arange((epoch - 1) * count, epoch * count) % total]
@@ -63,6 +75,6 @@ def with_synthetic(pairs: LanguagePairDataset, cfg: Any, epoch: int) -> Language
     return _like(pairs, ConcatDataset([pairs.src, tagged]), ConcatDataset([pairs.tgt, _Rows(target, rows)]))
 
 
-def _like(pairs: LanguagePairDataset, source: Any, target: Any) -> LanguagePairDataset:
+def _like(pairs: LanguagePairDataset, source: Any, target: Any, kind: Any = LanguagePairDataset) -> LanguagePairDataset:
     padding = {name: getattr(pairs, name) for name in ("left_pad_source", "left_pad_target", "pad_to_multiple")}
-    return LanguagePairDataset(source, source.sizes, pairs.src_dict, target, target.sizes, pairs.tgt_dict, **padding)
+    return kind(source, source.sizes, pairs.src_dict, target, target.sizes, pairs.tgt_dict, **padding)

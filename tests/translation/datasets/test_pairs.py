@@ -3,12 +3,15 @@
 import signal
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from fairseq import tasks
+from fairseq.data import LanguagePairDataset, ListDataset
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.runs import checks
+from adv_mask_mt.translation.datasets.pairs import sorted_by_longer_side
 from adv_mask_mt.translation.vocabulary import SourceVocabulary
 from tests.support import toy
 from tests.support.commands import Training, words
@@ -83,3 +86,20 @@ def test_resuming_is_exact(flags, workers, mono_data, tmp_path):
         assert parted.run(flags, workers=workers, signal=[update, 0, signal.SIGTERM]).status == 143
     parted.run(flags, workers=workers).ok()
     assert parted.trail() == whole.trail() == whole.trail(workers - 1) and len(whole.trail()) == 9
+
+
+def test_sorting_by_the_longer_side_keeps_every_pair_and_pads_less():
+    rng, symbols = np.random.default_rng(0), toy.dictionary("s")
+    lengths = rng.integers(5, 60, 3000)
+    sides = [
+        [torch.full((n,), 5) for n in side] for side in (lengths, (lengths * rng.uniform(0.6, 1.5, 3000)).astype(int))
+    ]
+    source, target = (ListDataset(side, np.array([len(row) for row in side])) for side in sides)
+    stock = LanguagePairDataset(source, source.sizes, symbols, target, target.sizes, symbols)
+
+    def slots(pairs):
+        batches = pairs.batch_by_size(pairs.ordered_indices(), max_tokens=2048)
+        assert sorted(np.concatenate(batches)) == list(range(3000))
+        return sum(len(rows) * (source.sizes[rows].max() + target.sizes[rows].max()) for rows in batches)
+
+    assert slots(sorted_by_longer_side(stock)) < 0.93 * slots(stock)

@@ -21,10 +21,10 @@ MAX_LEARNING_CHARACTERS = 8_000_000
 
 # The default size for training pairs of under so many words, on both sides together.
 DEFAULT_SIZES = {
-    30_000: 1_000,
-    200_000: 2_000,
-    1_000_000: 3_000,
-    4_000_000: 8_000,
+    30_000: 2_000,
+    80_000: 3_000,
+    200_000: 5_000,
+    400_000: 8_000,
     30_000_000: 16_000,
     math.inf: 32_000,
 }

@@ -1,6 +1,6 @@
 """The recipe `auto`: a model, its regularisation and its stages, from the amount of text and of time.
 
-docs/auto.md has the measurements behind each choice.
+benchmarks/auto/README.md has the measurements behind each choice.
 """
 
 import math
@@ -17,9 +17,10 @@ from adv_mask_mt.runs.command import Hardware, whole_number
 
 DESCRIPTION = "the default: a model, its regularisation and its stages, planned for your data and --hours"
 LEAST_USUAL, MOST_USUAL, LONGEST_HOURS = 10, 200, 2.0  # without --hours: passes, and a limit
-BATCH_FILL = 0.75  # the share of --max-tokens that is target text, roughly
+BATCH_FILL = 0.85  # the share of --max-tokens that is target text, roughly
 # Operations in a second of training, roughly. They choose the rows below; the length of a run is timed.
 CORE_SPEED, GPU_SPEED = 4e10, 1e13
+SAMPLED_SUBWORDS = 1200  # on a CPU, the softmax takes this many beside the batch's own targets
 
 
 class Size(NamedTuple):
@@ -45,8 +46,8 @@ class Regularisation(NamedTuple):
 
 
 SIZES = (
-    Size(0, 0, 2, 128, 256, 1536),
-    Size(50_000, 8_000_000, 3, 192, 512, 1536),
+    Size(0, 0, 2, 128, 256, 2048),
+    Size(50_000, 8_000_000, 3, 192, 512, 3072),
     Size(1_000_000, 50_000_000, 4, 256, 1024, 4096),
     Size(4_000_000, 300_000_000, 6, 512, 1024, 8192),
     Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
@@ -63,7 +64,7 @@ REGULARISATIONS = (
 LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
 REVERSE_SHARE = 1 / 3
 REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
-RATE, MEMORY_SHARE, LEAST_MEMORY = 2.0, 1 / 8, 300
+RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 300
 
 
 def rule() -> str:
@@ -108,7 +109,10 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None) 
     usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
 
     def tokens(size: Size) -> float:
-        affordable = speed * 3600 * (hours or LONGEST_HOURS) / size.operations(census.vocabulary)
+        scored = (
+            census.vocabulary if hardware.gpu else min(census.vocabulary, SAMPLED_SUBWORDS + size.batch_tokens // 4)
+        )
+        affordable = speed * 3600 * (hours or LONGEST_HOURS) / size.operations(scored)
         return affordable if hours else min(affordable, usual_passes * text * (1 + ratio))
 
     size = [each for each in SIZES if text + monolingual >= each.text_from and tokens(each) >= each.trained_from][-1]
@@ -150,12 +154,14 @@ def with_rates(recipe: Recipe) -> Recipe:
 
 
 def _model(size: Size, census: Census) -> Flags:
-    flags: Flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags | {"no-epoch-checkpoints": []}
+    flags: Flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags
+    flags |= {"no-epoch-checkpoints": [], "sort-by-longer-side": []}
     for side in ("encoder", "decoder"):
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
     flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
-    flags |= _flags(max_tokens=size.batch_tokens, warmup_updates=size.batch_tokens // 16)
-    return flags | _flags(sampled_softmax=0.15 if census.vocabulary > 20 * size.width else 1)
+    flags |= _flags(max_tokens=size.batch_tokens, warmup_updates=max(96, size.batch_tokens // 32))
+    share = SAMPLED_SUBWORDS / census.vocabulary
+    return flags | _flags(sampled_softmax=f"{share:.2g}" if share < 0.5 else 1)
 
 
 def _training(updates: float, passes: float, census: Census) -> Flags:

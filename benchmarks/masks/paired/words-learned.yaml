@@ -1,0 +1,4 @@
+description: words-random, with the words chosen by actor-critic
+extends: words-random.yaml
+train:
+  mask-strategy: actor_critic

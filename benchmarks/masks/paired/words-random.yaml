@@ -1,0 +1,4 @@
+description: token, with whole words masked
+extends: token.yaml
+train:
+  mask-strategy: word

@@ -47,17 +47,18 @@ class Regularisation(NamedTuple):
 
 SIZES = (
     Size(0, 0, 2, 128, 256, 2048),
-    Size(50_000, 8_000_000, 3, 192, 512, 3072),
+    Size(50_000, 15_000_000, 3, 192, 512, 3072),
     Size(1_000_000, 50_000_000, 4, 256, 1024, 4096),
     Size(4_000_000, 300_000_000, 6, 512, 1024, 8192),
     Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
 )
 REGULARISATIONS = (
     Regularisation(0, 0.0, False, 0.0, 0.0, False),
-    Regularisation(4, 0.1, False, 0.0, 0.0, False),
-    Regularisation(12, 0.1, True, 0.0, 0.0, False),
-    Regularisation(25, 0.1, True, 0.1, 0.0, False),
-    Regularisation(50, 0.15, True, 0.1, 0.4, False),
+    Regularisation(4, 0.05, False, 0.0, 0.0, False),
+    Regularisation(12, 0.05, False, 0.05, 0.0, False),
+    Regularisation(20, 0.1, True, 0.05, 0.0, False),
+    Regularisation(50, 0.15, True, 0.1, 0.0, False),
+    Regularisation(80, 0.15, True, 0.1, 0.4, False),
     Regularisation(120, 0.2, True, 0.1, 0.5, False),
     Regularisation(400, 0.2, True, 0.1, 0.5, True),
 )

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Train and score the rows of the table in docs/architectures.md, each on one thread. The same command resumes.
 set -euo pipefail
+source "$(dirname "$0")/../multi30k.sh"
 [[ $# -ge 3 && $3 =~ ^(valid|test)$ ]] || { echo "usage: $0 MULTI30K_RAW OUT valid|test [ROW ...]" >&2; exit 2; }
 recipes=$(realpath "$(dirname "$0")/recipes") raw=$(realpath "$1") split=$3 rows=("${@:4}")
 [[ ${#rows[@]} -gt 0 ]] || rows=(plain-twice weighted evolved fused weighted-masks evolved-masks fused-masks)
@@ -9,11 +10,7 @@ mkdir -p "$2"
 cd "$2"
 
 if [[ ! -e data ]]; then
-    for lang in en de; do
-        gzip -dc "$raw/train.$lang.gz" | sed -n 1,5000p > "train.$lang"
-        gzip -dc "$raw/val.$lang.gz" > "valid.$lang"
-        gzip -dc "$raw/test_2016_flickr.$lang.gz" > "test.$lang"
-    done
+    small_multi30k "$raw" .
     adv-mask-mt prepare -s en -t de --train train --valid valid --test test --vocab-size 3000 --out data >&2
 fi
 

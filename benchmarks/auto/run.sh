@@ -2,15 +2,13 @@
 # Repeat rows of search.tsv, each on one thread. Rows count from 1, below the header. The same command resumes.
 # usage: run.sh CHREN_PARALLEL_FOLDER MULTI30K_RAW OUT ROW ...
 set -euo pipefail
+source "$(dirname "$0")/../multi30k.sh"
 [[ $# -ge 4 ]] || { sed -n 's/^# usage/usage/p' "$0" >&2; exit 2; }
 chren=$1 multi30k=$2 out=$3
 export OMP_NUM_THREADS=1
 
 mkdir -p "$out"
-for lang in de en; do
-    gzip -dc "$multi30k/train.$lang.gz" | sed -n 1,5000p > "$out/train.$lang"
-    gzip -dc "$multi30k/val.$lang.gz" > "$out/valid.$lang"
-done
+small_multi30k "$multi30k" "$out"
 
 for row in "${@:4}"; do
     IFS=$'\t' read -r data _ _ _ _ flags < <(sed -n "$((row + 1))p" "$(dirname "$0")/search.tsv")

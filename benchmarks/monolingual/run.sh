@@ -2,6 +2,7 @@
 # Train and score methods on 5,000 Multi30k pairs. README.md lists them. The same command resumes.
 # usage: run.sh MULTI30K_FOLDER OUT SPLIT METHOD ...
 set -euo pipefail
+source "$(dirname "$0")/../multi30k.sh"
 [[ $# -ge 4 ]] || { sed -n 's/^# usage/usage/p' "$0" >&2; exit 2; }
 multi30k=$1 out=$2 split=$3 last=checkpoints/checkpoint_last.pt
 
@@ -14,13 +15,7 @@ prepare() {
 short() { OMP_NUM_THREADS=1 adv-mask-mt train "$out/mono-data" --hours "$@"; }
 
 mkdir -p "$out"
-if [[ ! -d $out/mono-data ]]; then
-    for lang in de en; do
-        gzip -dc "$multi30k/raw/train.$lang.gz" | sed -n 1,5000p > "$out/train.$lang"
-        gzip -dc "$multi30k/raw/val.$lang.gz" > "$out/valid.$lang"
-        gzip -dc "$multi30k/raw/test_2016_flickr.$lang.gz" > "$out/test.$lang"
-    done
-fi
+[[ -d $out/mono-data ]] || small_multi30k "$multi30k/raw" "$out"
 prepare pairs-data
 prepare mono-data --mono-source "$multi30k/mono/descriptions.de.xz" --mono-target "$multi30k/mono/descriptions.en.xz"
 

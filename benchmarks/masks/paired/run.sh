@@ -2,6 +2,7 @@
 # Run or resume a part of the paired study. README.md has the protocol.
 # usage: run.sh prepare MULTI30K_FOLDER IWSLT14_FOLDER OUT | screen OUT [IDEA ...] | confirm OUT IDEA
 set -euo pipefail
+source "$(dirname "$0")/../../multi30k.sh"
 usage() { sed -n 's/^# usage/usage/p' "$0" >&2; exit 2; }
 here=$(dirname "$0") pairs=5000
 
@@ -27,10 +28,8 @@ case $part:$# in
 prepare:4)
     out=$4 text=$(mktemp -d)
     trap 'rm -r "$text"' EXIT
+    small_multi30k "$2/raw" "$text"
     for lang in de en; do
-        gzip -dc "$2/raw/train.$lang.gz" | sed -n "1,${pairs}p" > "$text/train.$lang"
-        gzip -dc "$2/raw/val.$lang.gz" > "$text/valid.$lang"
-        gzip -dc "$2/raw/test_2016_flickr.$lang.gz" > "$text/test.$lang"
         xz -dc "$2/mono/descriptions.$lang.xz" | tac > "$text/mono.$lang"    # the pairs' own images come last
     done
     prepare multi30k

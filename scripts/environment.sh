@@ -44,7 +44,7 @@ install() {
         fi
         "$python" -m pip show fairseq &> /dev/null || check_build_tools "$python"
         echo "Installing into $venv. The first time takes a few minutes, most of them to compile fairseq."
-        "$python" -m pip install --quiet uv
+        "$python" -m pip install --quiet 'uv<0.14'    # as in docs/install.md
         # torch comes through pip, whose settings may name a build for this machine. uv does not read them.
         if [[ -n ${TORCH:-} ]] || ! "$python" -m pip show torch &> /dev/null; then
             "$python" -m pip install --quiet --no-compile "${TORCH:-torch==2.13.0}"    # uv compiles it, on every core

@@ -15,7 +15,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 "$python" -m venv "$scratch/venv"
 PATH=$scratch/venv/bin:$PATH
-python -m pip install --quiet 'pip<24.1' uv wheel    # a later pip will not even download omegaconf
+python -m pip install --quiet 'pip<24.1' 'uv<0.14' wheel    # later ones reject omegaconf's metadata
 
 # uv keeps the versions that its output file already holds wherever it can, so the file starts as the installed ones.
 sed -E 's/\+.*//; s/[_.]([^=]*==)/-\1/; s/_/-/g' "${2:-/dev/null}" | tr '[:upper:]' '[:lower:]' | grep == |

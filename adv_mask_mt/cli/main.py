@@ -59,6 +59,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def show_messages() -> None:
     """Print the package's notices and warnings on standard error, which keeps standard output for results."""
+    logging.basicConfig(format="%(message)s")  # or else importing fairseq turns on every library's notices
     logger = logging.getLogger("adv_mask_mt")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO)

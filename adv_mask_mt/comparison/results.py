@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, PositiveInt
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, same, shown
+from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, same, shown, value_of
 from adv_mask_mt.runs.history import Curve
 from adv_mask_mt.scoring.counts import METRICS, WIDTHS
 from adv_mask_mt.scoring.significance import Counts
@@ -157,9 +157,17 @@ def unequal_budgets(recipes: Mapping[str, Mapping[str, Any]]) -> str | None:
             users.setdefault(shown(next(each for each in values.values() if same(each, value))), []).append(name)
         if len(users) > 1:
             found.append(f"--{flag} is " + " and ".join(f"{value} for {', '.join(users[value])}" for value in users))
-    if staged := [name for name, settings in recipes.items() if any(key.startswith("stage ") for key in settings)]:
-        found.append(f"{', '.join(staged)} has earlier stages too, which count in its updates and time")
+    stages = {name: stage_budgets(settings) for name, settings in recipes.items()}
+    if any(each != stages[next(iter(stages))] for each in stages.values()):
+        staged = ", ".join(name for name in stages if stages[name])
+        found.append(f"the earlier stages of {staged}, which count in the updates and time, are not matched")
     return f"The budgets differ: {'; '.join(found)}." if found else None
+
+
+def stage_budgets(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For each of a recipe's earlier stages, the settings that decide how much it trains or translates."""
+    stages = [settings["train"] | changes for key, changes in settings.items() if key.startswith("stage ")]
+    return [{name: value_of(stage.get(name)) for name in (*BUDGET_FLAGS, "data", "lines")} for stage in stages]
 
 
 def _unversioned(split: Mapping[str, Any]) -> dict[str, str]:

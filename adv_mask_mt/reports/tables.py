@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from adv_mask_mt.comparison.differences import Scored
 from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
-from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, unequal_budgets
+from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, stage_budgets, unequal_budgets
 from adv_mask_mt.recipes.flags import value_of
 from adv_mask_mt.scoring.counts import METRICS, paired_test
 from adv_mask_mt.scoring.significance import CONFIDENCE, Difference, System, bootstrap
@@ -108,9 +108,10 @@ def _rows(results: Results, split: str, source: str) -> list[Row]:
 def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
     """Notes on the budgets, single seeds, the loss and devices, which limit what the tables show."""
     shown = {row.recipe: results.recipes[row.recipe] for table in tables for row in table.rows}
-    budget = next(iter(shown.values()))["train"]
-    flags = " ".join(f"--{flag} {value_of(budget[flag])}" for flag in BUDGET_FLAGS if flag in budget)
-    notes = [unequal_budgets(shown) or f"Every recipe has the same budget: {flags}."]
+    first = next(iter(shown.values()))
+    flags = " ".join(f"--{flag} {value_of(first['train'][flag])}" for flag in BUDGET_FLAGS if flag in first["train"])
+    stages = ", after earlier stages whose budgets are equal too" if stage_budgets(first) else ""
+    notes = [unequal_budgets(shown) or f"Every recipe has the same budget: {flags}{stages}."]
     if single := dict.fromkeys(row.recipe for table in tables for row in table.rows if len(row.runs) == 1):
         notes.append(
             f"With one seed ({', '.join(single)}), this comparison cannot judge seed noise. An interval marked † "

@@ -150,7 +150,25 @@ def test_a_recipes_name_stays_text_in_markdown():
     assert {len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines() if line.startswith("|")} == {10}
 
 
-def test_an_earlier_stage_is_never_called_the_same_budget():
+def test_an_earlier_stage_that_another_recipe_lacks_is_another_budget():
     plain = {"train": {"max-update": ["3"]}}
     assert unequal_budgets({"a": plain, "b": {"train": {"max-update": ["03"]}}}) is None
-    assert "b has earlier stages" in unequal_budgets({"a": plain, "b": plain | {"stage first": {}}})
+    assert "earlier stages of b," in unequal_budgets({"a": plain, "b": plain | {"stage first": {}}})
+
+
+@pytest.mark.parametrize(
+    ("changes", "equal"),
+    [
+        ({"max-update": ["050"], "mask-strategy": ["token"]}, True),
+        ({"max-update": ["51"]}, False),
+        ({}, False),
+        ({"max-update": ["50"], "max-tokens": ["64"]}, False),
+        ({"max-update": ["50"], "data": ["another"]}, False),
+    ],
+)
+def test_earlier_stages_are_compared_by_their_budgets(changes, equal):
+    results = made_up(RATES, seeds=[1])
+    results.recipes["plain"]["stage first"] = {"max-update": ["50"]}
+    results.recipes["good"]["stage renamed"] = changes
+    assert ("the same budget: --max-update 100, after earlier stages" in notes(results)) == equal
+    assert ("The budgets differ: the earlier stages of plain, good," in notes(results)) != equal

@@ -20,7 +20,6 @@ Reward: Any = ChoiceEnum(["auto", "mlm", "guessable", "divergence", "translation
 ConsistencyLoss: Any = ChoiceEnum(["symmetric", "clean"])
 Corruption: Any = ChoiceEnum(["bert", "blank"])
 MonoObjective: Any = ChoiceEnum(["none", "mlm", "mass", "bert-lm"])
-TranslateFrom: Any = ChoiceEnum(["masked", "random", "refilled"])
 When: Any = ChoiceEnum(["never", "auto", "always"])
 
 
@@ -35,7 +34,6 @@ class AdversarialMaskConfig(TranslationConfig):
     mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: a learner, a random control, or nobody")
     mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
     mask_corruption: Corruption = _flag("bert", "bert: 80%% mask symbol, 10%% random, 10%% kept; blank: all symbol")
-    translate_from: TranslateFrom = _flag("masked", "MLM's own view, one with random masks, or MLM's sampled guesses")
     decoder_mask_rate: float = _flag(0.0, "share of the decoder's input to blank at random in the masked view")
     mlm_weight: float = _flag(1.0, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
     consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
@@ -102,8 +100,6 @@ def check(cfg: AdversarialMaskConfig) -> None:
         value = getattr(cfg, name)
         if value is not None and not least <= value < math.inf:
             raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {value}")
-    if cfg.translate_from != "masked" and (cfg.consistency_weight or not cfg.mlm_weight):
-        raise InputError(f"--translate-from {cfg.translate_from} needs MLM, and a --consistency-weight of 0")
     if cfg.pretrain_updates and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
         raise InputError("--pretrain-updates trains only MLM, which --mask-strategy none and --mlm-weight 0 turn off")
     if cfg.mono_objective in ("mlm", "bert-lm") and (cfg.mask_strategy == "none" or not cfg.mlm_weight):

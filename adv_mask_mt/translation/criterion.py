@@ -13,7 +13,6 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.learner import Feedback, Learner, Response
 from adv_mask_mt.masking.masker import Sentences
 from adv_mask_mt.system.randomness import SideStream
-from adv_mask_mt.translation import views
 from adv_mask_mt.translation.batches import Sample
 from adv_mask_mt.translation.config import build_masker
 from adv_mask_mt.translation.logs import log_figures
@@ -89,14 +88,11 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
 
         # Run the encoder, on both views as one batch.
         encoded = model.encode([source, clean] if phase.two_views else [source], sample["net_input"])
-        batches = dict.fromkeys(phase.losses, EncodedBatch(model, sample, phase, mask, source, encoded))
-        if mask is not None and "translation" in batches and self.cfg.translate_from != "masked":
-            batches["translation"] = views.for_translation(self, batches["translation"], sentences)
 
         # Add the losses.
         loss, rewards = self._idle_term(model, phase), {}
         for name, weight in phase.losses.items():
-            part = OBJECTIVES[name].compute(self, batches[name])
+            part = OBJECTIVES[name].compute(self, EncodedBatch(model, sample, phase, mask, source, encoded))
             loss = loss + weight * part.total
             log.update(part.sums)
             rewards.update(part.rewards)

@@ -344,19 +344,3 @@ def test_word_starts_are_read_from_either_kind_of_subword(pieces):
 def test_contradictory_flags_are_refused(flags, message):
     with pytest.raises(InputError, match=message):
         config.check(config.AdversarialMaskConfig(**flags))
-
-
-def test_translation_can_read_other_masks_than_mlm_or_mlm_s_own_guesses():
-    sample = toy.batch()
-    clean, seen = sample["net_input"]["src_tokens"], {}
-    for view in ("random", "refilled"):
-        _, model, criterion = toy.build(translate_from=view, mask_corruption="blank", mask_rate=0.4)
-        criterion.mlm_head.bias.data[[BOS, 7]] = torch.tensor([200.0, 100.0])
-        inputs = inputs_of(model.encoder)
-        criterion(model, sample)
-        seen[view] = inputs
-    hard, random = seen["random"]
-    assert not torch.equal(hard, random) and torch.equal(random, clean.masked_fill(random == BOS, BOS))
-    assert (random == BOS).sum() == pytest.approx((hard == BOS).sum(), rel=0.25)
-    hard, refilled = seen["refilled"]
-    assert (hard == BOS).any() and torch.equal(refilled, clean.masked_fill(hard == BOS, 7))

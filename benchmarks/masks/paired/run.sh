@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run or resume a part of the paired study. README.md has the protocol.
+# Run or resume a part of the paired study. ../README.md has the protocol.
 # usage: run.sh prepare MULTI30K_FOLDER IWSLT14_FOLDER OUT | screen OUT [IDEA ...] | confirm OUT IDEA
 set -euo pipefail
 source "$(dirname "$0")/../../multi30k.sh"
@@ -44,9 +44,9 @@ prepare:4)
     lang=en; sed -n "$((pairs + 2))~2p" "$3/train_subset/train.en" | detokenize > "$text/mono.en"
     prepare iwslt14
     ;;
-screen:[2-7])
+screen:[2-5])
     out=$2 ideas=("${@:3}")
-    [[ ${#ideas[@]} -gt 0 ]] || ideas=(mlm-only refill words pretrain-little pretrain-much)
+    [[ ${#ideas[@]} -gt 0 ]] || ideas=(words pretrain-little pretrain-much)
     for idea in "${ideas[@]}"; do compare multi30k "$idea" --split valid --seeds 1 2; done
     ;;
 confirm:3)

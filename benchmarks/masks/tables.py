@@ -1,4 +1,4 @@
-"""Print the Markdown tables of README.md from the files in results/."""
+"""Print the Markdown tables of README.md and recipes.md from the stored results."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,6 +18,7 @@ from adv_mask_mt.reports.tables import (
 )
 
 RESULTS = Path(__file__).with_name("results")
+PAIRED = Path(__file__).with_name("paired") / "results"
 CONTROLS = {"reinforce": "token", "actor_critic": "word"}  # the random strategy that hides the same units
 
 Scores = Mapping[str, tuple[Row, Row]]  # by recipe: on the clean source, and on the noisy one
@@ -91,5 +92,22 @@ def tables(results: Results) -> Iterator[str]:
         yield markdown_table(lines[0], lines[1:], labels=2)
 
 
+def paired_table(part: str, label: str) -> str:
+    """A row for each file PART-NAME.json of the paired study, whose first recipe is the control of its second."""
+    rows = []
+    for file in sorted(PAIRED.glob(f"{part}-*.json")):
+        (random, _), (learned, _) = scores_of(Results.read(file)).values()
+        rows.append(
+            [
+                f"`{file.stem.removeprefix(f'{part}-')}`",
+                *(format_score(arm.systems["bleu"]) for arm in (random, learned)),
+                *(format_change(learned.differences[metric]) for metric in ("bleu", "chrf")),
+                format_change(learned.differences["loss"], LOSS_DIGITS),
+            ]
+        )
+    return markdown_table([label, "BLEU, random", "BLEU, learned", "Δ BLEU", "Δ chrF", "Δ validation loss"], rows)
+
+
 if __name__ == "__main__":
+    print(paired_table("confirm", "Corpus"), paired_table("screen", "Idea"), sep="\n\n", end="\n\n")
     print(*(table for file in sorted(RESULTS.glob("*.json")) for table in tables(Results.read(file))), sep="\n\n")

@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import pytest
 
+from adv_mask_mt.comparison.differences import are_paired
 from adv_mask_mt.comparison.results import Results
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.recipes import load_recipe
@@ -98,10 +99,25 @@ def test_a_lone_recipe_has_no_column_of_differences(tables):
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
-def test_the_readme_shows_the_tables_of_the_committed_results(tables, file):
-    readme = (STUDY / "README.md").read_text()
+def test_the_pages_show_the_tables_of_the_committed_results(tables, file):
+    pages = "".join(page.read_text() for page in STUDY.glob("*.md"))
     for table in tables.tables(read_once(file)):
-        assert f"\n\n{table}\n\n" in readme
+        assert f"\n\n{table}\n\n" in pages
+
+
+@pytest.mark.parametrize(("part", "label"), [("screen", "Idea")])
+def test_the_readme_shows_the_tables_of_the_paired_study(tables, part, label):
+    assert f"\n\n{tables.paired_table(part, label)}\n\n" in (STUDY / "README.md").read_text()
+
+
+@pytest.mark.parametrize("file", sorted((STUDY / "paired" / "results").glob("*.json")), ids=lambda file: file.stem)
+def test_the_paired_results_follow_the_protocol(tables, file):
+    results = read_once(file)
+    random, learned = results.recipes
+    split, seeds = ("valid", [1, 2]) if file.stem.startswith("screen") else ("test", [3, 4, 5, 6, 7, 8])
+    assert tables.control_of(learned, results.recipes) == random
+    assert list(results.splits) == [split] and list(results.runs_of(random)) == seeds
+    assert are_paired(results.runs_of(learned), results.runs_of(random))
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)

@@ -17,8 +17,17 @@ from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
 from tests.support.commands import BIN, forked, forks, free_port, run, words
 from tests.support.files import file_size_limit
+from tests.support.tensorboard import recorded
 
 FLAGS = {"lr": ["0.001"], "max-update": ["10"]}
+TWO_GPUS_AND_A_SLOW_DISK = """
+import time, torch
+from tensorboardX.event_file_writer import EventsWriter
+
+torch.cuda.device_count = lambda: 2
+write = EventsWriter.write_event
+EventsWriter.write_event = lambda *arguments: time.sleep(0.05) or write(*arguments)
+"""
 
 
 @pytest.fixture
@@ -80,7 +89,7 @@ def test_under_torchrun_the_workers_share_the_recipes_batch(toy_data, tmp_path):
 @pytest.mark.system
 def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     """This is how `train` runs on a machine with two GPUs."""
-    (tmp_path / "sitecustomize.py").write_text("import torch; torch.cuda.device_count = lambda: 2")
+    (tmp_path / "sitecustomize.py").write_text(TWO_GPUS_AND_A_SLOW_DISK)
 
     def train(flags):
         workers = f"--cpu --distributed-world-size 2 --distributed-init-method tcp://127.0.0.1:{free_port()}"
@@ -94,6 +103,8 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     assert [update for update, _ in Run(tmp_path / "run").history().curve("valid", "loss")] == [3, 4]
     assert state["adv_mask_mt"]["version"] == 1
     assert state["last_optimizer_state"]["param_groups"][0]["lr"] == pytest.approx(0.006 * 2 / 10)
+    assert {(4, "loss"), (4, "train_wall")} <= recorded(tmp_path / "run" / "tensorboard" / "train")
+    assert "handle is closed" not in (tmp_path / "run" / "train.log").read_text()
 
 
 @pytest.mark.system

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 import torch
 from fairseq.data import Dictionary
-from tensorboardX.proto.event_pb2 import Event
 
 from tests.support import toy
 from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, forked, forks, run
+from tests.support.tensorboard import recorded
 
 pytestmark = pytest.mark.system
 
@@ -45,13 +45,7 @@ def test_the_users_command_trains_with_learned_masks(learned):
 
 
 def test_tensorboard_gets_the_figures(learned):
-    (file,) = (learned.folder / "tb" / "train_inner").iterdir()
-    content, tags = file.read_bytes(), set()
-    while content:  # each record: its length, a checksum, the event, a checksum
-        end = 12 + int.from_bytes(content[:8], "little")
-        tags.update(value.tag for value in Event.FromString(content[12:end]).summary.value)
-        content = content[end + 4 :]
-    assert tags >= LOGGED
+    assert {name for _, name in recorded(learned.folder / "tb" / "train_inner")} >= LOGGED
 
 
 @pytest.mark.parametrize("flags", [PLUGIN, "--task translation"], ids=["our task", "stock fairseq"])

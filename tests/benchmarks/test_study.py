@@ -105,7 +105,7 @@ def test_the_pages_show_the_tables_of_the_committed_results(tables, file):
         assert f"\n\n{table}\n\n" in pages
 
 
-@pytest.mark.parametrize(("part", "label"), [("screen", "Idea")])
+@pytest.mark.parametrize(("part", "label"), [("screen", "Idea"), ("confirm", "Corpus")])
 def test_the_readme_shows_the_tables_of_the_paired_study(tables, part, label):
     assert f"\n\n{tables.paired_table(part, label)}\n\n" in (STUDY / "README.md").read_text()
 
@@ -167,10 +167,9 @@ def test_the_headline_figures_are_those_of_the_test_runs(tables):
     scores = tables.scores_of(read_once(STUDY / "results" / "test.json"))
     bleu = {name: clean.systems["bleu"] for name, (clean, _) in scores.items()}
     readme = " ".join((STUDY.parents[1] / "README.md").read_text().replace("\N{MINUS SIGN}", "-").split())
-    for name, baseline in [
-        ("paper", "random-token"),
-        ("learned-views-mild", "random-views-fewer"),
-        ("random-views-fewer", "plain"),
-    ]:
-        change = difference(bleu[name], bleu[baseline])
+    changes = [difference(bleu["paper"], bleu["random-token"]), difference(bleu["random-views-fewer"], bleu["plain"])]
+    for file in (STUDY / "paired" / "results").glob("confirm-*.json"):
+        learned, _ = tables.scores_of(read_once(file))["words-learned"]
+        changes.append(learned.differences["bleu"])
+    for change in changes:
         assert f"{change.value:+.2f} BLEU ({change.low:+.2f} to {change.high:+.2f})" in readme

@@ -103,7 +103,8 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     assert [update for update, _ in Run(tmp_path / "run").history().curve("valid", "loss")] == [3, 4]
     assert state["adv_mask_mt"]["version"] == 1
     assert state["last_optimizer_state"]["param_groups"][0]["lr"] == pytest.approx(0.006 * 2 / 10)
-    assert {(4, "loss"), (4, "train_wall")} <= recorded(tmp_path / "run" / "tensorboard" / "train")
+    newest = max((tmp_path / "run" / "tensorboard" / "train").iterdir())
+    assert {(4, "loss"), (4, "train_wall")} <= recorded(newest)
     assert "handle is closed" not in (tmp_path / "run" / "train.log").read_text()
 
 

@@ -3,9 +3,9 @@
 from tensorboardX.proto.event_pb2 import Event
 
 
-def recorded(folder):
-    """The (update, name) of each figure in the folder's newest file."""
-    content, found = max(folder.iterdir()).read_bytes(), set()
+def recorded(file):
+    """The (update, name) of each figure in an event file."""
+    content, found = file.read_bytes(), set()
     while content:  # each record: its length, a checksum, the event, a checksum
         end = 12 + int.from_bytes(content[:8], "little")
         event = Event.FromString(content[12:end])

@@ -45,7 +45,8 @@ def test_the_users_command_trains_with_learned_masks(learned):
 
 
 def test_tensorboard_gets_the_figures(learned):
-    assert {name for _, name in recorded(learned.folder / "tb" / "train_inner")} >= LOGGED
+    (file,) = (learned.folder / "tb" / "train_inner").iterdir()
+    assert {name for _, name in recorded(file)} >= LOGGED
 
 
 @pytest.mark.parametrize("flags", [PLUGIN, "--task translation"], ids=["our task", "stock fairseq"])

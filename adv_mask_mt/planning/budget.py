@@ -18,8 +18,8 @@ MOST_VALIDATION = 0.02  # the share of a stage's time
 SCORING = 8  # the time to translate the validation set at the end, over the time to compute its loss
 SAVE_SECONDS, SAVES = 600, 8  # a stage validates and saves this often, or this many times if that is more
 LEAST_PACED = 120  # seconds; a shorter stage follows its plan exactly, whatever the clock says
-# The time to translate a token with a beam of 1, over the time to train on one. The GPU's figure is a guess.
-CPU_DECODING, GPU_DECODING = 0.35, 8.0
+# The time to translate a token with a beam of 1, over the time to train on one, roughly. The GPU's figure is a guess.
+CPU_DECODING, GPU_DECODING = 0.55, 8.0
 
 
 @dataclass(frozen=True)

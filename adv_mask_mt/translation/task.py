@@ -74,14 +74,14 @@ class AdversarialMaskTranslationTask(TranslationTask):
         super().load_dataset(split, epoch, combine, **kwargs)
         if split != self.cfg.train_subset:
             return
-        pairs = self.datasets[split]
+        pairs = plain = self.datasets[split]
         if schedule.is_monolingual(self.cfg):
             self.datasets[split] = pretraining_text(pairs, self.cfg, self._folder)
             return
         if self.cfg.subword_dropout:
             pairs = with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, min(self.max_positions()))
         if self.cfg.synthetic_data:
-            pairs = with_synthetic(pairs, self.cfg, epoch)
+            pairs = with_synthetic(pairs, plain, self.cfg, epoch)
         self.datasets[split] = sorted_by_longer_side(pairs) if self.cfg.sort_by_longer_side else pairs
 
     def has_sharded_data(self, split: str) -> bool:

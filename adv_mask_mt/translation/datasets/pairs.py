@@ -1,5 +1,6 @@
 """The pairs of one epoch: the real ones, with their subwords drawn afresh, and the next share of the synthetic ones."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ from torch import Tensor
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation.datasets.sampled_subwords import SubwordSampler
+
+logger = logging.getLogger(__name__)
+
+USUAL_SHARE = 0.99  # of the real pairs: a synthetic source may be as long for its target as theirs are
 
 
 class _Rows(BaseWrapperDataset):
@@ -56,8 +61,8 @@ def with_sampled_subwords(
     return _like(pairs, source, target)
 
 
-def with_synthetic(pairs: LanguagePairDataset, cfg: Any, epoch: int) -> LanguagePairDataset:
-    """Add `--synthetic-ratio` synthetic pairs for each real one.
+def with_synthetic(pairs: LanguagePairDataset, plain: LanguagePairDataset, cfg: Any, epoch: int) -> LanguagePairDataset:
+    """Add `--synthetic-ratio` synthetic pairs for each real one. `plain` is `pairs` before any sampling of subwords.
 
     A synthetic source is tagged with `</s>`, with which no real source begins. That symbol is never masked, and it
     leaves the dictionary as it is.
@@ -70,9 +75,28 @@ def with_synthetic(pairs: LanguagePairDataset, cfg: Any, epoch: int) -> Language
     for language, dictionary in zip(languages, (pairs.src_dict, pairs.tgt_dict), strict=True):
         if dictionary.load(str(folder / f"dict.{language}.txt")).symbols != dictionary.symbols:
             raise InputError(f"--synthetic-data {folder} has another {language} dictionary than {cfg.data}")
-    rows = rows_in_turn(len(source), round(cfg.synthetic_ratio * len(pairs)), cfg.seed, epoch)
+    usable = _of_usual_length(source.sizes / target.sizes, plain, report=epoch == 1)
+    if not len(usable):
+        return pairs
+    rows = usable[rows_in_turn(len(usable), round(cfg.synthetic_ratio * len(pairs)), cfg.seed, epoch)]
     tagged = PrependTokenDataset(_Rows(source, rows), pairs.src_dict.eos())
     return _like(pairs, ConcatDataset([pairs.src, tagged]), ConcatDataset([pairs.tgt, _Rows(target, rows)]))
+
+
+def _of_usual_length(ratios: NDArray[np.float64], real: LanguagePairDataset, report: bool) -> NDArray[np.int64]:
+    """The synthetic rows to train on, given each source's length over its target's.
+
+    A weak reverse model repeats itself on some lines, and such a source teaches the translator to leave words out.
+    """
+    most = np.quantile(real.src_sizes / real.tgt_sizes, USUAL_SHARE, method="higher")
+    rows = np.flatnonzero(ratios <= most)
+    if report:
+        logger.log(
+            logging.INFO if 2 * len(rows) >= len(ratios) else logging.WARNING,
+            f"left out {len(ratios) - len(rows):,} of {len(ratios):,} synthetic pairs, "
+            f"whose source is over {most:.2f} times as long as their target",
+        )
+    return rows
 
 
 def _like(pairs: LanguagePairDataset, source: Any, target: Any, kind: Any = LanguagePairDataset) -> LanguagePairDataset:

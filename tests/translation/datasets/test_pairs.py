@@ -43,6 +43,23 @@ def test_synthetic_pairs_are_tagged_and_take_turns(tmp_path):
     assert not SourceVocabulary(task.src_dict).describe(torch.tensor([pairs[-1][0]]), None).maskable[0, 0]
 
 
+@pytest.mark.parametrize(("real_stretch", "looped", "kept"), [(1, 3, 7), (2, 3, 10), (1, 10, 0)])
+def test_synthetic_sources_that_are_longer_than_real_ones_are_left_out(real_stretch, looped, kept, tmp_path, caplog):
+    """In a language that takes two words for one, a source of twice the target's length is no loop."""
+
+    def stretched(pairs, times):
+        return [(" ".join([source] * times), target) for source, target in pairs]
+
+    made = stretched(toy.pairs(looped, 3), 2) + toy.pairs(10 - looped, 4)
+    real = toy.write_data_bin(tmp_path / "real", stretched(toy.pairs(30, 1), real_stretch), toy.pairs(4, 2))
+    synthetic = toy.write_data_bin(tmp_path / "synthetic", made, toy.pairs(4, 2))
+    with caplog.at_level("INFO"):
+        used = {(source[1:], target) for source, target in text(task_for(real, "--synthetic-data", synthetic))[30:]}
+    assert used == set(text(task_for(synthetic))[10 - kept :])
+    (said,) = (each for each in caplog.records if f"left out {10 - kept} of 10 synthetic pairs" in each.message)
+    assert said.levelname == ("INFO" if kept else "WARNING")
+
+
 def test_synthetic_pairs_of_another_direction_or_dictionary_are_refused(toy_data, tmp_path):
     with pytest.raises(InputError, match="holds no pairs from tgt to src"):
         text(task_for(toy_data, "-s tgt -t src --synthetic-data", toy_data))

@@ -62,8 +62,10 @@ REGULARISATIONS = (
     Regularisation(120, 0.2, True, 0.1, 0.5, False),
     Regularisation(400, 0.2, True, 0.1, 0.5, True),
 )
+SOURCE, TARGET = 0, 1
 LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
-REVERSE_SHARE = 1 / 3
+TWO_ROUNDS_FROM = 400  # passes, to back-translate the source language's text too
+ONE_ROUND, TWO_ROUNDS = (1 / 3, 2 / 3), (0.2, 0.25, 0.55)  # each training stage's share of the updates
 REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
 RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 300
 
@@ -86,12 +88,18 @@ A stage's regularisation is the last that its passes over the pairs reach.
 
 {table(REGULARISATIONS)}
 
-Target-language text counts a quarter as much for each bit by which it predicts the validation set's subwords worse than
-the pairs do. It is back-translated if it then amounts to {LEAST_MONOLINGUAL:g} times the pairs, and the time allows \
-{LEAST_PASSES} passes. The model that
-translates it takes {REVERSE_SHARE:.0%} of the updates. After that, a real pair is seen {REAL_REPEATS} times as often \
-as a synthetic one, with at most
-{MOST_SYNTHETIC:g} synthetic pairs for each real one.
+Monolingual text counts a quarter as much for each bit by which it predicts the validation set's subwords worse than the
+pairs do. It is usable if it then amounts to {LEAST_MONOLINGUAL:g} times the pairs. The target language's is \
+back-translated if the time allows
+{LEAST_PASSES} passes, by a model that takes {ONE_ROUND[0]:.0%} of the updates. From {TWO_ROUNDS_FROM} passes, usable \
+source-language text improves that model
+first: {TWO_ROUNDS[0]:.0%} of the updates train a model to translate this text, and {TWO_ROUNDS[1]:.0%} train on \
+the result.
+
+A real pair is seen {REAL_REPEATS} times as often as a synthetic one, with at most {MOST_SYNTHETIC:g} synthetic pairs \
+for each real one. The geometric
+mean of the last stage's passes over the two kinds sets the regularisation of each stage that has both, except that
+its subwords are not sampled.
 
 Each stage trains with Muon and a linear decay. Let M be {MEMORY_SHARE:g} of its updates, and {LEAST_MEMORY} at least. \
 The learning rate is
@@ -103,10 +111,8 @@ The learning rate is
 def design(census: Census, hardware: Hardware, cores: int, hours: float | None) -> Recipe:
     """The recipe, with about as many updates as the time will allow. `with_rates` completes it."""
     speed = GPU_SPEED * hardware.workers if hardware.gpu else CORE_SPEED * (cores * hardware.workers) ** 0.75
-    text, monolingual = census.pairs.tokens, census.monolingual[1].tokens / 4**census.distance
-    if monolingual < LEAST_MONOLINGUAL * text or not census.one_dictionary:
-        monolingual = 0
-    ratio = min(MOST_SYNTHETIC, monolingual / text / REAL_REPEATS)
+    text, monolingual = census.pairs.tokens, _usable(census, TARGET)
+    ratio = _synthetic_ratio(census, TARGET)
     usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
 
     def tokens(size: Size) -> float:
@@ -123,15 +129,7 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None) 
     recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, Decoding(average_last=1))
     if not ratio or passes < LEAST_PASSES:
         return recipe
-
-    first = _training(REVERSE_SHARE * updates, REVERSE_SHARE * passes, census)
-    first["bidirectional-updates"] = first["max-update"]
-    last = _training((1 - REVERSE_SHARE) * updates, (1 - REVERSE_SHARE) * passes / (1 + ratio), census)
-    last = without(last, ("bidirectional-updates",)) | _flags(synthetic_ratio=f"{ratio:.2g}")
-    stages = {
-        "reverse": EarlierStage(None, dict.fromkeys(last) | first, reverse=True),
-        "synthetic": EarlierStage(None, {}, back_translates=True),
-    }
+    last, stages = _back_translation(updates, passes, census)
     return replace(recipe, flags=model | last, stages=stages)
 
 
@@ -152,6 +150,43 @@ def with_rates(recipe: Recipe) -> Recipe:
         if not step.back_translates:
             stages[name] = replace(step, changes=step.changes | rates(present(recipe.flags | step.changes)))
     return replace(recipe, flags=recipe.flags | rates(recipe.flags), stages=stages)
+
+
+def _usable(census: Census, side: int) -> float:
+    """The subwords that a language's monolingual text counts as, or 0 if it is not worth translating."""
+    tokens = census.monolingual[side].tokens / 4 ** census.distances[side]
+    return tokens if tokens >= LEAST_MONOLINGUAL * census.pairs.tokens and census.one_dictionary else 0
+
+
+def _synthetic_ratio(census: Census, side: int) -> float:
+    return min(MOST_SYNTHETIC, _usable(census, side) / census.pairs.tokens / REAL_REPEATS)
+
+
+def _back_translation(updates: float, passes: float, census: Census) -> tuple[Flags, dict[str, EarlierStage]]:
+    """The last stage's flags, and the stages before it. One model goes through them all."""
+    ratio, reverse_ratio = _synthetic_ratio(census, TARGET), _synthetic_ratio(census, SOURCE)
+    two_rounds = reverse_ratio and passes >= TWO_ROUNDS_FROM
+    shares = TWO_ROUNDS if two_rounds else ONE_ROUND
+
+    first = _training(shares[0] * updates, shares[0] * passes, census)
+    first["bidirectional-updates"] = first["max-update"]
+    real_passes = shares[-1] * passes / (1 + ratio)
+    synthetic_passes = real_passes * ratio * census.pairs.tokens / _usable(census, TARGET)
+    last = _training(shares[-1] * updates, math.sqrt(real_passes * synthetic_passes), census)
+    # Beside synthetic pairs, whose subwords are plain, sampled subwords made the translations too short.
+    last = without(last, ("bidirectional-updates", "subword-dropout")) | _flags(synthetic_ratio=f"{ratio:.2g}")
+
+    on_pairs, translating = dict.fromkeys(last) | first, EarlierStage(None, {}, back_translates=True)
+    if not two_rounds:
+        return last, {"reverse": EarlierStage(None, on_pairs, reverse=True), "synthetic": translating}
+    length = math.ceil(whole_number(last, "max-update") * shares[1] / shares[-1])
+    reverse = _flags(max_update=length, synthetic_ratio=f"{reverse_ratio:.2g}")
+    return last, {
+        "forward": EarlierStage(None, on_pairs),
+        "reverse-synthetic": translating,
+        "reverse": EarlierStage(None, {**reverse}, reverse=True),
+        "synthetic": translating,
+    }
 
 
 def _model(size: Size, census: Census) -> Flags:

@@ -27,7 +27,7 @@ class Census:
     languages: tuple[str, str]
     pairs: Amount
     monolingual: tuple[Amount, Amount]  # in the source and in the target language
-    distance: float  # see `_distance`
+    distances: tuple[float, float]  # of those two texts; see `_distance`
     vocabulary: int
     one_dictionary: bool
     has_tokenizer: bool  # which data from `fairseq-preprocess` lacks
@@ -37,9 +37,10 @@ def take_census(data: Path, flags: Flags) -> Census:
     """`flags` may name the direction."""
     dictionaries = required_dictionaries(data)
     source, target = languages(data, flags)
-    sources, targets, held_out = (
+    sources, targets, valid_sources, valid_targets = (
         _open(data / f"{split}.{source}-{target}.{side}") or _open(data / f"{split}.{target}-{source}.{side}")
-        for split, side in (("train", source), ("train", target), ("valid", target))
+        for split in ("train", "valid")
+        for side in (source, target)
     )
     if not (sources and targets):
         raise InputError(f"{data} has no training pairs from {source} to {target}")
@@ -49,7 +50,10 @@ def take_census(data: Path, flags: Flags) -> Census:
         (source, target),
         Amount(len(targets), (_amount(sources).tokens + _amount(targets).tokens) // 2),
         (_amount(monolingual[0]), _amount(monolingual[1])),
-        _distance(monolingual[1], targets, held_out, vocabulary) if monolingual[1] and held_out else 0.0,
+        (
+            _distance(monolingual[0], sources, valid_sources, vocabulary),
+            _distance(monolingual[1], targets, valid_targets, vocabulary),
+        ),
         vocabulary,
         len(dictionaries) == 1,
         (data / CODEC_FILE).exists(),
@@ -67,14 +71,15 @@ def _amount(text: Any) -> Amount:
     return Amount(len(text), int(text.sizes.sum(dtype="int64"))) if text else Amount(0, 0)
 
 
-def _distance(monolingual: Any, targets: Any, held_out: Any, vocabulary: int) -> float:
+def _distance(monolingual: Any, paired: Any, held_out: Any, vocabulary: int) -> float:
     """How many more bits a validation subword costs under the monolingual text's frequencies than under the pairs'."""
+    if not (monolingual and held_out):
+        return 0.0
 
     def frequencies(text: Any, smoothing: float) -> NDArray[np.float64]:
         lines = [text[row].numpy() for row in range(0, len(text), math.ceil(len(text) / SAMPLE_LINES))]
         counts = np.bincount(np.concatenate(lines), minlength=vocabulary) + smoothing
         return counts / counts.sum()
 
-    return max(
-        0.0, float(frequencies(held_out, 0) @ np.log2(frequencies(targets, 0.5) / frequencies(monolingual, 0.5)))
-    )
+    extra_bits = np.log2(frequencies(paired, 0.5) / frequencies(monolingual, 0.5))
+    return max(0.0, float(frequencies(held_out, 0) @ extra_bits))

@@ -81,17 +81,18 @@ def _yielding(recipe: Recipe, own: Flags) -> Recipe:
 
 
 def describe(recipe: Recipe, census: Census, own: Flags, deadline: Deadline) -> str:
-    rows = []
+    rows, source = [], ""  # the source language of the model that was trained last
     for name, step in recipe.steps.items():
         flags = present(step.changes if step.back_translates else recipe.flags | own | step.changes)
-        languages = " to ".join(census.languages[:: -1 if step.reverse else 1])
+        if not step.back_translates:
+            source, target = census.languages[:: -1 if step.reverse else 1]
         if step.back_translates:
-            work = f"back-translate {int(flags['lines'][0]):,} lines"
+            work = f"back-translate {int(flags['lines'][0]):,} lines of {source}"
         elif "mono-objective" in flags:
             work = f"pre-train with {shown(flags['mono-objective'])}"
         else:
             both_ways = flags.get("bidirectional-updates")
-            work = f"train {languages}" + ", at first in both directions" * bool(both_ways)
+            work = f"train {source} to {target}" + ", at first in both directions" * bool(both_ways)
             work = "train both directions" if both_ways == flags["max-update"] else work
         updates = f"{int(flags['max-update'][0]):,} updates" if "max-update" in flags else ""
         rows.append([" ", name or "final", work, updates, duration(recipe.seconds[name])])

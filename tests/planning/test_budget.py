@@ -21,10 +21,10 @@ CPU, GPU = Hardware(False, 1), Hardware(True, 1)
 PACE = Pace(start_up=10, update=0.1, validation=2, tokens=1000)
 
 
-def census(pairs, monolingual=0, tokenizer=True, distance=0.0):
+def census(pairs, monolingual=0, tokenizer=True, distances=(0, 0), source_text=0):
     vocabulary = 2000 if pairs < 20_000 else 16_000
-    mono = Amount(0, 0), Amount(monolingual, 20 * monolingual)
-    return Census(("de", "en"), Amount(pairs, 20 * pairs), mono, distance, vocabulary, True, tokenizer)
+    mono = Amount(source_text, 20 * source_text), Amount(monolingual, 20 * monolingual)
+    return Census(("de", "en"), Amount(pairs, 20 * pairs), mono, distances, vocabulary, True, tokenizer)
 
 
 def fitted(recipe, text, seconds, spent=0, own=None, **options):
@@ -43,6 +43,7 @@ def test_the_census_counts_lines_and_subwords(mono_data):
     sizes = {path.stem: path.stat().st_size // 2 for path in mono_data.glob("*.bin")}
     assert forwards.pairs == backwards.pairs == (60, (sizes["train.de-en.de"] + sizes["train.de-en.en"]) // 2)
     assert forwards.monolingual == backwards.monolingual[::-1]
+    assert forwards.distances == backwards.distances[::-1]
     assert [each.tokens for each in forwards.monolingual] == [sizes["mono.de"], sizes["mono.en"]]
 
 
@@ -108,8 +109,29 @@ def test_auto_back_translates_only_with_enough_text_and_time():
         return list(auto.design(census(5000, monolingual), CPU, 2, hours).stages)
 
     assert stages(100_000, 1) == stages(100_000, None) == ["reverse", "synthetic"]
-    assert not auto.design(census(5000, 10_000, distance=1.0), CPU, 2, 1).stages and stages(10_000, 1)
+    assert not auto.design(census(5000, 10_000, distances=(0, 1)), CPU, 2, 1).stages and stages(10_000, 1)
     assert stages(100, 1) == stages(100_000, 0.1) == []
+
+
+def test_with_source_text_and_more_time_the_reverse_model_learns_from_synthetic_pairs_too(mono_data, tmp_path):
+    text, far = (census(5000, 100_000, source_text=20_000, distances=(bits, 0)) for bits in (0, 2))
+    for one_round in (auto.design(text, CPU, 2, 0.5), auto.design(far, CPU, 2, 1)):
+        assert list(one_round.stages) == ["reverse", "synthetic"]
+    recipe = auto.with_rates(fitted(auto.design(text, CPU, 2, 1), text, 3600))
+    forward, to_english, reverse, to_german, last = plan(mono_data, recipe, Run(tmp_path), {}, CPU)
+    assert [stage.args.source_lang for stage in (forward, reverse, last)] == [None, "en", None]
+    assert forward.args.bidirectional_updates == forward.args.max_update and not forward.args.synthetic_data
+    rounds = (forward, to_english, reverse, 20_000, 1), (reverse, to_german, last, 100_000, 2)
+    for model, pairs, trained, lines, ratio in rounds:
+        assert pairs.command[2] == trained.args.finetune_from_model == str(model.run.last_checkpoint)
+        assert pairs.command[-2:] == ["--lines", str(lines)] and trained.args.synthetic_data == str(pairs.folder)
+        assert (trained.args.synthetic_ratio, trained.args.bidirectional_updates) == (ratio, 0)
+    assert forward.args.subword_dropout > reverse.args.subword_dropout == last.args.subword_dropout == 0
+
+
+def test_auto_regularises_less_when_more_of_its_synthetic_pairs_are_new():
+    little, much = (values(auto.design(census(5000, lines), CPU, 2, 1)) for lines in (40_000, 400_000))
+    assert little["synthetic-ratio"] == much["synthetic-ratio"] and little["dropout"] > much["dropout"]
 
 
 def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):
@@ -131,8 +153,7 @@ def test_typed_flags_win_in_every_stage_of_auto(mono_data, tmp_path, monkeypatch
     monkeypatch.setattr("adv_mask_mt.planning.timing.Stopwatch.pace", lambda *_: PACE)
     own = {"lr": ["0.0005"], "mask-strategy": ["none"], "dropout": ["0.35"]}
     recipe = plan_run(mono_data, None, own, 1, None, time.monotonic())
-    first, _, last = plan(mono_data, recipe, Run(tmp_path), own, CPU)
-    for args in (first.args, last.args):
+    for args in (stage.args for stage in plan(mono_data, recipe, Run(tmp_path), own, CPU)[::2]):
         assert (args.lr, args.mask_strategy, args.decoder_mask_rate, args.dropout) == ([0.0005], "none", 0, 0.35)
     with pytest.raises(InputError, match="drop --bidirectional-updates"):
         plan(mono_data, recipe, Run(tmp_path), {"bidirectional-updates": ["5"]}, CPU)[-1].rehearse()

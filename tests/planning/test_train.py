@@ -40,6 +40,7 @@ def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
     planned = {name: int(count) for name, count in re.findall(r"(?m)^ *(\w+) .* (\d+) updates +\d+ s$", output)}
     assert planned == {"reverse": run.stage("reverse").history().updates, "final": 45} and run.history().updates == 45
     assert re.search(r"It will take about \d+ s", output) and "Stage 2 of 3: synthetic" in output
+    assert "back-translate 200 lines of en" in output
     sources, references = (list(read_lines(mono_data / "text" / f"valid.{side}")) for side in ("de", "en"))
     chrf = sacrebleu.corpus_chrf(adv_mask_mt.load(run.folder).translate(sources, split=False), [references]).score
     assert re.search(rf"Validation BLEU [\d.]+, chrF {chrf:.2f}, on all 12 validation pairs", output) and chrf > 0

@@ -23,13 +23,13 @@ for method in "${@:4}"; do
     run=$out/$method
     case $method in
     auto-pairs | auto-mono) adv-mask-mt train "$out/${method#auto-}-data" --out "$run" --hours 1 ;;
-    subword-dropout) short 0.33 --out "$run" --recipe fast --subword-dropout 0.1 ;;
+    subword-dropout) short 0.2 --out "$run" --recipe fast --subword-dropout 0.1 ;;
     separate-reverse)
-        short 0.1 --out "$run-model" --recipe fast --source-lang en --target-lang de
-        OMP_NUM_THREADS=1 adv-mask-mt back-translate "$run-model/$last" "$out/mono-data" --out "$run-pairs"
-        short 0.2 --out "$run" --recipe fast --synthetic-data "$run-pairs" --synthetic-ratio 4 --weight-decay 0.12
+        short 0.06 --out "$run-model" --recipe fast --source-lang en --target-lang de
+        OMP_NUM_THREADS=1 adv-mask-mt back-translate "$run-model/$last" "$out/mono-data" --out "$run-pairs" --lines 40000
+        short 0.12 --out "$run" --recipe fast --synthetic-data "$run-pairs" --synthetic-ratio 4 --weight-decay 0.12
         ;;
-    *) short 0.33 --out "$run" --recipe "$method" ;;
+    *) short 0.2 --out "$run" --recipe "$method" ;;
     esac
     adv-mask-mt translate "$run/$last" --no-split --input "$out/$split.de" > "$run/$split.en"
     echo "$method, $split:"

@@ -46,6 +46,24 @@ def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
     assert re.search(rf"Validation BLEU [\d.]+, chrF {chrf:.2f}, on all 12 validation pairs", output) and chrf > 0
 
 
+@pytest.mark.usefixtures("forked_trainer")
+def test_two_rounds_translate_each_languages_text_and_train_on_it(mono_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("adv_mask_mt.planning.auto.TWO_ROUNDS_FROM", 0)
+    monkeypatch.setattr("adv_mask_mt.planning.timing.Stopwatch.pace", lambda *_: Pace(1, 1, 1, 1000))
+    assert main(commands.words("train", mono_data, "--out", tmp_path, SHAPE, "--max-update 22")) == 0
+    run = Run(tmp_path)
+    for made, trained, source, target in (
+        ("reverse-synthetic", run.stage("reverse"), "en", "de"),
+        ("synthetic", run, "de", "en"),
+    ):
+        pairs, task = run.stage(made).folder, Training(mono_data, trained.folder).checkpoint()["cfg"]["task"]
+        assert (pairs / f"train.{source}-{target}.{target}.bin").read_bytes() == (
+            mono_data / f"mono.{target}.bin"
+        ).read_bytes()
+        assert (task["source_lang"], task["target_lang"], task["synthetic_data"]) == (source, target, str(pairs))
+    assert [stage.history().updates for stage in (run.stage("forward"), run.stage("reverse"), run)] == [8, 10, 22]
+
+
 def test_a_planned_run_is_never_planned_again(first, mono_data):
     run, _ = first
     plan = read_command(run).recipe

@@ -47,7 +47,7 @@ install() {
         "$python" -m pip install --quiet 'uv<0.14'    # as in docs/install.md
         # torch comes through pip, whose settings may name a build for this machine. uv does not read them.
         if [[ -n ${TORCH:-} ]] || ! "$python" -m pip show torch &> /dev/null; then
-            "$python" -m pip install --quiet --no-compile "${TORCH:-torch==2.13.0}"    # uv compiles it, on every core
+            "$python" -m pip install --quiet "${TORCH:-torch==2.13.0}"
         fi
         # From the checkout, so that uv reads its settings in pyproject.toml.
         (cd "$root" && "$python" -m uv pip install --quiet --editable ".${1:+[$1]}")

@@ -10,6 +10,7 @@ install dev
 cd "$root"
 ruff check .
 ruff format --check .
+python -m compileall -q adv_mask_mt    # once: under PYTHONDONTWRITEBYTECODE, every command would do it again
 pytest=(pytest --numprocesses auto --maxprocesses 4 --dist loadfile)
 [[ ${1:-} != --quick ]] || exec "${pytest[@]}" -m "not system" "${@:2}"
 

@@ -87,6 +87,7 @@ def updates(kind):
 
 
 @pytest.mark.system
+@pytest.mark.usefixtures("forked_trainer")
 def test_the_tutorial_leads_from_raw_text_to_an_exported_translator(public_data, tmp_path, monkeypatch, capfd):
     download, prepare, train, resume, translate_and_score, export, python = small_blocks()
     monkeypatch.chdir(tmp_path)

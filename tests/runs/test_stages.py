@@ -72,7 +72,7 @@ def test_stages_give_the_weights_of_their_typed_commands_and_are_never_repeated(
 def test_stages_follow_each_other_under_torchrun(recipe, toy_data, tmp_path):
     launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()} -m adv_mask_mt train"
     flags = (toy_data, "--cpu --recipe", tmp_path / "two.yaml", "--out", tmp_path / "run")
-    commands.run("python", "-m torch.distributed.run", launch, *flags).ok()
+    commands.forked("python", "-m torch.distributed.run", launch, *flags).ok()
     run = Run(tmp_path / "run")
     assert (run.stage("pretrain").history().updates, run.history().updates) == (6, 4)
 

@@ -67,8 +67,15 @@ def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline
         else:
             flags = flags | changes
     # The checkpoints are now spread over the whole run, and their average would hold barely trained weights.
-    decoding = replace(recipe.decoding, average_last=min(1, recipe.decoding.average_last))
+    last = recipe.decoding.average_last > 0 or (stretch and _keeps_last(flags | stopwatch.own))
+    decoding = replace(recipe.decoding, average_last=int(last))
     return replace(recipe, flags=flags, decoding=decoding, stages=stages, seconds=seconds)
+
+
+def _keeps_last(flags: Flags) -> bool:
+    """As the rate decays to its end, BLEU can go on rising where the validation loss has stopped falling."""
+    chosen_otherwise = flags.keys() & {"patience", "best-checkpoint-metric"}
+    return flags.get("lr-scheduler") == ["polynomial_decay"] and not chosen_otherwise
 
 
 def checks_every(updates: int) -> dict[str, int]:

@@ -149,6 +149,20 @@ def test_a_fitted_recipe_averages_no_checkpoint_from_early_in_the_run():
     assert fitted(load_recipe("iwslt14"), census(5000), 3600).decoding.average_last == 1
 
 
+def test_a_decay_that_fills_the_time_translates_with_its_last_checkpoint_and_not_the_lowest_loss():
+    def last(**options):
+        return fitted(load_recipe("fast"), census(5000), 3600, **options).decoding.average_last
+
+    assert last() == 1 and last(stretch=False) == 0
+    for flag, value in {"patience": "3", "best-checkpoint-metric": "bleu", "lr-scheduler": "inverse_sqrt"}.items():
+        assert last(own={flag: [value]}) == 0
+
+
+@pytest.mark.parametrize("name", ["paper-mono", "random-mono", "mass", "bert-lm"])
+def test_a_pretrained_recipe_translates_with_its_last_checkpoint_at_any_length(name):
+    assert load_recipe(name).decoding.average_last == 1
+
+
 def test_typed_flags_win_in_every_stage_of_auto(mono_data, tmp_path, monkeypatch):
     monkeypatch.setattr("adv_mask_mt.planning.timing.Stopwatch.pace", lambda *_: PACE)
     own = {"lr": ["0.0005"], "mask-strategy": ["none"], "dropout": ["0.35"]}

@@ -10,3 +10,5 @@ stages:
       weight-decay: 0.1
 train:
   lr: 0.006
+translate:
+  average-last: 1  # after pre-training, the validation loss can be lowest long before BLEU is highest

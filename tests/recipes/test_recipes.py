@@ -19,7 +19,8 @@ def test_every_shipped_recipe_is_accepted(name):
         config.check(args)
         assert args.criterion == "adversarial_mask"
     assert not args.fp16
-    assert max(args.keep_last_epochs, args.keep_interval_updates, 0) >= load_recipe(name).decoding.average_last
+    kept = max(args.keep_last_epochs, args.keep_interval_updates, int(not args.no_last_checkpoints))
+    assert kept >= load_recipe(name).decoding.average_last
 
 
 @pytest.mark.parametrize("corpus", ["iwslt14", "wmt14"])

@@ -12,7 +12,7 @@ from adv_mask_mt.text.delimited import read_delimited
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import format_suffix
 from adv_mask_mt.text.records import Record, read_json_lines
-from adv_mask_mt.text.tables import HEAD_ROWS, Table, TableRow, cell_text, is_blank
+from adv_mask_mt.text.tables import HEAD_ROWS, PlacedRow, Table, TableRow, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
 
@@ -190,7 +190,7 @@ def _rows(table: Table, rows: Iterable[TableRow], layout: _Layout) -> Iterator[R
         if not (warned or table.separator or all(isinstance(value, str | int | None) for value in values)):
             warned = True
             logger.warning("%s: a date or a fraction is read as in %.80r, however the sheet shows it.", place, texts)
-        yield texts
+        yield PlacedRow.at(place, texts)
 
 
 def _from_records(records: Iterator[Record], wanted: Wanted, path: Path) -> Iterator[Row]:
@@ -216,7 +216,7 @@ def _from_records(records: Iterator[Record], wanted: Wanted, path: Path) -> Iter
     for place, fields in chain([first], records):
         keys = choose(tuple(fields))
         found = found or None not in keys
-        yield tuple("" if key is None else cell_text(fields[key], place) for key in keys)
+        yield PlacedRow.at(place, ("" if key is None else cell_text(fields[key], place) for key in keys))
     if not found:
         raise wanted.refusal(str(path), f"no entry has {wanted}", list(seen))
 

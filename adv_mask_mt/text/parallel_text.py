@@ -10,7 +10,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.columns import WORKBOOK_SUFFIXES, read_columns
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, format_suffix, read_lines
-from adv_mask_mt.text.tables import is_blank
+from adv_mask_mt.text.tables import PlacedRow, is_blank
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +32,11 @@ def find_text(names: Sequence[Path], wanted: Wanted, encoding: str | None = None
     """Two aligned files; or for one NAME, the files NAME.SOURCE and NAME.TARGET, compressed or not, or else a table."""
     if len(names) == 2:
         _check_pair(names, wanted.langs)
-        return Text(f"{names[0]} and {names[1]}", _two_files(names, wanted.langs, encoding))
+        return _numbered(f"{names[0]} and {names[1]}", _two_files(names, wanted.langs, encoding))
     [name] = names
     source, target = paths = [_find_file(f"{name}.{lang}") for lang in wanted.langs]
     if source and target:
-        return Text(f"{source} and {target}", read_aligned([source, target], encoding))
+        return _numbered(f"{source} and {target}", read_aligned([source, target], encoding))
     if name.exists() and not name.is_dir():
         return Text(str(name), read_columns(name, wanted, encoding))
     missing = " and ".join(f"{name}.{lang}" for lang, path in zip(wanted.langs, paths, strict=True) if not path)
@@ -89,6 +89,10 @@ def zip_lines(files: Sequence[tuple[str, Iterable[str]]], warn: bool = False) ->
         raise InputError(f"the files must have the same number of lines: {', '.join(lengths)}")
     if warn:
         logger.warning("Ignoring %d blank line(s) at the end of the longer file: %s.", most, ", ".join(lengths))
+
+
+def _numbered(origin: str, rows: Iterable[Row]) -> Text:
+    return Text(origin, (PlacedRow.at(f"{origin}, line {number}", row) for number, row in enumerate(rows, 1)))
 
 
 def _check_pair(paths: Sequence[Path], langs: Sequence[str]) -> None:

@@ -20,6 +20,18 @@ class TableRow(NamedTuple):
     cells: Sequence[object]
 
 
+class PlacedRow(tuple[str, ...]):
+    """Texts that know where they were read. `place` ends with a number, as in "pairs.csv, line 3"."""
+
+    place: str
+
+    @classmethod
+    def at(cls, place: str, texts: Iterable[str]) -> "PlacedRow":
+        row = cls(texts)
+        row.place = place
+        return row
+
+
 @dataclass(frozen=True)
 class Table:
     """A sheet or a delimited file. Its rows can be read only once, and leave out the empty ones."""

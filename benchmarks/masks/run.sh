@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run or resume one stage of the study. OUT/results.json is then that stage's file in results/.
+# Run or resume one stage of the study. `tables.py OUT` then prints its tables.
 set -euo pipefail
 usage() { echo "usage: $0 search|test|iwslt14|multi30k DATA OUT [compare flags]" >&2; exit 2; }
 [[ $# -ge 3 ]] || usage

@@ -1,5 +1,6 @@
-"""Print the Markdown tables of README.md and recipes.md from the stored results."""
+"""Print the study's Markdown tables, from the folders that run.sh or paired/run.sh wrote."""
 
+import argparse
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
@@ -17,8 +18,6 @@ from adv_mask_mt.reports.tables import (
     markdown_table,
 )
 
-RESULTS = Path(__file__).with_name("results")
-PAIRED = Path(__file__).with_name("paired") / "results"
 CONTROLS = {"reinforce": "token", "actor_critic": "word"}  # the random strategy that hides the same units
 
 Scores = Mapping[str, tuple[Row, Row]]  # by recipe: on the clean source, and on the noisy one
@@ -92,22 +91,29 @@ def tables(results: Results) -> Iterator[str]:
         yield markdown_table(lines[0], lines[1:], labels=2)
 
 
-def paired_table(part: str, label: str) -> str:
-    """A row for each file PART-NAME.json of the paired study, whose first recipe is the control of its second."""
+def paired_table(comparisons: Mapping[str, Results]) -> str:
+    """A row for each comparison, whose first recipe is the control of its second."""
     rows = []
-    for file in sorted(PAIRED.glob(f"{part}-*.json")):
-        (random, _), (learned, _) = scores_of(Results.read(file)).values()
+    for name, results in comparisons.items():
+        (random, _), (learned, _) = scores_of(results).values()
         rows.append(
             [
-                f"`{file.stem.removeprefix(f'{part}-')}`",
+                f"`{name}`",
                 *(format_score(arm.systems["bleu"]) for arm in (random, learned)),
                 *(format_change(learned.differences[metric]) for metric in ("bleu", "chrf")),
                 format_change(learned.differences["loss"], LOSS_DIGITS),
             ]
         )
-    return markdown_table([label, "BLEU, random", "BLEU, learned", "Δ BLEU", "Δ chrF", "Δ validation loss"], rows)
+    return markdown_table(["Study", "BLEU, random", "BLEU, learned", "Δ BLEU", "Δ chrF", "Δ validation loss"], rows)
 
 
 if __name__ == "__main__":
-    print(paired_table("confirm", "Corpus"), paired_table("screen", "Idea"), sep="\n\n", end="\n\n")
-    print(*(table for file in sorted(RESULTS.glob("*.json")) for table in tables(Results.read(file))), sep="\n\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--paired", action="store_true", help="print one table, with a row for each folder")
+    args = parser.parse_args()
+    comparisons = {folder.name: Results.read(folder / "results.json") for folder in args.folders}
+    if args.paired:
+        print(paired_table(comparisons))
+    else:
+        print(*(table for results in comparisons.values() for table in tables(results)), sep="\n\n")

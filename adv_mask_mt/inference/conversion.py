@@ -10,7 +10,6 @@ from dataclasses import fields
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import ctranslate2
 import torch
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
@@ -19,7 +18,7 @@ from torch import nn
 from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.compat.stack import CHECKPOINT_TYPES
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.ctranslate2_engine import start
+from adv_mask_mt.inference.ctranslate2_engine import require_installed, start
 from adv_mask_mt.inference.fairseq_engine import Restored
 from adv_mask_mt.inference.location import CTRANSLATE2_FOLDER, EXPORTED_WEIGHTS
 from adv_mask_mt.inference.weights import Weights
@@ -50,12 +49,15 @@ def write_fairseq(folder: Path, restored: Restored) -> None:
 
 def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> None:
     """`folder` must hold the dictionaries."""
+    require_installed()
+    from ctranslate2.converters import FairseqConverter
+
     task, model, weights = restored
     arch = getattr(weights.cfg.model, "arch", None)
     if ARCH_MODEL_NAME_REGISTRY.get(arch) not in CONVERTIBLE:
         raise UnconvertibleError(f"it runs the standard Transformer, and not --arch {arch}")
     write_fairseq(folder, restored)
-    converter = ctranslate2.converters.FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
+    converter = FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
     try:
         with torch.serialization.safe_globals(CHECKPOINT_TYPES), _quiet_task():
             converter.convert(str(folder / CTRANSLATE2_FOLDER))

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,15 @@ GPU_PADDING = 16  # on a GPU, CTranslate2 pads a source to a multiple of up to t
 PAD = "<blank>"  # CTranslate2's name for fairseq's `<pad>`
 EOS = "</s>"
 FORBIDDEN = -1e30  # a beam wider than the vocabulary is filled with hypotheses that score below this
+
+
+def is_installed() -> bool:
+    return find_spec("ctranslate2") is not None
+
+
+def require_installed() -> None:
+    if not is_installed():
+        raise InputError("CTranslate2 is missing. Run `pip install ctranslate2`, or use fairseq's engine and format.")
 
 
 def sees_gpu() -> bool:
@@ -54,6 +64,7 @@ class CTranslate2Engine:
         files: dict[str, bytes] | None = None,
     ) -> None:
         """With `files`, the model is read from those, and `folder` only names it."""
+        require_installed()
         self.decoding = decoding
         self.suppressed = [[symbol] for symbol in (PAD, *suppressed)]
         source_positions, self.max_target_length = max_positions[0], max_positions[1] - 1

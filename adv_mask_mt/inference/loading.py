@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.cache import Cache, Converted
-from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine, sees_gpu
+from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine, is_installed, require_installed, sees_gpu
 from adv_mask_mt.inference.engine import Engine
 from adv_mask_mt.inference.location import (
     CTRANSLATE2_FOLDER,
@@ -87,7 +87,7 @@ def _open(locations: list[Location], decoding: Decoding, cpu: bool, wanted: Engi
         engine = CTranslate2Engine(folder, decoding, export.max_positions, export.suppressed, cpu)
         return _Opened(engine, f"{folder} (update {export.update})", export.languages)
     # On a GPU, CTranslate2 may need another version of cuBLAS than torch brought.
-    if wanted == "ctranslate2" or not (wanted or several or export or (not cpu and sees_gpu())):
+    if wanted == "ctranslate2" or not (wanted or several or export or not is_installed() or (not cpu and sees_gpu())):
         return _by_conversion(first, decoding, cpu, required=wanted is not None)
     for location in locations:
         location.require_fairseq_weights("an ensemble" if several else "fairseq's engine")
@@ -106,6 +106,7 @@ def _by_fairseq(members: "list[Restored]", decoding: Decoding, cpu: bool) -> _Op
 
 def _by_conversion(location: Location, decoding: Decoding, cpu: bool, required: bool) -> _Opened:
     """Run fairseq's weights with CTranslate2. Unless that is `required`, fairseq takes what cannot be converted."""
+    require_installed()
     cache = Cache(location) if location.checkpoints.is_dir() else None
     converted = cache.read() if cache else None
     if converted is None:

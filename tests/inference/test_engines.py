@@ -1,12 +1,12 @@
 """Both engines, on an untrained model. It never ends a sentence by itself, so it shows each limit."""
 
+import ctypes
 import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-import ctranslate2
 import pytest
 import torch
 from fairseq.models import ARCH_CONFIG_REGISTRY
@@ -23,6 +23,7 @@ from adv_mask_mt.recipes import Decoding
 from tests.support import toy
 from tests.support.commands import Training
 
+ctranslate2 = pytest.importorskip("ctranslate2")
 pytestmark = pytest.mark.system
 
 
@@ -49,9 +50,19 @@ def models(toy_data, tmp_path_factory):
     return {"run": training.folder, "fairseq": training.folder / "export", "ctranslate2": training.folder / "fast"}
 
 
+def device_of(engine):
+    return engine.translator.device if isinstance(engine, CTranslate2Engine) else engine.device.type
+
+
 @pytest.mark.parametrize("engine", ["run", "fairseq", "ctranslate2"])
 def test_a_line_is_capped_by_its_own_length_and_holds_no_padding(models, device, engine):
-    translator = adv_mask_mt.load(models[engine], beam=2)
+    if (device, engine) == ("cuda", "ctranslate2"):
+        try:
+            ctypes.CDLL("libcublas.so.12")
+        except OSError:
+            pytest.skip("CTranslate2 needs cuBLAS 12, and would take the CPU")
+    translator = adv_mask_mt.load(models[engine], beam=2, cpu=device == "cpu")
+    assert device_of(translator.engine) == device
     (alone,) = translator.translate(["s1 s2"])
     assert alone.split() == ["t1"] * 44
     assert translator.translate(["s3 " * 39, "s1 s2"])[1] == alone

@@ -5,7 +5,6 @@ import math
 import subprocess
 import sys
 
-import ctranslate2
 import pytest
 import torch
 
@@ -16,6 +15,7 @@ from adv_mask_mt.inference.cache import CACHE_FILE
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.system.storage import lock_folder
 from tests.inference.untrained import CONVS2S, LINES, MASK_PREDICT, write_run
+from tests.support.commands import python
 
 pytestmark = pytest.mark.system
 
@@ -125,9 +125,22 @@ def test_fairseq_runs_the_model_if_there_is_no_room_to_convert_it(run, monkeypat
 
 
 def test_with_a_gpu_a_run_stays_with_fairseq(run, monkeypatch):
-    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
     assert "by fairseq" in adv_mask_mt.load(run).description
     assert "by CTranslate2" in adv_mask_mt.load(run, cpu=True).description
+
+
+def test_without_ctranslate2_a_run_translates_and_exports_by_fairseq(run, tmp_path):
+    export(run, tmp_path / "fast", "ctranslate2")
+    (expected,) = adv_mask_mt.load(run, beam=1, engine="fairseq").translate(["s1 s2"])
+
+    def without(*parts):
+        code = "import sys; sys.modules['ctranslate2'] = None; from adv_mask_mt.cli.main import main; sys.exit(main())"
+        return python(code, *parts, stdin="s1 s2\n")
+
+    without("export", run, "--out", tmp_path / "export").ok()
+    assert without("translate --beam 1", run).ok().output.splitlines()[-1] == expected
+    without("translate", tmp_path / "fast").refused("ctranslate2")
 
 
 def test_loading_leaves_torch_its_threads(run):

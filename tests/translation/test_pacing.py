@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+import torch
 
 from adv_mask_mt.runs.history import History
 from adv_mask_mt.runs.progress import Progress
@@ -47,8 +48,10 @@ def test_the_total_and_the_time_left_follow_the_clock(tmp_path, capsys):
 
 @pytest.mark.system
 @pytest.mark.parametrize(("laps", "updates"), [([2], 11), ([0.7], 26), ([1, 3], 11)])
-def test_training_keeps_to_the_clock_across_a_stop(laps, updates, toy_data, tmp_path):
-    training, options = Training(toy_data, tmp_path), {"workers": len(laps), "laps": laps}
+def test_training_keeps_to_the_clock_across_a_stop(laps, updates, toy_data, device, tmp_path):
+    if device == "cuda" and len(laps) > torch.cuda.device_count():
+        pytest.skip("needs a GPU for each worker")
+    training, options = Training(toy_data, tmp_path, device), {"workers": len(laps), "laps": laps}
     assert training.run(PACED, signal=[4, 0, signal.SIGTERM], **options).status == 128 + signal.SIGTERM
     training.run(PACED, **options).ok()
     rates = [entry["lr"] for entry in training.updates()]

@@ -59,11 +59,17 @@ def test_it_is_torchs_muon_for_hidden_matrices_and_fairseqs_adam_for_the_rest():
 
 
 @pytest.mark.system
-@pytest.mark.parametrize(
-    ("precision", "workers"), [("", 2), ("--fp16 --fp16-init-scale 1024 --fp16-scale-window 4", 1)]
-)
-def test_it_learns_and_resumes_exactly(toy_data, two_devices, tmp_path, precision, workers):
-    whole, stopped = (Training(toy_data, tmp_path / name, two_devices) for name in ("whole", "stopped"))
+def test_it_learns_and_resumes_exactly_in_fp16(toy_data, device, tmp_path):
+    learn_and_resume(toy_data, device, tmp_path, precision="--fp16 --fp16-init-scale 1024 --fp16-scale-window 4")
+
+
+@pytest.mark.system
+def test_it_learns_and_resumes_exactly_with_two_workers(toy_data, two_devices, tmp_path):
+    learn_and_resume(toy_data, two_devices, tmp_path, workers=2)
+
+
+def learn_and_resume(data, device, tmp_path, precision="", workers=1):
+    whole, stopped = (Training(data, tmp_path / name, device) for name in ("whole", "stopped"))
     first, *_, last = whole.run(FLAGS, precision, workers=workers).ok().logged("valid")
     assert float(last["valid_loss"]) < float(first["valid_loss"])
     assert whole.trail(0) == whole.trail(workers - 1)

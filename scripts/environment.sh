@@ -44,13 +44,13 @@ install() {
         fi
         "$python" -m pip show fairseq &> /dev/null || check_build_tools "$python"
         echo "Installing into $venv. The first time takes a few minutes, most of them to compile fairseq."
-        "$python" -m pip install --quiet 'uv<0.14'    # as in docs/install.md
+        "$python" -m pip install --quiet uv
         # torch comes through pip, whose settings may name a build for this machine. uv does not read them.
         if [[ -n ${TORCH:-} ]] || ! "$python" -m pip show torch &> /dev/null; then
             "$python" -m pip install --quiet "${TORCH:-torch==2.13.0}"
         fi
-        # From the checkout, so that uv reads its settings in pyproject.toml.
-        (cd "$root" && "$python" -m uv pip install --quiet --editable ".${1:+[$1]}")
+        # From the checkout, so that uv compiles the bytecode, as pyproject.toml asks.
+        (cd "$root" && "$python" scripts/install.py --editable ".${1:+[$1]}")
         echo "$wanted" > "$stamp"
     fi
     export PATH=$venv/bin:$PATH

@@ -17,13 +17,17 @@ if TYPE_CHECKING:
     from adv_mask_mt.inference.translator import Hypothesis, Translator
 
 __all__ = ["Hypothesis", "load", "register"]
+__version__ = "0.1.0"
 
 
 def register() -> None:
     """Register the task, the criterion and the architecture with fairseq, as `--user-dir adv_mask_mt` does."""
-    from adv_mask_mt.translation import plugin
+    from adv_mask_mt.system.distribution import naming_the_full_package
 
-    plugin.install()
+    with naming_the_full_package():
+        from adv_mask_mt.translation import plugin
+
+        plugin.install()
 
 
 def load(
@@ -39,9 +43,12 @@ def load(
     `beam` and `length_penalty` override the recipe's, and `cpu` keeps the model off the GPU. `engine` overrides the
     choice of what runs the model.
     """
-    from adv_mask_mt.inference.loading import load_translator
+    from adv_mask_mt.system.distribution import naming_the_full_package
 
-    return load_translator(model, beam=beam, length_penalty=length_penalty, cpu=cpu, engine=engine)
+    with naming_the_full_package():
+        from adv_mask_mt.inference.loading import load_translator
+
+        return load_translator(model, beam=beam, length_penalty=length_penalty, cpu=cpu, engine=engine)
 
 
 def __getattr__(name: str) -> object:

@@ -12,10 +12,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
+from adv_mask_mt import __version__
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.distribution import LIGHT, NEEDS_FULL, naming_the_full_package
 from adv_mask_mt.system.storage import writing
 from adv_mask_mt.system.validation import suggestion
 
@@ -34,16 +35,19 @@ COMMANDS = {
     "serve": "translate over HTTP, with a page and the LibreTranslate API",
     "causal": "train and use a tagger of causes and effects",
 }
+LIGHT_COMMANDS = ("translate", "serve", "score")
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Parse a command line. A command that sets the default `passed_on` receives unknown flags there."""
     parser = argparse.ArgumentParser(prog="adv-mask-mt", description="Train translators against learned source masks.")
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('adv_mask_mt')}")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in argv[:1]:
+            if LIGHT and name not in LIGHT_COMMANDS:
+                command.exit(2, f"{command.prog}: error: {NEEDS_FULL}\n")
             module = importlib.import_module(f"adv_mask_mt.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
@@ -84,7 +88,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         buffer = io.BufferedWriter(_StandardOutput(sys.stdout.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
     try:
-        return args.run(args) or 0
+        with naming_the_full_package():
+            return args.run(args) or 0
     except BrokenPipeError:  # the reader left, as `head` does
         return 128 + signal.SIGPIPE
     except (InputError, OSError) as error:

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
+from adv_mask_mt import __version__
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.location import Location
 from adv_mask_mt.system.storage import atomic_file, lock_folder
@@ -34,7 +35,7 @@ class Cache:
     def __init__(self, run: Location) -> None:
         self.checkpoints = run.checkpoints
         self.path = run.checkpoints.parent / CACHE_FILE
-        key: list[object] = [version("adv_mask_mt"), version("ctranslate2"), run.decoding.average_last]
+        key: list[object] = [__version__, version("ctranslate2"), run.decoding.average_last]
         for path in sorted(run.checkpoints.glob("checkpoint*.pt")):
             with suppress(FileNotFoundError):  # training removes old ones
                 key.append((path.name, (status := path.stat()).st_size, status.st_mtime_ns))

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 Counts = NDArray[Any]  # one run's sufficient statistics, (sentences, statistics)
 Metric = Callable[[Sequence[float]], float]  # from the sum of such rows to a score
@@ -132,6 +131,8 @@ def _margin_of_scores(candidate: System, baseline: System, samples: Sequence[Sys
 
 def _margin(variance: float, estimates: Sequence[tuple[float, int]], confidence: float) -> float:
     """Half of a t interval. `estimates` are the variances that went into `variance`, with their degrees of freedom."""
+    from scipy.special import stdtrit  # the light distribution, which never compares seeds, has no scipy
+
     if variance == 0:
         return 0.0
     # Welch and Satterthwaite's approximation. It can fall below the fewest of its parts' degrees only by error.

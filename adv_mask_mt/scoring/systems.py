@@ -31,7 +31,7 @@ def within_limit(lines: Iterable[T]) -> Iterator[T]:
 
 def score_systems(metrics: Metrics, lines: Iterable[list[LineCounts]]) -> list[Scores]:
     """Score each system from what `metrics.count` yields. The scores of all but the first are `ComparedScore`."""
-    import numpy as np  # with scipy, slower to import than one small file is to score
+    import numpy as np  # slower to import than one small file is to score
 
     from adv_mask_mt.scoring.counts import paired_test
 

@@ -57,15 +57,15 @@ class Stopwatch:
 
     def _measure(self, data: Path, recipe: Recipe, own: Flags) -> Pace:
         settings = {"lr": "1e-4", "max-update": _NEVER, "validate-interval": _NEVER, "log-interval": "1"}
-        settings |= {"save-interval": _NEVER}
+        settings |= {"save-interval": _NEVER, "timed-seconds": str(self.seconds)}
         flags: Flags = recipe.flags | {name: [value] for name, value in settings.items()} | {"no-save": []}
-        rank, timed = worker_rank(own), {"STAGE": f"timing{len(self._known)}", "TIMED_SECONDS": self.seconds}
+        rank = worker_rank(own)
         with TemporaryDirectory() as folder:
             run = Run(Path(folder))
             (stage,) = plan(data, replace(recipe, flags=flags), run, own, self.hardware)
             assert isinstance(stage, Stage)
             began = time.monotonic()
-            if status := run_stage(stage, self.hardware, rank, lambda line: None, **timed):
+            if status := run_stage(stage, self.hardware, rank, lambda line: None):
                 raise Interrupted(status)
             whole, entries = time.monotonic() - began, read_entries(run.metrics, run.log)
         if rank:

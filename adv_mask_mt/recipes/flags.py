@@ -29,6 +29,8 @@ def parse_flags(words: Sequence[str]) -> Flags:
             raise InputError(f"{word!r} follows no flag")
     if "save-dir" in flags:
         raise InputError("--save-dir cannot be set: checkpoints go to the folder `checkpoints` inside --out")
+    if "metrics-file" in flags:
+        raise InputError("--metrics-file cannot be set: the figures go to metrics.jsonl inside --out")
     return flags
 
 

@@ -114,4 +114,5 @@ def command_flags(data: Path, run: Run, flags: Flags, gpu_flags: Flags, own: Fla
     if "cpu" in own:  # fairseq would still start a worker for each GPU
         flags["distributed-world-size"] = [str(hardware.workers)]
     outputs = {"save-dir": [str(run.checkpoints)], "tensorboard-logdir": [str(run.folder / "tensorboard")]}
+    outputs["metrics-file"] = [str(run.metrics)]
     return fit_to_task(BASE_FLAGS | flags | outputs | own)

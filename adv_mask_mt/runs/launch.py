@@ -79,22 +79,16 @@ def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> i
                     stage.run.begin(stage.data, stage.settings)
                 pace = getattr(stage.args, "update_seconds", 0.0)
                 with closing(Progress(stage.args.max_update, _metrics(stage, rank), later_seconds, pace)) as progress:
-                    status = run_stage(stage, hardware, rank, progress.read, STAGE=len(stage.settings.stages))
+                    status = run_stage(stage, hardware, rank, progress.read)
             if status:
                 return status
     return 0
 
 
-def run_stage(stage: Stage, hardware: Hardware, rank: int, show: Callable[[str], object], **settings: object) -> int:
-    """Run `fairseq-train`, and pass each line of its output to `show`.
-
-    `settings` become the variables ADV_MASK_MT_*. Each call under one launcher needs another value of STAGE.
-    """
+def run_stage(stage: Stage, hardware: Hardware, rank: int, show: Callable[[str], object]) -> int:
+    """Run `fairseq-train`, and pass each line of its output to `show`."""
     log = stage.run.log.with_suffix(f".{rank}.log") if rank else stage.run.log
-    ours = {
-        f"ADV_MASK_MT_{name}": str(value) for name, value in (settings | {"METRICS": _metrics(stage, rank)}).items()
-    }
-    return _follow(["fairseq_cli.train", *stage.command[1:]], ours | ({} if hardware.gpu else NO_GPUS), log, show)
+    return _follow(["fairseq_cli.train", *stage.command[1:]], {} if hardware.gpu else NO_GPUS, log, show)
 
 
 def wait_for(path: Path) -> None:

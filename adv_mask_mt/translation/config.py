@@ -4,15 +4,17 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
-from fairseq.dataclass import ChoiceEnum
+from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from fairseq.tasks.translation import TranslationConfig
-from omegaconf import II
+from omegaconf import II, DictConfig
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.masker import Masker, MaskSettings
 from adv_mask_mt.masking.reinforce import CREDITS
 from adv_mask_mt.masking.strategies import STRATEGIES, make_strategy
 from adv_mask_mt.translation.objectives.mass import HalfMasker
+
+TASK = "adversarial_mask_translation"
 
 Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
 Credit: Any = ChoiceEnum(list(CREDITS))
@@ -28,7 +30,23 @@ def _flag(default: object, description: str) -> Any:
 
 
 @dataclass
-class AdversarialMaskConfig(TranslationConfig):
+class ReportingConfig(FairseqDataclass):
+    """Flags that change no weight. While the plug-in is loaded, fairseq's own tasks take them too."""
+
+    metrics_file: str = _flag("", "add the log's figures to this file, as one JSON object a line")
+    timed_seconds: float = _flag(0.0, "above 0, stop this long after the first few updates, which are slow")
+
+
+def reporting(cfg: DictConfig) -> ReportingConfig:
+    """A stock task keeps no flags but its own. The model's settings hold all that were typed."""
+    holder = cfg.task if getattr(cfg.task, "_name", None) == TASK else cfg.model
+    return ReportingConfig(
+        metrics_file=getattr(holder, "metrics_file", ""), timed_seconds=getattr(holder, "timed_seconds", 0.0)
+    )
+
+
+@dataclass
+class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     """These belong to the task because fairseq parses a criterion's flags only when `--criterion` is typed."""
 
     mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: a learner, a random control, or nobody")

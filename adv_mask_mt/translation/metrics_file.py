@@ -1,8 +1,7 @@
-"""Writing the figures of fairseq's log to the file that ADV_MASK_MT_METRICS names, whatever `--log-format` is."""
+"""Writing the figures of fairseq's log to `--metrics-file`, whatever `--log-format` is."""
 
 import json
 import math
-import os
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,9 +12,13 @@ import torch
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
 
+_path = ""
 
-def start(update: int) -> None:
+
+def start(path: str, update: int) -> None:
     """Mark that training begins, or resumes, from `update`."""
+    global _path
+    _path = path
     _append("start", update, {})
 
 
@@ -34,7 +37,7 @@ def recording_bar(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 def _append(kind: str, update: int, figures: Mapping[str, float | None]) -> None:
-    path = os.getenv("ADV_MASK_MT_METRICS")
+    path = _path
     if not path or (torch.distributed.is_initialized() and torch.distributed.get_rank()):
         return
     try:

@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy")
 
 
-@register_task("adversarial_mask_translation", dataclass=config.AdversarialMaskConfig)
+@register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
 class AdversarialMaskTranslationTask(TranslationTask):
     """Translate, while training against source masks that a policy learns to choose."""
 

@@ -1,5 +1,6 @@
 """fairseq's own commands, as users type them."""
 
+import json
 import re
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 from fairseq.data import Dictionary
 
+from adv_mask_mt.translation.schedule import UNTIMED_UPDATES
 from tests.support import toy
 from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, forked, forks, run
 from tests.support.tensorboard import recorded
@@ -63,6 +65,16 @@ def test_interactive_translates(learned):
 def test_validate_reads_our_checkpoint(learned):
     result = fairseq("validate", learned.data, PLUGIN, "--batch-size 8 --log-format json --path", learned.path()).ok()
     assert result.logged("valid")[-1]["valid_loss"] == learned.result.logged("valid")[-1]["valid_loss"]
+
+
+@pytest.mark.parametrize("task", ["adversarial_mask_translation", "translation"])
+def test_any_task_writes_a_metrics_file_and_stops_when_it_has_been_timed(toy_data, tmp_path, task):
+    flags = f"--task {task} --max-update 1000 --timed-seconds 1e-6 --metrics-file"
+    result = Training(toy_data, tmp_path).run(flags, tmp_path / "figures").ok()
+    entries = [json.loads(line) for line in (tmp_path / "figures").read_text().splitlines()]
+    written = [(entry["update"], entry["loss"]) for entry in entries if entry["kind"] == "train_inner"]
+    assert written == [(int(line["num_updates"]), float(line["loss"])) for line in result.logged("train_inner")]
+    assert len(written) in (UNTIMED_UPDATES, UNTIMED_UPDATES + 1)
 
 
 def test_label_smoothed_cross_entropy_trains_with_masks_too(toy_data, tmp_path):

@@ -3,22 +3,25 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
-from fairseq import checkpoint_utils
+from fairseq import checkpoint_utils, options
+from fairseq.dataclass.utils import gen_parser_from_dataclass
 from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
 from fairseq.logging import progress_bar
 from omegaconf import DictConfig
 
-from adv_mask_mt.compat.patching import Overlay, wrap
+from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.gpus import NO_GPUS
 from adv_mask_mt.system.signals import spawned_workers, stop_request
 from adv_mask_mt.translation import metrics_file
+from adv_mask_mt.translation.config import ReportingConfig, reporting
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 from adv_mask_mt.translation.safeguards.trainer import SafeTrainer
 from adv_mask_mt.translation.schedule import UNTIMED_UPDATES, can_translate, translation_updates
@@ -68,6 +71,8 @@ def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., 
         distributed_utils.infer_init_method(workers)
     except AssertionError as error:
         raise InputError(f"--distributed-world-size: {error}. Start workers on a CPU with torchrun.") from error
+    if workers.distributed_init_method == "env://" and os.getenv("TORCHELASTIC_USE_AGENT_STORE") == "True":
+        workers.distributed_init_method = "torchrun://"
     if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
         try:
             with stop_request.passed_on(spawned_workers):
@@ -83,14 +88,20 @@ def _call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., 
         sys.exit(128 + stop_request.signal)
 
 
-def _join_workers(**options: Any) -> None:
-    """torchrun's store outlives a stage, and still holds the addresses of its workers. Give each stage its own keys."""
-    if os.getenv("TORCHELASTIC_USE_AGENT_STORE") == "True" and (stage := os.getenv("ADV_MASK_MT_STAGE", "0")) != "0":
-        store, *_ = next(
-            torch.distributed.rendezvous(options.pop("init_method"), options["rank"], options["world_size"])
-        )
-        options["store"] = torch.distributed.PrefixStore(f"stage{stage}", store)
-    torch.distributed.init_process_group(**options)
+def _next_meeting(url: str, **kwargs: Any) -> Iterator[tuple[Any, int, int]]:
+    """torchrun's store outlives a training, and still holds the addresses of its workers. Give each its own keys."""
+    store, rank, workers = next(torch.distributed.rendezvous("env://", **kwargs))
+    attempt = os.getenv("TORCHELASTIC_RESTART_COUNT")
+    meeting = store.add(f"meetings/{attempt}/{rank}", 1)
+    yield torch.distributed.PrefixStore(f"meeting/{attempt}/{meeting}", store), rank, workers
+
+
+torch.distributed.register_rendezvous_handler("torchrun", _next_meeting)
+
+
+def _with_reporting_flags(stock: Callable[..., Any], parser: ArgumentParser) -> Any:
+    gen_parser_from_dataclass(parser, ReportingConfig())
+    return stock(parser)
 
 
 def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, **kwargs: Any) -> Any:
@@ -116,7 +127,7 @@ def _restore(stock: Callable[..., Any], cfg: DictConfig, trainer: SafeTrainer, *
         _patience().update(extra_state.get("patience", {}))
     if updates := trainer.get_num_updates():
         trainer.resume_pace(extra_state.get("expected_updates", updates))
-    metrics_file.start(trainer.get_num_updates())
+    metrics_file.start(reporting(trainer.cfg).metrics_file, trainer.get_num_updates())
     return extra_state, epoch_iterator
 
 
@@ -156,8 +167,8 @@ def _after_update(
 ) -> Outcome:
     if epoch_iterator.epoch == cfg.optimization.max_epoch:  # stock fairseq would end here unsaved, between intervals
         cfg.checkpoint.save_interval = cfg.dataset.validate_interval = 1
-    if trainer.get_num_updates() == UNTIMED_UPDATES and (seconds := os.getenv("ADV_MASK_MT_TIMED_SECONDS")):
-        cfg.optimization.stop_time_hours = (float(trainer.cumulative_training_time()) + float(seconds)) / 3600
+    if trainer.get_num_updates() == UNTIMED_UPDATES and (seconds := reporting(cfg).timed_seconds):
+        cfg.optimization.stop_time_hours = (float(trainer.cumulative_training_time()) + seconds) / 3600
     scores, finished = stock(cfg, trainer, task, epoch_iterator, *args)
     if finished or not trainer.asked_to_stop():
         return scores, finished
@@ -168,6 +179,7 @@ def _after_update(
 
 
 def install() -> None:
+    wrap(options, "add_optimization_args", _with_reporting_flags)
     try:
         loop = _loop()
     except KeyError:  # this process does not train
@@ -179,5 +191,4 @@ def install() -> None:
     wrap(loop, "validate_and_save", _after_update)
     wrap(progress_bar, "progress_bar", metrics_file.recording_bar)
     wrap(checkpoint_utils, "load_checkpoint", _restore)
-    distributed_utils.dist = Overlay(torch.distributed, init_process_group=_join_workers)
     wrap(distributed_utils, "call_main", _call_main)

@@ -12,6 +12,7 @@ from fastapi import FastAPI
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.serving.api import make_app
+from adv_mask_mt.inference.serving.connections import LimitedConnection
 from adv_mask_mt.inference.serving.origins import Origins
 from adv_mask_mt.inference.translator import Translator
 
@@ -36,7 +37,13 @@ def listen(host: str, port: int) -> socket.socket:
 
 def make_server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=GRACE_SECONDS
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        http=LimitedConnection,
+        ws="none",
+        timeout_graceful_shutdown=GRACE_SECONDS,
     )
     return uvicorn.Server(config)
 

@@ -66,6 +66,9 @@ def test_a_list_gets_lists_and_lines_keep_their_endings(served):
         (("de", "en"), ["DE EN", "de-CH en_US", "deu eng"], ["en de", "de de", "fr en", "de auto"]),
         (("de-CH", "de"), ["de-ch de", "auto de"], ["de de-CH", "de-AT de", "de de"]),
         (("eng", "zh-Hans"), ["en zh", "eng zh-hans"], ["en zh-Hant"]),
+        (("en", "zh-CN"), ["en zh-Hans", "EN ZH_hans", "en zh"], ["en zh-Hant", "en zt", "en zh-TW"]),
+        (("zh-CN", "zh_TW"), ["zh-Hans zh-Hant", "zh zt"], ["zh-Hant zh-Hans", "zt zh"]),
+        (("pt_BR", "pt-PT"), ["pb pt", "pt-br pt-PT"], ["pt pb", "pt-PT pt"]),
         (("src", "tgt"), ["src tgt"], ["de tgt"]),
     ],
 )
@@ -74,6 +77,30 @@ def test_a_language_may_be_spelt_otherwise_but_not_be_another(serve, languages, 
     for pair in accepted + refused:
         source, target = pair.split()
         assert served.ask({"q": "a", "source": source, "target": target}).status == (400 if pair in refused else 200)
+
+
+@pytest.mark.parametrize(
+    ("languages", "listed"),
+    [
+        ("deu zh-CN", "de zh-Hans"),
+        ("pt_br zho_Hant", "pt-BR zh-Hant"),
+        ("en_XX nb-NO", "en nb"),
+        ("de-CH de", "de-CH de"),
+        ("src hch", "src hch"),
+    ],
+)
+def test_the_listed_codes_are_libretranslates_and_work(serve, languages, listed):
+    client = LibreTranslateAPI(serve(languages.split()).url)
+    assert [each["code"] for each in client.languages()] == listed.split()
+    assert client.translate("a", *listed.split()) == "A"
+
+
+def test_the_spec_names_the_routes_and_their_fields(served):
+    spec = served.ask(None, method="GET", path="/spec").json
+    assert spec["info"]["title"] == "LibreTranslate"
+    assert set(spec["paths"]) == {"/translate", "/detect", "/languages", "/frontend/settings", "/health"}
+    fields = spec["paths"]["/translate"]["post"]["parameters"]
+    assert [field["name"] for field in fields if field["required"]] == ["q", "source", "target"]
 
 
 def test_each_fault_has_its_status_and_names_its_cause(served):

@@ -1,0 +1,53 @@
+"""Limits on connections. uvicorn alone waits for ever on a client that stops in the middle of a request."""
+
+import asyncio
+from typing import Any
+
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+CLIENT_SECONDS = 20  # to take the last answer and send a whole request
+MAX_CONNECTIONS = 512
+
+
+class LimitedConnection(H11Protocol):
+    """The deadline does not move as bytes arrive, so a slow drip gains nothing. Translating may take any time."""
+
+    _deadline: asyncio.TimerHandle
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._start_clock()
+        if len(self.connections) > MAX_CONNECTIONS:
+            self._make_room()
+
+    def on_response_complete(self) -> None:
+        self._deadline.cancel()
+        self._start_clock()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    @property
+    def _waits_for_client(self) -> bool:
+        cycle = self.cycle
+        return cycle is None or cycle.more_body or cycle.response_complete or self.flow.write_paused
+
+    def _start_clock(self) -> None:
+        self._deadline = self.loop.call_later(CLIENT_SECONDS, self._time_up)
+
+    def _time_up(self) -> None:
+        if self._waits_for_client:
+            self._drop()
+        else:
+            self._start_clock()
+
+    def _make_room(self) -> None:
+        """Drop the connection that has stalled longest, so that stalled ones keep nobody out. It may be this one."""
+        waiting = (each for each in self.connections if isinstance(each, LimitedConnection) and each._waits_for_client)
+        min(waiting, key=lambda each: each._deadline.when())._drop()
+
+    def _drop(self) -> None:
+        self.connections.discard(self)
+        self.transport.abort()  # `close` would wait for the client to read

@@ -53,6 +53,8 @@ class Cache:
 
     def write(self, converted: Converted) -> None:
         """Does nothing if the run is read-only, the disk is full, or another process is writing the cache."""
+        if self.path.parent.is_symlink():  # it could lead out of a run that came from someone else
+            return
         record = {"key": self.key, "folder": str(self.checkpoints), "model": asdict(replace(converted, files={}))}
         with (
             suppress(OSError, InputError),

@@ -1,5 +1,6 @@
 """Writing a model that needs nothing from its run. Stock fairseq reads it, if it has the architecture."""
 
+import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,8 +10,10 @@ from adv_mask_mt.inference.conversion import write_ctranslate2, write_fairseq
 from adv_mask_mt.inference.fairseq_engine import restore
 from adv_mask_mt.inference.location import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, EngineName, Export, locate
 from adv_mask_mt.inference.shortlist import target_subwords, write_shortlist
-from adv_mask_mt.runs.folder import copy_vocabulary
 from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.text.codec import CODEC_FILE, Codec
+
+_COUNT = re.compile(rb" \d+(?=( #fairseq:overwrite)?[ \t\r]*$)", re.MULTILINE)
 
 
 def export(
@@ -32,7 +35,7 @@ def export(
     location.require_fairseq_weights("`export`")
     with new_folder(out) as folder:
         task, _, weights = restored = restore(location.checkpoints, location.vocabulary, location.decoding.average_last)
-        copy_vocabulary(location.vocabulary, folder)
+        _write_vocabulary(location.vocabulary, restored.languages, folder)
         if engine == "ctranslate2":
             write_ctranslate2(folder, restored, int8)
         else:
@@ -45,3 +48,11 @@ def export(
         EXPORT_FORMAT.write(folder / EXPORT_FILE, asdict(record))
         finish(folder)
     return weights.description
+
+
+def _write_vocabulary(source: Path, languages: tuple[str, str], folder: Path) -> None:
+    """Copy the tokeniser, and the model's own dictionaries with 1 for each count: counts describe the training text."""
+    for name in (f"dict.{language}.txt" for language in languages):
+        (folder / name).write_bytes(_COUNT.sub(b" 1", (source / name).read_bytes()))
+    if (source / CODEC_FILE).exists():
+        Codec.load(source).save(folder)

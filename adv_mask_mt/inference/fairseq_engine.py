@@ -21,7 +21,7 @@ from adv_mask_mt.inference.engine import Hypothesis, Pieces, batch_tokens, by_le
 from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
-from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries
+from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries, refuse_nested_task
 from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
 from adv_mask_mt.translation.vocabulary import never_generated
 
@@ -50,6 +50,7 @@ def restore(checkpoints: Path, vocabulary: Path, average_last: int) -> Restored:
     """Build the model in one checkpoint, or the one that `choose_weights` finds in a folder of them."""
     adv_mask_mt.register()
     weights = read_weights(checkpoints) if checkpoints.is_file() else choose_weights(checkpoints, average_last)
+    refuse_nested_task(weights.cfg.model, checkpoints)
     trained = weights.cfg.task
     task_class, config_class = AdversarialMaskTranslationTask, AdversarialMaskConfig
     if trained._name == "translation_lev":  # Mask-Predict

@@ -57,6 +57,7 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
         f"# {source} to {target}",
         f"This model translates {source} ({literal(export.languages[0])}) into {target} "
         f"({literal(export.languages[1])}). It holds {_weights(model, export.update)}, in {form}.",
+        "A model can recite its training text. Share it only with those who may read that text.",
         _USE,
     ]
     if not (folder / CODEC_FILE).exists():

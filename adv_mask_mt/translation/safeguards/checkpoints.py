@@ -88,6 +88,12 @@ def check_dictionaries(
         logger.warning(f"{path} does not record its dictionaries, so only their sizes could be checked")
 
 
+def refuse_nested_task(model_cfg: object, path: object) -> None:
+    """fairseq's speech models set up any task that their settings name, and some tasks download or write files."""
+    if any(getattr(model_cfg, name, None) is not None for name in ("w2v_args", "w2v_path")):
+        raise InputError(f"{path} is refused: it holds the settings of a speech model, and not of a translator")
+
+
 def _check_integrity(path: str) -> None:
     """torch reads past damage inside a tensor, although it writes a checksum for each."""
     if zipfile.is_zipfile(path):

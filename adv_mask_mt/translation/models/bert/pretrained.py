@@ -69,6 +69,7 @@ class Bert:
         return digest.digest()
 
     def save(self, folder: Path) -> None:
+        self.tokenizer.chat_template = None  # older transformers takes the names of templates for paths
         try:
             for part in (self.model, self.tokenizer):
                 part.save_pretrained(folder)

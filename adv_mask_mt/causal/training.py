@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import shutil
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +25,7 @@ from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.precision import limit_cpu_kernel_caches
-from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.staging import new_folder, remove_folder
 from adv_mask_mt.system.storage import lock_folder, write_text
 
 logger = logging.getLogger(__name__)
@@ -182,7 +181,7 @@ def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.d
     trainer = Trainer(Tagger(_new_encoder(settings, data), settings.head).to(device), settings, data)
     run.write_record(Record(settings, data, fingerprint(data)))
     _write_log(run, [])
-    shutil.rmtree(run.encoder, ignore_errors=True)  # from a start that reached no checkpoint
+    remove_folder(run.encoder)  # from a start that reached no checkpoint
     with new_folder(run.encoder) as folder:
         trainer.tagger.encoder.describe_in(folder)
     return trainer

@@ -4,15 +4,12 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 from tqdm import tqdm
 
 from adv_mask_mt.cli.flags import Once
-from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import atomic_file
 from adv_mask_mt.text.reader import read_lines, read_stream
 from adv_mask_mt.text.windows import windows_as_they_come
 
@@ -41,23 +38,6 @@ class LineInput:
     def progress_bar(self) -> tqdm:
         typed = self.path is None and sys.stdin.isatty()
         return tqdm(total=self.total, unit="line", disable=True if typed else None, leave=False)
-
-
-def open_output(path: Path | None, inputs: Iterable[Path | None]) -> AbstractContextManager[BinaryIO]:
-    """A file that appears only once it is whole, and is none of `inputs`. None is standard output or input."""
-    if path is None or str(path) == "-":
-        return nullcontext(sys.stdout.buffer)
-    if path.is_dir():
-        raise InputError(f"--output {path} is a folder. Name a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"--output {path}: there is no folder {path.parent}")
-    if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
-        return path.open("wb")
-    if path.exists():
-        read = [each.stat() if each else os.fstat(sys.stdin.fileno()) for each in inputs if not each or each.exists()]
-        if any(os.path.samestat(path.stat(), each) for each in read):
-            raise InputError(f"--output {path} is also an input, and would be lost. Name another file.")
-    return atomic_file(path.resolve())
 
 
 def write_lines(lines: Iterable[str], bar: tqdm, output: BinaryIO | None = None) -> None:

@@ -9,7 +9,6 @@ import importlib
 import io
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 from adv_mask_mt import __version__
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.distribution import LIGHT, NEEDS_FULL, naming_the_full_package
+from adv_mask_mt.system.signals import exit_status, interruptible
 from adv_mask_mt.system.storage import writing
 from adv_mask_mt.system.validation import suggestion
 
@@ -88,12 +88,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         buffer = io.BufferedWriter(_StandardOutput(sys.stdout.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
     try:
-        with naming_the_full_package():
+        with interruptible(), naming_the_full_package():
             return args.run(args) or 0
     except BrokenPipeError:  # the reader left, as `head` does
-        return 128 + signal.SIGPIPE
+        return 141  # as after SIGPIPE, which Windows lacks
     except (InputError, OSError) as error:
         print(f"adv-mask-mt {args.command}: error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    except KeyboardInterrupt as interrupt:
+        return exit_status(interrupt)

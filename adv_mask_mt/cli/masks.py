@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    start_page(args.out)
+    start_page(args.out, args.model)
 
     from adv_mask_mt.reports.mask_page import write_mask_page
     from adv_mask_mt.reports.mask_survey import survey

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.location import model_folder
+from adv_mask_mt.system.staging import check_output
 
 
 def add_page_arguments(parser: ArgumentParser) -> None:
@@ -15,9 +17,10 @@ def add_page_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def start_page(out: Path) -> None:
+def start_page(out: Path, model: Path) -> None:
     """Refuse an --out that could replace anything but a page, and quieten the loading of the model."""
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an HTML file, such as report.html, not {out}")
+    check_output(out, models=[model_folder(model)] if out.is_symlink() else [])  # a page in the run may be written anew
     for name in ("fairseq", "adv_mask_mt.translation"):  # they would report loading as if training had begun
         logging.getLogger(name).setLevel(logging.WARNING)

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    start_page(args.out)
+    start_page(args.out, args.folder)
 
     from adv_mask_mt.reports.run_page import write_run_page
 

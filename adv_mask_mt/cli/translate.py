@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from adv_mask_mt.cli.lines import LineInput, add_input_arguments, open_output, write_lines
+from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import load_translator
+from adv_mask_mt.inference.location import model_folder
 from adv_mask_mt.inference.translator import WINDOW, Hypothesis
+from adv_mask_mt.system.staging import open_output
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +39,7 @@ def run(args: Namespace) -> None:
     if texts := [path for path in args.others if path.is_file() and path.suffix != ".pt"]:
         raise InputError(f"{texts[0]} is not a model. To translate it, name it with --input.")
     models, source = [args.model, *args.others], LineInput(args.input, args.encoding)
-    with open_output(args.output, [args.input, *models]) as output:
+    with open_output(args.output, [args.input, *models], map(model_folder, models)) as output:
         translator = load_translator(
             models, beam=args.beam, length_penalty=args.length_penalty, cpu=args.cpu, engine=args.engine
         )

@@ -53,6 +53,12 @@ class Location(NamedTuple):
             )
 
 
+def model_folder(model: Path) -> Path:
+    """The run that holds a checkpoint. A run or an export is its own folder."""
+    run = Run(model.absolute().parent.parent)
+    return run.folder if model.is_file() and run.vocabulary.is_dir() else model
+
+
 def locate(model: Path) -> Location:
     if (model / EXPORT_FILE).exists():
         return Location(model / EXPORTED_WEIGHTS, model, EXPORT_FORMAT.read(model / EXPORT_FILE, Export).decoding)

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adv_mask_mt.system.storage import write_text
+from adv_mask_mt.system.staging import open_output
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Lines also differ in dashes and markers.
 COLOURS = ("#222222", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -40,7 +40,8 @@ _templates = jinja2.Environment(
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    write_text(path, _templates.get_template(template).render(values))
+    with open_output(path) as file:
+        file.write(_templates.get_template(template).render(values).encode(errors="replace"))
 
 
 def line_style(number: int) -> dict[str, Any]:

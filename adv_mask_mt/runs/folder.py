@@ -9,7 +9,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.history import History, read_entries, write_entries
-from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.staging import new_folder, remove_folder
 from adv_mask_mt.system.storage import Format, hash_files
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
@@ -159,7 +159,7 @@ class Run:
         RUN_FORMAT.write(self.record, asdict(settings))
         write_entries(self.metrics, read_entries(self.metrics, self.log))
         if not self.started and data.resolve() != (vocabulary := self.folder / "vocabulary").resolve():
-            shutil.rmtree(vocabulary, ignore_errors=True)
+            remove_folder(vocabulary)
             with new_folder(vocabulary) as folder:
                 copy_vocabulary(data, folder)
 

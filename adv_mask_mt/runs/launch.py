@@ -23,7 +23,7 @@ from adv_mask_mt.runs.origin import find_data, recall, record_command
 from adv_mask_mt.runs.progress import Progress
 from adv_mask_mt.runs.stages import BackTranslation, Stage, plan
 from adv_mask_mt.system.gpus import NO_GPUS
-from adv_mask_mt.system.signals import StopRequest
+from adv_mask_mt.system.signals import STOP_SIGNALS, StopRequest
 from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError, lock_folder
 
 logger = logging.getLogger(__name__)
@@ -138,7 +138,7 @@ def _follow(command: list[str], environment: dict[str, str], log: Path, show: Ca
             show(last_lines[-1])
         status = process.wait()
 
-    if stop.signal or status in (0, 128 + signal.SIGINT, 128 + signal.SIGTERM):
+    if stop.signal or status == 0 or status - 128 in STOP_SIGNALS:
         return 128 + stop.signal if stop.signal else status
     if status == 2 and (found := re.findall(r"(?m)^(?:\S+: |adv-mask-mt \S+: )?error: (.*)", "".join(last_lines))):
         raise InputError(found[-1])

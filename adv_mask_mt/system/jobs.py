@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.gpus import NO_GPUS
-from adv_mask_mt.system.signals import StopRequest
+from adv_mask_mt.system.signals import StopRequest, exit_status, interruptible
 from adv_mask_mt.system.workers import count_cores, follow_parent
 
 Slot = dict[str, str]  # the environment that confines a job to its share of the machine
@@ -57,7 +57,7 @@ def run_jobs(
 ) -> Generator[tuple[J, Failure | None], None, None]:
     """Yield each job as it ends, with the reason if it failed.
 
-    Ctrl-C and SIGTERM are noted in `stop` and passed on. No more jobs start, and the running ones are waited for.
+    Stop signals are noted in `stop` and passed on. No more jobs start, and the running ones are waited for.
     """
     context = multiprocessing.get_context("spawn")
     waiting, free = deque(jobs), deque(slots)
@@ -100,14 +100,17 @@ def _failure(pipe: Any, process: BaseProcess, log: Path) -> Failure | None:
 
 def _work(job: Job, slot: Slot, pipe: Connection) -> None:
     """Run a job in the child process. The slot's environment must be set before torch is imported."""
-    follow_parent(on_ctrl_c=signal.SIG_DFL, on_death=signal.SIGTERM)
+    follow_parent(lambda: os.kill(os.getpid(), signal.SIGTERM))
     os.environ.update(slot)
     try:
         job.log.parent.mkdir(parents=True, exist_ok=True)
         with job.log.open("ab") as file:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(file.fileno(), stream.fileno())
-        sys.exit(job.execute())
+        with interruptible():
+            sys.exit(job.execute())
+    except KeyboardInterrupt as interrupt:
+        sys.exit(exit_status(interrupt))
     except (InputError, OSError) as error:
         pipe.send(str(error))
         sys.exit(2)

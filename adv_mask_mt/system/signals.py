@@ -1,13 +1,53 @@
-"""Ctrl-C and SIGTERM ask training to save and stop. Stock fairseq dies at once, and loses all since its last save."""
+"""Ctrl-C, SIGTERM and SIGHUP. Training saves and stops at them, and other work cleans up."""
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+Handler = Callable[[int, Any], None]
+
+
+def handle_stops(handler: Handler) -> dict[int, Any]:
+    """Install `handler`, and return the earlier ones. Under `nohup`, SIGHUP stays ignored."""
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    heeded = (each for each in STOP_SIGNALS if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN)
+    return {number: signal.signal(number, handler) for number in heeded}
+
+
+@contextmanager
+def _handling_stops(handler: Handler) -> Iterator[None]:
+    before = handle_stops(handler)
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+class _Stopped(KeyboardInterrupt):
+    """Its argument is the signal."""
+
+
+def interruptible() -> AbstractContextManager[None]:
+    """Inside the `with` block, every stop signal raises KeyboardInterrupt, so that `finally` clauses run."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        if not isinstance(sys.exc_info()[1], KeyboardInterrupt):  # a repeat must not cut the cleaning up short
+            raise _Stopped(number)
+
+    return _handling_stops(interrupt)
+
+
+def exit_status(interrupt: KeyboardInterrupt) -> int:
+    return 128 + (interrupt.args[0] if isinstance(interrupt, _Stopped) else signal.SIGINT)
 
 
 class StopRequest:
@@ -20,12 +60,9 @@ class StopRequest:
         self.signal = self.signal or number
 
     def listen(self) -> None:
-        if threading.current_thread() is threading.main_thread():
-            for number in STOP_SIGNALS:
-                signal.signal(number, self._note)
+        handle_stops(self._note)
 
-    @contextmanager
-    def passed_on(self, process_ids: Callable[[], list[int]]) -> Iterator[None]:
+    def passed_on(self, process_ids: Callable[[], list[int]]) -> AbstractContextManager[None]:
         """Forward stop signals to the workers inside the `with` block, so that the parent can wait while they save."""
 
         def pass_on(number: int, frame: object) -> None:
@@ -34,12 +71,7 @@ class StopRequest:
                 with suppress(ProcessLookupError):
                     os.kill(process_id, number)
 
-        before = {number: signal.signal(number, pass_on) for number in STOP_SIGNALS}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        return _handling_stops(pass_on)
 
 
 def spawned_workers() -> list[int]:

@@ -5,8 +5,11 @@ import hashlib
 import json
 import logging
 import os
+import shutil
+import stat
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, overload
@@ -18,6 +21,7 @@ T = TypeVar("T")
 
 MAX_JSON_DEPTH = 32
 WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_LOCK, _UNFINISHED = ".lock", "unfinished"
 
 
 class WriteError(OSError):
@@ -40,22 +44,65 @@ def writing(name: object) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that replaces `path` once it is whole and on disk. On any failure `path` stays as it was.
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a path at which to build a file or folder, which then takes the place and the permissions of `path`.
 
-    The temporary name is fixed, so that the next write reclaims the space which a killed one left behind.
+    It lies in a hidden folder beside `path`, which is private and locked. A link at `path` is replaced, not followed.
     """
-    partial = path.with_name(f".{path.name}.partial")
-    partial.unlink(missing_ok=True)
+    require_writable(path)
+    being_staged(path.parent)  # reclaims space
+    hidden = Path(tempfile.mkdtemp(".partial", f".{path.name:.40}.", path.parent))
     try:
-        with writing(path):
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+        with _lock(hidden) or nullcontext():
+            (hidden / _UNFINISHED).mkdir()
+            yield (new := hidden / _UNFINISHED / path.name)
+            if path.exists() and not path.is_symlink():
+                _copy_permissions(path.stat(), new)
+            new.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+def being_staged(folder: Path) -> list[str]:
+    """The names in `folder` that live processes are staging. What killed ones have left there is removed."""
+    names = []
+    for hidden in folder.glob(".*.partial"):
+        with suppress(OSError):  # it is another user's, or has just been finished
+            if hidden.is_symlink() or not ((hidden / _UNFINISHED).is_dir() and (hidden / _LOCK).is_file()):
+                continue
+            try:
+                lock = _lock(hidden)
+            except TimeoutError:
+                names += [path.name for path in (hidden / _UNFINISHED).iterdir()]
+            else:
+                if lock:
+                    lock.__exit__(None, None, None)
+                    shutil.rmtree(hidden)
+    return names
+
+
+def require_writable(path: Path) -> None:
+    """Renaming would replace a read-only file. Its mode counts too, since root may write to anything."""
+    if path.exists() and not path.is_symlink() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError(f"{path} is read-only, so it is not replaced")
+
+
+def _copy_permissions(old: os.stat_result, new: Path) -> None:
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # only root may give a file away, but anyone may choose among their own groups
+            os.chown(new, -1, old.st_gid)
+            os.chown(new, old.st_uid, -1)
+    if new.stat().st_mode != old.st_mode:  # a file system without modes may refuse to set one
+        new.chmod(stat.S_IMODE(old.st_mode))
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` once it is whole and on disk. On any failure `path` stays as it was."""
+    with writing(path), staged(path) as new, new.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str) -> None:
@@ -74,24 +121,31 @@ def hash_files(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def lock_folder(folder: Path, refusal: str = "") -> AbstractContextManager[object]:
-    """Lock `folder` now, or raise InputError (with the message `refusal`, if given) if it is already locked.
+def lock_folder(folder: Path) -> AbstractContextManager[object]:
+    """Lock `folder` now, or raise InputError if it is already locked.
 
     The lock lasts until the result leaves a `with` block or is garbage-collected, or until the process dies.
     """
-    from filelock import FileLock, Timeout  # commands that only read need not import it
-
     folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = _lock(folder)
+    except TimeoutError:
+        raise InputError(f"{folder} is in use by another live run. Stop that one, or choose another folder.") from None
+    if lock is None:
+        logging.getLogger(__name__).warning(f"{folder} cannot be locked: start no second run on it")
+    return lock or nullcontext()
+
+
+def _lock(folder: Path) -> AbstractContextManager[object] | None:
+    """Raise TimeoutError if `folder` is locked already. Return None on a file system without locks."""
+    from filelock import FileLock  # commands that only read need not import it
+
     try:  # filelock's fallback, a marker file, would outlive a killed process
-        return FileLock(folder / ".lock", thread_local=False, fallback_to_soft=False).acquire(blocking=False)
-    except Timeout:
-        usual = f"{folder} is in use by another live run. Stop that one, or choose another folder."
-        raise InputError(refusal or usual) from None
+        return FileLock(folder / _LOCK, thread_local=False, fallback_to_soft=False).acquire(blocking=False)
     except OSError as error:
-        if error.filename:  # the file cannot be opened, which is not a lack of locks
+        if isinstance(error, TimeoutError) or error.filename:  # with a name, the file cannot be opened
             raise
-        logging.getLogger(__name__).warning(f"{folder} cannot be locked ({error.strerror}): start no second run on it")
-        return nullcontext()
+        return None
 
 
 def parse_json(text: str | bytes, origin: object) -> Any:

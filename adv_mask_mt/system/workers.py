@@ -11,7 +11,11 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from adv_mask_mt.system.signals import handle_stops
+
 T = TypeVar("T")
+
+_GRACE_SECONDS = 3
 
 
 def count_cores() -> int:
@@ -33,7 +37,7 @@ class Workers:
         if self._pool is None and (self._count == 1 or len(first) < 3):
             yield from (function(*job) for job in chain(first, jobs))
             return
-        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=follow_parent)
+        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_begin_work)
         running: deque[Future[T]] = deque()
         try:
             for job in chain(first, jobs):
@@ -50,13 +54,25 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
 
-def follow_parent(on_ctrl_c: signal.Handlers = signal.SIG_IGN, on_death: int = signal.SIGKILL) -> None:
-    """Set up a child process to get the signal `on_death` when its parent dies, so that it does not run on for ever."""
+def follow_parent(on_death: Callable[[], object]) -> None:
+    """Have a child process call `on_death` when its parent dies, so that it does not run on for ever."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            os.kill(os.getpid(), on_death)
+            on_death()
 
-    signal.signal(signal.SIGINT, on_ctrl_c)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _begin_work() -> None:
+    """A signal to the whole group leaves the parent time to close the pool, which hangs on a half-sent result."""
+
+    def end_soon(number: int, _frame: object) -> None:
+        if number == signal.SIGTERM:  # which is also how a broken pool ends its workers
+            timer = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
+            timer.daemon = True
+            timer.start()
+
+    handle_stops(end_soon)
+    follow_parent(lambda: os._exit(1))

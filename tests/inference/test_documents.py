@@ -176,6 +176,21 @@ def test_the_output_is_never_the_input(command, tmp_path, monkeypatch):
     assert "is a folder" in command("--input", "in", "--output", ".", status=2).err
 
 
+def test_the_output_replaces_nothing_of_any_model(command, tmp_path):
+    for name in ("model/export.json", "run/vocabulary/dict.de.txt", "run/checkpoints/a.pt", "scratch/log", "notes"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("kept")
+    links = {"alias": "model/export.json", "run/logs": "scratch", "model/out": "notes", "model/new": "absent"}
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(tmp_path / target)
+    for name in ("model/export.json", "alias", "run/vocabulary/dict.de.txt", "scratch/log", "model/out"):
+        assert name in command("run/checkpoints/a.pt", "--input", "in", "--output", name, status=2).err
+        assert (tmp_path / name).read_text() == "kept"
+    command("--input", "in", "--output", "model/new", status=2)
+    command("--input", "in", "--output", "model/hypotheses")
+    assert (tmp_path / "model/hypotheses").exists() and not (tmp_path / "absent").exists()
+
+
 def test_a_terminal_shows_the_progress_and_a_log_does_not(command, monkeypatch):
     assert "0/3" not in command("--input", "in").err
     monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True, raising=False)

@@ -37,10 +37,7 @@ class SafeTrainer(Trainer):
             self.cfg.common.fp16_no_flatten_grads = True  # flattening asks for the current CUDA device
         avoid_cudnn_attention()
         if self.is_data_parallel_master and not cfg.checkpoint.no_save:
-            folder = Path(cfg.checkpoint.save_dir)
-            self._lock = lock_folder(folder)
-            for leftover in folder.glob(".checkpoint*.partial"):
-                leftover.unlink()
+            self._lock = lock_folder(Path(cfg.checkpoint.save_dir))
         for name in ("source_lang", "target_lang"):  # the task infers them in a copy, which no checkpoint records
             if language := getattr(self.task.cfg, name, None):
                 setattr(self.cfg.task, name, language)

@@ -117,6 +117,9 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
     }
     if mono:
         manifest["mono"] = {lang: describe_monolingual(shards) for lang, shards in mono.items()}
+    inputs = filter(None, (corpus.train, corpus.valid, corpus.test, *corpus.mono))
+    if skipped := sum((text.skipped for text in inputs), Counter[str]()):
+        manifest["skipped"] = dict(skipped)
     DATA_FORMAT.write(folder / MANIFEST_FILE, manifest)
     return manifest
 

@@ -70,6 +70,8 @@ def describe_monolingual(shards: Sequence[Shard]) -> dict[str, Any]:
 
 def format_report(manifest: Mapping[str, Any]) -> str:
     tables = [_pairs_table(manifest), *([_monolingual_table(manifest["mono"])] if "mono" in manifest else [])]
+    if skipped := manifest.get("skipped"):
+        tables.append(_table(["skipped", ""], [[key.replace("_", " "), f"{n:,}"] for key, n in skipped.items()]))
     return "\n\n".join(tables) + f"\ndictionary: {manifest['dictionary_size']:,} entries ({manifest['subwords']})"
 
 

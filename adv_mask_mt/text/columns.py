@@ -1,18 +1,20 @@
 """Reading one column for each language from a table of any format: delimited text, a workbook, TMX or JSON lines."""
 
 import logging
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.delimited import read_delimited
 from adv_mask_mt.text.headings import Wanted
-from adv_mask_mt.text.reader import format_suffix
+from adv_mask_mt.text.reader import format_suffix, read_lines
 from adv_mask_mt.text.records import Record, read_json_lines
-from adv_mask_mt.text.tables import HEAD_ROWS, PlacedRow, Table, TableRow, cell_text, is_blank
+from adv_mask_mt.text.tables import HEAD_ROWS, MAX_VALUES, SEPARATORS, PlacedRow, Table, TableRow, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
 
@@ -20,17 +22,21 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TMX_SUFFIXES = (".tmx", ".xml")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".fods", ".numbers", ".parquet")
+_DECIMAL_COMMA = re.compile(r"[^\W\d] (\d+)\n(?!\1 )\d+ [^\W\d]")  # across the joint of two cells
 
 Row = tuple[str, ...]
 
 
-def read_columns(path: Path, wanted: Wanted, encoding: str | None = None) -> Iterator[Row]:
-    """Yield a line of text for each wanted language, row by row. Titles, headings and empty rows are left out."""
+def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
+    """Yield a line of text for each wanted language, row by row. Titles, headings and empty rows are left out.
+
+    So is what a workbook hides, which is counted in `skipped`.
+    """
     suffix = format_suffix(path)
     if suffix in _UNREAD_SUFFIXES:
         raise InputError(f"{path}: {suffix} files cannot be read. Save the table as .xlsx or .csv.")
     if suffix in WORKBOOK_SUFFIXES:
-        rows = _from_workbook(path, wanted)
+        rows = _from_workbook(path, wanted, skipped)
     elif suffix in TMX_SUFFIXES:
         from adv_mask_mt.text.tmx import read_tmx
 
@@ -38,7 +44,7 @@ def read_columns(path: Path, wanted: Wanted, encoding: str | None = None) -> Ite
     elif suffix in JSON_SUFFIXES:
         rows = _from_records(read_json_lines(path, encoding), wanted, path)
     else:
-        rows = _from_tables([read_delimited(path, encoding, wanted.is_heading)], wanted)
+        rows = from_delimited(str(path), read_lines(path, encoding), wanted)
     rows = (row for row in rows if not is_blank(row))
     head = list(islice(rows, HEAD_ROWS))
     if not wanted.columns:
@@ -67,10 +73,14 @@ class _Layout:
     heading: Row | None = None  # the names of the wanted columns, folded
 
 
-def _from_workbook(path: Path, wanted: Wanted) -> Iterator[Row]:
+def from_delimited(name: str, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
+    yield from _from_tables([read_delimited(name, lines, wanted.is_heading)], wanted)
+
+
+def _from_workbook(path: Path, wanted: Wanted, skipped: Counter[str]) -> Iterator[Row]:
     from adv_mask_mt.text.workbooks import open_sheets  # openpyxl is slow to import
 
-    with open_sheets(path) as sheets:
+    with open_sheets(path, skipped) as sheets:
         yield from _from_tables(sheets, wanted)
 
 
@@ -86,7 +96,7 @@ def _from_tables(tables: Iterable[Table], wanted: Wanted) -> Iterator[Row]:
         layouts = [_by_position(table, head, wanted)]
     for (table, head), layout in zip(heads, layouts, strict=True):
         if layout:
-            yield from _rows(table, chain(head, table.rows), layout)
+            yield from _rows(table, head, layout)
         else:
             logger.warning("%s: skipped, because it has no heading that names %s.", table.name, wanted)
 
@@ -169,28 +179,58 @@ def _by_position(table: Table, head: Sequence[TableRow], wanted: Wanted) -> _Lay
     return _Layout(indices, width, first.number)
 
 
-def _rows(table: Table, rows: Iterable[TableRow], layout: _Layout) -> Iterator[Row]:
-    needed, warned = max(layout.indices) + 1, False
-    for row in rows:
-        cells = row.cells
-        if row.number < layout.first_line:
-            continue
+def _rows(table: Table, head: Sequence[TableRow], layout: _Layout) -> Iterator[Row]:
+    head = [row for row in head if row.number >= layout.first_line]
+    spaced = Counter(i for row in head for i in _after_space(row, table.separator or ""))
+    usual = {i for i, count in spaced.items() if 2 * count > len(head) + 1}  # some type a space after each separator
+    for row in chain(head, table.rows):
         place = table.place(row)
-        if table.separator and (len(cells) < needed or not is_blank(cells[layout.width :])):
-            raise InputError(
-                f"{place}: has {len(cells)} {table.separator}-separated column(s) where the first row has "
-                f"{layout.width}. A sentence with a {table.separator} or a line break must be quoted."
-            )
-        values = [cells[index] if index < len(cells) else None for index in layout.indices]
-        texts = tuple(cell_text(value, place) for value in values)
+        texts = tuple(cell_text(row.cells[i], place) if i < len(row.cells) else "" for i in layout.indices)
         if layout.heading and (folded := _folded(texts)) in (layout.heading, layout.heading[::-1]):
             if folded == layout.heading:  # files that were joined repeat their heading
                 continue
             raise InputError(f"{place}: a second heading swaps the columns. Give each part a file or a sheet.")
-        if not (warned or table.separator or all(isinstance(value, str | int | None) for value in values)):
-            warned = True
-            logger.warning("%s: a date or a fraction is read as in %.80r, however the sheet shows it.", place, texts)
+        if table.separator:
+            _check_in_place(row, place, table.separator, layout, usual)
         yield PlacedRow.at(place, texts)
+
+
+def _check_in_place(row: TableRow, place: str, separator: str, layout: _Layout, usual: set[int]) -> None:
+    """Refuse a row whose cells a separator or a line break within a sentence has shifted."""
+    needed, count, name = max(layout.indices) + 1, len(row.cells), SEPARATORS.get(separator, separator)
+    if count < needed or not is_blank(row.cells[layout.width :]):
+        raise InputError(
+            f"{place}: has {count} {name}-separated column(s) where the first row has {layout.width}. "
+            f"A sentence with a {name} or a line break must be quoted."
+        )
+    if count > needed and (cut := _cut_sentence(row, separator, needed, usual)):
+        raise InputError(
+            f"{place}: the {name} in {cut!r} seems to be part of a sentence, which must then be quoted. "
+            "If it does separate two columns, remove the space after it, or quote the cells."
+        )
+
+
+def _after_space(row: TableRow, separator: str) -> list[int]:
+    """The indices of the unquoted cells that have a space between them and their separator."""
+    if f"{separator} " not in row.line:
+        return []
+    cells = enumerate(pairwise(map(str, row.cells)), 1)
+    return [i for i, (left, right) in cells if right.strip() and f"{left}{separator} {right.lstrip()}" in row.line]
+
+
+def _cut_sentence(row: TableRow, separator: str, needed: int, usual: set[int]) -> str | None:
+    """The words around a separator that reads like punctuation, as in "Ja, gern" or "nur 1,5 Liter".
+
+    The rest of such a row moves into its spare columns, so its width does not give it away.
+    """
+    spaced = set(_after_space(row, separator)) - usual
+    for i, (left, right) in enumerate(pairwise(map(str, row.cells[: needed + 1])), 1):
+        if i in spaced and left[-1:].strip() and (left[-1] not in ".!?" or right.lstrip()[0].islower()):
+            return f"{left[-20:]}{separator} {right.lstrip()[:20]}"
+        number = right[:1].isdigit() and _DECIMAL_COMMA.search(f"{left[-20:]}\n{right[:20]}")
+        if number and separator == "," and f"{left},{right}" in row.line:
+            return f"{left[-20:]},{right[:20]}"
+    return None
 
 
 def _from_records(records: Iterator[Record], wanted: Wanted, path: Path) -> Iterator[Row]:
@@ -208,8 +248,9 @@ def _from_records(records: Iterator[Record], wanted: Wanted, path: Path) -> Iter
 
     @lru_cache(maxsize=256)
     def choose(keys: tuple[str, ...]) -> list[str | None]:
-        if len(seen) < 100:
-            seen.update(dict.fromkeys(keys))
+        seen.update(dict.fromkeys(keys))
+        if len(seen) > MAX_VALUES:
+            raise InputError(f"{place}: the entries so far have more than the limit of {MAX_VALUES:,} different keys")
         return [None if index is None else keys[index] for index in wanted.choose(keys, str(path))]
 
     found = False

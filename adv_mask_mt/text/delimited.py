@@ -6,16 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, dropwhile, islice, tee
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.reader import MAX_LINE_BYTES, format_suffix, read_lines
-from adv_mask_mt.text.tables import HEAD_ROWS, Table, TableRow, is_blank
+from adv_mask_mt.text.reader import MAX_LINE_BYTES, format_suffix
+from adv_mask_mt.text.tables import HEAD_ROWS, MAX_VALUES, SEPARATORS, Table, TableRow, check_values, is_blank
 
 logger = logging.getLogger(__name__)
 
-SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
 QUOTING_SAMPLE_CHARACTERS = 4_000_000
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[\s;,|]*', re.IGNORECASE)  # Excel's first line
@@ -24,43 +23,65 @@ _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 Line = tuple[int, str]  # with its number
 
 
-def read_delimited(path: Path, encoding: str | None, is_heading: Callable[[Sequence[str]], bool]) -> Table:
+def read_delimited(name: str, text: Iterable[str], is_heading: Callable[[Sequence[str]], bool]) -> Table:
     """Open a table whose cells are separated by one of SEPARATORS. With none of them, it has one column."""
-    lines: Iterator[Line] = enumerate(read_lines(path, encoding), 1)
-    head: list[Line] = []
-    for number, line in lines:
-        if head or line.strip():
-            head.append((number, line))
-        if len(head) == 5 * HEAD_ROWS:
+    sample, text = peek(text)
+    separator, *others = find_separators(name, sample, is_heading)
+    if others:
+        names = " or a ".join(SEPARATORS[mark] for mark in (separator, *others))
+        raise InputError(f"{name}: the separator may be a {names}. Add a heading, or a first line such as sep=;")
+    lines = dropwhile(lambda line: not line[1].strip() or _DECLARED_SEPARATOR.fullmatch(line[1]), enumerate(text, 1))
+
+    def rows() -> Iterator[TableRow]:
+        for row in _tab_rows(lines, name) if separator == "\t" else _quoted_rows(lines, separator, name):
+            if len(row.cells) > MAX_VALUES:  # a spreadsheet may save thousands of empty columns
+                check_values(MAX_VALUES + any(row.cells[MAX_VALUES:]), f"{name}, line {row.number}")
+                row = row._replace(cells=row.cells[:MAX_VALUES])
+            if not is_blank(row.cells):
+                yield row
+
+    return Table(name, rows(), separator)
+
+
+def peek(lines: Iterable[str]) -> tuple[list[str], Iterator[str]]:
+    """The first lines that are not blank, enough to show what kind of table they are; and all of the lines."""
+    lines, ahead = tee(lines)
+    sample, characters = [], 0
+    for line in islice(filter(str.strip, ahead), 5 * HEAD_ROWS):
+        sample.append(line)
+        if (characters := characters + len(line)) > MAX_LINE_BYTES:
             break
-    if head and (declared := _DECLARED_SEPARATOR.fullmatch(head[0][1])):
-        separator, head = declared[1], head[1:]
-    else:
-        separator = _find_separator(path, [line for _, line in head if line.strip()], is_heading)
-    lines = chain(head, lines)
-    rows = _tab_rows(lines, path) if separator == "\t" else _quoted_rows(lines, separator, path)
-    return Table(str(path), (row for row in rows if not is_blank(row.cells)), SEPARATORS.get(separator, separator))
+    return sample, lines
 
 
-def _find_separator(path: Path, lines: Sequence[str], is_heading: Callable[[Sequence[str]], bool]) -> str:
-    """Tabs if most lines have one; else the separator that gives a heading, or the most rows of one width."""
+def find_separators(name: str, lines: Sequence[str], is_heading: Callable[[Sequence[str]], bool]) -> list[str]:
+    """The declared separator; tabs if most lines have one; one that gives a heading; or those with the evenest rows."""
+    if lines and (declared := _DECLARED_SEPARATOR.fullmatch(lines[0])):
+        return [declared[1]]
     if 2 * sum("\t" in line for line in lines) > len(lines):
-        return "\t"
+        return ["\t"]
     regular_rows = {}
     for separator in SEPARATORS:
-        rows: list[list[str]] = []
-        with suppress(csv.Error):
-            rows.extend(_csv_reader(lines, separator, strict=False))
+        rows = split_sample(lines, separator)
         if any(map(is_heading, rows[:HEAD_ROWS])):
-            return separator
-        regular_rows[separator] = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-    if format_suffix(path) != ".csv":  # it may be plain text, which has commas too
+            return [separator]
+        regular_rows[separator] = count_regular(rows)
+    if format_suffix(Path(name)) != ".csv":  # it may be plain text, which has commas too
         regular_rows = {mark: count for mark, count in regular_rows.items() if mark != "," and count == len(lines)}
-    best = [mark for mark, count in regular_rows.items() if count == max(regular_rows.values()) > 0]
-    if len(best) > 1:
-        names = " or a ".join(SEPARATORS[mark] for mark in best)
-        raise InputError(f"{path}: the separator may be a {names}. Add a heading, or a first line such as sep=;")
-    return best[0] if best else "\t"
+    return [mark for mark, count in regular_rows.items() if count == max(regular_rows.values()) > 0] or ["\t"]
+
+
+def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:
+    """Split lines into cells, with no complaint about their quoting."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(row[:MAX_VALUES] for row in _csv_reader(lines, separator, strict=False))
+    return rows
+
+
+def count_regular(rows: Iterable[Sequence[str]]) -> int:
+    """How many rows have the usual number of cells, which is at least two."""
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
 def _csv_reader(lines: Iterable[str], separator: str, strict: bool = True) -> Iterator[list[str]]:
@@ -69,32 +90,31 @@ def _csv_reader(lines: Iterable[str], separator: str, strict: bool = True) -> It
     return csv.reader(ended, delimiter=separator, strict=strict, skipinitialspace=separator != "\t")
 
 
-def _quoted_rows(lines: Iterator[Line], separator: str, path: Path) -> Iterator[TableRow]:
-    start = 0  # the first line of the row that is being read
+def _quoted_rows(lines: Iterator[Line], separator: str, name: str) -> Iterator[TableRow]:
+    pending: list[Line] = []  # the lines of the row that is being read
 
     def texts() -> Iterator[str]:
-        nonlocal start
-        for number, line in lines:
-            start = start or number
-            yield line
+        for line in lines:
+            pending.append(line)
+            yield line[1]
 
     try:
         for cells in _csv_reader(texts(), separator):
-            yield TableRow(start, cells)
-            start = 0
+            yield TableRow(pending[0][0], cells, pending[0][1])
+            pending.clear()
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {start}: a quoted cell is not closed properly ({error}). "
+            f"{name}, line {pending[0][0]}: a quoted cell is not closed properly ({error}). "
             'A cell that starts with " must end with one, and double those within it.'
         ) from error
 
 
-def _tab_rows(lines: Iterator[Line], path: Path) -> Iterator[TableRow]:
+def _tab_rows(lines: Iterator[Line], name: str) -> Iterator[TableRow]:
     """Spreadsheets quote cells, and corpora such as Tatoeba do not. The text from the first mark on shows which."""
     for number, line in lines:
         if '"' in line:
             break
-        yield TableRow(number, line.split("\t"))
+        yield TableRow(number, line.split("\t"), line)
     else:
         return
     sample, characters = [(number, line)], 0
@@ -102,13 +122,13 @@ def _tab_rows(lines: Iterator[Line], path: Path) -> Iterator[TableRow]:
         sample.append(following)
         characters += len(following[1]) + 1
     lines = chain(sample, lines)
-    if _is_quoted(sample, characters < QUOTING_SAMPLE_CHARACTERS, path):
-        yield from _quoted_rows(lines, "\t", path)
+    if _is_quoted(sample, characters < QUOTING_SAMPLE_CHARACTERS, name):
+        yield from _quoted_rows(lines, "\t", name)
     else:
-        yield from (TableRow(number, line.split("\t")) for number, line in lines)
+        yield from (TableRow(number, line.split("\t"), line) for number, line in lines)
 
 
-def _is_quoted(sample: Sequence[Line], reaches_end: bool, path: Path) -> bool:
+def _is_quoted(sample: Sequence[Line], reaches_end: bool, name: str) -> bool:
     """True if the lines are valid as quoted cells, and show a sign of it. Warns where the signs are unclear.
 
     The signs are doubled marks, marks around all text or (as Excel does) around just the cells with a comma, and rows
@@ -138,12 +158,12 @@ def _is_quoted(sample: Sequence[Line], reaches_end: bool, path: Path) -> bool:
         logger.warning(
             "%s, line %d: looks quoted, but the file as a whole does not, so quotation marks are kept as text. "
             "If a spreadsheet added them, save it as .xlsx or .csv.",
-            *(path, doubtful[0][0]),
+            *(name, doubtful[0][0]),
         )
     return False
 
 
 def _irregular_rows(rows: Iterable[Sequence[str]]) -> int:
     """How many rows lack the usual number of cells."""
-    widths = Counter(len(row) for row in rows if not is_blank(row))
-    return widths.total() - max((count for width, count in widths.items() if width > 1), default=0)
+    rows = [row for row in rows if not is_blank(row)]
+    return len(rows) - count_regular(rows)

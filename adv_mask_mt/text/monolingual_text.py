@@ -1,27 +1,25 @@
 """Text in one language as a stream of rows: from plain text, from an archive, or from one column of a table."""
 
-import csv
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import read_members
-from adv_mask_mt.text.columns import JSON_SUFFIXES, TMX_SUFFIXES, WORKBOOK_SUFFIXES, read_columns
-from adv_mask_mt.text.delimited import SEPARATORS
+from adv_mask_mt.text.columns import JSON_SUFFIXES, TMX_SUFFIXES, WORKBOOK_SUFFIXES, from_delimited, read_columns
+from adv_mask_mt.text.delimited import count_regular, find_separators, peek, split_sample
 from adv_mask_mt.text.headings import Column, Wanted
-from adv_mask_mt.text.parallel_text import Row, Text, read_aligned
+from adv_mask_mt.text.parallel_text import Row, Text, join_verses, without_trailing_blanks
 from adv_mask_mt.text.reader import format_suffix, read_lines
-from adv_mask_mt.text.tables import HEAD_ROWS, is_blank
+from adv_mask_mt.text.tables import HEAD_ROWS, SEPARATORS, is_blank, without_error
 
 logger = logging.getLogger(__name__)
 
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz")
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, *TMX_SUFFIXES, *JSON_SUFFIXES, ".xls", ".ods", ".fods", ".parquet")
 
@@ -48,6 +46,10 @@ class _WantedText(Wanted):
         is_numbered = isinstance(self.given, int) and len(names) > 1
         return [named or by_language or ([] if is_numbered else generic)]
 
+    def by_number(self) -> Wanted:
+        """A column's number is meant for the tables of pairs, so it counts only where a table leaves a choice."""
+        return Wanted(self.langs, (self.given or 1,))
+
 
 def find_monolingual(paths: Sequence[Path], wanted: Wanted, side: int, encoding: str | None = None) -> Text:
     """The lines of all files, as rows of one cell. `side` picks the language, and its column, from `wanted`."""
@@ -59,45 +61,47 @@ def find_monolingual(paths: Sequence[Path], wanted: Wanted, side: int, encoding:
         if format_suffix(path) == f".{other.lower()}":
             raise InputError(f"{path}: is named for {other}, but is given as the monolingual text in {lang}")
 
+    skipped = Counter[str]()
+
     def rows() -> Iterator[Row]:
         for path in paths:
             has_text = False
-            for row in _read(path, column, encoding):
+            for row in join_verses(_read(path, column, encoding, skipped), skipped):
                 has_text = has_text or not is_blank(row)
                 yield row
             if not has_text:
                 raise InputError(f"{path}: has no text")
 
-    return Text(", ".join(map(str, paths)), rows())
+    return Text(", ".join(map(str, paths)), rows(), skipped)
 
 
-def _read(path: Path, wanted: _WantedText, encoding: str | None) -> Iterator[Row]:
+def _read(path: Path, wanted: _WantedText, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
     suffix = format_suffix(path)
-    if not path.is_file():  # a pipe, which cannot be looked into first
-        return read_aligned([path], encoding)
     if suffix in ARCHIVE_SUFFIXES:
-        return _from_archive(path, wanted.langs[0], encoding)
-    if suffix in TABLE_SUFFIXES or _has_columns(path, wanted, encoding):
-        return _from_table(path, wanted, encoding)
-    rows = read_aligned([path], encoding)
-    return ((_unquote(line),) for [line] in rows) if suffix in DELIMITED_SUFFIXES else rows
+        return _from_archive(path, wanted, encoding)
+    if suffix in TABLE_SUFFIXES:
+        return _from_table(path, wanted, encoding, skipped)
+    return _from_lines(str(path), read_lines(path, encoding), wanted)
 
 
-def _has_columns(path: Path, wanted: _WantedText, encoding: str | None) -> bool:
-    """Whether text is a table. Prose has commas and tabs too, so that takes a heading, or else regular rows."""
-    lines = list(islice(filter(str.strip, read_lines(path, encoding)), 5 * HEAD_ROWS))
-    named_as_table = format_suffix(path) in DELIMITED_SUFFIXES
-    for separator in SEPARATORS:
-        rows = _split(lines, separator)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        regular = [row for row in rows if widths[len(row)] >= _REGULAR_SHARE * len(rows)]
-        if named_as_table and (regular or _has_heading(rows, wanted)):
-            return True
-        if regular and (wanted.is_heading(regular[0]) or (separator == "\t" and isinstance(wanted.given, int))):
-            return True
-        if regular and separator == "\t":
-            logger.warning("%s: has tabs, but is read as whole lines. For one column, pass --columns by number.", path)
-    return False
+def _from_lines(name: str, lines: Iterator[str], wanted: _WantedText) -> Iterator[Row]:
+    """Whole lines, or a column if they are a table. Prose has commas and tabs too, but not in regular rows."""
+    sample, lines = peek(lines)
+    named_as_table = format_suffix(Path(name)) in DELIMITED_SUFFIXES
+    separator = find_separators(name, sample, wanted.is_heading)[0]
+    cells = (line.split("\t") for line in sample) if separator == "\t" else split_sample(sample, separator)
+    rows = [row for row in cells if not is_blank(row)]
+    is_regular = count_regular(rows) >= max(1 if named_as_table else 2, _REGULAR_SHARE * len(rows))
+    if named_as_table:
+        has_heading = _has_heading(rows, wanted)
+    else:
+        has_heading = is_regular and wanted.is_heading(next(row for row in rows if len(row) > 1))
+    has_two_texts = 2 * sum(sum(bool(cell.strip()) for cell in row) > 1 for row in rows) > len(rows)
+    if has_heading or (is_regular and (named_as_table or (has_two_texts and separator != ","))):
+        by_number = isinstance(wanted.given, int) and not has_heading
+        columns = from_delimited(name, lines, wanted.by_number() if by_number else wanted)
+        return (row for row in columns if not is_blank(row))
+    return without_trailing_blanks((without_error(_unquote(line) if named_as_table else line),) for line in lines)
 
 
 def _has_heading(rows: Sequence[Sequence[str]], wanted: _WantedText) -> bool:
@@ -110,43 +114,37 @@ def _has_heading(rows: Sequence[Sequence[str]], wanted: _WantedText) -> bool:
     return any((not i or fits(i)) and wanted.is_heading(row) for i, row in enumerate(rows[:HEAD_ROWS]))
 
 
-def _split(lines: Sequence[str], separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        quote = None if separator == "\t" else '"'
-        rows.extend(csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator, quotechar=quote))
-    return [row for row in rows if not is_blank(row)]
-
-
 def _unquote(line: str) -> str:
     return match[1].replace('""', '"') if (match := _QUOTED_CELL.fullmatch(line)) else line
 
 
-def _from_table(path: Path, wanted: _WantedText, encoding: str | None) -> Iterator[Row]:
-    """A column's number is meant for the tables of pairs, so it counts only where the table leaves the choice open."""
-    rows = read_columns(path, wanted, encoding)
+def _from_table(path: Path, wanted: _WantedText, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
+    before = skipped.copy()
+    rows = read_columns(path, wanted, encoding, skipped)
     try:
         yield from islice(rows, 1)
     except InputError:
         if not isinstance(wanted.given, int):
             raise
-        rows = read_columns(path, Wanted(wanted.langs, (wanted.given,)), encoding)
+        skipped &= before  # the second reading counts them again
+        rows = read_columns(path, wanted.by_number(), encoding, skipped)
     yield from rows
 
 
-def _from_archive(path: Path, lang: str, encoding: str | None) -> Iterator[Row]:
-    """The plain files that are named for the language, as news.de.txt and de/news are, or else the only file."""
+def _from_archive(path: Path, wanted: _WantedText, encoding: str | None) -> Iterator[Row]:
+    """The files that are named for the language, as news.de.txt and de/news are, or else the only file."""
+    [lang] = wanted.langs
     files = [name for name, _ in read_members(path, _is_visible_file)]
     chosen = [name for name in files if lang.lower() in re.split(r"[./]", name.lower())] or files[: len(files) == 1]
     if not chosen:
         listed = ", ".join(files[:_LISTED_MEMBERS]) + ", ..." * (len(files) > _LISTED_MEMBERS)
         raise InputError(f"{path}: no file is named for {lang} ({listed or 'it is empty'}). Unpack those to read.")
     for name in chosen:
-        if format_suffix(Path(name)) in (*TABLE_SUFFIXES, *DELIMITED_SUFFIXES):
+        if format_suffix(Path(name)) in TABLE_SUFFIXES:
             raise InputError(f"{path}: {name} is a table. Unpack it first.")
     for name, lines in read_members(path, set(chosen).__contains__, encoding):
         logger.info("%s: reading %s as %s.", path, name, lang)
-        yield from ((line,) for line in lines)
+        yield from _from_lines(f"{path}: {name}", lines, wanted)
 
 
 def _is_visible_file(name: str) -> bool:

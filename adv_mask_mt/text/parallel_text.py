@@ -1,8 +1,9 @@
 """Parallel text as a stream of rows: from aligned files, or from a table."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.columns import WORKBOOK_SUFFIXES, read_columns
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, format_suffix, read_lines
-from adv_mask_mt.text.tables import PlacedRow, is_blank
+from adv_mask_mt.text.tables import PlacedRow, is_blank, without_error
 
 logger = logging.getLogger(__name__)
 
 MAX_COUNTED_SURPLUS = 100_000  # once files are known to differ, this many more lines are counted for the message
+JOINED_VERSE = "<range>"  # eBible's mark for a verse whose text is in the line above
 _TWO_FILES = "Two names mean the source's and the target's text, a sentence a line. For two corpora, repeat --train."
 
 Row = tuple[str, ...]  # source and target; then their tokenised forms, if the corpus comes with them
@@ -26,6 +28,7 @@ class Text:
 
     origin: str
     rows: Iterable[Row]
+    skipped: Counter[str] = field(default_factory=Counter)  # what gave no row; complete once the rows are read
 
 
 def find_text(names: Sequence[Path], wanted: Wanted, encoding: str | None = None) -> Text:
@@ -38,13 +41,15 @@ def find_text(names: Sequence[Path], wanted: Wanted, encoding: str | None = None
     if source and target:
         return _numbered(f"{source} and {target}", read_aligned([source, target], encoding))
     if name.exists() and not name.is_dir():
-        return Text(str(name), read_columns(name, wanted, encoding))
+        skipped = Counter[str]()
+        return Text(str(name), join_verses(read_columns(name, wanted, encoding, skipped), skipped), skipped)
     missing = " and ".join(f"{name}.{lang}" for lang, path in zip(wanted.langs, paths, strict=True) if not path)
     raise InputError(f"{missing}: not found, plain or compressed, and there is no table {name} either")
 
 
 def join_texts(texts: Sequence[Text]) -> Text:
     """Several corpora, one after the other. Each must hold some text, and its size is reported."""
+    skipped = Counter[str]()
 
     def rows() -> Iterator[Row]:
         for text in texts:
@@ -55,13 +60,41 @@ def join_texts(texts: Sequence[Text]) -> Text:
             if not count:
                 raise InputError(f"{text.origin}: no usable sentence pair (no text)")
             logger.info(f"{text.origin}: {count:,} pairs read.")
+            skipped.update(text.skipped)
 
-    return texts[0] if len(texts) == 1 else Text(", ".join(text.origin for text in texts), rows())
+    return texts[0] if len(texts) == 1 else Text(", ".join(text.origin for text in texts), rows(), skipped)
+
+
+def join_verses(rows: Iterable[Row], skipped: Counter[str]) -> Iterator[Row]:
+    """Join each row that has eBible's mark, on any side, to the row above, and count it in `skipped`."""
+    verses: list[Row] = []
+    for row in rows:
+        is_marked = JOINED_VERSE in map(str.strip, row)
+        if verses and is_marked:
+            skipped["joined_verses"] += 1
+        elif verses:
+            yield _joined(verses)
+            verses = []
+        verses.append(row)
+    if verses:
+        yield _joined(verses)
+
+
+def _joined(verses: Sequence[Row]) -> Row:
+    """A side that lacks one of the verses is empty, since it does not translate the other."""
+    if len(verses) == 1 and JOINED_VERSE not in map(str.strip, verses[0]):
+        return verses[0]
+    sides = ([text.strip() for text in side] for side in zip(*verses, strict=True))
+    texts = (
+        " ".join(text for text in side if text != JOINED_VERSE) if all(side) and side[0] != JOINED_VERSE else ""
+        for side in sides
+    )
+    return PlacedRow.at(getattr(verses[0], "place", ""), texts)
 
 
 def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[Row]:
     """Yield line i of every file, for each i. Blank lines at the end of the files are left out."""
-    return _without_trailing_blanks(zip_lines([(str(path), read_lines(path, encoding)) for path in paths]))
+    return without_trailing_blanks(zip_lines([(str(path), read_lines(path, encoding)) for path in paths]))
 
 
 def zip_lines(files: Sequence[tuple[str, Iterable[str]]], warn: bool = False) -> Iterator[Row]:
@@ -92,7 +125,9 @@ def zip_lines(files: Sequence[tuple[str, Iterable[str]]], warn: bool = False) ->
 
 
 def _numbered(origin: str, rows: Iterable[Row]) -> Text:
-    return Text(origin, (PlacedRow.at(f"{origin}, line {number}", row) for number, row in enumerate(rows, 1)))
+    skipped = Counter[str]()
+    placed = (PlacedRow.at(f"{origin}, line {i}", map(without_error, row)) for i, row in enumerate(rows, 1))
+    return Text(origin, join_verses(placed, skipped), skipped)
 
 
 def _check_pair(paths: Sequence[Path], langs: Sequence[str]) -> None:
@@ -123,7 +158,7 @@ def _find_file(name: str) -> Path | None:
     return next((path for path in paths if path.exists()), None)
 
 
-def _without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
+def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
     blanks = 0
     for row in rows:
         if not row[0].strip() and is_blank(row):

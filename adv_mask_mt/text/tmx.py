@@ -10,12 +10,19 @@ from lxml import etree
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.reader import read_blocks
 from adv_mask_mt.text.records import Record
+from adv_mask_mt.text.tables import check_values
 
 MAX_UNIT_BYTES = 4 << 20
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _CODES = {"bpt", "ept", "it", "ph", "ut"}  # inline elements that hold the original's markup, and not its text
-_BREAK = re.compile(r"\b(?:br|lb|tab)\b", re.IGNORECASE)
+_SHORTCUT = re.compile(r"</?([a-z]{1,3})\d+/?>")  # OmegaT writes its codes as text: <g0>, </g0>, <br1/>
+_BREAK = re.compile(
+    r"\b(br|lb|pb|cb|tab|(line|page|column|soft|hard)?-?(break|return)|newline|nbsp)\b"  # a type, or a tag's name
+    r"|\\([nrtvf]|line|par|page)\b|%n\b|&#(9|1[03]|x0*[9AD]);"  # an escape, as in a program, RTF or XML
+    r"|</?(p|div|li|t[dhr]|h[1-6r])\b|^\s+$",  # a block of HTML, or the white space itself
+    re.IGNORECASE,
+)
 
 
 def read_tmx(path: Path) -> Iterator[Record]:
@@ -44,11 +51,13 @@ def read_tmx(path: Path) -> Iterator[Record]:
 def _record(unit: Any, place: str) -> Record:
     if (entity := next(unit.iter(etree.Entity), None)) is not None:
         raise InputError(f"{place}: uses the entity {entity.text}. TMX allows only those that XML predefines.")
+    check_values(len(unit), place)
     fields: dict[str, object] = {}
     for variant in unit.iterchildren("{*}tuv"):
         language = variant.get(_XML_LANG) or variant.get("lang") or ""  # the second is TMX 1.1's
         if (segment := next(variant.iterchildren("{*}seg"), None)) is not None:
-            fields.setdefault(language, _text(segment))  # any further one is an alternative translation
+            text = _SHORTCUT.sub(lambda code: "\n" if _BREAK.search(code[1]) else "", _text(segment))
+            fields.setdefault(language, text)  # any further one is an alternative translation
     return Record(place, fields)
 
 
@@ -57,7 +66,7 @@ def _text(element: Any) -> str:
     for child in element:
         if etree.QName(child).localname not in _CODES:
             parts.append(_text(child))
-        elif _BREAK.search(f"{child.get('type', '')} {child.text or ''}"):
+        elif _BREAK.search(child.get("type", "")) or _BREAK.search(child.text or ""):
             parts.append("\n")
         parts.append(child.tail or "")
     return "".join(parts)

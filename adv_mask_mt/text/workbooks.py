@@ -1,60 +1,97 @@
 """The sheets of an Excel workbook (.xlsx), streamed by openpyxl, which refuses XML entities through defusedxml."""
 
+import logging
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import openpyxl
-from openpyxl.cell.cell import ERROR_CODES
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils.datetime import MAC_EPOCH
 from openpyxl.worksheet._reader import WorkSheetParser
+from xlfmt import format_value
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import check_size
-from adv_mask_mt.text.tables import Table, TableRow, is_blank
+from adv_mask_mt.text.tables import Table, TableRow, check_values, is_blank
+
+logger = logging.getLogger(__name__)
 
 MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
 MAX_ROWS = 1 << 20  # Excel's own limit
 MAX_COLUMNS = 256  # further ones are not read
 
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how Excel stores the CR of a pasted line break
+_DATE_POINT = re.compile(r"(?<=[dmy])\.(?=[dmy ;]|$)", re.IGNORECASE)  # xlfmt drops it unless it is escaped
+# Excel shows these two built-in formats in the way of the computer that opens the workbook.
+_LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 
 
 @contextmanager
-def open_sheets(path: Path) -> Iterator[list[Table]]:
-    """The visible sheets. A formula gives the value that it had when the workbook was saved."""
+def open_sheets(path: Path, skipped: Counter[str]) -> Iterator[list[Table]]:
+    """What the workbook shows. Hidden sheets, rows and columns are counted in `skipped`."""
     with path.open("rb") as file:  # given a name, openpyxl would judge by its extension
         with _reporting_damage(path):
             parts = zipfile.ZipFile(file).infolist()
             check_size(path, len(parts), sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and features that it would not save
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheets = {f"{path}, sheet {sheet.title!r}": sheet for sheet in workbook.worksheets}
-        yield [Table(name, _rows(sheet, name)) for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
+        sheets = {
+            f"{path}, sheet {each.title!r}": each for each in workbook.worksheets if each.sheet_state == "visible"
+        }
+        skipped["hidden_sheets"] += len(workbook.worksheets) - len(sheets)
+        yield [Table(name, _rows(sheet, name, skipped)) for name, sheet in sheets.items()]
 
 
-def _rows(sheet: Any, name: str) -> Iterator[TableRow]:
+def _rows(sheet: Any, name: str, skipped: Counter[str]) -> Iterator[TableRow]:
     """Not through `iter_rows`, which trusts the size that a sheet declares and keeps every row's formatting."""
-    book = sheet.parent
     with _reporting_damage(name), sheet._get_source() as xml:
-        dates = {"epoch": book.epoch, "date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
-        parser = WorkSheetParser(xml, sheet._shared_strings, data_only=True, **dates)
+        parser = WorkSheetParser(xml, sheet._shared_strings, data_only=True)  # a formula gives its saved result
+        hidden: set[int] = set()
         for count, (number, cells) in enumerate(parser.parse(), 1):
-            parser.row_dimensions.clear()
             if max(count, number) > MAX_ROWS:
                 raise InputError(f"{name}: has more than the limit of {MAX_ROWS:,} rows")
-            values = {cell["column"]: _value(cell["value"]) for cell in cells if cell["column"] <= MAX_COLUMNS}
-            if not is_blank(values.values()):
+            if count == 1 and (hidden := _hidden_columns(parser)):
+                logger.info("%s: hidden columns are not read, from column %d.", name, min(hidden))
+                skipped["hidden_columns"] += len(hidden)
+            filled = [ReadOnlyCell(sheet, **cell) for cell in cells if cell["value"] is not None]
+            check_values(len(filled), f"{name}, row {number}")
+            values = {c.column: _shown(c) for c in filled if c.column <= MAX_COLUMNS and c.column not in hidden}
+            is_hidden = _is_hidden(parser.row_dimensions.pop(str(number), {}))
+            if is_blank(values.values()):
+                continue
+            if is_hidden:
+                skipped["hidden_rows"] += 1
+            else:
                 yield TableRow(number, [values.get(column) for column in range(1, max(values) + 1)])
 
 
-def _value(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    return None if value in ERROR_CODES else _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
+def _hidden_columns(parser: WorkSheetParser) -> set[int]:
+    spans = [(int(span["min"]), int(span["max"])) for span in parser.column_dimensions.values() if _is_hidden(span)]
+    return {column for column in range(1, MAX_COLUMNS + 1) if any(first <= column <= last for first, last in spans)}
+
+
+def _is_hidden(row_or_column: Mapping[str, str]) -> bool:
+    return row_or_column.get("hidden") in ("1", "true") or "0" in (row_or_column.get("ht"), row_or_column.get("width"))
+
+
+def _shown(cell: ReadOnlyCell) -> object:
+    """A cell as the sheet shows it. A number with no format, or with one that cannot show it, keeps its digits."""
+    if cell.data_type == "e":
+        return None
+    if isinstance(cell.value, str):
+        return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
+    with suppress(ArithmeticError, LookupError, ValueError):
+        code = _DATE_POINT.sub(r"\\.", _LOCAL_DATES.get(cell.number_format, cell.number_format))
+        text = format_value(cell.value, code, date1904=cell.parent.parent.epoch == MAC_EPOCH).strip()
+        if code.lower() not in ("general", "@") and not text.startswith("##"):
+            return text
+    return cell.value
 
 
 @contextmanager

@@ -166,6 +166,9 @@ FORMS = {
     "crawl.jsonl": text(json.dumps({"url": "a", "text": line}) for line in PROSE),
     "memory.tmx": f"<tmx><body>{UNITS}</body></tmx>".encode(),
     "opus.zip": archive({"README": "Read me", "a.de-en.de": "Satz", "a.de-en.en": text(PROSE)}),
+    "table.zip": archive({"a.csv": delimited([["German", "English"], *NUMBERED])}),
+    "indented.txt": text(f"\t{line}" for line in PROSE),
+    "verses.txt": text([*PROSE[:2], "<range>", *PROSE[2:], "<range>"]),
     "only.zip": archive({"a/": "", "a/stories.txt": text(PROSE), "__MACOSX/a/._stories.txt": "\0"}),
 }
 
@@ -184,6 +187,7 @@ def test_every_form_gives_the_same_lines(with_mono, tmp_path, name):
         ("named.csv", delimited([["text", "Ours"], *NUMBERED]), "text,Ours"),
         ("heading.csv", FORMS["heading.csv"], "2,1"),
         ("no_heading.xlsx", FORMS["no_heading.xlsx"], "1,2"),
+        ("tatoeba.zip", archive({"a.txt": text(map("\t".join, NUMBERED))}), "1,2"),
         ("prose.txt", text(PROSE), "1,2"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -200,12 +204,6 @@ def test_a_pipe_and_a_tar_archive_are_read(with_mono, tmp_path):
     assert stored(with_mono("--mono-target", pipe, tar).data) == PROSE
 
 
-def test_regular_tabs_without_a_heading_stay_text_with_a_warning(with_mono, tmp_path):
-    result = with_mono("--mono-target", write(tmp_path / "mono.txt", map("\t".join, NUMBERED)))
-    assert stored(result.data) == list(map(" ".join, NUMBERED))
-    assert "is read as whole lines" in result.messages
-
-
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -216,7 +214,10 @@ def test_regular_tabs_without_a_heading_stay_text_with_a_warning(with_mono, tmp_
         ("latin1", "Café".encode("latin-1"), "line 1: not valid UTF-8"),
         ("other.csv", delimited([["German", "French"], *NUMBERED]), "1 'German', 2 'French'"),
         ("two.zip", archive({"a.txt": "A", "b.txt": "B"}), "no file is named for en (a.txt, b.txt)"),
-        ("table.zip", archive({"a.csv": "A"}), "a.csv is a table"),
+        ("table.zip", archive({"a.xlsx": "A"}), "a.xlsx"),
+        ("pairs.txt", text(map("\t".join, NUMBERED)), "--columns"),
+        ("pairs.xz", lzma.compress(text(map("|".join, NUMBERED))), "--columns"),
+        ("pairs.zip", archive({"a.txt.xz": lzma.compress(text(map("\t".join, NUMBERED)))}), "--columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,7 +6,8 @@ import io
 import json
 import logging
 import zipfile
-from datetime import datetime
+from collections import Counter
+from datetime import date
 
 import openpyxl
 import pytest
@@ -30,7 +31,7 @@ def read(tmp_path, caplog, monkeypatch):
 
     def run(name, content, columns=None, langs=DE_EN):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_columns(tmp_path / name, Wanted(langs, columns)))
+        return list(read_columns(tmp_path / name, Wanted(langs, columns), None, Counter()))
 
     return run
 
@@ -236,11 +237,89 @@ def test_a_workbook_gives_every_visible_sheet_that_has_the_columns(read, caplog)
     assert "sheet 'notes': skipped" in caplog.text
 
 
-def test_numbers_dates_and_formulas_become_text(read, caplog):
-    rows = [DE_EN, (0.1 + 0.2, datetime(2024, 12, 31)), ("=1+1", True), ("#N/A", "lost")]
+def test_numbers_dates_and_formulas_become_text(read):
+    rows = [DE_EN, (0.1 + 0.2, date(2024, 12, 31)), ("=1+1", True), ("#N/A", "lost")]
     book = edited(workbook(a=rows), ("<f>1+1</f>", "<f>1+1</f><v>2</v>"))
     assert read("a.xlsx", book) == [("0.3", "2024-12-31"), ("2", "TRUE"), ("", "lost")]
-    assert "row 2: a date or a fraction" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "shown"),
+    [
+        (0.25, "0%", "25%"),
+        (1067, "00000", "01067"),
+        (2.5, "0.00", "2.50"),
+        (1234567.5, "#,##0", "1,234,568"),
+        (-3, '"$"#,##0.00_);("$"#,##0.00)', "($3.00)"),
+        (9.9, r"#,##0.00\ [$€-407]", "9.90 €"),
+        (date(2024, 3, 9), "dd.mm.yyyy", "09.03.2024"),
+        (date(2024, 3, 9), r"d\.m\.yy;@", "9.3.24"),
+        (date(2024, 3, 9), "mmmm d, yyyy", "March 9, 2024"),
+        (date(2024, 3, 9), "mm-dd-yy", "2024-03-09"),
+        (0.4375, "h:mm AM/PM", "10:30 AM"),
+        (4006381333931, "General", "4006381333931"),
+        (1e300, "0.00", "1e+300"),
+        (-1, "yyyy", "-1"),
+    ],
+)
+def test_a_cell_is_read_as_the_sheet_shows_it(read, value, code, shown):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Wert", value])
+    book.active["B1"].number_format = code
+    book.save(file)
+    assert read("a.xlsx", file.getvalue()) == [("Wert", shown)]
+
+
+def test_hidden_columns_are_not_read_and_keep_their_numbers(read):
+    hide = ("<sheetData>", '<cols><col min="1" max="2" hidden="true"/></cols><sheetData>')
+    book = edited(workbook(a=[DE_EN * 2, ("alt", "old", "neu", "new")]), hide)
+    assert read("a.xlsx", book) == read("a.xlsx", book, (3, 4)) == [("neu", "new")]
+
+
+@pytest.mark.parametrize(
+    "error", ["#N/A", " #NAME? ", "#DIV/0!", "#SPILL!", "#NV", "#BEZUG!", "#VALEUR!", "#NOM?", "#¿NOMBRE?", "#¡REF!"]
+)
+def test_an_error_of_a_formula_is_an_empty_cell(read, error):
+    rows = [DE_EN, ("Katze", error), ("#JA!", "#N/A is an error")]
+    expected = [("Katze", ""), rows[2]]
+    assert read("a.csv", saved(rows, ";")) == read("a.xlsx", workbook(a=rows)) == expected
+    assert read("a.jsonl", "\n".join(json.dumps({"de": de, "en": en}) for de, en in rows[1:])) == expected
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("row", ["Ja, gern.,Yes please.", "Ja, gern.,Yes please.,", "Hallo Tom.,Hello, Tom."])
+def test_a_sentence_that_runs_into_a_spare_column_is_refused(read, separator, row):
+    with pytest.raises(InputError, match=r"a\.csv, line 3:"):
+        read("a.csv", f"de,en,note\nGut.,Good.,\n{row}\nDanke.,Thanks.,ok".replace(",", separator))
+
+
+@pytest.mark.parametrize(
+    ("rows", "pairs"),
+    [
+        (["Hund, dog, noun", "gut, good, adjective"], [("Hund", "dog"), ("gut", "good")]),
+        (["Ja., Yes.,", "Nein.,No.,"], [("Ja.", "Yes."), ("Nein.", "No.")]),
+        (['"Ja, gern.", "Yes, please.",', "Nein,No,"], [("Ja, gern.", "Yes, please."), ("Nein", "No")]),
+        (["Ja,Yes," + "," * 16_000], [("Ja", "Yes")]),
+    ],
+)
+def test_spaces_and_spare_separators_that_cut_no_sentence_are_harmless(read, rows, pairs):
+    assert read("a.csv", "\n".join(["de,en,note", *rows])) == pairs
+
+
+@pytest.mark.parametrize(
+    ("code", "space"),
+    [
+        *(
+            (f"<ph>{text}</ph>", " ")
+            for text in (r"\n", r"\t", r"\r\n", "&#10;", r"{\line}", "&lt;/p&gt;", "&amp;#10;")
+        ),
+        *((f'<ph type="{kind}"/>', " ") for kind in ("lb", "pb", "cb", "x-tab", "x-linebreak")),
+        ("&lt;br0/&gt;", " "),
+        *((code, "") for code in ("&lt;g0&gt;", "&lt;/f12&gt;", "&lt;x1/&gt;", r"<ph>{\b}</ph>", r"<ph>\noproof</ph>")),
+    ],
+)
+def test_only_a_code_that_is_a_break_separates_words(read, code, space):
+    assert read("a.tmx", memory({"de": f"Tor{code}Licht", "en": "&lt;F1&gt;"})) == [(f"Tor{space}Licht", "<F1>")]
 
 
 def test_a_translation_memory_loses_its_markup_and_keeps_its_text(read):
@@ -289,6 +368,13 @@ REFUSALS = [
     ("a.jsonl", '{"de": "\\ud83d", "en": "b"}', None, "line 1: holds a NUL or half of a character"),
     ("a.jsonl", "[" * 5000, None, "nested deeper"),
     ("a.json", json.dumps([{"de": "a", "en": "b"}], indent=1), None, "expected JSON lines"),
+    ("a.csv", "de,en,note\nNur 1,5 Liter.,Only 1.5 litres.", None, "line 2"),
+    ("a.jsonl", json.dumps({"de": "a", "en": "b", "vector": [0] * 300_000}), None, "line 1: has more than the limit"),
+    ("a.jsonl", json.dumps([[0] * 50] * 50), None, "line 1: has more than the limit"),
+    ("a.jsonl", "\n".join(json.dumps({i: [0] * 1_500}) for i in "ab"), None, "line 2: the entries"),
+    ("a.csv", "de,en\n" + "0," * 300_000, None, "line 2: has more than the limit"),
+    ("a.xlsx", workbook(a=[DE_EN, [0] * 2_001]), None, "row 2: has more than the limit"),
+    ("a.tmx", memory({f"x-{i}": "a" for i in range(2_001)}), None, "line 2: has more than the limit"),
     ("a.tsv.gz", gzip.compress((b"a" * 5000 + b"\tb\n") * 2000), None, "500 times its size"),
 ]
 

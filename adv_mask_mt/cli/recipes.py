@@ -42,12 +42,15 @@ def _expanded(name: str) -> str:
         return {"data": step.data and str(step.data)} | ({"reverse": True} if step.reverse else {}) | work
 
     recipe = load_recipe(name)
+    decoding = asdict(recipe.decoding)
+    if recipe.chooses:
+        del decoding["average_last"]
     document = {
         "description": recipe.description,
         "stages": {key: stage(step) for key, step in recipe.stages.items()},
         "train": section(recipe.flags),
         "on-gpu": section(recipe.gpu_flags),
-        "translate": {key.replace("_", "-"): value for key, value in asdict(recipe.decoding).items()},
+        "translate": {key.replace("_", "-"): value for key, value in decoding.items()},
     }
     shown = {key: value for key, value in document.items() if value}
     return yaml.safe_dump(shown, sort_keys=False, allow_unicode=True, width=200).rstrip()

@@ -51,6 +51,7 @@ def run(args: Namespace) -> int:
     if not args.start and Path(named := " ".join(own.get("finetune-from-model", []))).is_dir() and named:
         args.start = Path(own.pop("finetune-from-model")[0])
     args.passed_on = as_words(own)
+    target.check_folder()
     before = _save_times(target)
     try:
         status = _resume(args, target) if _resumes(args, target) else _begin(args, target, began)
@@ -92,7 +93,7 @@ def _resumes(args: Namespace, target: Run) -> bool:
 
 def _resume(args: Namespace, target: Run) -> int:
     if args.start:
-        recorded = Path(*recall(target)[0].flags.get("finetune-from-model", []))
+        recorded = Path(*recall(target, parse_flags(args.passed_on))[0].flags.get("finetune-from-model", []))
         if not recorded.is_relative_to(args.start.resolve()):
             raise InputError(f"{target.folder} holds a run that did not start from {args.start}. Choose another --out.")
     return resume(target, args.data if args.out else None, args.passed_on, args.dry_run)
@@ -108,7 +109,7 @@ def _begin(args: Namespace, target: Run, began: float) -> int:
         if args.dry_run:
             return 0
         wait_for(target.folder / COMMAND_FILE)
-        recipe = recall(target)[0]
+        recipe = recall(target, own)[0]
     return train(args.data, recipe, target, args.passed_on, args.dry_run)
 
 

@@ -49,7 +49,7 @@ def compare(
     own = parse_flags(further_flags)
     for name in own.keys() & _REFUSED:
         raise InputError(f"--{name} cannot be set in a comparison: {_REFUSED[name]}")
-    recipes = _load_recipes(names_or_files)
+    recipes = _chosen_as_before(_load_recipes(names_or_files), out)
     languages = _languages(data, recipes, own)
     held_out = _scored_as_before(read_held_out(data, split, *languages), out)
     setting = Results(
@@ -117,6 +117,17 @@ def _scored_as_before(held_out: HeldOut, out: Path) -> HeldOut:
     return held_out
 
 
+def _chosen_as_before(recipes: list[Recipe], out: Path) -> list[Recipe]:
+    """A comparison that an earlier release began chose no weights by chrF, so its further runs must not either."""
+    stored = {name: each for path in _results_in(out)[:1] for name, each in Results.read(path).recipes.items()}
+    if all("chooses" in settings for settings in stored.values()):
+        return recipes
+    for place, recipe in enumerate(recipes):
+        if recipe.chooses and (count := stored.get(recipe.name, {}).get("translate", {}).get("average_last")):
+            recipes[place] = replace(recipe, decoding=replace(recipe.decoding, average_last=count))
+    return [replace(recipe, chooses=None) for recipe in recipes]
+
+
 def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
     """A file goes by its name alone, which is the same on every machine."""
     recipes: dict[str, Recipe] = {}
@@ -154,7 +165,10 @@ def _essential(flags: Flags) -> Flags:
 
 def _settings(recipe: Recipe, own: Flags) -> dict[str, Any]:
     on_gpu = {name: values for name, values in recipe.gpu_flags.items() if name not in own}
-    settings = {"train": _essential(recipe.flags | own), "on-gpu": on_gpu, "translate": asdict(recipe.decoding)}
+    settings: dict[str, Any] = {"train": _essential(recipe.flags | own), "on-gpu": on_gpu}
+    settings["translate"] = asdict(recipe.decoding)
+    if recipe.chooses is not None:
+        settings["chooses"] = recipe.chooses
     for name, stage in recipe.stages.items():
         settings[f"stage {name}"] = stage.changes | own_data(stage) | ({"reverse": []} if stage.reverse else {})
     return settings

@@ -1,10 +1,12 @@
 """What a comparison records about the checkpoint that it scores."""
 
 import hashlib
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.location import locate
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.history import History
 
@@ -18,10 +20,12 @@ _LIKELIHOODS = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entro
 def scored_weights(run: Run) -> "Weights | None":
     """The checkpoint that translates or, of an average, the newest. None if there is none; translating says why."""
     adv_mask_mt.register()
-    from adv_mask_mt.inference.weights import choose_weights
+    from adv_mask_mt.inference.weights import translating_weights
 
     try:
-        return choose_weights(run.checkpoints, min(1, run.decoding().average_last))
+        location = locate(run.folder)
+        newest = replace(location.decoding, average_last=min(1, location.decoding.average_last))
+        return translating_weights(location._replace(decoding=newest, chosen=location.chosen[:1]))
     except InputError:
         return None
 

@@ -35,7 +35,7 @@ class Cache:
     def __init__(self, run: Location) -> None:
         self.checkpoints = run.checkpoints
         self.path = run.checkpoints.parent / CACHE_FILE
-        key: list[object] = [__version__, version("ctranslate2"), run.decoding.average_last]
+        key: list[object] = [__version__, version("ctranslate2"), run.decoding.average_last, run.chosen]
         for path in sorted(run.checkpoints.glob("checkpoint*.pt")):
             with suppress(FileNotFoundError):  # training removes old ones
                 key.append((path.name, (status := path.stat()).st_size, status.st_mtime_ns))

@@ -11,7 +11,7 @@ SAME_VOCABULARY = "Train them on the same prepared data, or on data from `prepar
 
 
 def restore_all(locations: Sequence[Location]) -> list[Restored]:
-    members = [restore(each.checkpoints, each.vocabulary, each.decoding.average_last) for each in locations]
+    members = list(map(restore, locations))
     for location, member in zip(locations, members, strict=True):
         if len(members) > 1 and not is_autoregressive(member.task):
             raise InputError(f"{location.path} is not autoregressive, like Mask-Predict, so it cannot join an ensemble")

@@ -34,7 +34,7 @@ def export(
     location = locate(run)
     location.require_fairseq_weights("`export`")
     with new_folder(out) as folder:
-        task, _, weights = restored = restore(location.checkpoints, location.vocabulary, location.decoding.average_last)
+        task, _, weights = restored = restore(location)
         _write_vocabulary(location.vocabulary, restored.languages, folder)
         if engine == "ctranslate2":
             write_ctranslate2(folder, restored, int8)

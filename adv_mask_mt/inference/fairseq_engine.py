@@ -4,7 +4,6 @@ import copy
 import math
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -18,7 +17,8 @@ from omegaconf import OmegaConf
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.engine import Hypothesis, Pieces, batch_tokens, by_length_cap
-from adv_mask_mt.inference.weights import Weights, choose_weights, read_weights
+from adv_mask_mt.inference.location import Location
+from adv_mask_mt.inference.weights import Weights, translating_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.translation.config import AdversarialMaskConfig
 from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries, refuse_nested_task
@@ -46,11 +46,11 @@ def is_autoregressive(task: TranslationTask) -> bool:
     return not isinstance(task, TranslationLevenshteinTask)
 
 
-def restore(checkpoints: Path, vocabulary: Path, average_last: int) -> Restored:
-    """Build the model in one checkpoint, or the one that `choose_weights` finds in a folder of them."""
+def restore(location: Location) -> Restored:
+    """Build the model, with the weights that translate."""
     adv_mask_mt.register()
-    weights = read_weights(checkpoints) if checkpoints.is_file() else choose_weights(checkpoints, average_last)
-    refuse_nested_task(weights.cfg.model, checkpoints)
+    weights, vocabulary = translating_weights(location), location.vocabulary
+    refuse_nested_task(weights.cfg.model, location.checkpoints)
     trained = weights.cfg.task
     task_class, config_class = AdversarialMaskTranslationTask, AdversarialMaskConfig
     if trained._name == "translation_lev":  # Mask-Predict
@@ -65,7 +65,7 @@ def restore(checkpoints: Path, vocabulary: Path, average_last: int) -> Restored:
         if not path.is_file():
             raise InputError(f"{path} is missing, and the model cannot translate without its dictionary")
     task = task_class(OmegaConf.structured(cfg), *(Dictionary.load(str(path)) for path in paths))
-    check_dictionaries(weights.stamp, weights.model, task, str(checkpoints))
+    check_dictionaries(weights.stamp, weights.model, task, str(location.checkpoints))
 
     model = task.build_model(weights.cfg.model, from_checkpoint=True)
     model.load_state_dict(dict(weights.model), strict=True, model_cfg=weights.cfg.model)

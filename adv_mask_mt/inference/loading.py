@@ -113,7 +113,7 @@ def _by_conversion(location: Location, decoding: Decoding, cpu: bool, required: 
         from adv_mask_mt.inference.conversion import UnconvertibleError
         from adv_mask_mt.inference.fairseq_engine import restore
 
-        restored = restore(location.checkpoints, location.vocabulary, decoding.average_last)
+        restored = restore(location)
         try:
             converted = _convert(restored, location.vocabulary)
         except (UnconvertibleError, OSError):  # the second, if there is no room for temporary files

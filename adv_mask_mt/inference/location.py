@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.choice import chosen_checkpoints
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.system.storage import Format
@@ -35,6 +36,7 @@ class Location(NamedTuple):
     checkpoints: Path  # one, or the folder of them
     vocabulary: Path
     decoding: Decoding
+    chosen: tuple[str, ...] = ()  # the checkpoints in that folder that translate, if training ended with a choice
 
     @property
     def path(self) -> Path:
@@ -71,4 +73,6 @@ def locate(model: Path) -> Location:
         raise InputError(
             f"{model} is not an export or a trained run, which has `checkpoints` beside `vocabulary` or `data`"
         )
-    return Location(model if model.is_file() else run.checkpoints, run.vocabulary, run.decoding())
+    if model.is_file():
+        return Location(model, run.vocabulary, run.decoding())
+    return Location(run.checkpoints, run.vocabulary, run.decoding(), chosen_checkpoints(run))

@@ -11,11 +11,15 @@ from fairseq import checkpoint_utils
 from omegaconf import DictConfig
 from torch import Tensor
 
+import adv_mask_mt
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.inference.location import Location
 from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, newest_first
 from adv_mask_mt.translation.schedule import can_translate
 
 logger = logging.getLogger(__name__)
+
+MOST_AVERAGED = 5  # where the recipe does not say how many
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,36 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
             yield path, weights
 
 
-def by_preference(folder: Path, average_last: int) -> list[Path]:
-    """A run's checkpoints, with the ones that translate first."""
+def candidates(folder: Path) -> dict[str, tuple[str, ...]]:
+    """The checkpoint with the best validation loss, the last one, and the newest few to average, where they differ."""
+    adv_mask_mt.register()
     best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
-    return newest or best if average_last else best + newest
+    recent = {weights.update: path.name for path, weights in islice(_usable(newest + best), MOST_AVERAGED)}
+    lowest = {weights.update: path.name for path, weights in _usable(best)}
+    last = dict(islice(recent.items(), 1))
+    found: dict[frozenset[int], tuple[str, tuple[str, ...]]] = {}  # by their updates
+    for name, checkpoints in (("best", lowest), ("last", last), ("average", recent)):
+        if checkpoints:
+            found.setdefault(frozenset(checkpoints), (name, tuple(checkpoints.values())))
+    return dict(found.values())
 
 
-def choose_weights(folder: Path, average_last: int) -> Weights:
-    """The mean of the last `average_last` checkpoints. For 0, the best on validation, or else the newest."""
-    chosen = islice(_usable(by_preference(folder, average_last)), max(1, average_last))
+def by_preference(location: Location) -> list[Path]:
+    """A model's checkpoints, with the ones that translate first."""
+    folder = location.checkpoints
+    if folder.is_file():
+        return [folder]
+    best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
+    usual = newest or best if location.decoding.average_last else best + newest
+    return [folder / name for name in location.chosen] or usual
+
+
+def translating_weights(location: Location) -> Weights:
+    """The weights that training chose or else, by `average_last`, the mean of the newest checkpoints or the best."""
+    folder, average_last = location.checkpoints, len(location.chosen) or location.decoding.average_last
+    if folder.is_file():
+        return read_weights(folder)
+    chosen = islice(_usable(by_preference(location)), max(1, average_last))
     path, first = next(chosen, (None, None))
     if path is None or first is None:
         raise InputError(f"{folder} holds no checkpoint from after pre-training, so the model cannot translate yet")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tabulate import tabulate
 
 from adv_mask_mt.planning.census import Census
-from adv_mask_mt.recipes import AUTO, Decoding, EarlierStage, Recipe, load_recipe, present
+from adv_mask_mt.recipes import AUTO, EarlierStage, Recipe, load_recipe, present
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.command import Hardware, whole_number
 
@@ -126,7 +126,7 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None) 
     passes, updates = tokens(size) / text, tokens(size) / (BATCH_FILL * size.batch_tokens)
     model = _model(size, census)
     gpu_flags: Flags = load_recipe("muon-budget").gpu_flags | {"fp16": []}
-    recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, Decoding(average_last=1))
+    recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, chooses=True)
     if not ratio or passes < LEAST_PASSES:
         return recipe
     last, stages = _back_translation(updates, passes, census)

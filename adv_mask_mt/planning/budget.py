@@ -16,6 +16,9 @@ LEAST_TRAINING = 0.25  # the share of the time that goes to updates, even if sta
 MOST_BACK_TRANSLATION = 0.15  # the share of the time for each such stage
 MOST_VALIDATION = 0.02  # the share of a stage's time
 SCORING = 8  # the time to translate the validation set at the end, over the time to compute its loss
+CANDIDATES = 3  # the weights that are scored then, where the recipe leaves the choice open
+KEPT = 3  # the newest checkpoints, whose average is one of those
+AVERAGED_SHARE = 1 / 3  # the checkpoints of a recipe's `average-last` lie within this end of its last stage
 SAVE_SECONDS, SAVES = 600, 8  # a stage validates and saves this often, or this many times if that is more
 LEAST_PACED = 120  # seconds; a shorter stage follows its plan exactly, whatever the clock says
 # The time to translate a token with a beam of 1, over the time to train on one, roughly. The GPU's figure is a guess.
@@ -49,15 +52,17 @@ def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline
     total = typed * planned if typed else deadline.total if stretch else min(deadline.total, planned)
     recipe = _fit_back_translations(recipe, census, paces, MOST_BACK_TRANSLATION * total, stopwatch.hardware.gpu)
 
-    fixed = sum(recipe.seconds.values()) + SCORING * paces[""].validation
+    scoring = SCORING * (CANDIDATES if recipe.chooses else 1) * paces[""].validation
+    fixed = sum(recipe.seconds.values()) + scoring
+    averaged = {name: 0 if name else recipe.decoding.average_last for name in training}
     for name, pace in paces.items():
-        fixed += pace.start_up + _checks(total * lengths[name] / planned, pace) * pace.validation
+        fixed += pace.start_up + _checks(total * lengths[name] / planned, pace, averaged[name]) * pace.validation
     factor = max(deadline.left() - fixed, LEAST_TRAINING * deadline.total) / planned
     factor = typed or (factor if stretch else min(1.0, factor))
 
     stages, seconds, flags = dict(recipe.stages), dict(recipe.seconds), recipe.flags
     for name, before in training.items():
-        changes, seconds[name] = _scaled(before, factor, paces[name])
+        changes, seconds[name] = _scaled(before, factor, paces[name], averaged[name])
         task = (before | stopwatch.own).get("task", BASE_FLAGS["task"])
         if stretch and not typed and task == BASE_FLAGS["task"]:
             each = (seconds[name] - paces[name].start_up) / whole_number(changes, "max-update")
@@ -66,40 +71,33 @@ def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline
             stages[name] = replace(stages[name], changes=stages[name].changes | changes)
         else:
             flags = flags | changes
-    # The checkpoints are now spread over the whole run, and their average would hold barely trained weights.
-    last = recipe.decoding.average_last > 0 or (stretch and _keeps_last(flags | stopwatch.own))
-    decoding = replace(recipe.decoding, average_last=int(last))
-    return replace(recipe, flags=flags, decoding=decoding, stages=stages, seconds=seconds)
+    seconds[""] = round(seconds[""] + scoring, 1)
+    return replace(recipe, flags=flags, stages=stages, seconds=seconds)
 
 
-def _keeps_last(flags: Flags) -> bool:
-    """As the rate decays to its end, BLEU can go on rising where the validation loss has stopped falling."""
-    chosen_otherwise = flags.keys() & {"patience", "best-checkpoint-metric"}
-    return flags.get("lr-scheduler") == ["polynomial_decay"] and not chosen_otherwise
-
-
-def checks_every(updates: int) -> dict[str, int]:
+def checks_every(updates: int, kept: int = KEPT) -> dict[str, int]:
     """The flags that validate and save at this interval, and not after each epoch."""
     by_updates = dict.fromkeys(("validate-interval-updates", "save-interval-updates"), updates)
-    return by_updates | dict.fromkeys(("validate-interval", "save-interval"), 10**6) | {"keep-interval-updates": 1}
+    return by_updates | dict.fromkeys(("validate-interval", "save-interval"), 10**6) | {"keep-interval-updates": kept}
 
 
-def _checks(seconds: float, pace: Pace) -> int:
+def _checks(seconds: float, pace: Pace, averaged: int) -> int:
     """How many times a stage of this length validates and saves."""
     affordable = MOST_VALIDATION * seconds / max(pace.validation, 0.2)
-    return max(1, int(min(SAVES, affordable)), math.ceil(seconds / SAVE_SECONDS))
+    needed = max(seconds / SAVE_SECONDS, (averaged - 1) / AVERAGED_SHARE)
+    return max(1, int(min(SAVES, affordable)), math.ceil(needed))
 
 
-def _scaled(flags: Flags, factor: float, pace: Pace) -> tuple[Flags, float]:
+def _scaled(flags: Flags, factor: float, pace: Pace, averaged: int) -> tuple[Flags, float]:
     """Return the flags that change in a stage, and the seconds that it will then take."""
     counts = {name: round(factor * count) for name in _IN_UPDATES if (count := whole_number(flags, name))}
     updates = counts["max-update"] = max(1, counts["max-update"])
     if warm_up := whole_number(flags, "warmup-updates"):  # its length is the optimiser's need, and not the run's
         counts["warmup-updates"] = max(1, min(warm_up, updates // 4))
     checks = 0
-    if "save-interval-updates" not in flags:  # by updates, since an epoch may take a second or a day
-        checks = _checks(updates * pace.update, pace)
-        counts |= checks_every(math.ceil(updates / checks))
+    if "save-interval-updates" not in flags or averaged > 1:  # by updates, since an epoch may take a second or a day
+        checks = _checks(updates * pace.update, pace, averaged)
+        counts |= checks_every(math.ceil(updates / checks), max(KEPT, averaged))
     checks = checks or math.ceil(updates / max(1, whole_number(flags, "save-interval-updates")))
     seconds = pace.start_up + updates * pace.update + checks * pace.validation
     return {name: [str(count)] for name, count in counts.items()}, round(seconds, 1)

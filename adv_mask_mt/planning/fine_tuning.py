@@ -8,13 +8,14 @@ from pathlib import Path
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.location import Location, locate
+from adv_mask_mt.inference.location import locate
 from adv_mask_mt.planning.budget import checks_every
 from adv_mask_mt.planning.census import Census
 from adv_mask_mt.recipes import AUTO, Recipe, load_recipe
-from adv_mask_mt.recipes.flags import Flags, without
+from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
 from adv_mask_mt.runs.command import dictionaries, languages, whole_number
+from adv_mask_mt.runs.guards import vetted
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ def starting_from(model: Path, recipe: Recipe, data: Path, own: Flags) -> Recipe
     adv_mask_mt.register()
     from fairseq import checkpoint_utils
 
+    from adv_mask_mt.inference.weights import by_preference
+
     if any("arch" in step.changes for step in recipe.stages.values()):
         raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
     location = locate(model)
@@ -45,7 +48,7 @@ def starting_from(model: Path, recipe: Recipe, data: Path, own: Flags) -> Recipe
             f"{data} has other subwords than {model}, whose weights are tied to its own. "
             f"Prepare the data again with --tokenizer-from {location.vocabulary}"
         )
-    weights = _checkpoint(location).resolve()
+    weights = by_preference(location)[0].resolve()  # of an average, the newest
     cfg = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"]
     saved, learnt, wanted = cfg.model, (cfg.task.source_lang, cfg.task.target_lang), languages(data, recipe.flags | own)
     if all(learnt) and learnt != wanted:
@@ -56,17 +59,8 @@ def starting_from(model: Path, recipe: Recipe, data: Path, own: Flags) -> Recipe
     if not getattr(saved, "arch", None):
         raise InputError(f"{weights} does not name its architecture")
     own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}
-    flags = without(recipe.flags, (*own_shape,)) | _shape(saved, data)
+    flags = without(recipe.flags, (*own_shape,)) | _shape(saved, weights, data)
     return replace(recipe, flags=flags | {"finetune-from-model": [str(weights)]})
-
-
-def _checkpoint(location: Location) -> Path:
-    """The checkpoint that translates or, where several are averaged, the newest of them."""
-    from adv_mask_mt.inference.weights import by_preference
-
-    if location.checkpoints.is_file():
-        return location.checkpoints
-    return by_preference(location.checkpoints, location.decoding.average_last)[0]
 
 
 def _shape_flags(arch: str) -> dict[str, str]:
@@ -81,13 +75,13 @@ def _shape_flags(arch: str) -> dict[str, str]:
     return {flag: name for flag, name in names.items() if not flag.endswith(("dropout", "embed-path"))}
 
 
-def _shape(saved: object, data: Path) -> Flags:
+def _shape(saved: object, origin: Path, data: Path) -> Flags:
     """The flags in which a saved model differs from the defaults of its architecture."""
     arch = vars(saved)["arch"]
-    defaults = checks.parse([str(data), "--arch", arch, "--max-tokens", "1"])
-    flags = {"arch": [arch]}
+    flags = vetted({"arch": [str(arch)]}, origin)
+    defaults = checks.parse([str(data), *as_words(flags), "--max-tokens", "1"])
     for flag, name in _shape_flags(arch).items():
         value = getattr(saved, name, None)
         if value is not None and value is not False and hasattr(defaults, name) and value != getattr(defaults, name):
             flags[flag] = [] if value is True else [str(value)]
-    return flags
+    return vetted(flags, origin)

@@ -64,6 +64,8 @@ def plan_run(
     recipe = replace(fit(recipe, census, Stopwatch(data, own, hardware, seconds), deadline, stretch), hours=hours)
     if designed:
         recipe = _yielding(auto.with_rates(recipe), own)
+    if recipe.chooses and (designed or stretch):  # it validates seldom, so until it ends its newest weights translate
+        recipe = replace(recipe, decoding=replace(recipe.decoding, average_last=1))
     if not worker_rank(own):
         logger.info(describe(recipe, census, own, deadline))
     return recipe

@@ -7,7 +7,7 @@ from typing import Any
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.recipes.reading import MAX_EXTENDS, read_yaml
-from adv_mask_mt.recipes.schema import Decoding, RecipeFile
+from adv_mask_mt.recipes.schema import Decoding, RecipeFile, StageName
 from adv_mask_mt.system.validation import suggestion, validated
 
 AUTO = "auto"  # has no file: `planning.auto` writes it for each run
@@ -35,7 +35,8 @@ class Recipe:
     flags: Flags = field(default_factory=dict)
     gpu_flags: Flags = field(default_factory=dict)
     decoding: Decoding = field(default_factory=Decoding)
-    stages: dict[str, EarlierStage] = field(default_factory=dict)
+    stages: dict[StageName, EarlierStage] = field(default_factory=dict)
+    chooses: bool | None = None  # its weights by validation chrF, as it names no `average-last`. None in older runs
     # Once a recipe has been fitted to a machine:
     hours: float | None = None  # the time that was asked for
     seconds: dict[str, float] = field(default_factory=dict)  # expected for each stage; the last one's name is ""
@@ -70,7 +71,8 @@ def load_recipe(name_or_file: str) -> Recipe:
             changes = base.changes | (stage.back_translate or stage.train)
             stages[name] = EarlierStage(data, changes, reverse, back_translates)
     decoding = validated(Decoding, translate, path)
-    return Recipe(name_or_file, layers[-1][1].description, present(train), present(on_gpu), decoding, stages)
+    description, chooses = layers[-1][1].description, "average_last" not in translate
+    return Recipe(name_or_file, description, present(train), present(on_gpu), decoding, stages, chooses)
 
 
 def present(flags: dict[str, Any]) -> Flags:

@@ -41,6 +41,7 @@ def _flags(section: Any) -> dict[str, list[str] | None]:
     return flags
 
 
+StageName = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,100}$")]  # it names a folder
 FlagSection = Annotated[Any, BeforeValidator(_flags)]
 
 
@@ -76,7 +77,7 @@ class StageFile(_Strict):
 class RecipeFile(_Strict):
     description: Annotated[str, BeforeValidator(lambda value: str(value or ""))] = ""
     extends: list[Annotated[str, BeforeValidator(str)]] = []
-    stages: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]{1,100}$")], StageFile] = {}
+    stages: dict[StageName, StageFile] = {}
     train: FlagSection = {}
     on_gpu: FlagSection = {}
     translate: dict[str, Any] = {}

@@ -78,7 +78,7 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
 
 def _weights(model: Path, update: int) -> str:
     location = locate(model)
-    if location.checkpoints.is_dir() and (count := location.decoding.average_last) > 1:
+    if location.checkpoints.is_dir() and (count := len(location.chosen) or location.decoding.average_last) > 1:
         return f"the mean of up to {count} checkpoints, the last from update {update:,}"
     return f"the weights of update {update:,}"
 

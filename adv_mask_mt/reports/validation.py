@@ -1,6 +1,7 @@
 """Translating and scoring a run's validation set, in bounded time. The test set is never opened."""
 
 import logging
+import math
 import random
 import time
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ class Validation:
     total: int
     tokenized: bool
 
+    def score(self, metric: str) -> float:
+        return next(score for name, score, _ in self.scores if name == metric)
+
     @property
     def extent(self) -> str:
         """Which text was scored, as the object of a sentence."""
@@ -41,16 +45,17 @@ class Validation:
         return f"{share} {self.total:,} validation pairs, {how}"
 
 
-def validate(translator: Translator, data: Path) -> Validation:
+def validate(translator: Translator, data: Path, pairs: int | None = None) -> Validation:
+    """`pairs` replaces the limit of time with the number that an earlier call scored, and gives the same pairs."""
     source_lang, target_lang = translator.languages
     prepared = (data / "text").is_dir()
     text = (
         read_held_out(data, "valid", source_lang, target_lang) if prepared else _binary(data, source_lang, target_lang)
     )
     sources = text.sources["clean"]
-    order = random.Random(1).sample(range(len(sources)), min(len(sources), MOST_PAIRS))
+    order = random.Random(1).sample(range(len(sources)), min(len(sources), MOST_PAIRS))[:pairs]
     samples: list[Sample] = []
-    deadline = time.monotonic() + MOST_SECONDS
+    deadline = time.monotonic() + (math.inf if pairs else MOST_SECONDS)
     with tqdm(total=len(order), desc="validating", unit=" pairs", leave=False, disable=None) as bar:
         while (step := order[len(samples) : len(samples) + STEP]) and not (samples and time.monotonic() > deadline):
             lines = _translate(translator, [sources[index] for index in step], text.tokenized)

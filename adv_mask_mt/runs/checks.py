@@ -21,6 +21,8 @@ def parse(words: Sequence[str]) -> Namespace:
     adv_mask_mt.register()
     from fairseq import options
 
+    if {"--bf16", "--memory-efficient-bf16"} & {*words} and "--tpu" not in words:
+        raise InputError("fairseq's --bf16 is for TPUs. A GPU takes --fp16, --amp or --no-fp16, and a CPU --cpu-bf16.")
     parser = options.get_training_parser()
     wrap(parser, "error", _refuse)
     wrap(parser, "_get_value", _checked_value)
@@ -28,6 +30,8 @@ def parse(words: Sequence[str]) -> Namespace:
     if unknown:
         hint = suggestion(unknown[0].replace("_", "-"), parser._option_string_actions) if unknown[0][:1] == "-" else ""
         raise InputError(f"{unknown[0]} is not a flag of fairseq-train with --task {args.task} and this model.{hint}")
+    if args.amp and (args.fp16 or args.memory_efficient_fp16):
+        raise InputError("--amp and --fp16 are two kinds of half precision. Give one of them.")
     if not (args.max_tokens or args.batch_size):
         raise InputError("give the size of a batch, with --max-tokens or --batch-size")
     metrics = ["loss", "nll_loss", "ppl", *["bleu"] * getattr(args, "eval_bleu", False)]

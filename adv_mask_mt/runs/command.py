@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,7 +69,8 @@ def share_batch(flags: Flags, workers: int) -> Flags:
 
 
 def dictionaries(data: Path) -> set[bytes]:
-    return {path.read_bytes() for path in data.glob("dict.*.txt")}
+    """The symbols of each distinct dictionary, one on a line. An export leaves out their counts."""
+    return {re.sub(rb"(?m) \d+( #fairseq:overwrite)?\r?$", b"", path.read_bytes()) for path in data.glob("dict.*.txt")}
 
 
 def required_dictionaries(data: Path) -> set[bytes]:
@@ -109,6 +111,8 @@ def fit_to_task(flags: Flags) -> Flags:
 def command_flags(data: Path, run: Run, flags: Flags, gpu_flags: Flags, own: Flags, hardware: Hardware) -> Flags:
     """The user's `own` flags win over the recipe's. They are passed on as typed, so a batch size is for each worker."""
     flags = fit_to_data(flags, data) | run.device_flags(gpu_flags)
+    if own.keys() & {"no-fp16", "amp"}:
+        flags, own = without(flags, ("fp16",)), without(own, ("no-fp16",))
     if hardware.workers > 1:
         flags = share_batch(flags, hardware.workers)
     if "cpu" in own:  # fairseq would still start a worker for each GPU

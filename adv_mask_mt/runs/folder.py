@@ -8,6 +8,7 @@ from pathlib import Path
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
+from adv_mask_mt.runs.guards import refuse_links, vetted
 from adv_mask_mt.runs.history import History, read_entries, write_entries
 from adv_mask_mt.system.staging import new_folder, remove_folder
 from adv_mask_mt.system.storage import Format, hash_files
@@ -123,13 +124,20 @@ class Run:
 
     def device_flags(self, wanted: Flags) -> Flags:
         """A recipe's flags for a GPU. A run keeps those that it began with, since fp16 changes what is saved."""
-        return settings.device_flags if self.started and (settings := self.settings()) else wanted
+        return vetted(settings.device_flags, self.record) if self.started and (settings := self.settings()) else wanted
 
     def without_spent_restart(self, flags: Flags) -> Flags:
         """Flags that start training over have done their work by the time that the same command is repeated."""
         before = settings.flags if self.started and (settings := self.settings()) else {}
         changed: Flags = {name: [] for name, _, _ in differences(before, flags)}
         return without(flags, RESTART_FLAGS) if without(changed, RESTART_FLAGS) == changed else flags
+
+    def check_folder(self) -> None:
+        """Refuse a folder that holds a model of another kind, or in which a write could land elsewhere."""
+        for record, kind in (("export.json", "an export"), ("tagger.json", "a tagger")):
+            if (self.folder / record).exists():
+                raise InputError(f"{self.folder} holds {kind}, and cannot hold a run too. Choose another --out.")
+        refuse_links(self.folder)
 
     def check(self, data: Path, settings: Settings) -> None:
         """Refuse if the folder is someone else's, or if its checkpoints were made with other settings or data."""

@@ -17,6 +17,7 @@ from pathlib import Path
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.recipes.flags import Flags, parse_flags
+from adv_mask_mt.runs.choosing import choose_weights
 from adv_mask_mt.runs.command import Hardware, worker_rank
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE, Run
 from adv_mask_mt.runs.origin import find_data, recall, record_command
@@ -29,6 +30,11 @@ from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError, lock_folder
 logger = logging.getLogger(__name__)
 
 _PR_SET_PDEATHSIG = 1  # from prctl.h
+# `python -m`, without the working folder on the path: that may be a run from someone else. Python 3.10 has no -P.
+_RUN_MODULE = (
+    "import sys; sys.path = [each for each in sys.path if each]; import runpy; "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
 
 
 def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
@@ -38,7 +44,7 @@ def train(data: Path, recipe: Recipe, run: Run, further_flags: Sequence[str] = (
 
 def resume(run: Run, data: Path | None = None, further_flags: Sequence[str] = (), dry_run: bool = False) -> int:
     """`train` with the recipe, the flags and, unless `data` is given, the data that the run last had."""
-    recipe, own = recall(run)
+    recipe, own = recall(run, parse_flags(further_flags))
     try:
         data = data or find_data(run)
     except InputError as error:
@@ -52,6 +58,7 @@ def hardware_for(recipe_flags: Flags, own: Flags) -> Hardware:
 
 
 def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> int:
+    run.check_folder()
     hardware = hardware_for(recipe.flags, own)
     stages = plan(data, recipe, run, own, hardware)
     if dry_run:
@@ -82,6 +89,10 @@ def _train(data: Path, recipe: Recipe, run: Run, own: Flags, dry_run: bool) -> i
                     status = run_stage(stage, hardware, rank, progress.read)
             if status:
                 return status
+        if recipe.chooses and not rank:
+            choose_weights(run, data, cpu=not hardware.gpu)
+        elif not rank:
+            (run.folder / "choice.json").unlink(missing_ok=True)
     return 0
 
 
@@ -123,10 +134,10 @@ def _follow(command: list[str], environment: dict[str, str], log: Path, show: Ca
     with (
         log.open("ab", buffering=0) as file,
         subprocess.Popen(
-            [sys.executable, "-u", "-m", *command],
+            [sys.executable, "-u", "-c", _RUN_MODULE, *command],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=os.environ | environment,
+            env=os.environ | environment | {"PYTHONSAFEPATH": "1"},
             preexec_fn=_stop_with_parent,
         ) as process,
         stop.passed_on(lambda: [process.pid]),

@@ -8,10 +8,11 @@ from typing import Any
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Recipe
+from adv_mask_mt.recipes import AUTO, Recipe
 from adv_mask_mt.recipes.flags import Flags, same, without
 from adv_mask_mt.runs.command import dictionaries
 from adv_mask_mt.runs.folder import FREE_FLAGS, Run, fingerprint
+from adv_mask_mt.runs.guards import vetted
 from adv_mask_mt.system.storage import Format
 
 COMMAND_FILE, COMMAND_FORMAT = "command.json", Format("command", 1)
@@ -48,21 +49,32 @@ def count_pairs(data: Path) -> dict[str, int]:
     return {split: len(make_dataset(prefix, infer_dataset_impl(prefix))) for split, prefix in sides.items()}
 
 
-def recall(run: Run) -> tuple[Recipe, Flags]:
-    """Return the recipe and the further flags with which `train` last ran in this folder."""
-    if command := read_command(run):
-        stages = {}
-        for name, stage in command.recipe.stages.items():
-            places = _places(run, command, stage.data) if stage.data else []
-            stages[name] = replace(stage, data=next(filter(dictionaries, places), stage.data))
-        return replace(command.recipe, stages=stages), command.flags
+def recall(run: Run, typed: Flags) -> tuple[Recipe, Flags]:
+    """Return the recipe and the further flags with which `train` last ran in this folder. `typed` are today's."""
+    command, origin = read_command(run), run.folder / COMMAND_FILE
+    if command is None:
+        return _recall_from_settings(run, typed)
+    recipe, stages = command.recipe, {}
+    for name, stage in recipe.stages.items():
+        places = _places(run, command, stage.data) if stage.data else [None]
+        data = next((place for place in places if place and dictionaries(place)), places[0])
+        stages[name] = replace(stage, data=data, changes=vetted(stage.changes, origin, typed))
+    flags, gpu_flags, own = (vetted(each, origin, typed) for each in (recipe.flags, recipe.gpu_flags, command.flags))
+    if (chooses := recipe.chooses) is None:
+        chooses = recipe.name == AUTO or not recipe.decoding.average_last
+    return replace(recipe, flags=flags, gpu_flags=gpu_flags, stages=stages, chooses=chooses), own
+
+
+def _recall_from_settings(run: Run, typed: Flags) -> tuple[Recipe, Flags]:
     settings = run.settings()
     if settings is None or settings.stages:
         raise InputError(f"{run.folder} does not record how it was started. To resume it, repeat its command.")
+    flags, gpu_flags = (vetted(each, run.record, typed) for each in (settings.flags, settings.device_flags))
     # run.json does not say which flags were typed. That matters only for these.
-    typed = settings.flags.keys() - without(settings.flags, FREE_FLAGS).keys() | _undivided(run, settings.flags)
-    own = {name: values for name, values in settings.flags.items() if name in typed}
-    return Recipe(settings.recipe, "", without(settings.flags, (*own,)), settings.device_flags, settings.decoding), own
+    names = flags.keys() - without(flags, FREE_FLAGS).keys() | _undivided(run, flags)
+    own = {name: values for name, values in flags.items() if name in names}
+    recipe = Recipe(settings.recipe, "", without(flags, (*own,)), gpu_flags, settings.decoding)
+    return replace(recipe, chooses=not settings.decoding.average_last), own
 
 
 def find_data(run: Run, given: Path | None = None) -> Path:

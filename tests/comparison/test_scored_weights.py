@@ -25,6 +25,7 @@ def validations(*entries):
 def test_the_loss_is_the_best_checkpoints_or_the_last_of_an_average_and_not_the_lowest(run):
     import torch
 
+    (run.folder / "choice.json").unlink()
     state = torch.load(run.last_checkpoint, weights_only=False)
     state["optimizer_history"][-1]["num_updates"] = 50
     torch.save(state, run.checkpoints / "checkpoint_best.pt")

@@ -19,6 +19,7 @@ from adv_mask_mt.inference.ctranslate2_engine import CTranslate2Engine
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.inference.fairseq_engine import FairseqEngine, restore
 from adv_mask_mt.inference.loading import load_translator
+from adv_mask_mt.inference.location import locate
 from adv_mask_mt.recipes import Decoding
 from tests.support import toy
 from tests.support.commands import Training
@@ -97,7 +98,7 @@ def forward_score(task, model, source, pieces, cap=44, only_writable=False):
 
 @pytest.mark.parametrize(("beam", "penalty"), [(1, 1.0), (1, 0.0), (1, 2.0), (3, -1.0), (3, 0.0), (3, 1.0), (3, 2.0)])
 def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending, beam, penalty):
-    task, model, _ = restore(ending.path("checkpoint_best.pt"), ending.folder / "data", 0)
+    task, model, _ = restore(locate(ending.path("checkpoint_best.pt")))
     decoding = Decoding(beam=beam, length_penalty=penalty)
     sources = [["s1", "s2"], ["s3"], ["s4", "s5", "s6"]]
     fairseq = FairseqEngine(task, [model], decoding, cpu=True)
@@ -142,7 +143,7 @@ def test_the_beam_widens_to_give_distinct_hypotheses(ending, engine, nbest):
 
 
 def test_a_capped_hypothesis_is_scored_without_the_end_that_was_forced_on_it(models):
-    task, model, _ = restore(models["run"] / "checkpoints", models["run"] / "data", 0)
+    task, model, _ = restore(locate(models["run"]))
     ((_, (best,)),) = FairseqEngine(task, [model], Decoding(beam=1), cpu=True).search([["s1"]])
     assert len(best.pieces) == 44
     assert best.score == pytest.approx(forward_score(task, model, ["s1"], best.pieces), abs=1e-4)

@@ -5,6 +5,7 @@ import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.inference.fairseq_engine import restore
+from adv_mask_mt.inference.location import locate
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SubwordNmt
 from tests.inference.untrained import CONVS2S, LINES, MASK_PREDICT, write_run
@@ -19,7 +20,7 @@ def first(tmp_path_factory):
 
 @torch.no_grad()
 def probabilities(run, source, translation):
-    task, model, _ = restore(run / "checkpoints", run / "data", 0)
+    task, model, _ = restore(locate(run))
     source, target = (task.source_dictionary.encode_line(text).long() for text in (source, translation))
     logits = model(source[None], torch.tensor([len(source)]), target.roll(1)[None])[0][0]
     return logits.softmax(dim=-1).gather(1, target[:, None])[:44]  # the length cap

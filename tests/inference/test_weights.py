@@ -8,7 +8,8 @@ import torch
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.export import export
-from adv_mask_mt.inference.weights import choose_weights, read_weights
+from adv_mask_mt.inference.location import Location
+from adv_mask_mt.inference.weights import candidates, read_weights, translating_weights
 from adv_mask_mt.recipes import Decoding
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
@@ -25,6 +26,10 @@ def training(toy_data, tmp_path_factory):
     training = Training(shutil.copytree(toy_data, folder / "data"), folder)
     training.run("--pretrain-updates 8 --max-update 24").ok()
     return training
+
+
+def choose_weights(folder, average_last):
+    return translating_weights(Location(folder, folder, Decoding(average_last)))
 
 
 def mean_of(training, names):
@@ -45,6 +50,22 @@ def test_a_copy_of_one_update_counts_once(training, tmp_path):
     for source, name in [("3", "_last"), ("3", "3"), ("2", "2")]:
         shutil.copy(training.path(f"checkpoint{source}.pt"), tmp_path / f"checkpoint{name}.pt")
     assert re.findall(r"update (\d+)", choose_weights(tmp_path, 2).description) == ["21", "14"]
+
+
+@pytest.mark.parametrize(
+    ("copies", "expected"),
+    [
+        ("_best=2 _last=_last 3=3 1=1", {"best": ["_best"], "last": ["_last"], "average": ["_last", "3", "_best"]}),
+        ("_best=3 _last=3", {"best": ["_best"]}),
+        ("_last=1", {}),
+    ],
+)
+def test_the_candidates_differ_from_each_other_and_can_translate(training, tmp_path, copies, expected):
+    for name, source in (copy.split("=") for copy in copies.split()):
+        shutil.copy(training.path(f"checkpoint{source}.pt"), tmp_path / f"checkpoint{name}.pt")
+    assert candidates(tmp_path) == {
+        key: tuple(f"checkpoint{name}.pt" for name in each) for key, each in expected.items()
+    }
 
 
 def test_names_give_the_order(tmp_path):

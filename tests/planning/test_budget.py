@@ -7,7 +7,7 @@ import pytest
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.planning import auto
-from adv_mask_mt.planning.budget import Deadline, fit
+from adv_mask_mt.planning.budget import CANDIDATES, SCORING, Deadline, fit
 from adv_mask_mt.planning.census import Amount, Census, take_census
 from adv_mask_mt.planning.plan import plan_run
 from adv_mask_mt.planning.timing import Pace
@@ -66,7 +66,8 @@ def test_long_stages_with_a_time_to_fill_are_held_to_the_clock():
     recipe = fitted(load_recipe("mass"), census(5000, 10**6), 3600)
     for stage, seconds in recipe.seconds.items():
         flags = values(recipe, stage)
-        assert flags["update-seconds"] * flags["max-update"] == pytest.approx(seconds - PACE.start_up, rel=0.005)
+        besides = PACE.start_up + (0 if stage else CANDIDATES * SCORING * PACE.validation)
+        assert flags["update-seconds"] * flags["max-update"] == pytest.approx(seconds - besides, rel=0.005)
     fast, text = load_recipe("fast"), census(5000)
     assert values(fitted(fast, text, 100))["update-seconds"] == 0
     others = {"own": {"max-update": ["9000"]}}, {"stretch": False}, {"own": {"task": ["translation"]}}
@@ -145,22 +146,17 @@ def test_fairseq_takes_every_size_that_auto_can_choose(mono_data, tmp_path):
     assert widths >= {(size.width, size.feed_forward) for size in auto.SIZES[1:]}
 
 
-def test_a_fitted_recipe_averages_no_checkpoint_from_early_in_the_run():
-    assert fitted(load_recipe("iwslt14"), census(5000), 3600).decoding.average_last == 1
+@pytest.mark.parametrize("name", ["multi30k-cpu", "iwslt14", "wmt14"])
+def test_a_fitted_recipe_keeps_its_average_and_takes_it_from_the_end_of_the_run(name):
+    count, recipe = load_recipe(name).decoding.average_last, fitted(load_recipe(name), census(5000), 600)
+    flags = values(recipe)
+    assert recipe.decoding.average_last == count <= flags["keep-interval-updates"] and not recipe.chooses
+    assert (count - 1) * flags["save-interval-updates"] <= 0.34 * flags["max-update"]
 
 
-def test_a_decay_that_fills_the_time_translates_with_its_last_checkpoint_and_not_the_lowest_loss():
-    def last(**options):
-        return fitted(load_recipe("fast"), census(5000), 3600, **options).decoding.average_last
-
-    assert last() == 1 and last(stretch=False) == 0
-    for flag, value in {"patience": "3", "best-checkpoint-metric": "bleu", "lr-scheduler": "inverse_sqrt"}.items():
-        assert last(own={flag: [value]}) == 0
-
-
-@pytest.mark.parametrize("name", ["paper-mono", "random-mono", "mass", "bert-lm"])
-def test_a_pretrained_recipe_translates_with_its_last_checkpoint_at_any_length(name):
-    assert load_recipe(name).decoding.average_last == 1
+@pytest.mark.parametrize("name", ["fast", "plain", "paper-mono", "mass", "back-translation", "fine-tune"])
+def test_a_recipe_that_names_no_average_leaves_the_choice_open(name):
+    assert fitted(load_recipe(name), census(5000), 3600).chooses
 
 
 def test_typed_flags_win_in_every_stage_of_auto(mono_data, tmp_path, monkeypatch):

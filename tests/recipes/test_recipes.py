@@ -161,3 +161,17 @@ def test_a_recipe_is_shown_in_utf8_in_any_locale(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
     assert main(["recipes", str(tmp_path / "mine.yaml")]) == 0
     assert written.getvalue().startswith("description: für mich\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("own", "fp16", "amp"), [([], True, False), (["--no-fp16"], False, False), (["--amp"], False, True)]
+)
+def test_a_typed_precision_replaces_the_recipes(own, fp16, amp):
+    args = expanded("iwslt14", own, gpu=True)
+    assert (args.fp16, args.amp) == (fp16, amp)
+
+
+@pytest.mark.parametrize("own", [["--bf16"], ["--amp", "--fp16"]])
+def test_a_precision_that_fairseq_cannot_train_in_is_refused(own):
+    with pytest.raises(InputError, match=own[0]):
+        expanded("iwslt14", own, gpu=True)

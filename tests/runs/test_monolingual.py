@@ -10,7 +10,6 @@ from fairseq.data import Dictionary, data_utils
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference import back_translation
-from adv_mask_mt.inference.weights import choose_weights
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.reports.mask_survey import survey
 from adv_mask_mt.reports.run_page import write_run_page
@@ -158,7 +157,7 @@ def test_paper_mono_hands_on_its_policy_and_masks_reports_on_it(mono_data, tmp_p
     policies = [state["_extra_state"]["masker"]["policy"] for state in (before, after)]
     assert all(torch.allclose(weight, policies[1][name], atol=2e-4) for name, weight in policies[0].items())
     assert before["mlm_head.bias"].any() and torch.allclose(before["mlm_head.bias"], after["mlm_head.bias"], atol=1e-4)
-    assert "checkpoint_last.pt" in choose_weights(run.checkpoints, run.decoding().average_last).description
+    assert "(update 1)" in adv_mask_mt.load(run.folder).description
     assert survey(run.stage("pretrain").folder).update == 5
     with pytest.raises(InputError, match="cannot translate yet"):
         adv_mask_mt.load(run.stage("pretrain").folder)

@@ -24,14 +24,14 @@ def test_a_run_finds_its_data_and_its_recipe_wherever_they_moved_together(toy_da
     recipe = replace(load_recipe("demo"), stages={"first": EarlierStage(other, {"lr": ["1"], "dropout": None})})
     Run(old / "run").begin(data, Settings("demo", {}))
     record_command(Run(old / "run"), data, recipe, {"seed": ["3"]})
-    assert recall(Run(old / "run")) == (recipe, {"seed": ["3"]})
+    assert recall(Run(old / "run"), {}) == (recipe, {"seed": ["3"]})
     assert read_command(Run(old / "run")).pairs == {"train": 56, "valid": 16}
 
     alone = Run(shutil.copytree(old / "run", tmp_path / "alone"))
     assert find_data(alone) == data
     old.rename(new)
     assert find_data(Run(new / "run")) == new / "main"
-    assert recall(Run(new / "run"))[0].stages["first"].data == new / "other"
+    assert recall(Run(new / "run"), {})[0].stages["first"].data == new / "other"
     toy.write_data_bin(data, toy.pairs(9, 5), toy.pairs(16, seed=2))
     with pytest.raises(InputError, match=r"old/main, which holds other data.* train DATA --out .*alone"):
         resume(alone)
@@ -46,7 +46,7 @@ def test_an_older_run_keeps_the_batch_that_each_worker_had(toy_data, tmp_path, m
         "optimization": {"update_freq": [1]},
     }
     monkeypatch.setattr(origin, "saved_config", lambda run: OmegaConf.create(cfg))
-    recipe, own = recall(Run(tmp_path))
+    recipe, own = recall(Run(tmp_path), {})
     assert set(own) == {"reset-meters", *["max-tokens"] * typed}
     assert recipe.flags | own == Run(tmp_path).settings().flags
 

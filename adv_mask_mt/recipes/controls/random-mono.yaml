@@ -10,5 +10,3 @@ stages:
       weight-decay: 0.1
 train:
   lr: 0.006
-translate:
-  average-last: 1  # after pre-training, the validation loss can be lowest long before BLEU is highest

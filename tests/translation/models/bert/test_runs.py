@@ -12,6 +12,7 @@ import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.export import export
 from adv_mask_mt.inference.fairseq_engine import restore
+from adv_mask_mt.inference.location import locate
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.recipes.flags import parse_flags
 from adv_mask_mt.reports.model_card import write_model_card
@@ -71,7 +72,7 @@ def test_a_run_translates_and_its_export_needs_neither_the_run_nor_bert_nor_a_ne
     weights = (out / "bert" / "model.safetensors").stat()
     assert weights.st_mode == (out / "model.pt").stat().st_mode
     with pytest.raises(OSError, match="File too large"), file_size_limit(weights.st_size // 2):
-        restore(out / "model.pt", out, 0).model.encoder.reader.bert.save(tmp_path / "full")
+        restore(locate(out)).model.encoder.reader.bert.save(tmp_path / "full")
     assert "the folder `bert` holds a copy" in (out / "README.md").read_text()
     assert not any(os.fsencode(tmp_path) in path.read_bytes() for path in out.rglob("*") if path.is_file())
 
@@ -81,7 +82,7 @@ def test_a_run_translates_and_its_export_needs_neither_the_run_nor_bert_nor_a_ne
     export(out.rename(tmp_path / "moved"), out)
     shutil.rmtree(tmp_path / "moved")
     assert adv_mask_mt.load(out, beam=2).search(LINES[:3]) == translator.search(LINES[:3])
-    task, ours, _ = restore(out / "model.pt", out, 0)
+    task, ours, _ = restore(locate(out))
     (theirs,), _ = checkpoint_utils.load_model_ensemble([str(out / "model.pt")], task=task)  # as fairseq-generate does
     inputs = toy.batch()["net_input"]
     assert torch.equal(theirs.eval()(**inputs)[0], ours(**inputs)[0])

@@ -44,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="its folder, archive or file",
     )
     step.add_argument("--out", type=Path, required=True, metavar="DATA", help="a new folder")
-    step.add_argument("--encoding", metavar="NAME", help="of the files that are not UTF-8")
+    step.add_argument("--encoding", metavar="NAME", help="of all the files (default: UTF-8)")
 
     step = add_step(_train, "train", "train a tagger, or resume one")
     step.add_argument("data", type=Path, metavar="DATA", help="a folder from `causal prepare`")

@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S,T",
         help="a table's source and target columns, by name or number (default: those that name the languages)",
     )
-    own.add_argument("--encoding", metavar="NAME", help="encoding of the files that are not UTF-8")
+    own.add_argument("--encoding", metavar="NAME", help="of all the text files (default: UTF-8)")
 
     mono = parser.add_argument_group(
         "monolingual text",

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--chrf-word-order", type=int, default=0, metavar="N", help="2 gives chrF++ (default: 0)")
     parser.add_argument("--lowercase", action="store_true", help="ignore case")
     parser.add_argument("--compound-split", action="store_true", help="split at hyphens for BLEU, as WMT14 papers do")
-    parser.add_argument("--encoding", metavar="NAME", help="encoding of the files that are not UTF-8")
+    parser.add_argument("--encoding", metavar="NAME", help="of all the text files (default: UTF-8)")
 
 
 def run(args: argparse.Namespace) -> None:

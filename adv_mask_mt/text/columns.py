@@ -1,20 +1,18 @@
 """Reading one column for each language from a table of any format: delimited text, a workbook, TMX or JSON lines."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.delimited import read_delimited
+from adv_mask_mt.text.delimited import after_spaces, cut_sentence, read_delimited
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import format_suffix, read_lines
-from adv_mask_mt.text.records import Record, read_json_lines
-from adv_mask_mt.text.tables import HEAD_ROWS, MAX_VALUES, SEPARATORS, PlacedRow, Table, TableRow, cell_text, is_blank
+from adv_mask_mt.text.records import from_records, read_json_lines
+from adv_mask_mt.text.tables import HEAD_ROWS, SEPARATORS, PlacedRow, Row, Table, TableRow, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
 
@@ -22,9 +20,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TMX_SUFFIXES = (".tmx", ".xml")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".fods", ".numbers", ".parquet")
-_DECIMAL_COMMA = re.compile(r"[^\W\d] (\d+)\n(?!\1 )\d+ [^\W\d]")  # across the joint of two cells
-
-Row = tuple[str, ...]
+TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, *TMX_SUFFIXES, *JSON_SUFFIXES, *_UNREAD_SUFFIXES)  # all but delimited text
 
 
 def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
@@ -40,9 +36,9 @@ def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Coun
     elif suffix in TMX_SUFFIXES:
         from adv_mask_mt.text.tmx import read_tmx
 
-        rows = _from_records(read_tmx(path), wanted, path)
+        rows = from_records(read_tmx(path), wanted, path)
     elif suffix in JSON_SUFFIXES:
-        rows = _from_records(read_json_lines(path, encoding), wanted, path)
+        rows = from_records(read_json_lines(path, encoding), wanted, path)
     else:
         rows = from_delimited(str(path), read_lines(path, encoding), wanted)
     rows = (row for row in rows if not is_blank(row))
@@ -181,7 +177,7 @@ def _by_position(table: Table, head: Sequence[TableRow], wanted: Wanted) -> _Lay
 
 def _rows(table: Table, head: Sequence[TableRow], layout: _Layout) -> Iterator[Row]:
     head = [row for row in head if row.number >= layout.first_line]
-    spaced = Counter(i for row in head for i in _after_space(row, table.separator or ""))
+    spaced = Counter(i for row in head for i in after_spaces(row, table.separator or ""))
     usual = {i for i, count in spaced.items() if 2 * count > len(head) + 1}  # some type a space after each separator
     for row in chain(head, table.rows):
         place = table.place(row)
@@ -203,63 +199,11 @@ def _check_in_place(row: TableRow, place: str, separator: str, layout: _Layout, 
             f"{place}: has {count} {name}-separated column(s) where the first row has {layout.width}. "
             f"A sentence with a {name} or a line break must be quoted."
         )
-    if count > needed and (cut := _cut_sentence(row, separator, needed, usual)):
+    if count > needed and (cut := cut_sentence(row, separator, needed, usual)):
         raise InputError(
             f"{place}: the {name} in {cut!r} seems to be part of a sentence, which must then be quoted. "
             "If it does separate two columns, remove the space after it, or quote the cells."
         )
-
-
-def _after_space(row: TableRow, separator: str) -> list[int]:
-    """The indices of the unquoted cells that have a space between them and their separator."""
-    if f"{separator} " not in row.line:
-        return []
-    cells = enumerate(pairwise(map(str, row.cells)), 1)
-    return [i for i, (left, right) in cells if right.strip() and f"{left}{separator} {right.lstrip()}" in row.line]
-
-
-def _cut_sentence(row: TableRow, separator: str, needed: int, usual: set[int]) -> str | None:
-    """The words around a separator that reads like punctuation, as in "Ja, gern" or "nur 1,5 Liter".
-
-    The rest of such a row moves into its spare columns, so its width does not give it away.
-    """
-    spaced = set(_after_space(row, separator)) - usual
-    for i, (left, right) in enumerate(pairwise(map(str, row.cells[: needed + 1])), 1):
-        if i in spaced and left[-1:].strip() and (left[-1] not in ".!?" or right.lstrip()[0].islower()):
-            return f"{left[-20:]}{separator} {right.lstrip()[:20]}"
-        number = right[:1].isdigit() and _DECIMAL_COMMA.search(f"{left[-20:]}\n{right[:20]}")
-        if number and separator == "," and f"{left},{right}" in row.line:
-            return f"{left[-20:]},{right[:20]}"
-    return None
-
-
-def _from_records(records: Iterator[Record], wanted: Wanted, path: Path) -> Iterator[Row]:
-    """Each record has its own keys. A language that it lacks gives an empty side."""
-    first = next(records, None)
-    if first is None:
-        return
-    names = list(first.fields)
-    if wanted.columns and any(isinstance(column, int) for column in wanted.columns):  # keys may change their order
-        indices = wanted.choose(names, first.place)
-        if None in indices:
-            raise wanted.refusal(first.place, f"has no columns {wanted}", names)
-        wanted = Wanted(wanted.langs, tuple(names[index] for index in indices if index is not None))
-    seen: dict[str, None] = {}
-
-    @lru_cache(maxsize=256)
-    def choose(keys: tuple[str, ...]) -> list[str | None]:
-        seen.update(dict.fromkeys(keys))
-        if len(seen) > MAX_VALUES:
-            raise InputError(f"{place}: the entries so far have more than the limit of {MAX_VALUES:,} different keys")
-        return [None if index is None else keys[index] for index in wanted.choose(keys, str(path))]
-
-    found = False
-    for place, fields in chain([first], records):
-        keys = choose(tuple(fields))
-        found = found or None not in keys
-        yield PlacedRow.at(place, ("" if key is None else cell_text(fields[key], place) for key in keys))
-    if not found:
-        raise wanted.refusal(str(path), f"no entry has {wanted}", list(seen))
 
 
 def _names(table: Table, row: TableRow) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile, islice, tee
+from itertools import chain, dropwhile, islice, pairwise, tee
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
@@ -19,6 +19,7 @@ QUOTING_SAMPLE_CHARACTERS = 4_000_000
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[\s;,|]*', re.IGNORECASE)  # Excel's first line
 _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
+_DECIMAL_COMMA = re.compile(r"[^\W\d] (\d+)\n(?!\1 )\d+ [^\W\d]")  # with a line feed between the two cells
 
 Line = tuple[int, str]  # with its number
 
@@ -82,6 +83,33 @@ def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:
 def count_regular(rows: Iterable[Sequence[str]]) -> int:
     """How many rows have the usual number of cells, which is at least two."""
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def after_spaces(row: TableRow, separator: str) -> list[int]:
+    """The indices of the unquoted cells that have a space between them and their separator."""
+    if f"{separator} " not in row.line:
+        return []
+    cells = enumerate(pairwise(map(str, row.cells)), 1)
+    return [i for i, (left, right) in cells if right.strip() and f"{left}{separator} {right.lstrip()}" in row.line]
+
+
+def cut_sentence(row: TableRow, separator: str, needed: int, usual: set[int]) -> str | None:
+    """The words around a separator that reads like punctuation, as in "Ja, gern" or "nur 1,5 Liter".
+
+    The rest of such a row moves into its spare columns, so its width does not give it away.
+    """
+    spaced = set(after_spaces(row, separator)) - usual
+    for i, (left, right) in enumerate(pairwise(map(str, row.cells[: needed + 1])), 1):
+        if i in spaced and left[-1:].strip() and (left[-1] not in ".!?" or right.lstrip()[0].islower()):
+            return f"{left[-20:]}{separator} {right.lstrip()[:20]}"
+        number = right[:1].isdigit() and _DECIMAL_COMMA.search(f"{left[-20:]}\n{right[:20]}")
+        if number and separator == "," and f"{left},{right}" in row.line:
+            return f"{left[-20:]},{right[:20]}"
+    return None
+
+
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
 
 
 def _csv_reader(lines: Iterable[str], separator: str, strict: bool = True) -> Iterator[list[str]]:

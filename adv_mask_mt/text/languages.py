@@ -17,6 +17,7 @@ class Match(IntEnum):
     EXACT = 2
 
 
+@lru_cache(maxsize=1024)
 def language_name(tag: str) -> str:
     """The English name, such as "German (Switzerland)" for de-CH, or the tag itself if it is unknown."""
     language = _parse(tag)
@@ -40,7 +41,7 @@ def match_language(first: str, second: str) -> Match:
     """How well two languages agree. Each is a tag or a name, in any letter case."""
     if first.casefold() in (second.casefold(), language_name(second).casefold()):
         return Match.EXACT
-    one, other = (_parse(text.replace(" ", "-")) or _find(text) for text in (first, second))
+    one, other = _find(first), _find(second)
     if not one or not other or one.prefer_macrolanguage().language != other.prefer_macrolanguage().language:
         return Match.NONE
     details = [(one.script, other.script), (one.territory, other.territory)]
@@ -49,8 +50,9 @@ def match_language(first: str, second: str) -> Match:
     return Match.NONE if any(mine and theirs and mine != theirs for mine, theirs in details) else Match.RELATED
 
 
+@lru_cache(maxsize=1024)
 def _find(name: str) -> "Language | None":
-    """The language with this name. langcodes ignores words after a name, but "English notes" is no language."""
+    """The language with this tag or name. langcodes ignores words after a name, but "English notes" is none."""
     from langcodes import find
 
     def lookup(text: str) -> "Language | None":
@@ -59,8 +61,10 @@ def _find(name: str) -> "Language | None":
                 return find(text, names_in)
         return None
 
+    if tagged := _parse(name.replace(" ", "-")):
+        return tagged
     language = lookup(name) if name[-1:].isalpha() else None
-    return language if language != lookup(name.rpartition(" ")[0]) else None
+    return language if language and language != lookup(name.rpartition(" ")[0]) else None
 
 
 @lru_cache(maxsize=1024)

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import read_members
-from adv_mask_mt.text.columns import JSON_SUFFIXES, TMX_SUFFIXES, WORKBOOK_SUFFIXES, from_delimited, read_columns
-from adv_mask_mt.text.delimited import count_regular, find_separators, peek, split_sample
+from adv_mask_mt.text.columns import TABLE_SUFFIXES, from_delimited, read_columns
+from adv_mask_mt.text.delimited import count_regular, find_separators, peek, split_sample, unquote
 from adv_mask_mt.text.headings import Column, Wanted
 from adv_mask_mt.text.parallel_text import Row, Text, join_verses, without_trailing_blanks
 from adv_mask_mt.text.reader import format_suffix, read_lines
@@ -21,9 +21,7 @@ logger = logging.getLogger(__name__)
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz")
 DELIMITED_SUFFIXES = (".csv", ".tsv")
-TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, *TMX_SUFFIXES, *JSON_SUFFIXES, ".xls", ".ods", ".fods", ".parquet")
 
-_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 _TEXT_COLUMNS = ("text", "sentence")
 _REGULAR_SHARE = 0.8  # a table has at least this share of rows of one width; titles and cells of two lines differ
 _LISTED_MEMBERS = 10
@@ -101,7 +99,7 @@ def _from_lines(name: str, lines: Iterator[str], wanted: _WantedText) -> Iterato
         by_number = isinstance(wanted.given, int) and not has_heading
         columns = from_delimited(name, lines, wanted.by_number() if by_number else wanted)
         return (row for row in columns if not is_blank(row))
-    return without_trailing_blanks((without_error(_unquote(line) if named_as_table else line),) for line in lines)
+    return without_trailing_blanks((without_error(unquote(line) if named_as_table else line),) for line in lines)
 
 
 def _has_heading(rows: Sequence[Sequence[str]], wanted: _WantedText) -> bool:
@@ -112,10 +110,6 @@ def _has_heading(rows: Sequence[Sequence[str]], wanted: _WantedText) -> bool:
         return below.count(len(rows[position])) >= max(1, _REGULAR_SHARE * len(below))
 
     return any((not i or fits(i)) and wanted.is_heading(row) for i, row in enumerate(rows[:HEAD_ROWS]))
-
-
-def _unquote(line: str) -> str:
-    return match[1].replace('""', '"') if (match := _QUOTED_CELL.fullmatch(line)) else line
 
 
 def _from_table(path: Path, wanted: _WantedText, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:

@@ -6,9 +6,11 @@ import gzip
 import io
 import logging
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ UNCHECKED_BYTES = 4 << 20  # up to this much, unpacked, may have been compressed
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 _BLOCK_BYTES = 1 << 16
+_SURE_SIGNS = 20  # of UTF-8. Other text may show a few by chance.
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
@@ -34,7 +37,6 @@ _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "a zstd file",
     b"\xd0\xcf\x11\xe0": "an old Excel or Word file",
 }
-_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
 _BYTE_ORDER_MARKS = {  # UTF-32 comes first because its little-endian mark starts with that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -53,31 +55,23 @@ def read_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
     """Yield the lines of a file (None: standard input) without their line ends, each as soon as it has arrived.
 
     gzip, bzip2 and xz are recognised by content. A byte-order mark decides the encoding and is removed. Otherwise
-    the text is UTF-8, and `encoding` names the encoding of a file that is not.
+    the text is in `encoding`, or else UTF-8.
 
     Where a file has LF, only LF ends a line: CRs just before it are removed, and any other CR stays in the line.
     In a file with no LF, CR ends a line. Every line is yielded, trailing blank ones too: "a", "a\\n" and "a\\r\\n"
     give ["a"], "a\\n\\n" gives ["a", ""], and an empty file gives nothing.
 
-    Raises InputError, naming the file and the line, for undecodable bytes, NUL, a line of more than
-    MAX_LINE_BYTES and a damaged compressed file. The lines before the fault are yielded first.
+    Raises InputError for undecodable bytes, NUL, a line of more than MAX_LINE_BYTES, a damaged compressed file, and
+    UTF-8 that `encoding` would garble. The lines before the fault are yielded first.
     """
-    if path is None:
-        yield from read_stream(sys.stdin.buffer, "standard input", encoding)
-        return
-    with _open(path) as file:
-        yield from read_stream(file, str(path), encoding)
+    with _open(path) if path else nullcontext(sys.stdin.buffer) as file:
+        yield from read_stream(file, str(path or "standard input"), encoding)
 
 
 def read_blocks(path: Path) -> Iterator[bytes]:
     """Yield a file's decompressed bytes, for a format that declares its own encoding."""
-    with _open(path) as file:
-        try:
-            yield from _decompress(_blocks(file))
-        except _Fault as fault:
-            raise InputError(f"{path}: {fault}") from None
-        except _READ_ERRORS as error:
-            raise InputError(f"{path}: damaged or unreadable ({error})") from error
+    with _open(path) as file, _reporting_faults(lambda: str(path)):
+        yield from _decompress(_blocks(file))
 
 
 def format_suffix(path: Path) -> str:
@@ -85,34 +79,48 @@ def format_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path).suffix.lower()
 
 
+def is_too_long(text: str) -> bool:
+    return len(text) > MAX_LINE_BYTES // 4 and len(text.encode(errors="replace")) > MAX_LINE_BYTES
+
+
 def read_stream(stream: Any, name: str, encoding: str | None = None) -> Iterator[str]:
     """`read_lines` for an open, buffered binary stream, which messages call `name`."""
-    if encoding is not None:
-        try:
-            "a".encode(encoding)
-        except (LookupError, ValueError) as error:
-            raise InputError(f"--encoding {encoding}: no such text encoding") from error
-    number = 0
     try:
-        for line in _split(_decode(_decompress(_blocks(stream)), name, encoding), name):
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"--encoding {encoding}: no such text encoding") from error
+    number = 1
+    with _reporting_faults(lambda: f"{name}, line {number}"):
+        mark, blocks = _sniff(_decompress(_blocks(stream)), _BYTE_ORDER_MARKS)
+        codec = _BYTE_ORDER_MARKS.get(mark) or encoding or "UTF-8"
+        if not mark and not codecs.lookup(codec).name.startswith("utf-8"):
+            blocks = _refuse_utf8(blocks, name, codec)
+        for line in _split(codecs.iterdecode(blocks, codec, _MARK_ERRORS), name):
+            if is_too_long(line):
+                raise _Fault(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Give one sentence a line.")
             if "\0" in line:
                 raise _Fault("holds a NUL byte. The file is damaged, binary, or UTF-16 (pass --encoding utf-16-le).")
             if _UNDECODABLE in line:
                 raise _Fault(
-                    f"not valid {encoding or 'UTF-8'}. Name the file's encoding with --encoding "
+                    f"not valid {codec}. Name the one encoding of the command's files with --encoding "
                     "(windows-1252 is the usual one for Western European text)."
                 )
-            _check_length(line)
-            number += 1
             yield line.lstrip("\ufeff")  # on any line, since `cat` leaves the marks of the files that it joins
-    except _Fault as fault:
-        raise InputError(f"{name}, line {number + 1}: {fault}") from None
-    except _READ_ERRORS as error:
-        raise InputError(f"{name}, line {number + 1}: damaged or unreadable ({error})") from error
+            number += 1
 
 
 class _Fault(Exception):
-    """What is wrong with the next line. `read_stream` adds where."""
+    """What is wrong with the next line. `_reporting_faults` adds where."""
+
+
+@contextmanager
+def _reporting_faults(place: Callable[[], str]) -> Iterator[None]:
+    try:
+        yield
+    except _Fault as fault:
+        raise InputError(f"{place()}: {fault}") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError) as error:
+        raise InputError(f"{place()}: damaged or unreadable ({error})") from error
 
 
 class _BlockFile(io.RawIOBase):
@@ -172,23 +180,21 @@ def _decompress(blocks: Iterator[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def _decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    mark, blocks = _sniff(blocks, _BYTE_ORDER_MARKS)
-    codec = codecs.lookup(_BYTE_ORDER_MARKS.get(mark) or encoding or "utf-8")
-    decoder = codec.incrementaldecoder(_MARK_ERRORS)
-    # One --encoding covers several files, and a legacy code page would turn a UTF-8 one into nonsense in silence.
-    undecided = not codec.name.startswith("utf")
+def _refuse_utf8(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    """Pass on bytes that are said to be in `encoding`. It would decode UTF-8 too, into nonsense and with no error."""
+    sign = re.compile("[^\0-\x7f\ufffd]" if "\n".encode(encoding) == b"\n" else "\n")  # UTF-16 garbles even ASCII
+    decoder, signs, faults = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0
     for block in blocks:
-        if undecided and not block.isascii():
-            undecided = False
-            while block[-1] >= 0x80 and len(block) < 2 * _BLOCK_BYTES and (more := next(blocks, b"")):
-                block += more  # do not judge half a character
-            as_utf8 = codecs.getincrementaldecoder("utf-8")(_MARK_ERRORS).decode(block)
-            if _UNDECODABLE not in as_utf8 and not as_utf8.isascii():
-                logger.info("%s is UTF-8, so --encoding %s is not applied to it.", name, encoding)
-                decoder = codecs.getincrementaldecoder("utf-8")(_MARK_ERRORS)
-        yield decoder.decode(block)
-    yield decoder.decode(b"", final=True)
+        text = decoder.decode(block)
+        signs, faults = signs + len(sign.findall(text)), faults + text.count("\ufffd") + text.count("\0")
+        if signs > 2 * faults + _SURE_SIGNS:
+            break
+        yield block
+    if signs > 2 * faults:
+        raise InputError(
+            f"{name}: is UTF-8, which --encoding {encoding} would garble. The flag applies to every file with no "
+            "byte-order mark, so convert the others to UTF-8 and leave it out."
+        )
 
 
 def _split(texts: Iterator[str], name: str) -> Iterator[str]:
@@ -208,11 +214,7 @@ def _split(texts: Iterator[str], name: str) -> Iterator[str]:
         *lines, pending = (pending + text).split(end)
         for line in lines:
             yield line.rstrip("\r")
-        _check_length(pending)
+        if is_too_long(pending):
+            yield pending  # to be refused, before any more of it is read
     if pending.lstrip("\ufeff"):
         yield pending.rstrip("\r")
-
-
-def _check_length(line: str) -> None:
-    if len(line) > MAX_LINE_BYTES // 4 and len(line.encode(errors="replace")) > MAX_LINE_BYTES:
-        raise _Fault(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. The text must have one sentence a line.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.reader import MAX_LINE_BYTES
+from adv_mask_mt.text.reader import MAX_LINE_BYTES, is_too_long
 
 HEAD_ROWS = 20  # a heading is looked for in this many rows, not counting empty ones
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
@@ -26,6 +26,8 @@ _FORMULA_ERROR = re.compile(
     r"|NULLO|RIF|VALORE|DEEL/0|LEEG|GETAL|VERW|WAARDE) ?!"
     r"|(Err|Fehler) ?:[57]\d\d"
 )
+
+Row = tuple[str, ...]  # source and target; then their tokenised forms, if the corpus comes with them
 
 
 class TableRow(NamedTuple):
@@ -78,7 +80,7 @@ def cell_text(value: object, place: str) -> str:
         case str():
             if _NOT_TEXT.search(value):
                 raise InputError(f"{place}: holds a NUL or half of a character. The file is damaged.")
-            if len(value) > MAX_LINE_BYTES // 4 and len(value.encode()) > MAX_LINE_BYTES:
+            if is_too_long(value):
                 raise InputError(f"{place}: a cell is longer than the limit of {MAX_LINE_BYTES:,} bytes")
             return " ".join(filter(None, map(str.strip, value.split("\n")))) if "\n" in value else without_error(value)
         case None:

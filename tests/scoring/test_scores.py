@@ -116,12 +116,11 @@ def test_the_way_of_saving_changes_no_score(run, name):
     assert run(INPUTS / name, clean).out == run(clean, INPUTS / name).out == run(clean, clean).out
 
 
-def test_one_file_may_have_a_legacy_encoding(run):
-    files = INPUTS / "clean.de", INPUTS / "windows_1252.de"
-    assert "windows_1252.de, line 1" in run(*files, status=2).err
-    out, err = run(*files, "--encoding", "windows-1252")
-    assert "BLEU = 100.00" in out
-    assert err.count("clean.de is UTF-8") == 1
+def test_a_named_encoding_reads_legacy_files_and_never_garbles_a_utf8_one(run):
+    legacy, flags = INPUTS / "windows_1252.de", ("--encoding", "windows-1252")
+    assert "windows_1252.de, line 1" in run(INPUTS / "clean.de", legacy, status=2).err
+    assert "clean.de: " in run(INPUTS / "clean.de", legacy, *flags, status=2).err
+    assert "BLEU = 100.00" in run(INPUTS / "bom.de", legacy, *flags).out
 
 
 def test_decomposed_accents_are_not_changed_but_are_pointed_out(run):

@@ -15,11 +15,9 @@ def write_zip(path, members):
 
 
 @pytest.mark.parametrize("write", [write_tar, write_zip])
-@pytest.mark.parametrize(
-    ("sizes", "cause"), [([8 << 20], "limit of 100 times its size"), ([1, 1, 1], "limit of 2 files")]
-)
-def test_an_archive_past_a_limit_is_refused_even_for_unwanted_members(tmp_path, monkeypatch, write, sizes, cause):
+@pytest.mark.parametrize(("sizes", "limit"), [([8 << 20], 100), ([1, 1, 1], 2)])
+def test_an_archive_past_a_limit_is_refused_even_for_unwanted_members(tmp_path, monkeypatch, write, sizes, limit):
     monkeypatch.setattr(archives, "MAX_MEMBERS", 2)
     archive = write(tmp_path / "archive", {f"file{i}": b"\n" * size for i, size in enumerate(sizes)})
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(InputError, match=f"archive: .* {limit} "):
         list(archives.read_members(archive, lambda name: False))

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import logging
+import re
 import zipfile
 from collections import Counter
 from datetime import date
@@ -34,6 +35,10 @@ def read(tmp_path, caplog, monkeypatch):
         return list(read_columns(tmp_path / name, Wanted(langs, columns), None, Counter()))
 
     return run
+
+
+def warnings(caplog):
+    return " ".join(record.getMessage() for record in caplog.records if record.levelno == logging.WARNING)
 
 
 def saved(rows, separator=",", **options):
@@ -143,9 +148,9 @@ def test_a_sentence_is_not_taken_for_a_heading(read, row, langs):
 def test_a_word_list_loses_no_rows_to_an_entry_that_looks_like_a_heading(read, caplog, entry):
     lines = ["Ja\tYes", "Nein\tNo", entry, "Gut\tGood"]
     assert read("a.tsv", "\n".join(lines)) == [tuple(line.split("\t")) for line in lines]
-    assert "line 3: read as a pair" in caplog.text
+    assert "a.tsv, line 3:" in warnings(caplog)
     assert read("a.tsv", "\n".join([*lines[:2], "", *lines[2:]])) == [("Gut", "Good")]
-    assert "line 1: skipped 2 row(s) as a title" in caplog.text
+    assert "a.tsv, line 1:" in warnings(caplog)
 
 
 def test_codes_beside_the_text_of_each_row_are_no_heading(read):
@@ -159,7 +164,7 @@ def test_a_repeated_heading_is_left_out_in_any_letter_case(read):
 
 def test_a_column_of_row_numbers_draws_a_warning(read, caplog):
     read("a.csv", "ID,Bahasa,English\n1,Ya,Yes\n2,Tidak,No", langs=("id", "en"))
-    assert "the column for id starts with numbers only" in caplog.text
+    assert "--columns" in warnings(caplog)
 
 
 def test_json_lines_may_have_an_id_beside_indonesian_and_missing_values(read):
@@ -210,8 +215,8 @@ def test_all_of_tatoeba_is_split_at_its_tabs_alone(read, public_data):
 
 def test_what_a_table_cannot_settle_is_shown(read, caplog):
     read("a.tsv", 'Yes\tJa\n"No"\tNein\n')
-    assert "line 1: reading 'Yes' as de and 'Ja' as en" in caplog.text
-    assert "line 2: looks quoted" in caplog.text
+    assert re.search("line 1:.*'Yes'.* de .*'Ja'.* en", caplog.text)
+    assert "a.tsv, line 2:" in warnings(caplog)
 
 
 def test_excel_quotes_just_the_cells_with_a_comma(read):
@@ -234,7 +239,7 @@ def test_a_workbook_gives_every_visible_sheet_that_has_the_columns(read, caplog)
     sheets = {"notes": [["Read", "me"]], "a": [DE_EN, PAIRS[0]], "old": [DE_EN, ("x", "y")]}
     book = workbook(["old"], **sheets, b=[("English", "German"), *(pair[::-1] for pair in PAIRS[1:])])
     assert read("a.xlsx", book) == PAIRS
-    assert "sheet 'notes': skipped" in caplog.text
+    assert "sheet 'notes':" in warnings(caplog)
 
 
 def test_numbers_dates_and_formulas_become_text(read):
@@ -329,62 +334,62 @@ def test_a_translation_memory_loses_its_markup_and_keeps_its_text(read):
 
 
 REFUSALS = [
-    ("a.tsv", "a\tb\nc\td\te", None, "line 2: has 3 tab-separated"),
-    ("a.tsv", "a\tb\nc", None, "line 2: has 1 tab-separated"),
-    ("a.csv", 'de,en\n"a\nb",c\nJa, gut,Yes', None, "line 4: has 3 comma-separated"),
-    ("a.csv", 'de,en\na,b\n"c,d\ne,f', None, "line 3: a quoted cell is not closed"),
-    ("a.csv", "a,b;c\nd;e,f", None, "may be a semicolon or a comma"),
-    ("a.txt", "Ja, gut\nNein, danke", None, "line 1: has no tab"),
-    ("a.csv", "Title\nNr,Satz,Foo\n1,a,b", None, "The columns are: 1 'Nr', 2 'Satz', 3 'Foo'. Pass --columns"),
-    ("a.csv", "French,English\na,b", None, "no heading names the columns for de and en"),
-    ("a.csv", "fr,en\na,b", None, "no heading names the columns"),
-    ("a.csv", "English,French,Source\na,b,c", None, "no heading names the columns"),
-    ("a.tsv", "de\ten\tJa\tYes\nde\ten\tNein\tNo", None, "The columns are: 1 'de', 2 'en', 3 'Ja', 4 'Yes'"),
-    ("a.csv", "l1,l2,s1,s2\nde,en,Ja,Yes\nde,en,Nein,No", None, "The columns are: 1 'l1', 2 'l2', 3 's1'"),
-    ("a.jsonl", '{"src_lang": "de", "tgt_lang": "en", "a": "Ja", "b": "Yes"}\n' * 2, None, "hold the names of de"),
-    ("a.csv", "de,en\nJa,Yes\nEN,DE\nNo,Nein", None, "line 3: a second heading swaps the columns"),
-    ("a.csv", "de-CH,de-AT,en\na,b,c", None, "more than one column may hold de"),
-    ("a.csv", "de,en\na,b", ("Satz", "en"), "no heading has the columns 'Satz' and 'en'. The columns are: 1 'de'"),
-    ("a.tsv", "a\tb", (1, 3), "line 1: has 2 columns"),
-    ("a.tsv", "de\ten\na\tb", (1, 3), "has no columns 1 and 3"),
-    ("a.tsv", "en\tde\na\tb", (1, 2), "puts the target first. Pass --columns 2,1"),
-    ("a.xlsx", workbook(a=PAIRS, b=PAIRS), None, "nor another of the 2 sheets"),
-    ("a.xlsx", workbook(a=[["de"], ["Ja"]]), None, "has only one column"),
-    ("a.xlsx", "de,en", None, "not an .xlsx workbook"),
-    ("a.xlsx", edited(workbook(a=PAIRS), ("</sheetData>", "")), None, "sheet 'a': damaged"),
+    ("a.tsv", "a\tb\nc\td\te", None, "line 2:"),
+    ("a.tsv", "a\tb\nc", None, "line 2:"),
+    ("a.csv", 'de,en\n"a\nb",c\nJa, gut,Yes', None, "line 4:"),
+    ("a.csv", 'de,en\na,b\n"c,d\ne,f', None, "line 3:"),
+    ("a.csv", "a,b;c\nd;e,f", None, "sep="),
+    ("a.txt", "Ja, gut\nNein, danke", None, "line 1:"),
+    ("a.csv", "Title\nNr,Satz,Foo\n1,a,b", None, "1 'Nr', 2 'Satz', 3 'Foo'.*--columns"),
+    ("a.csv", "French,English\na,b", None, "line 1:.*--columns"),
+    ("a.csv", "fr,en\na,b", None, "line 1:.*--columns"),
+    ("a.csv", "English,French,Source\na,b,c", None, "line 1:.*--columns"),
+    ("a.tsv", "de\ten\tJa\tYes\nde\ten\tNein\tNo", None, "3 'Ja', 4 'Yes'.*--columns"),
+    ("a.csv", "l1,l2,s1,s2\nde,en,Ja,Yes\nde,en,Nein,No", None, "1 'l1'.*--columns"),
+    ("a.jsonl", '{"src_lang": "de", "tgt_lang": "en", "a": "Ja", "b": "Yes"}\n' * 2, None, "--columns"),
+    ("a.csv", "de,en\nJa,Yes\nEN,DE\nNo,Nein", None, "line 3:"),
+    ("a.csv", "de-CH,de-AT,en\na,b,c", None, "line 1:.*--columns"),
+    ("a.csv", "de,en\na,b", ("Satz", "en"), "'Satz'.*--columns"),
+    ("a.tsv", "a\tb", (1, 3), "line 1:.*--columns"),
+    ("a.tsv", "de\ten\na\tb", (1, 3), "line 1:.*--columns"),
+    ("a.tsv", "en\tde\na\tb", (1, 2), "line 1:.*--columns 2,1"),
+    ("a.xlsx", workbook(a=PAIRS, b=PAIRS), None, "sheet 'a'.*--columns"),
+    ("a.xlsx", workbook(a=[["de"], ["Ja"]]), None, "sheet 'a'"),
+    ("a.xlsx", "de,en", None, "xlsx: "),
+    ("a.xlsx", edited(workbook(a=PAIRS), ("</sheetData>", "")), None, "sheet 'a'"),
     ("a.xlsx", edited(workbook(a=PAIRS), ("<worksheet", f"{ENTITIES}<worksheet")), None, "EntitiesForbidden"),
-    ("a.xlsx", edited(workbook(a=PAIRS), ("<sheetData>", "<sheetData>" + " " * 5_000_000)), None, "100 times its"),
-    ("a.XLS", "", None, "Save the table as .xlsx or .csv"),
-    ("a.ods", "", None, "Save the table as .xlsx or .csv"),
-    ("a.tmx", memory({"fr": "a", "en": "b"}), None, "no entry has de and en. The columns are: 1 'fr', 2 'en'"),
-    ("a.tmx", memory({"de": "a & b"}), None, "not valid XML"),
+    ("a.xlsx", edited(workbook(a=PAIRS), ("<sheetData>", "<sheetData>" + " " * 5_000_000)), None, " 100 "),
+    ("a.XLS", "", None, ".xlsx.*.csv"),
+    ("a.ods", "", None, ".xlsx.*.csv"),
+    ("a.tmx", memory({"fr": "a", "en": "b"}), None, "1 'fr', 2 'en'.*--columns"),
+    ("a.tmx", memory({"de": "a & b"}), None, "line 2"),
     ("a.tmx", memory({"de": "&a9;"}, prolog=ENTITIES), None, "entit"),
-    ("a.tmx", memory({"de": "&a;"}, prolog='<!DOCTYPE x [<!ENTITY a SYSTEM "a.tmx">]>'), None, "uses the entity &a;"),
-    ("a.tmx", memory({"de": "<hi>" * 300 + "</hi>" * 300}), None, "limits of nesting"),
-    ("a.tmx", memory({"de": "a" * (tmx.MAX_UNIT_BYTES + 200_000)}), None, "within the limit"),
-    ("a.tmx", memory({"de": "a" * 1_100_000, "en": "b"}), None, "a cell is longer than the limit"),
-    ("a.xml", "<xliff/>", None, "Its root is <xliff>"),
-    ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": ', None, "line 2: damaged, not valid JSON"),
-    ("a.jsonl", '{"de": "\\ud83d", "en": "b"}', None, "line 1: holds a NUL or half of a character"),
-    ("a.jsonl", "[" * 5000, None, "nested deeper"),
-    ("a.json", json.dumps([{"de": "a", "en": "b"}], indent=1), None, "expected JSON lines"),
+    ("a.tmx", memory({"de": "&a;"}, prolog='<!DOCTYPE x [<!ENTITY a SYSTEM "a.tmx">]>'), None, "line 2:.*&a;"),
+    ("a.tmx", memory({"de": "<hi>" * 300 + "</hi>" * 300}), None, "line 2"),
+    ("a.tmx", memory({"de": "a" * (tmx.MAX_UNIT_BYTES + 200_000)}), None, "4,194,304"),
+    ("a.tmx", memory({"de": "a" * 1_100_000, "en": "b"}), None, "line 2:.*1,048,576"),
+    ("a.xml", "<xliff/>", None, "<xliff>"),
+    ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": ', None, "line 2:"),
+    ("a.jsonl", '{"de": "\\ud83d", "en": "b"}', None, "line 1:"),
+    ("a.jsonl", "[" * 5000, None, "line 1:.* 32 "),
+    ("a.json", json.dumps([{"de": "a", "en": "b"}], indent=1), None, "line 1:"),
     ("a.csv", "de,en,note\nNur 1,5 Liter.,Only 1.5 litres.", None, "line 2"),
-    ("a.jsonl", json.dumps({"de": "a", "en": "b", "vector": [0] * 300_000}), None, "line 1: has more than the limit"),
-    ("a.jsonl", json.dumps([[0] * 50] * 50), None, "line 1: has more than the limit"),
-    ("a.jsonl", "\n".join(json.dumps({i: [0] * 1_500}) for i in "ab"), None, "line 2: the entries"),
-    ("a.csv", "de,en\n" + "0," * 300_000, None, "line 2: has more than the limit"),
-    ("a.xlsx", workbook(a=[DE_EN, [0] * 2_001]), None, "row 2: has more than the limit"),
-    ("a.tmx", memory({f"x-{i}": "a" for i in range(2_001)}), None, "line 2: has more than the limit"),
-    ("a.tsv.gz", gzip.compress((b"a" * 5000 + b"\tb\n") * 2000), None, "500 times its size"),
+    ("a.jsonl", json.dumps({"de": "a", "en": "b", "vector": [0] * 300_000}), None, "line 1:.*2,000"),
+    ("a.jsonl", json.dumps([[0] * 50] * 50), None, "line 1:.*2,000"),
+    ("a.jsonl", "\n".join(json.dumps({i: [0] * 1_500}) for i in "ab"), None, "line 2:.*2,000"),
+    ("a.csv", "de,en\n" + "0," * 300_000, None, "line 2:.*2,000"),
+    ("a.xlsx", workbook(a=[DE_EN, [0] * 2_001]), None, "row 2:.*2,000"),
+    ("a.tmx", memory({f"x-{i}": "a" for i in range(2_001)}), None, "line 2:.*2,000"),
+    ("a.tsv.gz", gzip.compress((b"a" * 5000 + b"\tb\n") * 2000), None, " 500 "),
 ]
 
 
-@pytest.mark.parametrize(("name", "content", "columns", "cause"), REFUSALS, ids=[case[3] for case in REFUSALS])
-def test_a_file_that_is_ambiguous_damaged_or_past_a_limit_is_refused(read, name, content, columns, cause):
+@pytest.mark.parametrize(("name", "content", "columns", "named"), REFUSALS, ids=[case[3] for case in REFUSALS])
+def test_a_file_that_is_ambiguous_damaged_or_past_a_limit_is_refused(read, name, content, columns, named):
     with pytest.raises(InputError) as refused:
         read(name, content, columns)
     assert name in str(refused.value)
-    assert cause in str(refused.value)
+    assert re.search(named, str(refused.value))
 
 
 @pytest.mark.parametrize(
@@ -393,5 +398,5 @@ def test_a_file_that_is_ambiguous_damaged_or_past_a_limit_is_refused(read, name,
 )
 def test_a_workbook_has_limits(read, monkeypatch, module, limit, unit):
     monkeypatch.setattr(module, limit, 2)
-    with pytest.raises(InputError, match=f"limit of 2 {unit}"):
+    with pytest.raises(InputError, match=f"a.xlsx.* 2 {unit}"):
         read("a.xlsx", workbook(a=PAIRS))

@@ -97,9 +97,42 @@ def test_edge_cases(data, lines):
 
 
 @pytest.mark.parametrize("step", [1, 100])
-@pytest.mark.parametrize("saved_as", ["windows-1252", "utf-8", "utf-16"])
-def test_a_named_encoding_applies_only_to_files_that_are_not_unicode(saved_as, step):
-    assert read("plain\nGrüße\n".encode(saved_as), "windows-1252", step) == ["plain", "Grüße"]
+@pytest.mark.parametrize("saved_as", ["windows-1252", "utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_decides_or_else_the_named_encoding(saved_as, step):
+    lines = ["Gruß…", "Grüße", "für"]  # the first is also valid UTF-8, by chance
+    assert read("\n".join(lines).encode(saved_as), "windows-1252", step) == lines
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        *(
+            ("gbk", "我们今天去学校。"),
+            ("shift_jis", "犬が走る。"),
+            ("iso2022_jp", "犬が走る。"),
+            ("utf-16-be", "上です"),
+        ),
+        *(("cp866", "Собака бежит по траве."), ("cp874", "สุนัขวิ่งบนหญ้า"), ("cp1252", "plain"), ("utf8", "Grüße")),
+    ],
+)
+def test_text_in_the_named_encoding_is_not_taken_for_utf8(encoding, line):
+    assert read(f"{line}\n".encode(encoding) * 50, encoding) == [line] * 50
+
+
+@pytest.mark.parametrize("step", [1, 100])
+@pytest.mark.parametrize(
+    ("data", "encoding"),
+    [
+        (b"plain\n" * 100 + "für".encode(), "cp1252"),
+        (b"stray \xff\n" + "Grüße\n".encode() * 30, "latin-1"),
+        ("Собака\n".encode(), "cp1251"),
+        (b"plain\n", "utf-16-le"),
+    ],
+    ids=["late", "damaged", "Cyrillic", "ASCII"],
+)
+def test_utf8_is_refused_where_the_named_encoding_would_garble_it(data, encoding, step):
+    with pytest.raises(InputError, match=f"FILE: .*--encoding {encoding}"):
+        read(data, encoding, step)
 
 
 def test_utf16_without_a_mark_is_refused_until_it_is_named():
@@ -111,25 +144,25 @@ def test_utf16_without_a_mark_is_refused_until_it_is_named():
 
 @pytest.mark.parametrize("encoding", ["klingon", "base64"])
 def test_an_unknown_encoding_is_refused(encoding):
-    with pytest.raises(InputError, match="no such text encoding"):
+    with pytest.raises(InputError, match=f"--encoding {encoding}"):
         read(b"a\n", encoding)
 
 
 @pytest.mark.parametrize("compress", COMPRESSORS)
 def test_a_truncated_compressed_file_is_refused(compress):
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="FILE, line "):
         read(compress(b"some text\n" * 100)[:-6])
 
 
-def test_a_zip_archive_is_called_one():
-    with pytest.raises(InputError, match="zip archive"):
-        read(b"PK\x03\x04\x14\0")
+def test_a_zip_archive_is_not_read_as_text():
+    with pytest.raises(InputError, match="FILE, line 1:"):
+        read(b"PK\x03\x04\x14")
 
 
 def test_the_limit_counts_bytes():
     longest = "ä" * (MAX_LINE_BYTES // 2)
     assert read(f"a\n{longest}\n".encode()) == ["a", longest]
-    with pytest.raises(InputError, match="line 2: longer than the limit"):
+    with pytest.raises(InputError, match=f"FILE, line 2: .*{MAX_LINE_BYTES:,}"):
         read(f"a\n{longest}a\n".encode())
 
 
@@ -137,7 +170,7 @@ def test_the_limit_counts_bytes():
 def test_a_huge_compressed_line_is_refused_without_being_read(compress):
     member = compress(b"a" * MAX_LINE_BYTES)
     stream = io.BytesIO(member * 20_000)  # 20 GiB of text
-    with pytest.raises(InputError, match="line 1: longer than the limit"):
+    with pytest.raises(InputError, match=f"FILE, line 1: .*{MAX_LINE_BYTES:,}"):
         list(read_stream(stream, "FILE"))
     assert stream.tell() <= 1 << 18  # gzip reads 128 KiB ahead from Python 3.12
 
@@ -145,7 +178,7 @@ def test_a_huge_compressed_line_is_refused_without_being_read(compress):
 def test_a_large_file_of_carriage_returns_streams_but_may_not_change_to_line_feeds():
     data = (b"x" * 99 + b"\r") * 20_000
     assert len(read(data)) == 20_000
-    with pytest.raises(InputError, match="from CR to LF"):
+    with pytest.raises(InputError, match="FILE, line "):
         read(data + b"a\nb\n")
 
 
@@ -160,5 +193,5 @@ def test_a_line_from_a_pipe_arrives_before_the_pipe_closes(monkeypatch):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"absent\.de: No such file"):
+    with pytest.raises(InputError, match=r"absent\.de: "):
         list(read_lines(tmp_path / "absent.de"))

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.delimited import after_spaces, cut_sentence, read_delimited
+from adv_mask_mt.text.delimited import cut_sentence, is_spaced, read_delimited
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import format_suffix, read_lines
 from adv_mask_mt.text.records import from_records, read_json_lines
@@ -40,25 +40,26 @@ def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Coun
     elif suffix in JSON_SUFFIXES:
         rows = from_records(read_json_lines(path, encoding), wanted, path)
     else:
-        rows = from_delimited(str(path), read_lines(path, encoding), wanted)
+        return read_column_lines(str(path), read_lines(path, encoding), wanted)
+    return _texts(rows, wanted, str(path))
+
+
+def read_column_lines(name: str, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
+    """`read_columns` for the lines of delimited text, which messages call `name`."""
+    yield from _texts(_from_tables([read_delimited(name, lines, wanted.is_heading)], wanted), wanted, name)
+
+
+def _texts(rows: Iterable[Row], wanted: Wanted, name: str) -> Iterator[Row]:
+    """The rows with text. A name can mislead: "Source language" may hold codes, and "No" or "ID" the rows' numbers."""
     rows = (row for row in rows if not is_blank(row))
     head = list(islice(rows, HEAD_ROWS))
-    if not wanted.columns:
-        _check_is_text(head, wanted, path)
+    if len(head) > 1 and not wanted.columns:
+        if all(map(wanted.is_heading, head)):
+            raise InputError(f"{name}: the columns hold the names of {wanted}. Pass --columns with those of the text.")
+        for lang, cells in zip(wanted.langs, zip(*head, strict=True), strict=True):
+            if all(cell.strip().isdecimal() for cell in cells):
+                logger.warning("%s: the column for %s starts with numbers. If it is wrong, pass --columns.", name, lang)
     yield from chain(head, rows)
-
-
-def _check_is_text(head: Sequence[Row], wanted: Wanted, path: Path) -> None:
-    """A name can mislead: the column "Source language" may hold codes, and "No" or "ID" the rows' numbers."""
-    if len(head) < 2:
-        return
-    if all(map(wanted.is_heading, head)):
-        raise InputError(f"{path}: the columns hold the names of {wanted}. Pass --columns with those of the text.")
-    for lang, cells in zip(wanted.langs, zip(*head, strict=True), strict=True):
-        if all(cell.strip().isdecimal() for cell in cells):
-            logger.warning(
-                "%s: the column for %s starts with numbers only. If it is wrong, pass --columns.", path, lang
-            )
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,6 @@ class _Layout:
     width: int  # a delimited row with text beyond it has a separator within a sentence
     first_line: int
     heading: Row | None = None  # the names of the wanted columns, folded
-
-
-def from_delimited(name: str, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
-    yield from _from_tables([read_delimited(name, lines, wanted.is_heading)], wanted)
 
 
 def _from_workbook(path: Path, wanted: Wanted, skipped: Counter[str]) -> Iterator[Row]:
@@ -176,10 +173,8 @@ def _by_position(table: Table, head: Sequence[TableRow], wanted: Wanted) -> _Lay
 
 
 def _rows(table: Table, head: Sequence[TableRow], layout: _Layout) -> Iterator[Row]:
-    head = [row for row in head if row.number >= layout.first_line]
-    spaced = Counter(i for row in head for i in after_spaces(row, table.separator or ""))
-    usual = {i for i, count in spaced.items() if 2 * count > len(head) + 1}  # some type a space after each separator
-    for row in chain(head, table.rows):
+    spaced = is_spaced(head, table.separator) if table.separator else False
+    for row in chain((row for row in head if row.number >= layout.first_line), table.rows):
         place = table.place(row)
         texts = tuple(cell_text(row.cells[i], place) if i < len(row.cells) else "" for i in layout.indices)
         if layout.heading and (folded := _folded(texts)) in (layout.heading, layout.heading[::-1]):
@@ -187,11 +182,11 @@ def _rows(table: Table, head: Sequence[TableRow], layout: _Layout) -> Iterator[R
                 continue
             raise InputError(f"{place}: a second heading swaps the columns. Give each part a file or a sheet.")
         if table.separator:
-            _check_in_place(row, place, table.separator, layout, usual)
+            _check_in_place(row, place, table.separator, layout, spaced)
         yield PlacedRow.at(place, texts)
 
 
-def _check_in_place(row: TableRow, place: str, separator: str, layout: _Layout, usual: set[int]) -> None:
+def _check_in_place(row: TableRow, place: str, separator: str, layout: _Layout, spaced: bool) -> None:
     """Refuse a row whose cells a separator or a line break within a sentence has shifted."""
     needed, count, name = max(layout.indices) + 1, len(row.cells), SEPARATORS.get(separator, separator)
     if count < needed or not is_blank(row.cells[layout.width :]):
@@ -199,7 +194,7 @@ def _check_in_place(row: TableRow, place: str, separator: str, layout: _Layout, 
             f"{place}: has {count} {name}-separated column(s) where the first row has {layout.width}. "
             f"A sentence with a {name} or a line break must be quoted."
         )
-    if count > needed and (cut := cut_sentence(row, separator, needed, usual)):
+    if count > needed and (cut := cut_sentence(row, separator, needed, spaced)):
         raise InputError(
             f"{place}: the {name} in {cut!r} seems to be part of a sentence, which must then be quoted. "
             "If it does separate two columns, remove the space after it, or quote the cells."

@@ -85,26 +85,27 @@ def count_regular(rows: Iterable[Sequence[str]]) -> int:
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
-def after_spaces(row: TableRow, separator: str) -> list[int]:
-    """The indices of the unquoted cells that have a space between them and their separator."""
-    if f"{separator} " not in row.line:
-        return []
-    cells = enumerate(pairwise(map(str, row.cells)), 1)
-    return [i for i, (left, right) in cells if right.strip() and f"{left}{separator} {right.lstrip()}" in row.line]
+def is_spaced(rows: Sequence[TableRow], separator: str) -> bool:
+    """Whether the table's author types a space after every separator, in at least half of the rows."""
+    unspaced = re.compile(rf"{re.escape(separator)}\w")
+    return 2 * sum(f"{separator} " in row.line and not unspaced.search(row.line) for row in rows) >= len(rows)
 
 
-def cut_sentence(row: TableRow, separator: str, needed: int, usual: set[int]) -> str | None:
-    """The words around a separator that reads like punctuation, as in "Ja, gern" or "nur 1,5 Liter".
+def cut_sentence(row: TableRow, separator: str, needed: int, spaced: bool) -> str | None:
+    """The words around an unquoted separator that reads like punctuation, as in "Ja, gern" or "nur 1,5 Liter".
 
     The rest of such a row moves into its spare columns, so its width does not give it away.
     """
-    spaced = set(after_spaces(row, separator)) - usual
     for i, (left, right) in enumerate(pairwise(map(str, row.cells[: needed + 1])), 1):
-        if i in spaced and left[-1:].strip() and (left[-1] not in ".!?" or right.lstrip()[0].islower()):
-            return f"{left[-20:]}{separator} {right.lstrip()[:20]}"
-        number = right[:1].isdigit() and _DECIMAL_COMMA.search(f"{left[-20:]}\n{right[:20]}")
-        if number and separator == "," and f"{left},{right}" in row.line:
-            return f"{left[-20:]},{right[:20]}"
+        left, right = left[-20:], right.lstrip()[:20]
+        if not (left[-1:].strip() and right):
+            continue
+        goes_on = left[-1] not in ".!?" or (i < needed and right[0].islower())  # a note may start in lower case
+        if goes_on and not spaced and (words := f"{left}{separator} {right}") in row.line:
+            return words
+        is_number = separator == "," and right[0].isdigit() and _DECIMAL_COMMA.search(f"{left}\n{right}")
+        if is_number and (words := f"{left},{right}") in row.line:
+            return words
     return None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import read_members
-from adv_mask_mt.text.columns import TABLE_SUFFIXES, from_delimited, read_columns
+from adv_mask_mt.text.columns import TABLE_SUFFIXES, read_column_lines, read_columns
 from adv_mask_mt.text.delimited import count_regular, find_separators, peek, split_sample, unquote
 from adv_mask_mt.text.headings import Column, Wanted
 from adv_mask_mt.text.parallel_text import Row, Text, join_verses, without_trailing_blanks
@@ -97,8 +97,7 @@ def _from_lines(name: str, lines: Iterator[str], wanted: _WantedText) -> Iterato
     has_two_texts = 2 * sum(sum(bool(cell.strip()) for cell in row) > 1 for row in rows) > len(rows)
     if has_heading or (is_regular and (named_as_table or (has_two_texts and separator != ","))):
         by_number = isinstance(wanted.given, int) and not has_heading
-        columns = from_delimited(name, lines, wanted.by_number() if by_number else wanted)
-        return (row for row in columns if not is_blank(row))
+        return read_column_lines(name, lines, wanted.by_number() if by_number else wanted)
     return without_trailing_blanks((without_error(unquote(line) if named_as_table else line),) for line in lines)
 
 

@@ -302,6 +302,8 @@ def test_a_sentence_that_runs_into_a_spare_column_is_refused(read, separator, ro
     ("rows", "pairs"),
     [
         (["Hund, dog, noun", "gut, good, adjective"], [("Hund", "dog"), ("gut", "good")]),
+        (["Gut.,Good., ok ", "Nein.,No.,"], [("Gut.", "Good."), ("Nein.", "No.")]),
+        (['"Ja, gern", Yes please, x', "Nein, No, "], [("Ja, gern", "Yes please"), ("Nein", "No")]),
         (["Ja., Yes.,", "Nein.,No.,"], [("Ja.", "Yes."), ("Nein.", "No.")]),
         (['"Ja, gern.", "Yes, please.",', "Nein,No,"], [("Ja, gern.", "Yes, please."), ("Nein", "No")]),
         (["Ja,Yes," + "," * 16_000], [("Ja", "Yes")]),
@@ -373,6 +375,7 @@ REFUSALS = [
     ("a.jsonl", '{"de": "\\ud83d", "en": "b"}', None, "line 1:"),
     ("a.jsonl", "[" * 5000, None, "line 1:.* 32 "),
     ("a.json", json.dumps([{"de": "a", "en": "b"}], indent=1), None, "line 1:"),
+    ("a.csv", "de,en,note\n" + "Ja, gern.,Yes please.\n" * 3, None, "line 2"),
     ("a.csv", "de,en,note\nNur 1,5 Liter.,Only 1.5 litres.", None, "line 2"),
     ("a.jsonl", json.dumps({"de": "a", "en": "b", "vector": [0] * 300_000}), None, "line 1:.*2,000"),
     ("a.jsonl", json.dumps([[0] * 50] * 50), None, "line 1:.*2,000"),

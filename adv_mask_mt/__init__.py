@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import sys
 
+from adv_mask_mt.compat import startup
+
 TYPE_CHECKING = False  # importing `typing` would slow every start of Python
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -59,5 +61,6 @@ def __getattr__(name: str) -> object:
     return Hypothesis
 
 
+startup.install()  # a Python that started before the package was installed has not run its .pth file
 if "fairseq.tasks" in sys.modules:  # fairseq found the package by its path, with no start-up hook installed
     register()

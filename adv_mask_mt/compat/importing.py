@@ -17,6 +17,9 @@ from typing import Any
 
 from adv_mask_mt.compat.patching import wrap
 
+# What patches a module, by its name. Importing `stack` applies it, even if `stack` led to fairseq's import.
+AFTER_IMPORT: dict[str, Callable[[], object]] = {"fairseq": lambda: importlib.import_module("adv_mask_mt.compat.stack")}
+
 
 def _process_class(stock: Callable[..., type], cls: type, *args: Any, **kwargs: Any) -> type:
     cls = stock(cls, *args, **kwargs)
@@ -35,11 +38,12 @@ def prepare_python() -> None:
 class _PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        importlib.import_module("adv_mask_mt.compat.stack")  # importing it applies it, even if it led us here
+        if patch := AFTER_IMPORT.get(self.name):
+            patch()
 
 
 def with_patches(spec: ModuleSpec | None) -> ModuleSpec | None:
-    """Have fairseq patched as soon as it has been imported."""
+    """Have the module patched as soon as it has been imported."""
     if spec is not None and isinstance(spec.loader, SourceFileLoader):
         spec.loader = _PatchingLoader(spec.loader.name, spec.loader.path)
     return spec

@@ -17,11 +17,13 @@ from typing import Any
 import numpy as np
 import torch
 from fairseq import checkpoint_utils, utils
+from fairseq.dataclass import initialize
 from fairseq.distributed import utils as distributed_utils
 from fairseq.models import distributed_fairseq_model
 from fairseq.models.transformer import transformer_encoder
 from fairseq.modules import transformer_layer
 from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
+from hydra._internal import utils as hydra_utils
 from hydra.core import plugins as hydra_plugins
 from packaging.version import Version
 from torch import nn
@@ -83,12 +85,26 @@ def _import_user_module(stock: Callable[[Any], None], args: Any) -> None:
         )
 
 
+def _add_defaults(stock: Callable[[Any], None], cfg: Any) -> None:
+    """This is all that hydra's command calls before it starts the workers, which the plug-in must be there for."""
+    if Path(cfg.common.user_dir or "").name == adv_mask_mt.__name__:
+        utils.import_user_module(cfg.common)
+    stock(cfg)
+
+
+def _raise_again(value: BaseException, **_: object) -> None:
+    """hydra prints an error with an argument that Python 3.10 removed. Let Python report it."""
+    raise value
+
+
 checkpoint_utils.torch = Overlay(torch, load=load_data_only)
 # Resuming on several workers unpickles what our own rank 0 sends, never a file.
 distributed_utils.torch = Overlay(torch, load=functools.partial(torch.load, weights_only=False))
 distributed_fairseq_model.DistributedDataParallel = _ddp_on_any_device
 vars(hydra_plugins)["pkgutil"] = Overlay(pkgutil, walk_packages=_walk_packages)
+vars(hydra_utils)["print_exception"] = _raise_again
 if (_version := Version(torch.__version__)).is_prerelease:  # the encoder cannot parse 2.8.0a0, as in NVIDIA's images
     transformer_encoder.torch = transformer_layer.torch = Overlay(torch, __version__=_version.base_version)
 wrap(TransformerEncoderLayerBase, "__init__", _without_fast_path)
 wrap(utils, "import_user_module", _import_user_module)
+wrap(initialize, "add_defaults", _add_defaults)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 # hydra imports omegaconf before it defines anything. That is our cue under pytest, whose own finder takes hydra.
-_CUES = ("fairseq", "hydra", "omegaconf")
+_CUES = ("fairseq", "fairseq_cli.train", "hydra", "omegaconf")
 
 
 class Finder:
@@ -26,7 +26,7 @@ class Finder:
         from adv_mask_mt.compat import importing
 
         importing.prepare_python()
-        if name != "fairseq":
+        if not name.startswith("fairseq"):
             return None
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not cls)
         return importing.with_patches(next(filter(None, specs), None))

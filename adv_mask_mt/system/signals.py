@@ -59,8 +59,10 @@ class StopRequest:
     def _note(self, number: int, _frame: object) -> None:
         self.signal = self.signal or number
 
-    def listen(self) -> None:
-        handle_stops(self._note)
+    def listening(self) -> AbstractContextManager[None]:
+        """Forget an earlier signal, and note the first one inside the `with` block."""
+        self.signal = 0
+        return _handling_stops(self._note)
 
     def passed_on(self, process_ids: Callable[[], list[int]]) -> AbstractContextManager[None]:
         """Forward stop signals to the workers inside the `with` block, so that the parent can wait while they save."""

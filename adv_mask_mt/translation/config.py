@@ -1,10 +1,13 @@
 """The task's flags, and their checks."""
 
 import math
+from argparse import ArgumentParser
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
 from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from fairseq.dataclass.utils import gen_parser_from_dataclass
 from fairseq.tasks.translation import TranslationConfig
 from omegaconf import II, DictConfig
 
@@ -35,6 +38,11 @@ class ReportingConfig(FairseqDataclass):
 
     metrics_file: str = _flag("", "add the log's figures to this file, as one JSON object a line")
     timed_seconds: float = _flag(0.0, "above 0, stop this long after the first few updates, which are slow")
+
+
+def add_reporting_flags(stock: Callable[..., Any], parser: ArgumentParser) -> Any:
+    gen_parser_from_dataclass(parser, ReportingConfig())
+    return stock(parser)
 
 
 def reporting(cfg: DictConfig) -> ReportingConfig:

@@ -23,9 +23,9 @@ class Pacer:
         return bool(self.planned and self.update_seconds)
 
     def add(self, seconds: float) -> None:
-        """Count the time of one update."""
+        """Count the time of one update. 0 is an unknown time."""
         paused = seconds > max(PAUSE_SECONDS, PAUSE_UPDATES * self.update_seconds)
-        self.expected += 1 if paused or not self.active else seconds / self.update_seconds
+        self.expected += 1 if paused or not (seconds and self.active) else seconds / self.update_seconds
 
     def position(self, updates: int) -> int:
         if not self.active:

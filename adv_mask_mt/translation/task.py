@@ -11,7 +11,6 @@ from fairseq import utils
 from fairseq.models import BaseFairseqModel
 from fairseq.optim import AMPOptimizer, FairseqOptimizer
 from fairseq.tasks import register_task
-from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
@@ -31,15 +30,16 @@ from adv_mask_mt.translation.fast.layers import speed_up_model
 from adv_mask_mt.translation.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.translation.optim.adam import speed_up_optimizer
 from adv_mask_mt.translation.pretraining import freeze_unused
+from adv_mask_mt.translation.scheduled_task import ScheduledTask
 from adv_mask_mt.translation.vocabulary import never_generated
 
 logger = logging.getLogger(__name__)
 
-CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy")
+CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
 
 
 @register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
-class AdversarialMaskTranslationTask(TranslationTask):
+class AdversarialMaskTranslationTask(ScheduledTask):
     """Translate, while training against source masks that a policy learns to choose."""
 
     cfg: config.AdversarialMaskConfig
@@ -115,10 +115,13 @@ class AdversarialMaskTranslationTask(TranslationTask):
         return model
 
     def build_criterion(self, cfg: DictConfig, *_: Any) -> AdversarialMaskCriterion:
-        """Ours extends label-smoothed cross-entropy, so it is built for that too. Any other would train unmasked."""
+        """Ours extends cross-entropy, smoothed or not, so it is built for those too. Any other would train unmasked."""
         if (name := getattr(cfg, "_name", None) or cfg.criterion) not in CRITERIA:
             raise InputError(f"--criterion {name} cannot train with masks. Leave --criterion out.")
-        self.criterion = AdversarialMaskCriterion.build_criterion(cfg, self)
+        if name == "cross_entropy":
+            self.criterion = AdversarialMaskCriterion(self, bool(cfg.sentence_avg), label_smoothing=0.0)
+        else:
+            self.criterion = AdversarialMaskCriterion.build_criterion(cfg, self)
         logger.info(f"masking: --mask-strategy {self.cfg.mask_strategy} --mask-rate {self.cfg.mask_rate}")
         if self.criterion.masker and (not self.cfg.mask_rate or self.cfg.mask_until_update == 0):
             logger.warning("with --mask-rate 0 or --mask-until-update 0, nothing will be masked")

@@ -5,6 +5,7 @@ The other patches are tested through the real commands, in tests/translation.
 
 import dataclasses
 import pickle
+import shlex
 import shutil
 import sys
 from argparse import Namespace
@@ -20,7 +21,7 @@ from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation.safeguards.literals import evaluate_literal
-from tests.support.commands import python
+from tests.support.commands import python, run
 from tests.support.files import TouchesWhenUnpickled
 
 
@@ -35,6 +36,13 @@ def test_hydra_imports_with_the_hook_and_not_without():
     python("import hydra").ok()
     without = "import sys; from adv_mask_mt.compat.startup import Finder; sys.meta_path.remove(Finder); import hydra"
     assert "mutable default" in python(without).output
+
+
+@pytest.mark.system
+def test_it_registers_in_a_python_that_started_before_the_install():
+    code = f"import site, sys; site.sethelper(); sys.path[:] = {sys.path}; import adv_mask_mt; adv_mask_mt.register()\n"
+    code += "from fairseq.tasks import TASK_REGISTRY; print(*TASK_REGISTRY)"
+    assert "adversarial_mask_translation" in run("python", "-S -c", shlex.quote(code)).ok().output.split()
 
 
 def test_other_dataclasses_are_left_alone():

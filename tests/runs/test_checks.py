@@ -30,7 +30,7 @@ from tests.support.commands import words
         ("--mask-rate 2", "between 0 and 1"),
         ("--policy-heads 5", "does not divide"),
         ("--encoder-attention-heads 5", "divisible by num_heads"),
-        ("--criterion cross_entropy", "cannot train with masks"),
+        ("--criterion nat_loss", "cannot train with masks"),
         ("-s fr -t en", "dict.fr.txt"),
         ("--finetune-from-model missing.pt", "missing.pt: no such file"),
     ],

@@ -77,10 +77,11 @@ def test_any_task_writes_a_metrics_file_and_stops_when_it_has_been_timed(toy_dat
     assert len(written) in (UNTIMED_UPDATES, UNTIMED_UPDATES + 1)
 
 
-def test_label_smoothed_cross_entropy_trains_with_masks_too(toy_data, tmp_path):
+@pytest.mark.parametrize(("criterion", "smoothing"), [("label_smoothed_cross_entropy", 0.1), ("cross_entropy", 0)])
+def test_fairseqs_cross_entropies_train_with_masks_too(toy_data, tmp_path, criterion, smoothing):
     named, default = Training(toy_data, tmp_path / "named"), Training(toy_data, tmp_path / "default")
-    result = named.run("--criterion label_smoothed_cross_entropy", SHORT).ok()
-    default.run(SHORT).ok()
+    result = named.run(f"--criterion {criterion}", SHORT).ok()
+    default.run(SHORT, f"--label-smoothing {smoothing}").ok()
     assert float(result.logged("train")[-1]["train_mask_rate"]) > 0.1
     assert named.trail() == default.trail()
 

@@ -20,7 +20,6 @@ from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation.models.adapter import Adapter, Encoded, adapt
-from adv_mask_mt.translation.models.bert import bundle
 from adv_mask_mt.translation.models.bert.attention import FusedAttention, attending_to, fuse
 from adv_mask_mt.translation.models.bert.cache import DiskCache
 from adv_mask_mt.translation.models.bert.flags import DEFAULTS, add_flags, check_flags
@@ -31,8 +30,6 @@ from adv_mask_mt.translation.models.bert.text import SourceText
 _TOKEN_INPUTS = {"src_tokens", "prev_output_tokens"}
 _PROBE_KEY = "encoder.bert_probe"
 _PROBE_TOLERANCE = 0.01  # relative; well above the rounding of half precision
-
-bundle.install()
 
 
 class BertFusedEncoder(TransformerEncoderBase):

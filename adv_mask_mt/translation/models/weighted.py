@@ -19,10 +19,14 @@ from fairseq.models.transformer import (
 )
 from fairseq.modules import MultiheadAttention
 from fairseq.modules.transformer_layer import TransformerDecoderLayerBase, TransformerEncoderLayerBase
+from fairseq.trainer import Trainer
 from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.hooks import TrainerHooks
 from adv_mask_mt.translation.models.building import IncrementalState, finish_layer, refuse_flags
+from adv_mask_mt.translation.optim.simplex import keep_on_simplex
+from adv_mask_mt.translation.pacing import Pacer
 
 # The paper's base model trains for 60,000 updates. Its branch weights warm up for 400, and rest for the last 10,000.
 _PAPER_UPDATES, _PAPER_WARMUP, _PAPER_FREEZE = 60_000, 400, 10_000
@@ -128,7 +132,7 @@ class WeightedDecoder(TransformerDecoderBase):
 
 
 @register_model("weighted_transformer")
-class WeightedTransformer(TransformerModel):
+class WeightedTransformer(TransformerModel, TrainerHooks):
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
         super().add_args(parser)
@@ -154,8 +158,20 @@ class WeightedTransformer(TransformerModel):
     def build_decoder(cls, cfg: Any, tgt_dict: Any, embed_tokens: nn.Embedding) -> WeightedDecoder:
         return WeightedDecoder(cfg, tgt_dict, embed_tokens)
 
+    @classmethod
+    def before_optimizer(cls, trainer: Trainer) -> None:
+        trainer.cfg.common.fp16_no_flatten_grads = True  # the branch weights need a group of their own
+
+    def after_optimizer(self, trainer: Trainer) -> None:
+        pacer = getattr(trainer.task, "pacer", None) or Pacer(trainer.cfg.optimization.max_update, 0)
+        keep_on_simplex(
+            trainer.optimizer,
+            [weight for weight in self.branch_weights() if weight.requires_grad],
+            lambda: self.branch_rate(pacer.position(trainer.get_num_updates()), pacer.planned),
+        )
+
     def branch_weights(self) -> Iterator[nn.Parameter]:
-        """Each layer's kappa and alpha. The trainer keeps them on the simplex."""
+        """Each layer's kappa and alpha."""
         for module in self.modules():
             if isinstance(module, Branches):
                 yield from (module.kappa, module.alpha)

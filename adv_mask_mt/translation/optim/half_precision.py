@@ -1,28 +1,49 @@
-"""Corrections to fairseq's half-precision optimisers."""
+"""Corrections to fairseq's half-precision optimisers. They keep fairseq's class names, which resuming compares."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import torch
-from fairseq.optim import AMPOptimizer, FP16Optimizer
+from fairseq import optim
 from torch import Tensor
-
-from adv_mask_mt.compat.patching import wrap
 
 _SCALER_COUNTERS = ("_iter", "_last_overflow_iter", "_last_rescale_iter", "_overflows_since_rescale")
 
 
-def _amp_step(_stock: Callable[..., None], optimizer: AMPOptimizer) -> None:
-    """Stock fairseq unscales torch's optimiser and then steps its wrapper, which the scaler unscales a second time."""
-    optimizer.scaler.step(optimizer.optimizer)
-    optimizer.scaler.update()
+class AMPOptimizer(optim.AMPOptimizer):
+    def step(self) -> None:
+        """fairseq unscales torch's optimiser and then steps its wrapper, which the scaler unscales a second time."""
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
 
 
-def _load_either_layout(stock: Callable[..., None], optimizer: FP16Optimizer, saved: Any, *args: Any) -> None:
-    """On a GPU `--fp16` optimises one flat parameter, and on a CPU each by itself. Convert the state between them."""
-    group, states = saved["param_groups"][0], saved["state"]
-    weights, count = optimizer.fp16_params, len(list(optimizer.params))
-    if sum(len(each["params"]) for each in saved["param_groups"]) != count:
+class FP16Optimizer(optim.FP16Optimizer):
+    def state_dict(self) -> dict[str, Any]:
+        """fairseq saves only the rounded weights, and not how long the loss scale has held."""
+        counters = {name: getattr(self.scaler, name) for name in _SCALER_COUNTERS if self.scaler}
+        return {**super().state_dict(), "master_weights": _flat(self._master_weights()), "scaler_counters": counters}
+
+    def load_state_dict(self, saved: dict[str, Any], *args: Any) -> None:
+        super().load_state_dict(self._in_own_layout(saved), *args)
+        if self.scaler:
+            vars(self.scaler).update(saved.get("scaler_counters", {}))
+        exact, rounded = saved.get("master_weights"), _flat(self.fp16_params)
+        if exact is not None and exact.to(rounded).equal(rounded):  # it does not if a tool has averaged the checkpoint
+            masters = self._master_weights()
+            for master, part in zip(masters, exact.split([master.numel() for master in masters]), strict=True):
+                master.copy_(part.view_as(master))
+
+    def _master_weights(self) -> list[Tensor]:
+        """The float32 weights, in the model's order: one flat tensor on a GPU, or one for each parameter."""
+        masters = self.fp32_params
+        return [weight.data for weight in (masters.values() if isinstance(masters, dict) else masters)]
+
+    def _in_own_layout(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """On a GPU `--fp16` optimises one flat parameter, and on a CPU each by itself. Convert between the two."""
+        group, states = saved["param_groups"][0], saved["state"]
+        weights, count = self.fp16_params, len(list(self.params))
+        if sum(len(each["params"]) for each in saved["param_groups"]) == count:
+            return saved
         converted: dict[int, dict[str, Any]] = {index: {} for index in range(count)}
         for name, first in states.get(0, {}).items():
             if not (torch.is_tensor(first) and first.dim()):  # a counter, which all parameters share
@@ -34,38 +55,16 @@ def _load_either_layout(stock: Callable[..., None], optimizer: FP16Optimizer, sa
                 values = [part.view(weight.shape).clone() for part, weight in zip(parts, weights, strict=True)]
             for state, value in zip(converted.values(), values, strict=True):
                 state[name] = value
-        saved = {**saved, "state": converted, "param_groups": [{**group, "params": list(converted)}]}
-    stock(optimizer, saved, *args)
-
-
-def _master_weights(optimizer: FP16Optimizer) -> list[Tensor]:
-    """The float32 weights, in the model's order: one flat tensor on a GPU, or one for each parameter."""
-    masters = optimizer.fp32_params
-    return [weight.data for weight in (masters.values() if isinstance(masters, dict) else masters)]
+        return {**saved, "state": converted, "param_groups": [{**group, "params": list(converted)}]}
 
 
 def _flat(tensors: Iterable[Tensor]) -> Tensor:
     return torch.cat([tensor.detach().flatten() for tensor in tensors])
 
 
-def _save_exactly(stock: Callable[..., dict[str, Any]], optimizer: FP16Optimizer) -> dict[str, Any]:
-    """Stock fairseq saves only the rounded weights, and not how long the loss scale has held."""
-    counters = {name: getattr(optimizer.scaler, name) for name in _SCALER_COUNTERS if optimizer.scaler}
-    return {**stock(optimizer), "master_weights": _flat(_master_weights(optimizer)), "scaler_counters": counters}
-
-
-def _load_exactly(stock: Callable[..., None], optimizer: FP16Optimizer, saved: Any, *args: Any) -> None:
-    _load_either_layout(stock, optimizer, saved, *args)
-    if optimizer.scaler:
-        vars(optimizer.scaler).update(saved.get("scaler_counters", {}))
-    exact, rounded = saved.get("master_weights"), _flat(optimizer.fp16_params)
-    if exact is not None and exact.to(rounded).equal(rounded):  # it does not if a tool has averaged the checkpoint
-        masters = _master_weights(optimizer)
-        for master, part in zip(masters, exact.split([master.numel() for master in masters]), strict=True):
-            master.copy_(part.view_as(master))
-
-
-def install() -> None:
-    wrap(AMPOptimizer, "step", _amp_step)
-    wrap(FP16Optimizer, "state_dict", _save_exactly)
-    wrap(FP16Optimizer, "load_state_dict", _load_exactly)
+def correct(optimizer: optim.FairseqOptimizer) -> None:
+    if isinstance(optimizer, optim.FairseqBMUF):
+        optimizer = optimizer._optimizer
+    for corrected in (AMPOptimizer, FP16Optimizer):
+        if type(optimizer) is corrected.__base__:
+            optimizer.__class__ = corrected

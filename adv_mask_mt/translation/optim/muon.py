@@ -13,9 +13,11 @@ from typing import Any
 import torch
 from fairseq.optim import FairseqOptimizer, register_optimizer
 from fairseq.optim.adam import FairseqAdam, FairseqAdamConfig
+from fairseq.trainer import Trainer
 from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.translation.hooks import TrainerHooks
 from adv_mask_mt.translation.optim.adam import FusedAdam
 
 HIDDEN = "hidden matrices"
@@ -84,7 +86,14 @@ class MuonConfig(FairseqAdamConfig):
 
 
 @register_optimizer("muon", dataclass=MuonConfig)
-class FairseqMuon(FairseqAdam):
+class FairseqMuon(FairseqAdam, TrainerHooks):
+    @classmethod
+    def before_optimizer(cls, trainer: Trainer) -> None:
+        if trainer.cfg.common.memory_efficient_fp16:
+            raise InputError("--optimizer muon needs the float32 weights of --fp16, not --memory-efficient-fp16")
+        mark_hidden_matrices(trainer.get_model())
+        trainer.cfg.common.fp16_no_flatten_grads = True  # Muon needs the shapes
+
     def __init__(self, cfg: MuonConfig, params: Iterable[Tensor]) -> None:
         FairseqOptimizer.__init__(self, cfg)
         if not 0 <= cfg.muon_momentum < 1:

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
-from fairseq import checkpoint_utils
 from fairseq.file_io import PathManager
 from fairseq.tasks import FairseqTask
+from fairseq.tasks.translation import TranslationTask
+from omegaconf import DictConfig
 
-from adv_mask_mt.compat.patching import Overlay, wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.storage import Format, atomic_file
 
@@ -59,10 +59,9 @@ def newest_first(folder: Path) -> list[Path]:
 
 
 def _symbols(task: FairseqTask) -> dict[str, list[str]]:
-    try:
-        return {"source": task.source_dictionary.symbols, "target": task.target_dictionary.symbols}
-    except (NotImplementedError, AttributeError):  # not a translation task
+    if not isinstance(task, TranslationTask):  # a multilingual task, for one, has other dictionaries for each pair
         return {}
+    return {"source": task.source_dictionary.symbols, "target": task.target_dictionary.symbols}
 
 
 def _fingerprint(symbols: list[str]) -> str:
@@ -103,7 +102,7 @@ def _check_integrity(path: str) -> None:
                 raise ValueError(f"bad checksum in {member}")
 
 
-def _load(stock: Callable[..., dict[str, Any]], path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+def load(stock: Callable[..., dict[str, Any]], path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
     try:
         _check_integrity(path)
         state = stock(path, *args, **kwargs)
@@ -124,7 +123,7 @@ def _load(stock: Callable[..., dict[str, Any]], path: str, *args: Any, **kwargs:
     return state
 
 
-def _load_ensemble(
+def load_ensemble(
     stock: Callable[..., Any], filenames: list[str], arg_overrides: Any = None, task: Any = None, *args: Any, **kw: Any
 ) -> Any:
     with reading_for(task):
@@ -144,25 +143,34 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
         ) from error
 
 
-def _save(stock: Callable[..., None], state: object, filename: str, async_write: bool = False) -> None:
+def save(state: object, filename: str) -> None:
     """Stock fairseq never syncs the file, and after a failed write it appends a second copy to the first."""
-    if async_write or "://" in filename:
-        return stock(state, filename, async_write)
     with _replacing(filename) as file:
         torch.save(state, file)
 
 
-def _copy(source: str, destination: str, overwrite: bool = False) -> bool:
+def choose_restore_file(cfg: DictConfig, suffix: str) -> None:
+    """Stock fairseq trains from scratch, over the old checkpoints, whenever the file to restore is missing."""
+    last = Path(cfg.save_dir, f"checkpoint_last{suffix}.pt")
+    if cfg.restore_file != "checkpoint_last.pt":
+        named = cfg.restore_file.replace(".pt", f"{suffix}.pt")
+        if not PathManager.isfile(named):
+            raise InputError(f"--restore-file {cfg.restore_file}: no such file (it is not looked for in --save-dir)")
+        if last.exists() and last.resolve() != Path(named).resolve():
+            logger.warning(f"starting from --restore-file, so the next save will replace {last}")
+    elif not last.exists():
+        others = [*newest_first(last.parent), *last.parent.glob("checkpoint_best.pt")]
+        if others and not suffix:
+            cfg.continue_once = str(others[0])
+            logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
+        elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
+            raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
+
+
+def copy(source: str, destination: str, overwrite: bool = False) -> bool:
     """Stock fairseq copies straight over checkpoint_last.pt, so a crash or a full disk leaves it cut short."""
     if "://" in destination:
         return PathManager.copy(source, destination, overwrite)
     with Path(source).open("rb") as original, _replacing(destination) as file:
         shutil.copyfileobj(original, file)
     return True
-
-
-def install() -> None:
-    wrap(checkpoint_utils, "load_checkpoint_to_cpu", _load)
-    wrap(checkpoint_utils, "load_model_ensemble_and_task", _load_ensemble)
-    wrap(checkpoint_utils, "torch_persistent_save", _save)
-    checkpoint_utils.PathManager = Overlay(PathManager, copy=_copy)

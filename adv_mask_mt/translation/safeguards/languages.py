@@ -3,16 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fairseq.data import data_utils
-
-from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.corpus.manifest import read_manifest
 
 
-def _from_manifest(stock: Callable[[str], Sequence[str | None]], path: str) -> Sequence[str | None]:
+def from_manifest(stock: Callable[[str], Sequence[str | None]], path: str) -> Sequence[str | None]:
     manifest = read_manifest(Path(path))
     return (manifest.source_lang, manifest.target_lang) if manifest else stock(path)
-
-
-def install() -> None:
-    wrap(data_utils, "infer_language_pair", _from_manifest)

@@ -17,7 +17,7 @@ _ALLOWED = (
 
 def evaluate_literal(text: str) -> Any:
     """Evaluate literals and arithmetic on them, such as `[(512, 3)] * 9 + [(1024, 3)] * 4`."""
-    tree = ast.parse(text.strip(), mode="eval")
+    tree = ast.parse(str.strip(text), mode="eval")  # for what is not text, fairseq expects a TypeError
     if not all(isinstance(node, _ALLOWED) for node in ast.walk(tree)):
         raise InputError(f"the setting {text!r} holds code, and only plain values are accepted")
     return eval(compile(tree, "<setting>", "eval"), {"__builtins__": {}})

@@ -3,27 +3,28 @@
 import logging
 import signal
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fairseq import metrics
+from fairseq import metrics, utils
+from fairseq.optim import OPTIMIZER_REGISTRY
+from fairseq.tasks.translation import TranslationTask
 from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 from torch import Tensor
 
-from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import avoid_cudnn_attention
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
-from adv_mask_mt.translation.models.weighted import WeightedTransformer
-from adv_mask_mt.translation.optim.muon import mark_hidden_matrices
-from adv_mask_mt.translation.optim.simplex import keep_on_simplex
-from adv_mask_mt.translation.pacing import Pacer
+from adv_mask_mt.translation.hooks import TrainerHooks
+from adv_mask_mt.translation.optim import half_precision
 from adv_mask_mt.translation.safeguards import checkpoints, divergence
-from adv_mask_mt.translation.schedule import learning_rate_step
 
 logger = logging.getLogger(__name__)
+
+_claims = ExitStack()  # the folder's lock and the signal handlers of this process's latest training
 
 
 class _CpuOverflow(Exception):
@@ -31,41 +32,43 @@ class _CpuOverflow(Exception):
 
 
 class SafeTrainer(Trainer):
+    """It also calls the `TrainerHooks` of the task, the model and the optimiser."""
+
     def __init__(self, cfg: DictConfig, *args: Any, **kwargs: Any) -> None:
         super().__init__(cfg, *args, **kwargs)
         if not self.cuda:
             self.cfg.common.fp16_no_flatten_grads = True  # flattening asks for the current CUDA device
         avoid_cudnn_attention()
-        if self.is_data_parallel_master and not cfg.checkpoint.no_save:
-            self._lock = lock_folder(Path(cfg.checkpoint.save_dir))
         for name in ("source_lang", "target_lang"):  # the task infers them in a copy, which no checkpoint records
             if language := getattr(self.task.cfg, name, None):
                 setattr(self.cfg.task, name, language)
-        self.losses = divergence.LossWatch(self)
+        self._hooks = [part for part in (self.task, self.get_model()) if isinstance(part, TrainerHooks)]
+        self._losses = divergence.LossWatch(self) if isinstance(self.task, TranslationTask) else None
+        if self._losses and not hasattr(self.task, "post_validate"):
+            self.task.post_validate = lambda _model, figures, _meters: self._losses.check_validation(figures)
         self._stop_votes: float | Tensor = 0
-        self.pacer = Pacer(cfg.optimization.max_update, getattr(self.task.cfg, "update_seconds", 0.0))
         self._update_began: float | None = None
         self._lap: float | Tensor = 0  # seconds between the starts of the last two updates, summed over the workers
-        stop_request.listen()
 
-    def position(self, updates: int | None = None) -> int:
-        """The update that the schedules are at."""
-        return self.pacer.position(self.get_num_updates() if updates is None else updates)
+        _claims.close()
+        if self.is_data_parallel_master and not cfg.checkpoint.no_save:
+            _claims.enter_context(lock_folder(Path(cfg.checkpoint.save_dir)))
+        checkpoints.choose_restore_file(self.cfg.checkpoint, self.checkpoint_suffix)
+        _claims.enter_context(stop_request.listening())
+
+    def finish(self) -> None:
+        """Give the folder and the signals back to the program. One of several workers must wait for the others."""
+        if self.data_parallel_world_size == 1:
+            _claims.close()
 
     def _build_optimizer(self) -> None:
-        if self.cfg.optimizer._name == "muon":
-            if self.cfg.common.memory_efficient_fp16:
-                raise InputError("--optimizer muon needs the float32 weights of --fp16, not --memory-efficient-fp16")
-            mark_hidden_matrices(self.model)
-            self.cfg.common.fp16_no_flatten_grads = True  # Muon needs the shapes
-        model, task, length = self.get_model(), self.task.cfg, self.pacer.planned
-        if isinstance(model, WeightedTransformer):
-            self.cfg.common.fp16_no_flatten_grads = True  # the branch weights need a group of their own
+        for part in (*map(type, self._hooks), OPTIMIZER_REGISTRY.get(getattr(self.cfg.optimizer, "_name", ""), object)):
+            if issubclass(part, TrainerHooks):
+                part.before_optimizer(self)
         super()._build_optimizer()
-        if isinstance(model, WeightedTransformer):
-            weights = [weight for weight in model.branch_weights() if weight.requires_grad]
-            keep_on_simplex(self._optimizer, weights, lambda: model.branch_rate(self.position(), length))
-        wrap(self._lr_scheduler, "step_update", lambda stock, n: stock(learning_rate_step(task, self.position(n))))
+        half_precision.correct(self._optimizer)
+        for part in self._hooks:
+            part.after_optimizer(self)
 
     def clip_grad_norm(self, clip_norm: float) -> Tensor:
         try:
@@ -82,7 +85,7 @@ class SafeTrainer(Trainer):
 
     def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
         before, self._update_began = self._update_began, time.monotonic()
-        self._lap = self.pacer.update_seconds if before is None else self._update_began - before
+        self._lap = 0 if before is None else self._update_began - before
         try:
             figures = super().train_step(samples, raise_oom)
         except _CpuOverflow as error:
@@ -91,20 +94,15 @@ class SafeTrainer(Trainer):
             metrics.log_stop_time("train_wall")
             return None
         if figures:
-            self.losses.check_update(figures)
-            self.pacer.add(float(self._lap) / self.data_parallel_world_size if self.pacer.active else 0)
-            self._keep_pace()
+            if self._losses:
+                self._losses.check_update(figures)
+            for part in self._hooks:
+                part.after_update(self)
         return figures
 
-    def resume_pace(self, expected_updates: float) -> None:
-        self.pacer.expected = expected_updates
-        self._keep_pace()
-
-    def _keep_pace(self) -> None:
-        if self.pacer.active:
-            self.cfg.optimization.max_update = self.pacer.last_update(self.get_num_updates())
-            self.lr_step_update()
-            metrics.log_scalar("planned_update", self.position(), weight=0, priority=201)
+    def update_seconds(self) -> float:
+        """The time from the start of the update before to that of the last, or 0. All workers give the same answer."""
+        return float(self._lap) / self.data_parallel_world_size
 
     def _aggregate_logging_outputs(self, logging_outputs: list[Any], *sums: Any, ignore: bool = False) -> Any:
         """Let a stop request and the time travel with the statistics, so that all workers keep to one schedule."""
@@ -125,10 +123,19 @@ class SafeTrainer(Trainer):
     def state_dict(self) -> dict[str, Any]:
         return {**super().state_dict(), checkpoints.STAMP_KEY: checkpoints.stamp(self.task)}
 
+    def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
+        for part in self._hooks:
+            part.before_save(extra_state)
+        if self.cfg.checkpoint.write_checkpoints_asynchronously or "://" in filename:
+            return super().save_checkpoint(filename, extra_state)
+        state = utils.move_to_cpu(self.state_dict())
+        state["extra_state"].update(extra_state)
+        checkpoints.save(state, filename)
+
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         try:
             with checkpoints.reading_for(self.task):
-                return super().load_checkpoint(filename, *args, **kwargs)
+                extra_state = super().load_checkpoint(filename, *args, **kwargs)
         except AssertionError as error:  # fairseq's way to say that the criterion or the optimiser differs
             raise InputError(f"{filename}: {error}") from error
         except Exception as error:
@@ -136,3 +143,6 @@ class SafeTrainer(Trainer):
                 raise
             details = " ".join(" ".join(str(error.__context__).splitlines()[:2]).split())
             raise InputError(f"{filename} does not fit the model that these flags describe: {details:.400}") from error
+        for part in self._hooks:
+            part.after_restore(self, extra_state or {})
+        return extra_state

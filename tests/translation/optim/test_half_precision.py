@@ -6,9 +6,9 @@ from argparse import Namespace
 import pytest
 import torch
 from fairseq.dataclass.configs import FairseqConfig
-from fairseq.optim import AMPOptimizer, FP16Optimizer, build_optimizer
+from fairseq.optim import build_optimizer
 
-import adv_mask_mt
+from adv_mask_mt.translation.optim.half_precision import AMPOptimizer, FP16Optimizer
 from tests.support.commands import Training, run
 
 # The loss scale keeps doubling until it overflows.
@@ -58,7 +58,6 @@ def test_the_policy_and_its_optimiser_come_back_whole(half_run, tmp_path):
 
 @pytest.fixture
 def cfg():
-    adv_mask_mt.register()
     return Namespace(**{**vars(FairseqConfig()), "optimizer": ADAM})
 
 

@@ -26,7 +26,7 @@ def trained(toy_data, tmp_path_factory):
         ("--finetune-from-model missing.pt", "missing.pt: no such file"),
         ("--mask-rate 15", "--mask-rate must lie between 0 and 1, not 15"),
         ("--policy-heads 5", "--policy-heads 5 does not divide the encoder's width, 32"),
-        ("--criterion cross_entropy", "--criterion cross_entropy cannot train with masks"),
+        ("--criterion nat_loss", "--criterion nat_loss cannot train with masks"),
         ("--criterion adversarial_mask --task translation", "needs --task adversarial_mask_translation"),
         ("--arch nonautoregressive_transformer", "not autoregressive"),
         ("--arch transformer_align", "--arch transformer_align cannot be trained with masks"),

@@ -14,7 +14,7 @@ import pytest
 import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.scoring.scores import score
+from adv_mask_mt.evaluation.scores import score
 from tests.support.commands import BIN, MODEL, PLUGIN, ROOT, TRAINING, forked, python, run
 
 pytestmark = pytest.mark.system

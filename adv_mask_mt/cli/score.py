@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.scoring.scores import TOKENIZERS, Metrics, Scores, read_test_set
-from adv_mask_mt.scoring.systems import score_systems, within_limit
+from adv_mask_mt.evaluation.scores import TOKENIZERS, Metrics, Scores, read_test_set
+from adv_mask_mt.evaluation.systems import score_systems, within_limit
 from adv_mask_mt.text import reader
 
 

@@ -12,12 +12,12 @@ from adv_mask_mt.comparison.results import ANY_BF16, RESULTS_FILE, Results, uneq
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
 from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.evaluation.counts import METRICS, Scorer
 from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, fingerprint
 from adv_mask_mt.runs.stages import Stage, own_data, plan
-from adv_mask_mt.scoring.counts import METRICS, Scorer
 from adv_mask_mt.system.gpus import count_gpus
 from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
 from adv_mask_mt.system.signals import StopRequest

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from adv_mask_mt.comparison.results import Outcome
-from adv_mask_mt.scoring.significance import Difference, System, difference, difference_over_seeds, paired_difference
+from adv_mask_mt.evaluation.significance import Difference, System, difference, difference_over_seeds, paired_difference
 
 LOSS_RESOLUTION = 0.001  # fairseq logs three decimals
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from adv_mask_mt.comparison.noise import add_noise
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.scoring.counts import Scorer
+from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.text.spacing import bleu_tokenizer

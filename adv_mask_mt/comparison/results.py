@@ -12,10 +12,10 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, PositiveInt
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.evaluation.counts import METRICS, WIDTHS
+from adv_mask_mt.evaluation.significance import Counts
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, same, shown, value_of
 from adv_mask_mt.runs.history import Curve
-from adv_mask_mt.scoring.counts import METRICS, WIDTHS
-from adv_mask_mt.scoring.significance import Counts
 from adv_mask_mt.system.storage import Format
 
 logger = logging.getLogger(__name__)

@@ -1,1 +1,1 @@
-"""Holds one public import path, `adv_mask_mt.evaluation.scores`."""
+"""BLEU, chrF and significance tests."""

@@ -11,9 +11,9 @@ from tabulate import tabulate
 from adv_mask_mt.comparison.differences import Scored
 from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
 from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, stage_budgets, unequal_budgets
+from adv_mask_mt.evaluation.counts import METRICS, paired_test
+from adv_mask_mt.evaluation.significance import CONFIDENCE, Difference, System, bootstrap
 from adv_mask_mt.recipes.flags import value_of
-from adv_mask_mt.scoring.counts import METRICS, paired_test
-from adv_mask_mt.scoring.significance import CONFIDENCE, Difference, System, bootstrap
 
 SPLIT_NAMES = {"test": "Test set", "valid": "Validation set"}
 LOSS_COLUMNS = ("Valid loss", "Δ loss")

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from adv_mask_mt.comparison.held_out import HeldOut, read_held_out
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.evaluation.counts import METRICS, Scorer
 from adv_mask_mt.inference.translator import Translator
-from adv_mask_mt.scoring.counts import METRICS, Scorer
 
 MOST_PAIRS, MOST_SECONDS = 2000, 120
 STEP = 250  # pairs between two looks at the clock

@@ -11,8 +11,8 @@ from adv_mask_mt.causal.scores import COUNTS, Score, causal_only, span_score, to
 from adv_mask_mt.causal.sentences import TAGS
 from adv_mask_mt.causal.settings import flag_of
 from adv_mask_mt.comparison.results import unpack
+from adv_mask_mt.evaluation.significance import System, bootstrap, difference
 from adv_mask_mt.reports.tables import format_change, format_score, markdown_table
-from adv_mask_mt.scoring.significance import System, bootstrap, difference
 
 CONTROL = "word"
 CORPORA = {"semeval": "SemEval", "timebank": "TimeBank"}

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from adv_mask_mt.comparison.held_out import HeldOut
 from adv_mask_mt.comparison.results import Outcome, Results, Training
 from adv_mask_mt.corpus.synthetic import sentence_pairs
-from adv_mask_mt.scoring.counts import Scorer
+from adv_mask_mt.evaluation.counts import Scorer
 
 SOURCES, REFERENCES = map(list, zip(*sentence_pairs(40), strict=True))
 MARKUP = "<script>alert(1)<script>"  # with no slash, so that it can name a file

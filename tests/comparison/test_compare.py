@@ -13,9 +13,9 @@ from adv_mask_mt.comparison.held_out import read_held_out
 from adv_mask_mt.comparison.results import Results
 from adv_mask_mt.comparison.trial import Trial
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.reports.comparison_page import write_reports
-from adv_mask_mt.scoring.scores import score
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import MARKUP, Page
 from tests.support.commands import forked, python, run

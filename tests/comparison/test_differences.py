@@ -8,9 +8,9 @@ import pytest
 
 from adv_mask_mt.comparison.differences import are_paired
 from adv_mask_mt.comparison.results import Outcome, Results, Training
+from adv_mask_mt.evaluation.significance import bootstrap, difference, paired_difference
 from adv_mask_mt.reports import tables
 from adv_mask_mt.reports.comparison_page import write_reports
-from adv_mask_mt.scoring.significance import bootstrap, difference, paired_difference
 from tests.comparison.helpers import Page, made_up
 
 RATES = {"plain": 0.3, "good": 0.05}

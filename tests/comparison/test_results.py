@@ -10,9 +10,9 @@ import pytest
 from adv_mask_mt.comparison import compare
 from adv_mask_mt.comparison.results import Results, unequal_budgets
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.reports.comparison_page import write_reports
 from adv_mask_mt.reports.tables import as_markdown, make_notes, make_tables
-from adv_mask_mt.scoring.scores import score
 from tests.comparison.helpers import MARKUP, REFERENCES, Page, made_up, translations
 
 RATES = {"plain": 0.3, "good": 0.05}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.scoring.scores import score
 from adv_mask_mt.text.reader import read_lines
 from tests.corpus import helpers
 from tests.recipes.helpers import expanded

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.scoring.scores import LineCounts, Metrics, Score, Scores
+from adv_mask_mt.evaluation.scores import LineCounts, Metrics, Score, Scores
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ def score_systems(metrics: Metrics, lines: Iterable[list[LineCounts]]) -> list[S
     """Score each system from what `metrics.count` yields. The scores of all but the first are `ComparedScore`."""
     import numpy as np  # slower to import than one small file is to score
 
-    from adv_mask_mt.scoring.counts import paired_test
+    from adv_mask_mt.evaluation.counts import paired_test
 
     baseline, *others = zip(*within_limit(lines), strict=True)
     results = [metrics.score(baseline)]

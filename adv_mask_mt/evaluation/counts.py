@@ -12,8 +12,8 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
-from adv_mask_mt.scoring.scores import split_compounds
-from adv_mask_mt.scoring.significance import Counts, Metric
+from adv_mask_mt.evaluation.scores import split_compounds
+from adv_mask_mt.evaluation.significance import Counts, Metric
 
 WIDTHS = {"bleu": 10, "chrf": 18}  # counts for each sentence
 

@@ -9,7 +9,7 @@ import pytest
 
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.scoring.scores import score
+from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.text.parallel_text import zip_lines
 from tests.corpus.helpers import INPUTS, text
 
@@ -65,7 +65,7 @@ def test_unequal_line_counts_are_refused(run):
 
 
 def test_files_of_unequal_length_are_refused_before_any_scoring(run, monkeypatch):
-    monkeypatch.setattr("adv_mask_mt.scoring.scores.Metrics.count", None)
+    monkeypatch.setattr("adv_mask_mt.evaluation.scores.Metrics.count", None)
     assert "hyp has 4, " in run(ORDINARY * 2, ORDINARY, status=2).err
 
 

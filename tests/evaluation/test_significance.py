@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from adv_mask_mt.scoring.significance import bootstrap, difference, difference_over_seeds, paired_difference
+from adv_mask_mt.evaluation.significance import bootstrap, difference, difference_over_seeds, paired_difference
 
 SENTENCES, RESAMPLES, EXPERIMENTS = 100, 100, 400
 NOISES = {  # the arguments of `experiments`

@@ -7,8 +7,8 @@ from sacrebleu.significance import PairedTest
 from adv_mask_mt.comparison.held_out import read_held_out
 from adv_mask_mt.comparison.noise import add_noise
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.scoring.counts import METRICS, Scorer, paired_test
-from adv_mask_mt.scoring.scores import score
+from adv_mask_mt.evaluation.counts import METRICS, Scorer, paired_test
+from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SubwordNmt
 from tests.comparison.helpers import REFERENCES, translations

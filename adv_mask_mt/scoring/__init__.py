@@ -1,1 +1,0 @@
-"""BLEU, chrF and significance tests."""

@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 import sys
@@ -48,6 +49,25 @@ def forked_trainer(monkeypatch):
     from tests.support.commands import forks
 
     monkeypatch.setattr("adv_mask_mt.runs.launch.sys", Overlay(sys, executable=str(forks() / "python")))
+
+
+@pytest.fixture
+def in_process(capsys, monkeypatch):
+    """Run `adv-mask-mt` in this process. The result holds standard output, or the messages of a failure."""
+    from adv_mask_mt.cli.main import main
+    from tests.support.commands import Result, words
+
+    logger = logging.getLogger("adv_mask_mt")
+    for name in ("handlers", "propagate"):  # the command sets them for good
+        monkeypatch.setattr(logger, name, getattr(logger, name))
+
+    def run(*parts):
+        capsys.readouterr()
+        status = main(words(*parts))
+        printed = capsys.readouterr()
+        return Result(status, printed.err if status else printed.out)
+
+    return run
 
 
 @pytest.fixture(scope="session")

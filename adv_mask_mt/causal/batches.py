@@ -1,16 +1,12 @@
 """From words to padded tensors of word pieces."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-
-from adv_mask_mt.causal.sentences import TAGS, Sentence
 
 PIECES_AT_ONCE = 2048  # in a batch for prediction
 _POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
@@ -50,32 +46,6 @@ class Batch:
     def at_pieces(self, word_flags: Tensor) -> Tensor:
         """Give each piece its word's flag. From (batch, words) to (batch, pieces)."""
         return word_flags.gather(1, self.word_of_piece) & ~self.piece_padding
-
-
-def encode(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Example]:
-    """Every word gets a piece, if only the unknown one. Text that spells a special symbol stays text."""
-    if not (words := list({word for sentence in sentences for word in sentence.words})):
-        return []
-    # The space tells a byte-level tokeniser, such as RoBERTa's, that a word begins. Others ignore it.
-    spelled = [" " + unicodedata.normalize("NFC", word) for word in words]
-    encoded = tokenizer(spelled, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
-    special, unknown = set(tokenizer.all_special_ids), tokenizer.unk_token_id or 0
-    pieces_of = {  # SentencePiece has the special symbols among its ordinary pieces, and finds them all the same
-        word: [unknown if piece in special else piece for piece in pieces] or [unknown]
-        for word, pieces in zip(words, encoded, strict=True)
-    }
-
-    def example(sentence: Sentence) -> Example:
-        pieces = [pieces_of[word] for word in sentence.words]
-        sizes = [len(each) for each in pieces]
-        return Example(
-            torch.tensor(list(chain.from_iterable(pieces))),
-            torch.repeat_interleave(torch.tensor(sizes)),
-            torch.tensor([0, *accumulate(sizes[:-1])]),
-            torch.tensor([TAGS.index(tag) for tag in sentence.tags]),
-        )
-
-    return [example(sentence) for sentence in sentences]
 
 
 def epoch_batches(examples: Sequence[Example], non_causal_ratio: float, size: int) -> list[list[Example]]:

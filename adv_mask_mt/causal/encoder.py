@@ -1,22 +1,17 @@
 """A Hugging Face encoder that reads sentences of any length."""
 
-import os
-import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from adv_mask_mt.causal.batches import Example, encode
-from adv_mask_mt.causal.heads import HeadShape
-from adv_mask_mt.causal.sentences import Sentence
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import autocast
+from adv_mask_mt.system.pretrained import cause_of, load_encoder, save_pretrained
 
 
 def windows(length: int, size: int) -> list[tuple[int, int, int]]:
@@ -30,7 +25,7 @@ def windows(length: int, size: int) -> list[tuple[int, int, int]]:
 
 
 class Encoder(nn.Module):
-    head_shape = HeadShape()
+    head_dropout, lstm_width = 0.1, 128
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__()
@@ -48,39 +43,24 @@ class Encoder(nn.Module):
 
     @classmethod
     def load(cls, name: str, pretrained: bool = True) -> "Encoder":
-        """No code from the model's repository is run. Without `pretrained` the weights are random."""
-        transformers.logging.set_verbosity_error()  # it would list the weights of the pre-training head as unused
-        transformers.logging.disable_progress_bar()
-        options: dict[str, Any] = {"trust_remote_code": False}
+        """Without `pretrained` the weights are random."""
         try:
-            config = AutoConfig.from_pretrained(name, **options)
-            if config.is_encoder_decoder:
-                raise ValueError("it is an encoder-decoder")
-            tokenizer = AutoTokenizer.from_pretrained(name, **options)
-            if len(tokenizer) <= len(tokenizer.all_special_ids):
-                raise ValueError("its tokeniser's files are missing")
-            if not pretrained:
-                return cls(AutoModel.from_config(config, dtype=torch.float32, **options), tokenizer)
-            model, report = AutoModel.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
-            if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):  # no head reads that
-                raise ValueError(f"{len(missing)} of its weights are missing, such as {missing[0]}")
-            return cls(model, tokenizer)
-        except Exception as error:  # the hub, the tokenisers and the weights' formats each have errors of their own
-            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-            raise InputError(f"{name}: cannot be loaded as a text encoder: {reason}") from error
+            return cls(*load_encoder(name, pretrained))
+        except Exception as error:
+            raise InputError(f"{name}: cannot be loaded as a text encoder: {cause_of(error)}") from error
 
     def describe_in(self, folder: Path) -> None:
         """Write the model's configuration and its tokeniser, but not its weights."""
-        self.model.config.save_pretrained(folder)
-        try:
-            self.tokenizer.save_pretrained(folder)
-        except Exception as error:  # the tokenizers library reports a failed write as a bare Exception
-            if found := re.search(r"\(os error (\d+)\)", str(error)):
-                raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
-            raise
+        save_pretrained(folder, self.model.config, self.tokenizer)
 
-    def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
-        return encode(self.tokenizer, sentences)
+    def pieces(self, words: Sequence[str]) -> list[list[int]]:
+        """Every word gets a piece, if only the unknown one. Text that spells a special symbol stays text."""
+        # The space tells a byte-level tokeniser, such as RoBERTa's, that a word begins. Others ignore it.
+        spelled = [" " + unicodedata.normalize("NFC", word) for word in words]
+        rows = self.tokenizer(spelled, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+        special, unknown = set(self.tokenizer.all_special_ids), self.tokenizer.unk_token_id or 0
+        # SentencePiece has the special symbols among its ordinary pieces, and finds them all the same.
+        return [[unknown if piece in special else piece for piece in row] or [unknown] for row in rows]
 
     def hide(self, pieces: Tensor, hidden: Tensor) -> Tensor:
         return pieces.masked_fill(hidden, self.mask_symbol or 0)

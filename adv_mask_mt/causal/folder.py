@@ -35,11 +35,6 @@ class Record:
     data: Path
     sha256: dict[str, str]  # of each split
 
-    def __post_init__(self) -> None:
-        for name, setting in Settings.__dataclass_fields__.items():
-            if (choices := setting.metadata.get("choices")) and getattr(self.settings, name) not in choices:
-                raise ValueError(f"`{name}` must be one of {', '.join(choices)}")
-
 
 class TaggerRun:
     def __init__(self, folder: Path) -> None:

@@ -1,7 +1,5 @@
 """From the states of words to tags. `states` is (batch, words, width); `tags` and `padding` are (batch, words)."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -10,23 +8,12 @@ from torchcrf import CRF
 from adv_mask_mt.causal.sentences import TAGS
 
 
-@dataclass(frozen=True)
-class HeadShape:
-    """The sizes that suit an encoder. The defaults are for a pretrained one."""
-
-    dropout: float = 0.1
-    lstm_width: int = 128  # in each direction
-
-
-_USUAL = HeadShape()
-
-
 class LinearHead(nn.Module):
     """Tags each word by itself."""
 
-    def __init__(self, width: int, shape: HeadShape = _USUAL) -> None:
+    def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = nn.Dropout(dropout)
         self.emit = nn.Linear(width, len(TAGS))
 
     def forward(self, states: Tensor, padding: Tensor) -> Tensor:
@@ -46,8 +33,8 @@ class LinearHead(nn.Module):
 class CrfHead(LinearHead):
     """Tags the sentence as a whole. An I- tag can only follow the B- or the I- of its own role."""
 
-    def __init__(self, width: int, shape: HeadShape = _USUAL) -> None:
-        super().__init__(width, shape)
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__(width, dropout)
         self.crf = CRF(len(TAGS), batch_first=True)
         inside = torch.tensor([tag.startswith("I-") for tag in TAGS])
         other_role = torch.tensor([[before[2:] != after[2:] for after in TAGS] for before in TAGS])
@@ -63,9 +50,9 @@ class CrfHead(LinearHead):
 
 
 class BiLstmCrfHead(CrfHead):
-    def __init__(self, width: int, shape: HeadShape = _USUAL) -> None:
-        super().__init__(2 * shape.lstm_width, shape)
-        self.lstm = nn.LSTM(width, shape.lstm_width, batch_first=True, bidirectional=True)
+    def __init__(self, width: int, dropout: float, lstm_width: int) -> None:
+        super().__init__(2 * lstm_width, dropout)
+        self.lstm = nn.LSTM(width, lstm_width, batch_first=True, bidirectional=True)
 
     def forward(self, states: Tensor, padding: Tensor) -> Tensor:
         lengths = (~padding).sum(dim=1).cpu()
@@ -74,4 +61,8 @@ class BiLstmCrfHead(CrfHead):
         return super().forward(states, padding)
 
 
-HEADS: dict[str, type[LinearHead]] = {"linear": LinearHead, "crf": CrfHead, "bilstm-crf": BiLstmCrfHead}
+def make_head(name: str, width: int, dropout: float, lstm_width: int) -> LinearHead:
+    """`lstm_width` is that of each direction."""
+    if name == "bilstm-crf":
+        return BiLstmCrfHead(width, dropout, lstm_width)
+    return {"linear": LinearHead, "crf": CrfHead}[name](width, dropout)

@@ -10,7 +10,6 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 HEADS = ("linear", "crf", "bilstm-crf")
-
 WORD_ENCODERS = ("words", "words+chars")
 WORD_DEFAULTS: dict[str, Any] = {  # in place of those of `Settings`, which suit a pretrained encoder
     **{"head": "bilstm-crf", "mask_strategy": "none"},
@@ -74,7 +73,9 @@ class Settings:
             value, least, most = getattr(self, each.name), each.metadata.get("least"), each.metadata.get("most")
             if least is not None and not least <= value <= (most or math.inf):
                 bounds = f"between {least} and {most}" if most else f"{least} or more"
-                raise InputError(f"{flag_of(each.name)} must be {bounds}, not {value}")
+                raise ValueError(f"{flag_of(each.name)} must be {bounds}, not {value}")
+            if (choices := each.metadata.get("choices")) and value not in choices:
+                raise ValueError(f"{flag_of(each.name)} must be one of {', '.join(choices)}")
 
     @classmethod
     def at_start(cls, given: Mapping[str, Any], earlier: "Settings | None" = None) -> "Settings":

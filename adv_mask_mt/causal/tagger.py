@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
 from adv_mask_mt.causal.batches import Batch, Example, reading_batches
 from adv_mask_mt.causal.encoder import Encoder
-from adv_mask_mt.causal.heads import HEADS
+from adv_mask_mt.causal.heads import make_head
 from adv_mask_mt.causal.scores import spans_of
 from adv_mask_mt.causal.sentences import TAGS, Sentence, find_words
 from adv_mask_mt.causal.word_encoder import WordEncoder
@@ -19,7 +20,7 @@ class Tagger(nn.Module):
     def __init__(self, encoder: Encoder | WordEncoder, head: str) -> None:
         super().__init__()
         self.encoder = encoder
-        self.head = HEADS[head](encoder.width, encoder.head_shape)
+        self.head = make_head(head, encoder.width, encoder.head_dropout, encoder.lstm_width)
 
     @property
     def device(self) -> torch.device:
@@ -36,7 +37,16 @@ class Tagger(nn.Module):
         return self.head.losses(self.head(states, batch.word_padding), batch.tags, batch.word_padding)
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
-        return self.encoder.encode(sentences)
+        words = list({word for sentence in sentences for word in sentence.words})
+        pieces_of = dict(zip(words, self.encoder.pieces(words), strict=True)) if words else {}
+
+        def example(sentence: Sentence) -> Example:
+            pieces = [pieces_of[word] for word in sentence.words]
+            sizes = np.array([len(each) for each in pieces])
+            words, tags = np.arange(len(sizes)).repeat(sizes), np.array([TAGS.index(tag) for tag in sentence.tags])
+            return Example(*map(torch.from_numpy, (np.concatenate(pieces), words, sizes.cumsum() - sizes, tags)))
+
+        return [example(sentence) for sentence in sentences]
 
     @torch.no_grad()
     def predict(self, examples: Sequence[Example], progress: bool = True) -> tuple[list[list[str]], float]:

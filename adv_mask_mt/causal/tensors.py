@@ -34,6 +34,8 @@ def save_tensors(path: Path, tree: Mapping[Any, Any], fields: Mapping[str, Any])
 def load_tensors(path: Path) -> tuple[dict[Any, Any], dict[str, Any]]:
     """Return the `tree` and the `fields` that `save_tensors` was given, less any empty branch."""
     tree: dict[Any, Any] = {}
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
     try:
         with safe_open(path, "pt") as file:
             fields = parse_json((file.metadata() or {}).get(_METADATA_KEY, "{}"), path)

@@ -27,6 +27,7 @@ from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.precision import limit_cpu_kernel_caches
 from adv_mask_mt.system.staging import new_folder, remove_folder
 from adv_mask_mt.system.storage import lock_folder, write_text
+from adv_mask_mt.system.validation import validated
 
 logger = logging.getLogger(__name__)
 
@@ -43,8 +44,8 @@ Entry = dict[str, Any]  # an epoch's line in the log
 
 def best_entry(history: Sequence[Entry]) -> Entry:
     """The epoch with the highest exact-span F1 on the validation set. The loss settles a tie."""
-    validated = (entry for entry in history if "valid_f1" in entry)
-    return max(validated, key=lambda entry: (entry["valid_f1"], -entry["valid_loss"]))
+    scored = (entry for entry in history if "valid_f1" in entry)
+    return max(scored, key=lambda entry: (entry["valid_f1"], -entry["valid_loss"]))
 
 
 class Trainer:
@@ -136,7 +137,7 @@ def _phases(history: Sequence[Entry]) -> list[str]:
 def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) -> list[Entry]:
     """Start or resume the run `out`, and return its log. `given` holds those of the `Settings` that the user named."""
     run, hashes, device = TaggerRun(out), fingerprint(data), best_device(cpu)
-    Settings(**given)  # refuses bad values before anything is written
+    validated(Settings, given, "bad setting")  # before anything is written
     _check_folder(run)
     if device.type == "cpu":
         keep_freed_memory()

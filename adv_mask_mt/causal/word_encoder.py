@@ -3,18 +3,17 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from adv_mask_mt.causal.batches import Example
-from adv_mask_mt.causal.heads import HeadShape
-from adv_mask_mt.causal.sentences import TAGS, Sentence
+from adv_mask_mt.causal.sentences import Sentence
 from adv_mask_mt.causal.tensors import load_tensors, save_tensors
 from adv_mask_mt.causal.vectors import Vector, read_vectors
 from adv_mask_mt.causal.vocabulary import MASK, MAX_CHARACTERS, PAD, SPECIAL_SYMBOLS, UNKNOWN, Vocabulary, entry_of
@@ -79,7 +78,7 @@ class _Description:
 class WordEncoder(nn.Module):
     """Reads each word by itself. A word is one piece, and a piece is a row of `Vocabulary.indices`."""
 
-    head_shape = HeadShape(dropout=0.0, lstm_width=100)
+    head_dropout, lstm_width = 0.0, 100
     mask_symbol = MASK
     unseen: Tensor
 
@@ -113,8 +112,6 @@ class WordEncoder(nn.Module):
     def load(cls, folder: Path) -> "WordEncoder":
         """Read what `describe_in` wrote. The weights are random."""
         description, path = WORDS_FORMAT.read(folder / WORDS_FILE, _Description), folder / UNSEEN_FILE
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
         unseen = load_tensors(path)[0].get("vectors")
         if not isinstance(unseen, Tensor) or unseen.shape[:-1] != (len(description.vocabulary.unseen),):
             raise InputError(f"{path}: does not fit the words of {folder / WORDS_FILE}")
@@ -122,20 +119,11 @@ class WordEncoder(nn.Module):
 
     def describe_in(self, folder: Path) -> None:
         """Write all that training never changes: the vocabulary, and the vectors of its unseen words."""
-        vocabulary = {field.name: getattr(self.vocabulary, field.name) for field in fields(Vocabulary)}
-        WORDS_FORMAT.write(folder / WORDS_FILE, {"reads_characters": bool(self.characters), "vocabulary": vocabulary})
+        WORDS_FORMAT.write(folder / WORDS_FILE, asdict(_Description(bool(self.characters), self.vocabulary)))
         save_tensors(folder / UNSEEN_FILE, {"vectors": self.unseen}, {})
 
-    def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
-        words = {word for sentence in sentences for word in sentence.words}
-        indices = {word: np.array(self.vocabulary.indices(word), dtype=np.int32) for word in words}
-
-        def example(sentence: Sentence) -> Example:
-            pieces = torch.from_numpy(np.stack([indices[word] for word in sentence.words]))
-            places = torch.arange(len(pieces))
-            return Example(pieces, places, places, torch.tensor([TAGS.index(tag) for tag in sentence.tags]))
-
-        return [example(sentence) for sentence in sentences]
+    def pieces(self, words: Sequence[str]) -> list[NDArray[np.int32]]:
+        return [np.array([self.vocabulary.indices(word)], dtype=np.int32) for word in words]
 
     def hide(self, pieces: Tensor, hidden: Tensor) -> Tensor:
         """A hidden word is the mask symbol and is spelt with it alone, so not even its length shows."""

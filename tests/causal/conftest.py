@@ -1,11 +1,9 @@
-import logging
+from functools import partial
 
 import pytest
 
 from adv_mask_mt.causal.data import prepare
-from adv_mask_mt.cli.main import main
 from tests.causal import helpers
-from tests.support.commands import Result, words
 
 
 @pytest.fixture(scope="session")
@@ -13,25 +11,23 @@ def encoder(tmp_path_factory):
     return helpers.write_encoder(tmp_path_factory.mktemp("encoder"))
 
 
-@pytest.fixture(scope="session")
-def tagged_data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tagged")
-    (folder / "all.conll").write_text(helpers.conll(helpers.sentences(400)))
+def prepared(folder, sentences):
+    (folder / "all.conll").write_text(helpers.conll(helpers.sentences(sentences)))
     prepare("conll", folder / "all.conll", folder / "data")
     return folder / "data"
 
 
+@pytest.fixture(scope="session")
+def tagged_data(tmp_path_factory):
+    return prepared(tmp_path_factory.mktemp("tagged"), 400)
+
+
+@pytest.fixture(scope="session")
+def little_data(tmp_path_factory):
+    """A few batches, for the tests in which nothing has to be learned."""
+    return prepared(tmp_path_factory.mktemp("little"), 60)
+
+
 @pytest.fixture
-def causal(capsys, monkeypatch):
-    """Run `adv-mask-mt causal` in this process. The result holds standard output, or the messages of a failure."""
-    logger = logging.getLogger("adv_mask_mt")
-    for name in ("handlers", "propagate"):  # the command sets them for good
-        monkeypatch.setattr(logger, name, getattr(logger, name))
-
-    def run(*parts):
-        capsys.readouterr()
-        status = main(words("causal", *parts))
-        printed = capsys.readouterr()
-        return Result(status, printed.err if status else printed.out)
-
-    return run
+def causal(in_process):
+    return partial(in_process, "causal")

@@ -1,13 +1,15 @@
 """examples/causal: the study on the tiny encoder, and the tables of the committed results."""
 
 import importlib
+import re
+import runpy
 import shutil
 
 import pytest
 
 from adv_mask_mt.causal.scores import COUNTS, span_score
 from adv_mask_mt.comparison.results import unpack
-from tests.support.commands import ROOT, run
+from tests.support.commands import ROOT
 
 pytestmark = pytest.mark.system
 
@@ -36,7 +38,9 @@ def test_the_study_tests_only_what_validation_chose_and_repeats_nothing(study, e
     assert not (tmp_path / "runs").exists()
 
 
-def test_the_readme_shows_the_tables_of_the_committed_results():
-    tables = run("python", EXAMPLES / "causal" / "tables.py").ok().output.strip().split("\n\n")
-    readme = (EXAMPLES / "causal" / "README.md").read_text()
-    assert len(tables) == 4 and all(f"\n\n{table}\n\n" in readme for table in tables)
+def test_the_readmes_means_and_intervals_are_those_of_the_committed_results(study, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["tables.py"])
+    runpy.run_path(str(EXAMPLES / "causal" / "tables.py"), run_name="__main__")
+    figure = re.compile(r"(?<=\|) *([\d.]+ ± [\d.]+|[+-][\d.]+ \([^)]*\))")
+    shown = set(figure.findall((EXAMPLES / "causal" / "README.md").read_text()))
+    assert shown and shown <= set(figure.findall(capsys.readouterr().out))

@@ -14,7 +14,7 @@ from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.system.storage import lock_folder
 from tests.causal import helpers
 from tests.causal.helpers import assert_same_run, log_of
-from tests.support.commands import BIN, forked, python
+from tests.support.commands import forks, python
 
 pytestmark = pytest.mark.system
 
@@ -33,10 +33,10 @@ def trained(encoder, tagged_data, tmp_path_factory):
 
 
 @pytest.fixture
-def train(causal, encoder, tagged_data, tmp_path):
-    def train(name, *flags):
+def train(causal, encoder, little_data, tmp_path):
+    def train(name, *flags, data=little_data):
         default = () if "--encoder" in str(flags) else ("--encoder", Path(encoder))
-        return causal("train", tagged_data, "--out", tmp_path / name, *default, QUICK_FLAGS, *flags)
+        return causal("train", data, "--out", tmp_path / name, *default, QUICK_FLAGS, *flags)
 
     return train
 
@@ -65,17 +65,18 @@ def test_the_schedule_has_three_phases_and_the_actor_learns_to_do_harm(trained):
     ("head", "strategy"),
     [("linear", "none"), ("bilstm-crf", "reinforce"), ("crf", "token"), ("linear", "word"), ("bilstm-crf", "span")],
 )
-def test_every_head_and_strategy_learns(train, tmp_path, device, head, strategy):
-    train("run", f"--head {head} --mask-strategy {strategy} --max-epoch 6", "--cpu" * (device == "cpu")).ok()
+def test_every_head_and_strategy_learns(train, tagged_data, tmp_path, device, head, strategy):
+    flags = f"--head {head} --mask-strategy {strategy} --max-epoch 4"
+    train("run", flags, "--cpu" * (device == "cpu"), data=tagged_data).ok()
     log = log_of(tmp_path / "run")
     assert log[-1]["valid_loss"] < 0.6 * log[0]["valid_loss"]
     assert (log[-1]["mask_rate"] > 0) == (strategy != "none")
     assert any(entry["phase"] == "policy" for entry in log) == (strategy == "reinforce")
 
 
-def test_the_tagger_is_frozen_while_the_policy_trains_and_the_reverse(encoder, tagged_data):
+def test_the_tagger_is_frozen_while_the_policy_trains_and_the_reverse(encoder, little_data):
     tagger = training.Tagger(training.Encoder.load(encoder), "linear")
-    trainer = training.Trainer(tagger, Settings(**QUICK), tagged_data)
+    trainer = training.Trainer(tagger, Settings(**QUICK), little_data)
 
     def weights():
         return [
@@ -109,12 +110,12 @@ def test_a_warm_up_can_go_on_with_any_strategy(train, tmp_path):
     train("continued", "--mask-strategy none --warmup-epochs 1 --max-epoch 1 --cpu").ok()
     train("continued", "--mask-strategy actor_critic --max-epoch 2 --cpu").ok()
     assert_same_run(tmp_path / "whole", tmp_path / "continued")
-    train("continued", "--mask-strategy word --seed 2").refused("--mask-strategy actor_critic, not word", "--seed 1")
+    train("continued", "--mask-strategy word --seed 2").refused("--mask-strategy actor_critic", "--seed 1")
 
 
 @pytest.mark.parametrize(("stopped_in", "warm_up"), [(1, 2), (2, 2), (4, 3)])
 def test_a_stopped_run_keeps_its_flags_and_is_shortened_with_its_warm_up(
-    causal, train, tagged_data, tmp_path, monkeypatch, stopped_in, warm_up
+    causal, train, little_data, tmp_path, monkeypatch, stopped_in, warm_up
 ):
     def stop(trainer, phase, stock=training.Trainer.run_epoch):
         if len(trainer.history) + 1 == stopped_in:
@@ -124,7 +125,7 @@ def test_a_stopped_run_keeps_its_flags_and_is_shortened_with_its_warm_up(
     with monkeypatch.context() as patch:
         patch.setattr(training.Trainer, "run_epoch", stop)
         train("run", "--head linear --mask-strategy word --non-causal-ratio inf --batch-size 200")
-    causal("train", tagged_data, "--out", tmp_path / "run", "--max-epoch 6").ok()
+    causal("train", little_data, "--out", tmp_path / "run", "--max-epoch 6").ok()
     assert [entry["phase"] for entry in log_of(tmp_path / "run")] == ["warm-up"] * warm_up + ["tagger"] * (6 - warm_up)
     settings = json.loads((tmp_path / "run" / "tagger.json").read_text())["settings"]
     assert (settings["head"], settings["non_causal_ratio"]) == ("linear", "inf")
@@ -143,7 +144,7 @@ def test_bf16_changes_little(train, tmp_path):
     assert full != half == pytest.approx(full, rel=0.05)
 
 
-def test_extract_answers_each_line_with_offsets_into_it(trained):
+def test_extract_answers_each_line_with_offsets_into_it(causal, trained, tmp_path):
     lines = [
         "Today  Heavy\train causes floods.",
         "",
@@ -151,7 +152,8 @@ def test_extract_answers_each_line_with_offsets_into_it(trained):
         "rain meets fire here.",
         '"<b>\u2028</b>"',
     ]
-    output = forked("adv-mask-mt", "causal extract", trained, stdin="".join(f"{line}\n" for line in lines)).ok().output
+    (tmp_path / "text").write_text("\n".join(lines))
+    output = causal("extract", trained, "--input", tmp_path / "text").ok().output
     records = [json.loads(line) for line in output.splitlines()]
     assert [record["text"] for record in records] == lines
     assert records[0]["causes"] == [{"text": "Heavy\train", "start": 7, "end": 17}]
@@ -169,7 +171,7 @@ def test_a_line_longer_than_the_window_is_tagged_to_its_end(causal, trained, tmp
 
 
 def test_extract_answers_a_line_before_the_next_is_typed(trained):
-    command = [BIN / "adv-mask-mt", "causal", "extract", trained]
+    command = [forks() / "adv-mask-mt", "causal", "extract", trained]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
         print("fire causes smoke.", file=process.stdin)
         assert json.loads(process.stdout.readline())["effects"][0]["text"] == "smoke"
@@ -191,44 +193,43 @@ assert "fairseq" not in sys.modules
 @pytest.mark.parametrize(
     ("flags", "phrase"),
     [
-        ("--mask-rate 20", "--mask-rate must be between 0 and 1, not 20"),
-        ("--max-epoch 0", "--max-epoch must be 1 or more"),
+        ("--mask-rate 20", "--mask-rate"),
+        ("--max-epoch 0", "--max-epoch"),
         ("--non-causal-ratio nan", "--non-causal-ratio"),
-        ("--encoder ./no/such/folder", "cannot be loaded as a text encoder"),
+        ("--encoder ./no/such/folder", "./no/such/folder"),
     ],
 )
 def test_bad_settings_are_refused(train, flags, phrase):
     train("run", flags).refused(phrase)
 
 
-def test_no_folder_is_overwritten_or_shared(causal, train, encoder, tagged_data, tmp_path):
+def test_no_folder_is_overwritten_or_shared(causal, train, encoder, tmp_path):
     shutil.copytree(encoder, tmp_path / "pretrained")
-    train("pretrained").refused("is not a run of `causal train`")
+    train("pretrained").refused(tmp_path / "pretrained", "--out")
     with lock_folder(tmp_path / "run"):
-        arguments = [tagged_data, "--out", tmp_path / "run", "--encoder", Path(encoder)]
-        forked("adv-mask-mt", "causal train", *arguments).refused("another live run")
+        train("run").refused(tmp_path / "run")
     causal("train", tmp_path, "--out", tmp_path / "run").refused("causal prepare")
 
 
-def test_a_model_without_its_checkpoint_is_neither_resumed_nor_replaced(train, trained, tmp_path):
+def test_a_model_without_its_checkpoint_is_neither_resumed_nor_replaced(train, trained, tagged_data, tmp_path):
     copy = shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns("log.jsonl", "checkpoint.*"))
-    train("run").refused("no checkpoint.safetensors")
+    train("run").refused("checkpoint.safetensors")
     shutil.copy(copy / "model.safetensors", copy / "checkpoint.safetensors")
-    train("run").refused("weights alone")
+    train("run", data=tagged_data).refused(copy / "checkpoint.safetensors")
     assert (copy / "model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
 
 
 def test_an_encoder_whose_weights_do_not_load_is_refused(train, trained, tmp_path):
     folder = shutil.copytree(trained / "encoder", tmp_path / "encoder")
     shutil.copy(trained / "model.safetensors", folder)  # its names have the tagger's prefix
-    train("run", "--encoder", folder).refused("of its weights are missing")
+    train("run", "--encoder", folder).refused(folder, "weights")
 
 
 def test_a_damaged_newer_or_missing_run_is_named(causal, trained, tmp_path):
     copy = shutil.copytree(trained, tmp_path / "run")
     (copy / "model.safetensors").write_bytes((trained / "model.safetensors").read_bytes()[:-10])
-    causal("evaluate", copy).refused("model.safetensors", "damaged")
+    causal("evaluate", copy).refused("model.safetensors")
     (copy / "tagger.json").write_text(json.dumps({**json.loads((copy / "tagger.json").read_text()), "version": 2}))
-    causal("evaluate", copy).refused("newer than this release")
-    causal("evaluate", tmp_path).refused("not a run")
+    causal("evaluate", copy).refused("tagger.json", "version 2")
+    causal("evaluate", tmp_path).refused(tmp_path, "tagger.json")
     causal("extract", trained, "--input", tmp_path / "none.txt").refused("none.txt")

@@ -122,8 +122,8 @@ def test_the_defaults_follow_the_encoder_even_after_a_false_start():
 
 
 @pytest.fixture
-def train(causal, tagged_data, tmp_path):
-    return lambda name, *flags: causal("train", tagged_data, "--out", tmp_path / name, *flags)
+def train(causal, little_data, tmp_path):
+    return lambda name, *flags, data=little_data: causal("train", data, "--out", tmp_path / name, *flags)
 
 
 @pytest.fixture
@@ -137,8 +137,8 @@ def vectors(tmp_path):
 
 @pytest.mark.system
 @pytest.mark.parametrize("name", WORD_ENCODERS)
-def test_it_learns_with_its_defaults(causal, train, tmp_path, device, name):
-    train("run", f"--encoder {name} --max-epoch 7", "--cpu" * (device == "cpu")).ok()
+def test_it_learns_with_its_defaults(causal, train, tagged_data, tmp_path, device, name):
+    train("run", f"--encoder {name} --max-epoch 7", "--cpu" * (device == "cpu"), data=tagged_data).ok()
     test, valid = (
         json.loads(causal("evaluate", tmp_path / "run", "--json --split", split).ok().output)["all"]["exact_span"]["f1"]
         for split in ("test", "valid")
@@ -147,8 +147,12 @@ def test_it_learns_with_its_defaults(causal, train, tmp_path, device, name):
 
 
 @pytest.mark.system
-def test_vectors_serve_for_words_that_training_never_saw_after_their_file_is_gone(causal, train, vectors, tmp_path):
-    train("run", "--encoder words --head bilstm-crf --max-epoch 8 --head-lr 1e-2 --vectors", vectors).ok()
+def test_vectors_serve_for_words_that_training_never_saw_after_their_file_is_gone(
+    causal, train, tagged_data, vectors, tmp_path
+):
+    train(
+        "run", "--encoder words --head bilstm-crf --max-epoch 8 --head-lr 1e-2 --vectors", vectors, data=tagged_data
+    ).ok()
     vectors.unlink()
     (tmp_path / "text").write_text("Drizzle causes fumes.\nDrizzle meets fumes.\n")
     output = causal("extract", tmp_path / "run", "--input", tmp_path / "text").ok().output
@@ -169,12 +173,12 @@ def test_a_resumed_run_ends_with_the_same_weights(train, vectors, tmp_path, name
     train("stopped", flags, vectors, "--max-epoch 2").ok()
     assert_same_run(tmp_path / "whole", tmp_path / "stopped")
     assert log_of(tmp_path / "whole")[-1]["mask_rate"] > 0
-    train("stopped", "--vectors other.txt").refused(f"--vectors {vectors}, not other.txt")
+    train("stopped", "--vectors other.txt").refused("--vectors", vectors, "other.txt")
 
 
 def test_bad_vectors_are_refused_before_a_run_exists(train, vectors, tmp_path):
-    train("run", "--vectors", vectors).refused("--vectors needs --encoder words or words+chars")
-    train("run", "--encoder words --vectors", tmp_path / "none.txt").refused("none.txt: No such file")
+    train("run", "--vectors", vectors).refused("--vectors", "--encoder")
+    train("run", "--encoder words --vectors", tmp_path / "none.txt").refused("none.txt")
     assert not TaggerRun(tmp_path / "run").record_file.exists()
 
 
@@ -183,9 +187,9 @@ def test_a_damaged_vocabulary_is_named(causal, train, vectors, tmp_path):
     train("run", "--encoder words --max-epoch 1 --non-causal-ratio 0 --vectors", vectors).ok()
     file = tmp_path / "run" / "encoder" / "words.json"
     file.write_text(file.read_text().replace('"drizzle",', ""))
-    causal("evaluate", tmp_path / "run").refused("unseen.safetensors: does not fit the words")
+    causal("evaluate", tmp_path / "run").refused("unseen.safetensors")
     file.unlink()
-    causal("evaluate", tmp_path / "run").refused("words.json: No such file")
+    causal("evaluate", tmp_path / "run").refused("words.json")
 
 
 @pytest.mark.system

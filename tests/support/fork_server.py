@@ -32,7 +32,7 @@ from tests.support import hydra_shortcut
 
 BIN = Path(sys.executable).parent
 PRELOADED = ["fairseq.trainer", "torch._dynamo", "tensorboardX", "sacrebleu", "sacremoses", "yaml"]
-PRELOADED += ["ctranslate2.converters"]
+PRELOADED += ["ctranslate2.converters", "pydantic.type_adapter", "transformers.models.bert.modeling_bert"]
 
 
 def preload():

@@ -1,8 +1,6 @@
-"""A frozen Hugging Face encoder with its tokeniser. This module imports transformers only when one is loaded."""
+"""A frozen Hugging Face encoder with its tokeniser."""
 
 import hashlib
-import os
-import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +13,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.pretrained import cause_of, is_used, load_encoder, save_pretrained
 
 PROBE = "The 12 quick brown foxes didn't see Zoë."  # checkpoints hold its states, so it must never change
 _USUAL_POSITIONS = 512
@@ -64,20 +63,12 @@ class Bert:
         """A hash of the settings and the weights."""
         digest = hashlib.sha256(self.model.config.to_json_string().encode())
         for name, weight in self.model.named_parameters():
-            if _is_used(name):
+            if is_used(name):
                 digest.update(weight.cpu().contiguous().numpy())
         return digest.digest()
 
     def save(self, folder: Path) -> None:
-        self.tokenizer.chat_template = None  # older transformers takes the names of templates for paths
-        try:
-            for part in (self.model, self.tokenizer):
-                part.save_pretrained(folder)
-        except Exception as error:  # safetensors and tokenizers put the number of a failed write in their own errors
-            code = re.search(r"\(os error (\d+)\)", str(error))
-            if code is None:
-                raise
-            raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+        save_pretrained(folder, self.model, self.tokenizer)
         for path in folder.glob("*.safetensors"):  # written for their owner alone
             path.chmod((folder / "config.json").stat().st_mode)
 
@@ -97,33 +88,13 @@ def load_bert(name: str) -> Bert:
             return _load(name, local_files_only=True)
     try:
         return _load(name, local_files_only=is_folder)
-    except Exception as error:  # there is no common class for the errors of the hub and of the file formats
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise InputError(f"--bert {name} cannot be loaded as a text encoder: {cause}") from error
+    except Exception as error:
+        raise InputError(f"--bert {name} cannot be loaded as a text encoder: {cause_of(error)}") from error
 
 
 def _load(name: str, local_files_only: bool) -> Bert:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": local_files_only}
-    if transformers.AutoConfig.from_pretrained(name, **safely).is_encoder_decoder:
-        raise ValueError("it is an encoder-decoder")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
-    model, loaded = transformers.AutoModel.from_pretrained(
-        name, dtype=torch.float32, output_loading_info=True, **safely
-    )
-    if absent := [*filter(_is_used, loaded["missing_keys"])]:  # transformers would make them up
-        raise ValueError(f"its files lack {len(absent)} of its weights, such as {min(absent)}")
-    if set(tokenizer.get_vocab()) <= set(tokenizer.all_special_tokens):
-        raise ValueError("it has no tokeniser")
+    model, tokenizer = load_encoder(name, local_files_only=local_files_only)
     embeddings = getattr(model.config, "vocab_size", len(tokenizer))
     if len(tokenizer) > embeddings:
         raise ValueError(f"its tokeniser has {len(tokenizer):,} tokens, and its model only {embeddings:,}")
     return Bert(model, tokenizer)
-
-
-def _is_used(weight: str) -> bool:
-    """The pooler comes after the last layer. Many models are saved without one."""
-    return "pooler" not in weight

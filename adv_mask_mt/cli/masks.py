@@ -1,12 +1,9 @@
 """`adv-mask-mt masks`"""
 
-import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from adv_mask_mt.cli.pages import add_page_arguments, start_page
-
-logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +17,4 @@ def run(args: Namespace) -> None:
     from adv_mask_mt.reports.mask_page import write_mask_page
     from adv_mask_mt.reports.mask_survey import survey
 
-    found = survey(args.model, args.data)
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    write_mask_page(found, args.out)
-    logger.info(f"Wrote {args.out}")
+    write_mask_page(survey(args.model, args.data), args.out)

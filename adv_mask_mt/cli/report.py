@@ -1,13 +1,10 @@
 """`adv-mask-mt report`"""
 
-import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from adv_mask_mt.cli.pages import add_page_arguments, start_page
 from adv_mask_mt.runs.folder import Run
-
-logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,4 +19,3 @@ def run(args: Namespace) -> None:
     from adv_mask_mt.reports.run_page import write_run_page
 
     write_run_page(Run(args.folder), args.out, args.data, args.cpu)
-    logger.info(f"Wrote {args.out}")

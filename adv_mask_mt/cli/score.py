@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.evaluation.scores import TOKENIZERS, Metrics, Scores, read_test_set
-from adv_mask_mt.evaluation.systems import score_systems, within_limit
+from adv_mask_mt.evaluation.counts import Scorer
+from adv_mask_mt.evaluation.scores import TOKENIZERS, Scores, read_test_set, score_systems, tokenizer_for
 from adv_mask_mt.text import reader
 
 
@@ -48,14 +48,13 @@ def _score(args: argparse.Namespace) -> list[Scores]:
     if args.hyp.count("-") > 1:
         raise InputError("standard input (-) can be only one of the --hyp files")
     hyps, refs = [None if name == "-" else Path(name) for name in args.hyp], list(map(Path, args.ref))
-    metrics = Metrics(args.tokenize, args.lowercase, args.compound_split, args.language, args.chrf_word_order)
+    tokenize = args.tokenize or tokenizer_for(args.language)
+    scorer = Scorer(tokenize, args.lowercase, args.compound_split, args.chrf_word_order)
     lines = None
     if all(path and path.is_file() for path in (*hyps, *refs)):  # reading is far quicker, so refuse bad files first
-        rows = read_test_set(hyps, refs, args.encoding)
-        lines = sum(1 for _ in (within_limit(rows) if len(hyps) > 1 else rows))
+        lines = sum(1 for _ in read_test_set(hyps, refs, args.encoding))
         reader.logger.disabled = True  # it has given its notices
     try:
-        counts = metrics.count(islice(read_test_set(hyps, refs, args.encoding), lines), args.hyp, args.ref)
-        return score_systems(metrics, counts) if len(hyps) > 1 else [metrics.score(line for [line] in counts)]
+        return score_systems(scorer, islice(read_test_set(hyps, refs, args.encoding), lines), args.hyp, args.ref)
     finally:
         reader.logger.disabled = False

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from adv_mask_mt.comparison.results import ANY_BF16, RESULTS_FILE, Results, uneq
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
 from adv_mask_mt.corpus.manifest import read_manifest
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.evaluation.counts import METRICS, Scorer
+from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
 from adv_mask_mt.runs.command import Hardware
@@ -68,7 +69,7 @@ def compare(
     for trial in trials[: len(recipes)]:
         _rehearse(trial, own, Hardware(gpus > 0, 1))
     with lock_folder(out):
-        results = replace(setting, recipes=dict(setting.recipes), splits=dict(setting.splits), runs={})
+        results = deepcopy(setting)
         for path in _results_in(out):
             results.merge(Results.read(path), path)
         pending = [trial for trial in trials if _is_pending(trial, results, own)]
@@ -76,10 +77,7 @@ def compare(
             logger.warning(f"warning: {warning}")
         if len(pending) < len(trials):
             logger.info(f"{len(trials) - len(pending)} of {len(trials)} runs are already scored")
-        status = 0
-        if pending:
-            slots = make_slots(gpus, jobs, threads)
-            status = _run_trials(pending, results, out, slots)
+        status = _run_trials(pending, results, out, make_slots(gpus, jobs, threads)) if pending else 0
         return status, _publish(results, out, report)
 
 
@@ -94,7 +92,7 @@ def merge(paths: Sequence[Path], out: Path, report: Report, first: Sequence[str]
         names = [name if name in results.recipes else Path(name).stem for name in first]
         if unknown := [name for name in names if name not in results.recipes]:
             raise InputError(f"no results for {', '.join(unknown)}. The recipes are: {', '.join(results.recipes)}")
-        results.put_first(names)
+        results.recipes = {name: results.recipes[name] for name in (*names, *results.recipes)}
         return _publish(results, out, report)
 
 
@@ -178,10 +176,10 @@ def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
     """Refuse now what could not be resumed or scored, and not hours later."""
     run = trial.run
     if outcome := results.runs.get(trial.key):
-        if trial.held_out.split in outcome.counts:
+        if trial.held_out.split in outcome.scores:
             return False
         here = Results.read(trial.results).runs.get(trial.key) if trial.results.exists() else None
-        if not (run.started and here and here.training == outcome.training):
+        if not (run.started and here == outcome):
             raise InputError(
                 f"{trial} was trained, but {run.folder} does not hold its model. Score it on the "
                 f"{trial.held_out.split} set where it was trained, and merge the results."
@@ -206,8 +204,7 @@ def _run_trials(trials: Sequence[Trial], results: Results, out: Path, slots: Seq
                 results.write(out / RESULTS_FILE)
             if failure is None:
                 done += 1
-                counts = results.runs[trial.key].counts[trial.held_out.split]["clean"]["bleu"]
-                bleu = METRICS["bleu"](counts.sum(axis=0).tolist())
+                bleu = results.runs[trial.key].scores[trial.held_out.split]["clean"]["bleu"]["score"]
                 logger.info(f"Scored {trial}: {trial.held_out.split} BLEU {bleu:.2f} ({done} of {len(trials)})")
             elif not stop.signal:
                 failures[str(trial)] = failure
@@ -222,7 +219,7 @@ def _run_trials(trials: Sequence[Trial], results: Results, out: Path, slots: Seq
 
 
 def _publish(results: Results, out: Path, report: Report) -> str:
-    if not any(outcome.counts for outcome in results.runs.values()):
+    if not any(outcome.scores for outcome in results.runs.values()):
         return ""
     results.write(out / RESULTS_FILE)
     return report(Results.read(out / RESULTS_FILE), out)  # so that the file alone gives the same reports

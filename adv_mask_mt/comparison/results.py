@@ -3,8 +3,9 @@
 import base64
 import logging
 import lzma
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,25 +27,27 @@ BUDGET_FLAGS = ("max-update", "max-epoch", "max-tokens", "batch-size", "update-f
 ANY_BF16: Flags = {"cpu-bf16": []}  # hides that flag, which stored comparisons have from recipes that no longer set it
 SOURCES = ("clean", "noisy")
 
-SplitCounts = dict[str, dict[str, Counts]]  # by source, then by metric
-
-
-@dataclass(frozen=True)
-class Training:
-    updates: int
-    seconds: float
-    device: str
-    curves: dict[str, Curve]  # "train" and "valid": nll_loss, in bits
-    valid_loss: float | None = None  # of the checkpoint that is scored, if it is known and compares
-    pairing: str | None = None  # two runs with the same seed are a pair if both have this and agree in it
+Packed = dict[str, Any]  # one metric's `score`, and the `counts` that it comes from
 
 
 @dataclass
 class Outcome:
-    """One recipe, trained with one seed, and scored on any number of splits."""
+    """One recipe, trained with one seed, and scored on any number of splits. Equal ones come from one training."""
 
-    training: Training
-    counts: dict[str, SplitCounts] = field(default_factory=dict)
+    recipe: str
+    seed: int
+    updates: int
+    seconds: float
+    device: str
+    # "train" and "valid": nll_loss, in bits. Each is stored as a string, which keeps the indented file short.
+    curves: dict[str, Annotated[Curve, BeforeValidator(lambda text: [xy.split(":") for xy in str(text).split()])]]
+    valid_loss: FiniteFloat | None = None  # of the checkpoint that is scored, if it is known and compares
+    pairing: str | None = None  # two runs with the same seed are a pair if both have this and agree in it
+    scores: dict[str, dict[str, dict[str, Packed]]] = field(kw_only=True, compare=False)  # by split, source and metric
+
+    def stored(self) -> dict[str, Any]:
+        curves = {name: " ".join(f"{x}:{y}" for x, y in curve) for name, curve in self.curves.items()}
+        return {name: value for name, value in vars(self).items() if value is not None} | {"curves": curves}
 
 
 class _Data(BaseModel, extra="allow"):
@@ -61,18 +64,6 @@ class _Split(BaseModel):
     signatures: dict[str, str]
 
 
-class _Run(BaseModel):
-    recipe: str
-    seed: int
-    updates: int
-    seconds: float
-    device: str
-    curves: dict[str, Annotated[Curve, BeforeValidator(lambda text: [xy.split(":") for xy in str(text).split()])]]
-    valid_loss: FiniteFloat | None = None
-    pairing: str | None = None
-    scores: dict[str, dict[str, dict[str, dict[str, Any]]]]  # by split, source and metric
-
-
 class _File(BaseModel):
     """The content of results.json."""
 
@@ -80,7 +71,7 @@ class _File(BaseModel):
     flags: Flags
     recipes: dict[str, _Settings]
     splits: dict[Literal["test", "valid"], _Split]
-    runs: list[_Run]
+    runs: list[Outcome]
 
 
 @dataclass
@@ -91,11 +82,15 @@ class Results:
     splits: dict[str, dict[str, Any]] = field(default_factory=dict)  # `HeldOut.identity`
     runs: dict[tuple[str, int], Outcome] = field(default_factory=dict)  # by recipe and seed
 
-    def runs_of(self, recipe: str) -> dict[int, Outcome]:
-        return {seed: self.runs[name, seed] for name, seed in sorted(self.runs) if name == recipe}
+    def runs_of(self, recipe: str, split: str | None = None) -> dict[int, Outcome]:
+        """By seed, in rising order. With `split`, only the runs that are scored on it."""
+        runs = (self.runs[key] for key in sorted(self.runs))
+        return {run.seed: run for run in runs if run.recipe == recipe and split in (None, *run.scores)}
 
-    def put_first(self, names: Sequence[str]) -> None:
-        self.recipes = {name: self.recipes[name] for name in (*names, *self.recipes) if name in self.recipes}
+    def counts(self, run: Outcome, split: str, source: str) -> dict[str, Counts]:
+        """By metric."""
+        stored, sentences = run.scores[split][source], self.splits[split]["sentences"]
+        return {key: unpack(str(stored[key]["counts"]), (sentences, width)) for key, width in WIDTHS.items()}
 
     def merge(self, other: "Results", origin: object) -> None:
         """Add the runs of `other`, or none of them if its data or settings differ. `origin` names it in messages."""
@@ -116,14 +111,14 @@ class Results:
         self.recipes |= {name: settings for name, settings in other.recipes.items() if name not in self.recipes}
         for (name, seed), outcome in other.runs.items():
             kept = self.runs.setdefault((name, seed), outcome)
-            if kept.training == outcome.training:
-                kept.counts = outcome.counts | kept.counts
+            if kept == outcome:
+                kept.scores = outcome.scores | kept.scores
             else:
                 logger.warning(f"warning: {name}, seed {seed} was trained twice; the run in {origin} is left out")
 
     def write(self, path: Path) -> None:
         """Recipes and splits with no result are left out, so that a recipe which failed may be mended."""
-        runs = [_stored(name, seed, outcome) for name in self.recipes for seed, outcome in self.runs_of(name).items()]
+        runs = [run.stored() for name in self.recipes for run in self.runs_of(name).values()]
         recipes = {name: settings for name, settings in self.recipes.items() if self.runs_of(name)}
         splits = {name: split for name, split in self.splits.items() if any(name in run["scores"] for run in runs)}
         RESULTS_FORMAT.write(
@@ -133,14 +128,13 @@ class Results:
     @classmethod
     def read(cls, path: Path) -> "Results":
         stored = RESULTS_FORMAT.read(path, _File)
-        results = cls(**stored.model_dump(exclude={"runs"}))
+        results = cls(**stored.model_dump(exclude={"runs"}), runs={(run.recipe, run.seed): run for run in stored.runs})
         try:
             for run in stored.runs:
                 if run.recipe not in results.recipes:
                     raise KeyError(run.recipe)
-                counts = {name: _unpacked(each, results.splits[name]["sentences"]) for name, each in run.scores.items()}
-                training = Training(run.updates, run.seconds, run.device, run.curves, run.valid_loss, run.pairing)
-                results.runs[run.recipe, run.seed] = Outcome(training, counts)
+                for split, source in product(run.scores, SOURCES):
+                    results.counts(run, split, source)
         except (KeyError, ValueError, OverflowError, lzma.LZMAError) as error:  # parts that do not fit each other
             raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error
         return results
@@ -175,27 +169,12 @@ def _unversioned(split: Mapping[str, Any]) -> dict[str, str]:
     return {metric: signature.split("|version:")[0] for metric, signature in split["signatures"].items()}
 
 
-def _stored(recipe: str, seed: int, outcome: Outcome) -> dict[str, Any]:
-    """One run as JSON. Curves and counts become strings, which keeps the indented file short."""
-    training = outcome.training
-    curves = {name: " ".join(f"{x}:{y}" for x, y in curve) for name, curve in training.curves.items()}
-    scores = {
-        split: {source: {metric: _packed(metric, found[source][metric]) for metric in METRICS} for source in SOURCES}
-        for split, found in outcome.counts.items()
-    }
-    known = {name: value for name, value in vars(training).items() if value is not None}
-    return {"recipe": recipe, "seed": seed, **known, "curves": curves, "scores": scores}
-
-
-def _unpacked(scores: Mapping[str, Any], sentences: int) -> SplitCounts:
+def packed(counts: Mapping[str, Counts]) -> dict[str, Packed]:
+    """What `Scorer.count` returns, as it is stored."""
     return {
-        source: {name: unpack(str(scores[source][name]["counts"]), (sentences, WIDTHS[name])) for name in METRICS}
-        for source in SOURCES
+        key: {"score": round(METRICS[key](each.sum(axis=0).tolist()), 4), "counts": pack(each)}
+        for key, each in counts.items()
     }
-
-
-def _packed(metric: str, counts: Counts) -> dict[str, Any]:
-    return {"score": round(METRICS[metric](counts.sum(axis=0).tolist()), 4), "counts": pack(counts)}
 
 
 def pack(counts: Counts) -> str:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adv_mask_mt.comparison.held_out import HeldOut
-from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Results, SplitCounts, Training
+from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Packed, Results, packed
 from adv_mask_mt.comparison.scored_weights import scored_weights, shape_digest, validation_loss
 from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import train
-from adv_mask_mt.system.storage import atomic_file, write_text, writing
+from adv_mask_mt.system.storage import write_text, writing
 
 logger = logging.getLogger(__name__)
 
@@ -57,11 +57,6 @@ class Trial:
         """This run's own results. The file appears once training is complete."""
         return self.run.folder / RESULTS_FILE
 
-    @property
-    def stages(self) -> list[Run]:
-        """The folder of each stage. The last is the run's own."""
-        return [*map(self.run.stage, self.recipe.stages), self.run]
-
     def announce(self) -> None:
         action = "Scoring" if self.results.exists() else "Resuming" if self.run.started else "Training"
         logger.info(f"{action} {self} (progress: {self.log})")
@@ -79,14 +74,14 @@ class Trial:
                 write_text(self.run.folder / PAIRED_FILE, "")
             if status := train(self.data, self.recipe, self.run, [*self.further_flags, "--seed", str(self.seed)]):
                 return status
-            results.runs[self.key] = Outcome(self._training())
+            results.runs[self.key] = self._outcome()
             results.write(self.results)
-        results.runs[self.key].counts[self.held_out.split] = self._translate_and_count()
+        results.runs[self.key].scores[self.held_out.split] = self._translate_and_count()
         results.write(self.results)
         return 0
 
-    def _training(self) -> Training:
-        histories = [stage.history() for stage in self.stages]
+    def _outcome(self) -> Outcome:
+        histories = [stage.history() for stage in (*map(self.run.stage, self.recipe.stages), self.run)]
         history = histories[-1]
         curves = {
             name: history.curve(log, "nll_loss", CURVE_POINTS) or history.curve(log, "loss", CURVE_POINTS)
@@ -96,18 +91,17 @@ class Trial:
         weights = scored_weights(self.run)
         loss = validation_loss(weights, history) if weights else None
         pairing = shape_digest(weights) if weights and (self.run.folder / PAIRED_FILE).exists() else None
-        return Training(updates, round(seconds, 1), _device_name(), curves, loss, pairing)
+        return Outcome(*self.key, updates, round(seconds, 1), _device_name(), curves, loss, pairing, scores={})
 
-    def _translate_and_count(self) -> SplitCounts:
+    def _translate_and_count(self) -> dict[str, dict[str, Packed]]:
         translator, held_out = load_translator(self.run.folder), self.held_out
         print(f"Translating with {translator.description}", flush=True)
-        counts = {}
+        scores = {}
         for source, lines in held_out.sources.items():
             translations = translator.translate(lines, tokenized=held_out.tokenized, split=False)
-            with atomic_file(self.run.folder / f"{held_out.split}.{source}.hyp") as file:
-                file.write("".join(f"{line}\n" for line in translations).encode())
-            counts[source] = held_out.scorer.count(translations, held_out.references)
-        return counts
+            write_text(self.run.folder / f"{held_out.split}.{source}.hyp", "\n".join([*translations, ""]))
+            scores[source] = packed(held_out.scorer.count(translations, held_out.references))
+        return scores
 
 
 def _device_name() -> str:

@@ -1,12 +1,16 @@
 """Signs that text is in a form which gives a plausible but wrong score."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from adv_mask_mt.text.spacing import Spacing
+
+logger = logging.getLogger(__name__)
 
 _SUBWORD_MARKS = {
     "@@": re.compile(r"@@(?:\s|$)"),
@@ -53,8 +57,24 @@ class Signs:
         return self.detached_stops > self.attached_stops
 
 
-def mismatches(hypotheses: Signs, references: Signs, tokenize: str, lowercase: bool) -> Iterator[str]:
-    """Yield a message for each thing that makes the scores of these hypotheses against these references mislead."""
+def checked(
+    rows: Iterable[Sequence[str]], hyps: Sequence[object], refs: Sequence[object], tokenize: str, lowercase: bool
+) -> Iterator[Sequence[str]]:
+    """Pass on rows with a line of each of `hyps` and `refs`, and warn at the end of what would make scores mislead."""
+    hypotheses, references = (
+        [Signs(f"the {kind}" if len(names) == 1 else f"the {kind} ({name})") for name in names]
+        for kind, names in (("hypotheses", hyps), ("references", refs))
+    )
+    for row in rows:
+        for side, line in zip(hypotheses + references, row, strict=True):
+            side.add(line)
+        yield row
+    found = (each for pair in product(hypotheses, references) for each in _mismatches(*pair, tokenize, lowercase))
+    for message in dict.fromkeys(found):
+        logger.warning(f"Warning: {message}")
+
+
+def _mismatches(hypotheses: Signs, references: Signs, tokenize: str, lowercase: bool) -> Iterator[str]:
     for mark in _SUBWORD_MARKS:
         for side in (hypotheses, references):
             if side.marked[mark]:

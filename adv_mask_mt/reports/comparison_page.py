@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from adv_mask_mt.comparison.results import Results
-from adv_mask_mt.recipes.flags import describe_changes
+from adv_mask_mt.recipes.flags import as_words, describe_changes
 from adv_mask_mt.reports.pages import COLOURS, chart, line_style, write_page
 from adv_mask_mt.reports.tables import KEY, Table, as_markdown, make_notes, make_tables
 from adv_mask_mt.system.storage import write_text
@@ -26,6 +26,7 @@ def write_reports(results: Results, out: Path) -> str:
     notes = make_notes(results, tables)
     markdown = as_markdown(tables, notes)
     write_text(out / TABLE_FILE, markdown)
+    logger.info(f"Wrote {out / TABLE_FILE}")
 
     baseline = results.recipes[tables[0].rows[0].recipe]
     height = max(3.2, 0.6 + 0.24 * len(results.recipes))  # room for the legend
@@ -39,13 +40,12 @@ def write_reports(results: Results, out: Path) -> str:
         curves={
             title: chart(f"{title} of each recipe, by update", partial(_draw_curves, results, name), (10, height))
             for name, title in _CURVES.items()
-            if any(outcome.training.curves.get(name) for outcome in results.runs.values())
+            if any(outcome.curves.get(name) for outcome in results.runs.values())
         },
         baseline=tables[0].rows[0].recipe,
-        flags=" ".join(" ".join([f"--{name}", *values]) for name, values in baseline["train"].items()),
+        flags=" ".join(as_words(baseline["train"])),
         changes={name: describe_changes(baseline, settings, "") for name, settings in results.recipes.items()},
     )
-    logger.info(f"Wrote {out / TABLE_FILE} and {out / PAGE_FILE}")
     return markdown
 
 
@@ -56,9 +56,9 @@ def _interval_chart(table: Table) -> Markup | None:
         axes.axvline(0, color=COLOURS[0], linewidth=1)
         labels = []
         for place, row in enumerate(rows):
-            change = row.differences["bleu"]
-            labels.append(f"{row.recipe} ({row.interval})" if change.covers_seeds else f"{row.recipe} †")
-            line, fill = ("-", COLOURS[1]) if change.covers_seeds else (":", "white")
+            change = row.against(baseline)["bleu"]
+            labels.append(f"{row.recipe} ({change.kind})" if change.kind else f"{row.recipe} †")
+            line, fill = ("-", COLOURS[1]) if change.kind else (":", "white")
             axes.plot([change.low, change.high], [place, place], color=COLOURS[1], linestyle=line, marker="|")
             axes.plot(change.value, place, "o", color=COLOURS[1], markerfacecolor=fill)
         axes.set_yticks(range(len(rows)), labels)
@@ -71,7 +71,7 @@ def _draw_curves(results: Results, name: str, axes: Axes) -> None:
     """Plot each recipe's mean loss over seeds, with a band from the lowest seed to the highest."""
     lines, labels, late = [], [], []
     for number, recipe in enumerate(results.recipes):
-        curves = [curve for run in results.runs_of(recipe).values() if (curve := run.training.curves.get(name))]
+        curves = [curve for run in results.runs_of(recipe).values() if (curve := run.curves.get(name))]
         if not curves:
             continue
         # Seeds need not log at the same updates, nor stop at the same one.

@@ -12,8 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from adv_mask_mt.reports.mask_survey import DRAWS, Survey, Token, Word
-from adv_mask_mt.reports.pages import COLOURS, chart, write_page
-from adv_mask_mt.runs.history import Curve
+from adv_mask_mt.reports.pages import COLOURS, chart, curves_chart, write_page
 
 OPEN_SENTENCES, SHOWN_SENTENCES, SHOWN_WORDS = 6, 60, 12
 FEWEST_SIGHTINGS = 5  # for a word to be ranked, where enough words have them
@@ -102,9 +101,7 @@ def write_mask_page(survey: Survey, path: Path) -> None:
             title: chart(f"Chance of being masked, {title.lower()}", partial(_draw_bars, groups, label, survey.rate))
             for title, (groups, label) in groupings.items()
         },
-        curves={
-            title: chart(f"{title}, by update", partial(_draw_curve, curve)) for title, curve in curves.items() if curve
-        },
+        curves={title: curves_chart(title, {"training": curve}) for title, curve in curves.items() if curve},
     )
 
 
@@ -118,8 +115,3 @@ def _draw_bars(groups: Mapping[str, Sequence[float]], label: str, rate: float, a
     axes.margins(y=0.15)
     axes.set(xlabel=f"{label} (tokens)", ylabel="chance of being masked")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), borderpad=0)
-
-
-def _draw_curve(curve: Curve, axes: Axes) -> None:
-    axes.plot(*zip(*curve, strict=True), color=COLOURS[1], marker="o" if len(curve) < 20 else "")
-    axes.set(xlabel="update")

@@ -5,13 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.inference.loading import load_translator
 from adv_mask_mt.inference.location import EXPORT_FILE
-from adv_mask_mt.reports.pages import COLOURS, chart, write_page
+from adv_mask_mt.reports.pages import curves_chart, write_page
 from adv_mask_mt.reports.run_facts import StageFacts, read_facts
 from adv_mask_mt.reports.tables import duration
 from adv_mask_mt.reports.validation import validate
@@ -55,7 +53,6 @@ def write_run_page(run: Run, out: Path, data: Path | None = None, cpu: bool = Fa
     except InputError as error:
         obstacle = str(error)
         logger.warning(f"warning: the page has no scores or translations: {obstacle}")
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_page(
         out,
         "run.html",
@@ -85,28 +82,15 @@ def _progress(stage: StageFacts) -> str:
 
 def _charts(stage: StageFacts) -> dict[str, Markup]:
     """A chart for each figure that was logged. The total loss stands in where a criterion logs no `nll_loss`."""
-    found = {figure: curves for figure in _CHARTS if (curves := _curves(stage.history, figure))}
-    if "nll_loss" in found:
-        found.pop("loss", None)
-    charts = {}
-    for figure, curves in found.items():
-        title, unit = _CHARTS[figure]
-        charts[title] = chart(f"{stage.name} {title}, by update".strip(), partial(_draw, curves, unit), (5.0, 2.6))
-    return charts
+    found = {figure: _curves(stage.history, figure) for figure in _CHARTS}
+    return {
+        title: curves_chart(f"{stage.name} {title}".strip(), found[figure], unit)
+        for figure, (title, unit) in _CHARTS.items()
+        if found[figure] and not (figure == "loss" and found["nll_loss"])
+    }
 
 
 def _curves(history: History, figure: str) -> dict[str, Curve]:
     curves = {label: history.curve(kind, figure) for kind, label in _KINDS.items()}
     curves["training"] = curves["training"] or history.curve("train", figure)  # a run shorter than --log-interval
     return {label: curve for label, curve in curves.items() if any(value for _, value in curve)}
-
-
-def _draw(curves: dict[str, Curve], unit: str, axes: Axes) -> None:
-    for label, curve in curves.items():
-        style = "-" if label == "training" else "--"
-        colour, marker = COLOURS[1 if label == "training" else 2], "o" * (len(curve) < 30)
-        axes.plot(*zip(*curve, strict=True), style + marker, color=colour, label=label, markersize=3.5)
-    axes.set(xlabel="update", ylabel=unit)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    if "validation" in curves:
-        axes.legend()

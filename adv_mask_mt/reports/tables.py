@@ -5,18 +5,18 @@ import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 
 from tabulate import tabulate
 
 from adv_mask_mt.comparison.differences import Scored
 from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
 from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, stage_budgets, unequal_budgets
-from adv_mask_mt.evaluation.counts import METRICS, paired_test
-from adv_mask_mt.evaluation.significance import CONFIDENCE, Difference, System, bootstrap
+from adv_mask_mt.evaluation.significance import CONFIDENCE, Difference, System
 from adv_mask_mt.recipes.flags import value_of
 
 SPLIT_NAMES = {"test": "Test set", "valid": "Validation set"}
-LOSS_COLUMNS = ("Valid loss", "Δ loss")
 LOSS_DIGITS = 3
 KEY = (
     f"Scores are the mean ± the standard deviation over seeds. Δ is the difference from the first recipe, with a "
@@ -29,80 +29,45 @@ KEY = (
 
 
 @dataclass(frozen=True)
-class Row(Scored):
-    differences: dict[str, Difference]  # from `Scored.against`; the baseline has none
-    p_values: list[float]
-
-    @property
-    def interval(self) -> str:
-        """The kind of the row's intervals. It is empty for the baseline, and where a side has one seed."""
-        return interval_kind(self.differences.get("bleu"))
-
-    def cells(self) -> dict[str, str]:
-        """Plain text, by column."""
-        trainings = [outcome.training for outcome in self.runs.values()]
-        return {
-            "Recipe": self.recipe,
-            "Seeds": f"{len(self.runs)} {self.interval}".strip(),
-            "BLEU": format_score(self.systems["bleu"]),
-            "Δ BLEU": format_change(self.differences.get("bleu")),
-            "Paired p": _format_p_values(self.p_values),
-            "chrF": format_score(self.systems["chrf"]),
-            "Δ chrF": format_change(self.differences.get("chrf")),
-            "Valid loss": format_loss(self.losses),
-            "Δ loss": format_change(self.differences.get("loss"), LOSS_DIGITS),
-            "Updates": f"{statistics.mean(training.updates for training in trainings):,.0f}",
-            "Training time": duration(statistics.mean(training.seconds for training in trainings)),
-        }
-
-
-@dataclass(frozen=True)
 class Table:
     title: str
-    rows: list[Row]  # the first is the baseline
+    rows: list[Scored]  # the first is the baseline
     signatures: list[str]
     shows_loss: bool
 
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in self.rows[0].cells() if self.shows_loss or name not in LOSS_COLUMNS]
+    @cached_property
+    def cells(self) -> list[dict[str, str]]:
+        """For each row, plain text by column."""
+        return [self._cells(row) for row in self.rows]
 
-    def cells(self, row: Row) -> list[str]:
-        """The row's cells after its name."""
-        cells = row.cells()
-        return [cells[name] for name in self.columns[1:]]
+    def _cells(self, row: Scored) -> dict[str, str]:
+        changes, runs = row.against(self.rows[0]), row.runs.values()
+        cells = {
+            "Recipe": row.recipe,
+            "Seeds": f"{len(runs)} {changes['bleu'].kind if changes else ''}".strip(),
+            "BLEU": format_score(row.systems["bleu"]),
+            "Δ BLEU": format_change(changes.get("bleu")),
+            "Paired p": _format_p_values(row.p_values(self.rows[0])),
+            "chrF": format_score(row.systems["chrf"]),
+            "Δ chrF": format_change(changes.get("chrf")),
+            "Valid loss": format_mean(row.losses, LOSS_DIGITS),
+            "Δ loss": format_change(changes.get("loss"), LOSS_DIGITS),
+            "Updates": f"{statistics.mean(run.updates for run in runs):,.0f}",
+            "Training time": duration(statistics.mean(run.seconds for run in runs)),
+        }
+        return {column: cell for column, cell in cells.items() if self.shows_loss or "loss" not in column}
 
 
 def make_tables(results: Results) -> list[Table]:
     """A table for the clean source and one for the noisy, for each split that has been scored."""
     tables = []
-    for split, split_name in SPLIT_NAMES.items():
-        for source in SOURCES:
-            if rows := _rows(results, split, source):
-                identity = results.splits[split]
-                title = f"{split_name}, {source} source ({identity['sentences']:,} sentences)"
-                shows_loss = source == "clean" and any(row.losses for row in rows)
-                tables.append(Table(title, rows, list(identity["signatures"].values()), shows_loss))
+    for split, source in product(SPLIT_NAMES, SOURCES):
+        if rows := [Scored(results, name, split, source) for name in results.recipes if results.runs_of(name, split)]:
+            identity = results.splits[split]
+            title = f"{SPLIT_NAMES[split]}, {source} source ({identity['sentences']:,} sentences)"
+            shows_loss = source == "clean" and any(row.losses for row in rows)
+            tables.append(Table(title, rows, list(identity["signatures"].values()), shows_loss))
     return tables
-
-
-def _rows(results: Results, split: str, source: str) -> list[Row]:
-    rows: list[Row] = []
-    for recipe in results.recipes:
-        runs = {seed: outcome for seed, outcome in results.runs_of(recipe).items() if split in outcome.counts}
-        if not runs:
-            continue
-        counts = {seed: outcome.counts[split][source] for seed, outcome in runs.items()}
-        systems = {name: bootstrap([run[name] for run in counts.values()], metric) for name, metric in METRICS.items()}
-        if not rows:
-            baseline_counts = counts
-            rows.append(Row(recipe, runs, systems, {}, []))
-            continue
-        differences = Scored(recipe, runs, systems).against(rows[0])
-        shared = [seed for seed in counts if seed in baseline_counts]
-        p_values = [paired_test(counts[seed]["bleu"], baseline_counts[seed]["bleu"]) for seed in shared]
-        rows.append(Row(recipe, runs, systems, differences, p_values))
-    return rows
 
 
 def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
@@ -122,7 +87,7 @@ def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
             "Valid loss is the scored checkpoint's loss on the clean validation set, in bits per target token, so "
             "lower is better. Of averaged checkpoints, it is the last one's. Its interval allows only for other seeds."
         )
-    devices = sorted({outcome.training.device for outcome in results.runs.values()})
+    devices = sorted({outcome.device for outcome in results.runs.values()})
     caution = ", so the training times do not compare" if len(devices) > 1 else ""
     return [*notes, f"Trained on {' and on '.join(devices)}{caution}."]
 
@@ -139,8 +104,8 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels:
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     blocks = []
     for table in tables:
-        rows = ([literal(row.recipe), *table.cells(row)] for row in table.rows)
-        blocks += [f"### {literal(table.title)}", markdown_table(table.columns, rows)]
+        rows = ([*map(literal, cells.values())] for cells in table.cells)
+        blocks += [f"### {literal(table.title)}", markdown_table(list(table.cells[0]), rows)]
     signatures = dict.fromkeys(signature for table in tables for signature in table.signatures)
     items = [*map(literal, notes), *(f"`{re.sub(r'[^ -_a-~]', '?', signature)}`" for signature in signatures)]
     return "\n\n".join([*blocks, KEY, "\n".join(f"- {item}" for item in items)]) + "\n"
@@ -159,20 +124,13 @@ def literal(text: str) -> str:
 
 
 def format_score(system: System) -> str:
-    return f"{system.mean:.2f}" + ("" if system.deviation is None else f" ± {system.deviation:.2f}")
+    return format_mean(system.scores.tolist())
 
 
-def format_loss(losses: Sequence[float]) -> str:
-    if not losses:
-        return "–"
-    deviation = f" ± {statistics.stdev(losses):.{LOSS_DIGITS}f}" if len(losses) > 1 else ""
-    return f"{statistics.mean(losses):.{LOSS_DIGITS}f}{deviation}"
-
-
-def interval_kind(change: Difference | None) -> str:
-    if change is None or not change.covers_seeds:
-        return ""
-    return "paired" if change.paired else "unpaired"
+def format_mean(values: Sequence[float], digits: int = 2) -> str:
+    """With the sample standard deviation, which one value does not have."""
+    deviation = f" ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):.{digits}f}{deviation}" if values else "–"
 
 
 def format_change(change: Difference | None, digits: int = 2) -> str:
@@ -182,7 +140,7 @@ def format_change(change: Difference | None, digits: int = 2) -> str:
     if math.isinf(change.high):
         return value
     text = f"{value} ({low}, {high})"
-    if not change.covers_seeds:
+    if not change.kind:
         return f"{text} †"
     return f"{text} {'▲' if change.value > 0 else '▼'}" if change.excludes_zero else text
 

@@ -6,21 +6,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from adv_mask_mt.comparison.differences import Scored
 from adv_mask_mt.comparison.results import Results
-from adv_mask_mt.reports.tables import (
-    LOSS_DIGITS,
-    Row,
-    duration,
-    format_change,
-    format_score,
-    interval_kind,
-    make_tables,
-    markdown_table,
-)
+from adv_mask_mt.reports.tables import LOSS_DIGITS, duration, format_change, format_score, make_tables, markdown_table
 
 CONTROLS = {"reinforce": "token", "actor_critic": "word"}  # the random strategy that hides the same units
 
-Scores = Mapping[str, tuple[Row, Row]]  # by recipe: on the clean source, and on the noisy one
+Scores = Mapping[str, tuple[Scored, Scored]]  # by recipe: on the clean source, and on the noisy one
 
 
 def scores_of(results: Results) -> Scores:
@@ -38,28 +30,28 @@ def control_of(name: str, recipes: Mapping[str, Mapping[str, Any]]) -> str | Non
     return next((other for other, settings in recipes.items() if settings == wanted), None)
 
 
-def mean_loss(row: Row) -> str:
+def mean_loss(row: Scored) -> str:
     """Runs from before pairing record no loss, so the lowest point of their curves stands in."""
-    trainings = [outcome.training for outcome in row.runs.values()]
-    losses = row.losses
-    if not (losses or any(training.pairing for training in trainings)):
-        losses = [min(loss for _, loss in training.curves["valid"]) for training in trainings]
+    losses, runs = row.losses, row.runs.values()
+    if not (losses or any(run.pairing for run in runs)):
+        losses = [min(loss for _, loss in run.curves["valid"]) for run in runs]
     return f"{fmean(losses):.{LOSS_DIGITS}f}" if losses else "–"
 
 
 def recipe_rows(scores: Scores) -> Iterator[list[str]]:
     """The best BLEU comes first."""
+    baseline, _ = next(iter(scores.values()))
     for name, (clean, noisy) in sorted(scores.items(), key=lambda item: -item[1][0].systems["bleu"].mean):
-        trainings = [outcome.training for outcome in clean.runs.values()]
+        change = clean.against(baseline).get("bleu")
         yield [
             f"`{name}`",
             format_score(clean.systems["bleu"]),
-            format_change(clean.differences.get("bleu")),
+            format_change(change),
             format_score(clean.systems["chrf"]),
             format_score(noisy.systems["bleu"]),
             mean_loss(clean),
-            duration(sum(training.seconds for training in trainings) / len(trainings)),
-            clean.interval or "–",
+            duration(fmean(run.seconds for run in clean.runs.values())),
+            change.kind if change and change.kind else "–",
         ]
 
 
@@ -72,7 +64,7 @@ def control_rows(scores: Scores, recipes: Mapping[str, Mapping[str, Any]]) -> It
                 *(f"`{name}`", f"`{control}`"),
                 *map(format_change, (clean["bleu"], noisy["bleu"], clean["chrf"])),
                 format_change(clean.get("loss"), LOSS_DIGITS),
-                interval_kind(clean["bleu"]) or "–",
+                clean["bleu"].kind or "–",
             ]
 
 
@@ -80,7 +72,7 @@ def tables(results: Results) -> Iterator[str]:
     scores = scores_of(results)
     baseline = next(iter(scores))
     header = ["Recipe", "BLEU", f"Δ from `{baseline}`", "chrF", "Noisy BLEU", "Validation loss", "Time", "Interval"]
-    recent = any(outcome.training.pairing for outcome in results.runs.values())  # older results have fewer columns
+    recent = any(outcome.pairing for outcome in results.runs.values())  # older results have fewer columns
     lines = [line if recent and len(scores) > 1 else line[:-1] for line in (header, *recipe_rows(scores))]
     if len(scores) == 1:  # nothing to differ from
         lines = [[recipe, bleu, *rest] for recipe, bleu, _, *rest in lines]
@@ -100,8 +92,8 @@ def paired_table(comparisons: Mapping[str, Results]) -> str:
             [
                 f"`{name}`",
                 *(format_score(arm.systems["bleu"]) for arm in (random, learned)),
-                *(format_change(learned.differences[metric]) for metric in ("bleu", "chrf")),
-                format_change(learned.differences["loss"], LOSS_DIGITS),
+                *(format_change(learned.against(random)[metric]) for metric in ("bleu", "chrf")),
+                format_change(learned.against(random)["loss"], LOSS_DIGITS),
             ]
         )
     return markdown_table(["Study", "BLEU, random", "BLEU, learned", "Δ BLEU", "Δ chrF", "Δ validation loss"], rows)

@@ -2,10 +2,11 @@
 
 import random
 import time
+from functools import cache
 from html.parser import HTMLParser
 
 from adv_mask_mt.comparison.held_out import HeldOut
-from adv_mask_mt.comparison.results import Outcome, Results, Training
+from adv_mask_mt.comparison.results import Outcome, Results, packed
 from adv_mask_mt.corpus.synthetic import sentence_pairs
 from adv_mask_mt.evaluation.counts import Scorer
 
@@ -16,6 +17,11 @@ MARKUP = "<script>alert(1)<script>"  # with no slash, so that it can name a file
 def translations(error_rate, seed):
     rng = random.Random(f"{error_rate} {seed}")
     return [" ".join("x" if rng.random() < error_rate else word for word in line.split()) for line in REFERENCES]
+
+
+@cache
+def scores_at(error_rate, seed):
+    return packed(Scorer().count(translations(error_rate, seed), REFERENCES))
 
 
 def made_up(error_rates, seeds=(1, 2, 3), split="test", pairing=None):
@@ -30,12 +36,13 @@ def made_up(error_rates, seeds=(1, 2, 3), split="test", pairing=None):
     for name, rate in error_rates.items():
         results.recipes[name] = {"train": {"max-update": ["100"]}, "on-gpu": {}, "translate": {"beam": 5}}
         for seed in seeds:
-            rates = {"clean": rate, "noisy": 2 * rate}
-            counts = {source: Scorer().count(translations(rates[source], seed), REFERENCES) for source in rates}
+            scores = {split: {"clean": scores_at(rate, seed), "noisy": scores_at(2 * rate, seed)}}
             curve = [(50, 4.0 + rate), (100, 3.0 + rate + seed / 100)]
             loss = round(curve[-1][1], 3) if pairing else None
-            training = Training(100, 60.0 * seed, "a core", {"train": curve, "valid": curve}, loss, pairing)
-            results.runs[name, seed] = Outcome(training, {split: counts})
+            curves = {"train": curve, "valid": curve}
+            results.runs[name, seed] = Outcome(
+                name, seed, 100, 60.0 * seed, "a core", curves, loss, pairing, scores=scores
+            )
     return results
 
 

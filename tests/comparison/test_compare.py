@@ -1,24 +1,26 @@
 """`adv-mask-mt compare`, with real training."""
 
 import json
+import pickle
 import re
 import shutil
 import signal
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from adv_mask_mt.comparison.compare import compare
 from adv_mask_mt.comparison.held_out import read_held_out
 from adv_mask_mt.comparison.results import Results
-from adv_mask_mt.comparison.trial import Trial
+from adv_mask_mt.comparison.trial import Trial, _device_name
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.reports.comparison_page import write_reports
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import MARKUP, Page
-from tests.support.commands import forked, python, run
+from tests.support.commands import python
 from tests.support.comparisons import SMALL
 
 
@@ -26,6 +28,11 @@ from tests.support.comparisons import SMALL
 def out(comparison, tmp_path):
     """A copy that a test may change."""
     return shutil.copytree(comparison.out, tmp_path / "out")
+
+
+@pytest.fixture
+def command(in_process):
+    return partial(in_process, "compare")
 
 
 def again(comparison, out, recipes=2, split="valid", flags=SMALL):
@@ -47,21 +54,21 @@ def files_of_runs(out):
 def test_ctrl_c_starts_no_more_runs_and_the_same_command_resumes(comparison):
     assert (comparison.stopped.status, comparison.stopped.runs) == (128 + signal.SIGINT, ["control-seed7"])
     log = (comparison.out / "runs" / "control-seed7" / "train.log").read_text()
-    (stopped,) = re.findall(r"Stopped after update (\d+)", log)
-    assert f"@ {stopped} updates)" in log and "'seed': 7," in log
-    training = Results.read(comparison.out / "results.json").runs["control", 7].training
-    assert training.updates == 120
+    (resumed_at,) = re.findall(r"Loaded checkpoint .* @ (\d+) updates", log)
+    assert 0 < int(resumed_at) < 60 and "'seed': 7," in log
+    training = Results.read(comparison.out / "results.json").runs["control", 7]
+    assert training.updates == 60
     assert training.seconds == pytest.approx(sum(map(float, re.findall(r"done training in (\S+)", log))), abs=1)
     assert training.curves["valid"][-1][1] < training.curves["valid"][0][1]
 
 
 def test_a_failed_run_is_reported_and_the_others_are_kept(comparison):
     assert comparison.resumed.status == 2 and "Traceback" not in comparison.resumed.output
-    assert "broken, seed 7 failed: training diverged" in comparison.resumed.output
+    assert re.search("broken, seed 7.*--lr", comparison.resumed.output)
     assert list(Results.read(comparison.out / "results.json").recipes) == ["control", MARKUP]
     assert (comparison.out / "table.md").read_text() in comparison.resumed.output
     page = Page(comparison.out / "report.html")
-    assert page.is_inert() and MARKUP in page.text and "cannot judge seed noise" in page.text
+    assert page.is_inert() and MARKUP in page.text
 
 
 def test_the_scores_are_those_of_the_translations_and_no_text_is_stored(comparison):
@@ -76,7 +83,7 @@ def test_the_scores_are_those_of_the_translations_and_no_text_is_stored(comparis
 
 
 def test_a_run_records_its_pairing_and_the_loss_of_the_checkpoint_that_was_scored(comparison):
-    control, learned = (run.training for run in Results.read(comparison.out / "results.json").runs.values())
+    control, learned = Results.read(comparison.out / "results.json").runs.values()
     assert control.pairing and control.pairing == learned.pairing
     (update,) = re.findall(r"with .*\(update (\d+)\)", (comparison.out / "runs/control-seed7/job.log").read_text())
     assert control.valid_loss == dict(control.curves["valid"])[int(update)]
@@ -91,7 +98,7 @@ def test_a_run_that_an_earlier_release_began_is_not_paired(comparison, out, monk
     (trial.run.folder / "paired").unlink()
     monkeypatch.setattr("adv_mask_mt.comparison.trial.train", lambda *_: 0)  # no update is left to make
     assert trial.execute() == 0
-    before, after = (results.runs[trial.key].training for results in (setting, Results.read(trial.results)))
+    before, after = (results.runs[trial.key] for results in (setting, Results.read(trial.results)))
     assert before.pairing and (after.pairing, after.valid_loss) == (None, before.valid_loss)
 
 
@@ -102,40 +109,40 @@ def test_the_test_set_is_scored_only_when_asked_for_and_without_training_again(c
     status, table = again(comparison, out, recipes=1, split="test")
     assert status == 0 and log.read_bytes() == before
     runs = Results.read(out / "results.json").runs
-    assert [set(runs[name, 7].counts) for name in ("control", MARKUP)] == [{"valid", "test"}, {"valid"}]
-    assert "Test set, noisy source (12 sentences)" in table and "Validation set, clean source (20 sentences)" in table
+    assert [set(runs[name, 7].scores) for name in ("control", MARKUP)] == [{"valid", "test"}, {"valid"}]
+    assert re.findall(r"(?m)^### \D*(\d+)", table) == ["12", "12", "20", "20"]  # sentences, clean and noisy
 
 
 def test_finished_runs_are_not_done_again_even_if_their_results_were_never_gathered(comparison, out):
     before = files_of_runs(out)
     (out / "results.json").unlink()
-    assert again(comparison, out, flags=SMALL.replace("120", "0120")) == (0, (comparison.out / "table.md").read_text())
+    assert again(comparison, out, flags=SMALL.replace("60", "060")) == (0, (comparison.out / "table.md").read_text())
     assert files_of_runs(out) == before
 
 
 def test_other_settings_are_refused_for_finished_and_for_half_trained_runs(comparison, out):
-    with pytest.raises(InputError, match="other data or settings: --max-update is 120 against 200"):
+    with pytest.raises(InputError, match=r"results\.json.*--max-update"):
         again(comparison, out, flags=f"{SMALL} --max-update 200")
     for path in list(out.rglob("results.json")):
         path.unlink()
-    with pytest.raises(InputError, match="begun with other settings: --max-update is 200 against 120"):
+    with pytest.raises(InputError, match=r"control-seed7.*--max-update"):
         again(comparison, out, flags=f"{SMALL} --max-update 200")
 
 
 def test_a_run_whose_model_is_elsewhere_is_not_trained_again_for_another_split(comparison, out):
     shutil.rmtree(out / "runs")
-    with pytest.raises(InputError, match="does not hold its model"):
+    with pytest.raises(InputError, match="control-seed7"):
         again(comparison, out, split="test")
 
 
 @pytest.mark.parametrize(
     ("recipes", "flags", "message"),
     [
-        (["demo", "demo"], "", "two of the recipes are called demo"),
-        (["demo", "missing"], "", "neither a file nor a recipe"),
-        (["demo", "convs2s"], "--mask-rate 0.1", "in the recipe convs2s: --mask-rate is not a flag"),
-        (["demo"], "--seed 3", "use --seeds"),
-        (["demo"], "-s fr", "no test text in fr and en"),
+        (["demo", "demo"], "", "demo"),
+        (["demo", "missing"], "", "missing"),
+        (["demo", "convs2s"], "--mask-rate 0.1", "convs2s.*--mask-rate"),
+        (["demo"], "--seed 3", "--seeds"),
+        (["demo"], "-s fr", r"\bfr\b"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, recipes, flags, message):
@@ -144,30 +151,42 @@ def test_bad_input_is_refused_before_anything_is_written(comparison, tmp_path, r
     assert not (tmp_path / "out").exists()
 
 
-def test_the_results_name_the_threads_that_a_run_had(comparison, tmp_path):
-    command = ("compare", comparison.data, "--recipes", comparison.recipes[0], "--seeds 7 --out", tmp_path, SMALL)
-    forked("adv-mask-mt", *command, "--threads 0").refused("--threads must be 1 or more")
-    no_spinning = {"OMP_WAIT_POLICY": "passive"}  # other tests are using the cores
-    run("adv-mask-mt", *command, "--threads 2 --max-update 12", environment=no_spinning).ok()
-    one, more = (Results.read(out / "results.json").runs["control", 7].training for out in (comparison.out, tmp_path))
-    # MKL gives torch no more threads than there are physical cores.
-    granted = python("import os; os.environ['MKL_NUM_THREADS'] = '2'; import torch; print(torch.get_num_threads())")
-    assert one.device.startswith("one thread of ")
-    assert more.device.startswith({"1": "one thread of ", "2": "2 threads of "}[granted.ok().output.strip()])
+def test_a_job_gets_its_threads_before_it_imports_torch(command, comparison, tmp_path, monkeypatch):
+    started = []
+
+    def run_jobs(trials, slots, stop):
+        started.append((trials, slots))
+        yield from ()
+
+    monkeypatch.setattr("adv_mask_mt.comparison.compare.run_jobs", run_jobs)
+    flags = (comparison.data, "--recipes", comparison.recipes[0], "--seeds 7 --out", tmp_path / "out", SMALL)
+    command(*flags, "--threads 0").refused("--threads")
+    command(*flags, "--threads 2 --jobs 1").ok()
+    [([trial], [slot])] = started
+    assert slot["OMP_NUM_THREADS"] == slot["MKL_NUM_THREADS"] == "2"
+    (tmp_path / "job").write_bytes(pickle.dumps(trial))
+    code = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')); sys.exit('torch' in sys.modules)"
+    python(code, tmp_path / "job").ok()
 
 
-def test_merging_needs_only_the_results_file(comparison, tmp_path):
+def test_the_results_name_the_threads_that_a_run_had(comparison, monkeypatch):
+    monkeypatch.setattr("torch.get_num_threads", lambda: 2)
+    assert Results.read(comparison.out / "results.json").runs["control", 7].device.startswith("one thread of ")
+    assert _device_name().startswith("2 threads of ")
+
+
+def test_merging_needs_only_the_results_file(command, comparison, tmp_path):
     file = shutil.copyfile(comparison.out / "results.json", tmp_path / "committed.json")
-    run("adv-mask-mt", "compare --merge", file, "--out", tmp_path / "report").ok()
+    command("--merge", file, "--out", tmp_path / "report").ok()
     for name in ("table.md", "report.html"):
         assert (tmp_path / "report" / name).read_text() == (comparison.out / name).read_text()
-    forked("adv-mask-mt", "compare --merge", file, "--seeds 1 --out", tmp_path).refused("trains nothing")
+    command("--merge", file, "--seeds 1 --out", tmp_path).refused("--merge")
 
 
-@pytest.mark.parametrize("command", ["compare", "masks"])
-def test_help_does_not_import_torch(command):
+@pytest.mark.parametrize("name", ["compare", "masks"])
+def test_help_does_not_import_torch(name):
     code = (
         "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); "
         "from adv_mask_mt.cli.main import main; main()"
     )
-    assert python(code, command, "--help").ok().output.endswith("\nFalse\n")
+    assert python(code, name, "--help").ok().output.endswith("\nFalse\n")

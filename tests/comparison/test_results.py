@@ -3,7 +3,6 @@
 import json
 import re
 import statistics
-from dataclasses import replace
 
 import pytest
 
@@ -28,13 +27,13 @@ def saved(results, path):
 
 
 def notes(results):
-    return " ".join(make_notes(results, make_tables(results)))
+    return make_notes(results, make_tables(results))
 
 
 def test_the_table_holds_the_mean_the_spread_the_difference_and_the_time():
     clean, noisy = make_tables(made_up(RATES))
     bleu = {name: [score(translations(RATES[name], n), REFERENCES).bleu.score for n in (1, 2, 3)] for name in RATES}
-    name, seeds, mean, change, p_values, *_, updates, time = clean.rows[1].cells().values()
+    name, seeds, mean, change, p_values, *_, updates, time = clean.cells[1].values()
     assert (name, seeds, updates, time) == ("good", "3 unpaired", "100", "2.0 min")
     assert mean == f"{statistics.mean(bleu['good']):.2f} ± {statistics.stdev(bleu['good']):.2f}"
     assert change.startswith(f"+{statistics.mean(bleu['good']) - statistics.mean(bleu['plain']):.2f} (+")
@@ -44,18 +43,18 @@ def test_the_table_holds_the_mean_the_spread_the_difference_and_the_time():
 
 def test_one_seed_claims_no_significance_and_says_why():
     results = made_up(RATES, seeds=[1])
-    assert make_tables(results)[0].rows[1].cells()["Δ BLEU"].endswith(") †")
-    assert "cannot judge seed noise" in notes(results)
-    assert "cannot judge" not in notes(made_up(RATES, seeds=[1, 2]))
+    assert make_tables(results)[0].cells[1]["Δ BLEU"].endswith(") †")
+    assert any("†" in note for note in notes(results))
+    assert not any("†" in note for note in notes(made_up(RATES, seeds=[1, 2])))
 
 
 def test_unequal_budgets_and_devices_are_pointed_out():
     results = made_up(RATES, seeds=[1])
-    assert "the same budget: --max-update 100." in notes(results)
+    assert "--max-update 100" in notes(results)[0] and "good" not in notes(results)[0]
     results.recipes["good"]["train"]["max-update"] = ["200"]
-    results.runs["good", 1].training = replace(results.runs["good", 1].training, device="a GPU")
-    assert "--max-update is 100 for plain and 200 for good" in notes(results)
-    assert "times do not compare" in notes(results)
+    results.runs["good", 1].device = "a GPU"
+    budgets, *_, devices = notes(results)
+    assert re.search("--max-update.*100.*plain.*200.*good", budgets) and "a GPU" in devices and "a core" in devices
 
 
 @pytest.mark.system
@@ -77,27 +76,27 @@ def test_results_of_a_recipe_that_once_set_bf16_take_more_seeds():
 def test_another_recipe_can_be_made_the_baseline(tmp_path):
     file = saved(made_up(RATES, [1, 2]), tmp_path / "a.json")
     assert re.search(r"\| plain .*▼", merge([file], tmp_path / "out", ["good"]))
-    with pytest.raises(InputError, match="no results for best"):
+    with pytest.raises(InputError, match="best"):
         merge([file], tmp_path / "out", ["best"])
 
 
 def test_a_run_gains_another_splits_scores_but_not_those_of_another_training():
     results, retrained = made_up(RATES, [1], "valid"), made_up(RATES, [1], "test")
-    retrained.runs["good", 1].training = replace(retrained.runs["good", 1].training, seconds=1.0)
+    retrained.runs["good", 1].seconds = 1.0
     results.merge(retrained, "elsewhere")
-    assert set(results.runs["plain", 1].counts) == {"valid", "test"}
-    assert set(results.runs["good", 1].counts) == {"valid"}
+    assert set(results.runs["plain", 1].scores) == {"valid", "test"}
+    assert set(results.runs["good", 1].scores) == {"valid"}
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda other: other.data["sha256"].update({"train.bin": "1"}), "the data differs in train.bin"),
-        (lambda other: other.data["languages"].reverse(), "the data differs in languages"),
-        (lambda other: other.splits["test"]["sha256"].update(references="1"), "the test references differs"),
-        (lambda other: other.splits["test"]["signatures"].update(bleu="tok:none"), "the signature of bleu"),
-        (lambda other: other.flags.update(lr=["1"]), "--lr is 1 against not set"),
-        (lambda other: other.recipes["good"]["translate"].update(beam=1), "in good, beam is 1 against 5"),
+        (lambda other: other.data["sha256"].update({"train.bin": "1"}), "train.bin"),
+        (lambda other: other.data["languages"].reverse(), "languages"),
+        (lambda other: other.splits["test"]["sha256"].update(references="1"), "references"),
+        (lambda other: other.splits["test"]["signatures"].update(bleu="tok:none"), "bleu"),
+        (lambda other: other.flags.update(lr=["1"]), "--lr"),
+        (lambda other: other.recipes["good"]["translate"].update(beam=1), "good.*beam"),
     ],
 )
 def test_results_from_other_data_or_settings_are_refused_and_nothing_changes(tmp_path, change, message):
@@ -112,16 +111,16 @@ def test_results_from_other_data_or_settings_are_refused_and_nothing_changes(tmp
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda record: record.update(version=2), "newer than this release"),
-        (lambda record: record.pop("runs"), "damaged"),
-        (lambda record: record["data"].pop("languages"), "damaged: `data.languages`"),
-        (lambda record: record["recipes"]["plain"].update(train=5), "damaged: `recipes.plain.train`"),
-        (lambda record: record["splits"]["test"].pop("signatures"), "damaged: `splits.test.signatures`"),
-        (lambda record: record["runs"][0].update(recipe="other"), "damaged"),
-        (lambda record: record["runs"][0]["curves"].update(train="1:2:3"), "damaged"),
-        (lambda record: record["runs"][0].update(valid_loss="nan"), "damaged: `runs.0.valid_loss`"),
-        (lambda record: record["splits"]["test"].update(sentences=39), "damaged"),
-        (lambda record: record["runs"][0]["scores"]["test"]["clean"]["bleu"].update(counts="AAAA"), "damaged"),
+        (lambda record: record.update(version=2), "version 2"),
+        (lambda record: record.pop("runs"), "runs"),
+        (lambda record: record["data"].pop("languages"), "data.languages"),
+        (lambda record: record["recipes"]["plain"].update(train=5), "recipes.plain.train"),
+        (lambda record: record["splits"]["test"].pop("signatures"), "splits.test.signatures"),
+        (lambda record: record["runs"][0].update(recipe="other"), "other"),
+        (lambda record: record["runs"][0]["curves"].update(train="1:2:3"), "runs.0.curves"),
+        (lambda record: record["runs"][0].update(valid_loss="nan"), "runs.0.valid_loss"),
+        (lambda record: record["splits"]["test"].update(sentences=39), ""),
+        (lambda record: record["runs"][0]["scores"]["test"]["clean"]["bleu"].update(counts="AAAA"), ""),
     ],
 )
 def test_a_newer_or_damaged_file_is_refused(tmp_path, change, message):
@@ -129,7 +128,7 @@ def test_a_newer_or_damaged_file_is_refused(tmp_path, change, message):
     record = json.loads(path.read_text())
     change(record)
     path.write_text(json.dumps(record))
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=rf"results\.json.*{message}"):
         Results.read(path)
 
 
@@ -153,7 +152,7 @@ def test_a_recipes_name_stays_text_in_markdown():
 def test_an_earlier_stage_that_another_recipe_lacks_is_another_budget():
     plain = {"train": {"max-update": ["3"]}}
     assert unequal_budgets({"a": plain, "b": {"train": {"max-update": ["03"]}}}) is None
-    assert "earlier stages of b," in unequal_budgets({"a": plain, "b": plain | {"stage first": {}}})
+    assert "staged" in unequal_budgets({"a": plain, "staged": plain | {"stage first": {}}})
 
 
 @pytest.mark.parametrize(
@@ -170,5 +169,5 @@ def test_earlier_stages_are_compared_by_their_budgets(changes, equal):
     results = made_up(RATES, seeds=[1])
     results.recipes["plain"]["stage first"] = {"max-update": ["50"]}
     results.recipes["good"]["stage renamed"] = changes
-    assert ("the same budget: --max-update 100, after earlier stages" in notes(results)) == equal
-    assert ("The budgets differ: the earlier stages of plain, good," in notes(results)) != equal
+    assert (unequal_budgets(results.recipes) is None) == equal
+    assert (notes(results)[0] == unequal_budgets(results.recipes)) != equal

@@ -27,13 +27,13 @@ def test_the_loss_is_the_best_checkpoints_or_the_last_of_an_average_and_not_the_
 
     (run.folder / "choice.json").unlink()
     state = torch.load(run.last_checkpoint, weights_only=False)
-    state["optimizer_history"][-1]["num_updates"] = 50
+    state["optimizer_history"][-1]["num_updates"] = 30
     torch.save(state, run.checkpoints / "checkpoint_best.pt")
-    history = validations(*({"update": n, "nll_loss": x, "loss": 9} for n, x in ((50, 3.1), (80, 3.0), (120, 3.2))))
+    history = validations(*({"update": n, "nll_loss": x, "loss": 9} for n, x in ((30, 3.1), (40, 3.0), (60, 3.2))))
     assert validation_loss(scored_weights(run), history) == 3.1
     RUN_FORMAT.write(run.record, asdict(replace(run.settings(), decoding=Decoding(average_last=3))))
     assert validation_loss(scored_weights(run), history) == 3.2
-    assert validation_loss(scored_weights(run), validations({"update": 80, "nll_loss": 3.0})) is None
+    assert validation_loss(scored_weights(run), validations({"update": 40, "nll_loss": 3.0})) is None
     shutil.rmtree(run.checkpoints)
     assert scored_weights(run) is None
 

@@ -7,7 +7,7 @@ from sacrebleu.significance import PairedTest
 from adv_mask_mt.comparison.held_out import read_held_out
 from adv_mask_mt.comparison.noise import add_noise
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.evaluation.counts import METRICS, Scorer, paired_test
+from adv_mask_mt.evaluation.counts import METRICS, Scorer
 from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SubwordNmt
@@ -27,9 +27,9 @@ def test_counts_give_the_scores_and_signatures_of_the_score_command(options):
 def test_the_paired_test_on_counts_is_sacrebleus_on_text():
     baseline, candidate = translations(0.2, 1), translations(0.17, 2)
     test = PairedTest([("a", baseline), ("b", candidate)], {"BLEU": BLEU()}, [REFERENCES], test_type="bs")
-    counts = [Scorer().count(lines, REFERENCES)["bleu"] for lines in (candidate, baseline)]
-    assert 0.01 < paired_test(*counts) == test()[1]["BLEU"][1].p_value
-    assert paired_test(counts[0], counts[0]) == 1
+    counts = [Scorer().count(lines, REFERENCES)["bleu"].tolist() for lines in (candidate, baseline)]
+    assert 0.01 < Scorer().paired_test("bleu", *counts) == test()[1]["BLEU"][1].p_value
+    assert Scorer().paired_test("bleu", counts[0], counts[0]) == 1
 
 
 def test_noise_drops_and_mistypes_a_tenth_of_the_words_and_is_the_same_each_time():
@@ -56,5 +56,5 @@ def test_tokenised_references_are_scored_as_their_literature_does(tmp_path, styl
     held_out = read_held_out(tmp_path, "valid", "en", "de")
     assert held_out.tokenized and held_out.references == ["ein hund ."]
     assert held_out.identity()["signatures"]["bleu"].startswith(f"{name}|nrefs:1|case:mixed|eff:no|tok:none|")
-    with pytest.raises(InputError, match=r"no test text.*--split valid"):
+    with pytest.raises(InputError, match="--split valid"):
         read_held_out(tmp_path, "test", "en", "de")

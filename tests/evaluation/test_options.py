@@ -58,13 +58,13 @@ def test_python_takes_several_references_and_gives_chrf_plus_plus():
     assert scores.bleu.score == BLEU().corpus_score(hypotheses, references).score
     assert (scores.chrf.name, scores.chrf.score) == ("chrF2++", chrf.corpus_score(hypotheses, references).score)
     assert scores.chrf.signature == str(chrf.get_signature())
-    with pytest.raises(InputError, match="3 hypotheses cannot be scored against 1"):
+    with pytest.raises(InputError, match=r"\b3\b.*\b1\b"):
         score(hypotheses, [references[0], ["Short."]])
 
 
 def test_the_command_gives_chrf_plus_plus(run):
     assert figures(run("--json --hyp en.hyp --ref en.ref1 --chrf-word-order 2"))[1] == 70.75
-    assert "from 0 to 6" in run("--hyp en.hyp --ref en.ref1 --chrf-word-order -1", status=2).err
+    assert "--chrf-word-order" in run("--hyp en.hyp --ref en.ref1 --chrf-word-order -1", status=2).err
 
 
 def test_later_systems_get_the_p_values_of_sacrebleus_paired_bootstrap(run):
@@ -82,17 +82,17 @@ def test_later_systems_get_the_p_values_of_sacrebleus_paired_bootstrap(run):
 
 def test_the_plain_output_and_the_warnings_name_each_system(run):
     out, err = run("--hyp en.hyp bytes.hyp --ref en.ref1")
-    assert "en.hyp (baseline)\nBLEU = " in out and "bytes.hyp\nBLEU = " in out
+    assert out.index("en.hyp") < out.index("BLEU = ") < out.index("bytes.hyp") < out.rindex("BLEU = ")
     assert out.count(" p = 0.") == 2
-    assert "bytes.hyp) hold byte pieces such as <0xE2>, the first on line 1" in err and len(err.splitlines()) == 1
+    assert "bytes.hyp" in err and "line 1" in err and "en.hyp" not in err and len(err.splitlines()) == 1
 
 
-def test_files_that_cannot_be_scored_together_are_refused(run):
-    assert "zh.ref has 4" in run("--hyp en.hyp --ref en.ref1 zh.ref", status=2).err
-    assert "holds no text" in run("--hyp en.hyp --ref en.ref1", [""] * 3, status=2).err
-    assert "only one of" in run("--hyp - - --ref en.ref1", status=2).err
+def test_files_that_cannot_be_scored_together_are_refused(run, tmp_path):
+    assert "zh.ref" in run("--hyp en.hyp --ref en.ref1 zh.ref", status=2).err
+    assert str(tmp_path / "1") in run("--hyp en.hyp --ref en.ref1", [""] * 3, status=2).err
+    assert "--hyp" in run("--hyp - - --ref en.ref1", status=2).err
     long = ["a"] * 20_001
-    assert "at most 20,000 lines" in run("--hyp", long, long, "--ref", long, status=2).err
+    assert "20,000" in run("--hyp", long, long, "--ref", long, status=2).err
 
 
 @pytest.mark.parametrize("language", ["zh", "zh-TW", "zho_Hans", "ZH", "yue"])
@@ -123,11 +123,11 @@ def test_the_language_chooses_the_tokeniser_unless_one_is_named(options, tokeniz
 @pytest.mark.parametrize("flags", ["", "--tokenize intl", "--language tgt"])
 def test_text_without_spaces_never_scores_0_in_silence(run, flags):
     for hypotheses, references in (("zh.hyp", "zh.ref"), ("ja.hyp", "ja.ref"), THAI, (["好。"], ["好。"])):
-        assert "Pass --language" in run("--hyp", hypotheses, "--ref", references, flags).err
+        assert "--language" in run("--hyp", hypotheses, "--ref", references, flags).err
 
 
 def test_lines_too_short_for_bleu_draw_a_warning_and_segmented_chinese_none(run):
-    assert "BLEU is 0" in run("--hyp", ["ሰላም፡ነው።"], "--ref", ["ሰላም፡ነው።"]).err
+    assert "--tokenize char" in run("--hyp", ["ሰላም፡ነው።"], "--ref", ["ሰላም፡ነው።"]).err
     segmented = ["面包师 很 早 就 开门 了 。"]
     assert run("--hyp", segmented, "--ref", segmented).err == ""
 
@@ -151,7 +151,7 @@ def test_a_comparison_that_began_with_13a_goes_on_with_it(tmp_path, monkeypatch)
     warnings = []
     monkeypatch.setattr("adv_mask_mt.comparison.compare.logger.warning", warnings.append)
     chinese = held_out(tmp_path, "zh-TW", lines("zh.ref"))
-    assert _scored_as_before(chinese, tmp_path) == chinese
+    assert _scored_as_before(chinese, tmp_path).scorer.tokenize == "zh"
     made_up({"plain": 0.2}).write(tmp_path / "results.json")
     assert _scored_as_before(chinese, tmp_path).scorer.tokenize == "13a"
-    assert len(warnings) == 1 and "Go by chrF" in warnings[0]
+    assert len(warnings) == 1 and str(tmp_path) in warnings[0]

@@ -1,5 +1,6 @@
 """The interval for a difference, on systems whose true difference is known."""
 
+from functools import partial
 from itertools import starmap
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from adv_mask_mt.evaluation.significance import bootstrap, difference, difference_over_seeds, paired_difference
+from adv_mask_mt.evaluation.significance import bootstrap, difference, difference_over_seeds
 
 SENTENCES, RESAMPLES, EXPERIMENTS = 100, 100, 400
 NOISES = {  # the arguments of `experiments`
@@ -18,6 +19,8 @@ NOISES = {  # the arguments of `experiments`
     "all three": ((0.5, 0.5), 3, 5),
 }
 CORRELATIONS = (0.0, 0.8)
+
+paired_difference = partial(difference, paired=True)
 
 
 class Measured(NamedTuple):
@@ -100,7 +103,7 @@ def test_without_sentence_noise_it_is_welchs_interval():
     found = difference(*(system(np.outer(scores, np.ones(SENTENCES))) for scores in (candidate, baseline)))
     expected = stats.ttest_ind(candidate, baseline, equal_var=False).confidence_interval()
     assert (found.low, found.high) == pytest.approx(tuple(expected))
-    assert found.covers_seeds
+    assert found.kind == "unpaired"
 
 
 def test_without_sentence_noise_the_paired_interval_is_students():
@@ -108,7 +111,7 @@ def test_without_sentence_noise_the_paired_interval_is_students():
     systems = [system(np.outer(scores, np.ones(SENTENCES))) for scores in (candidate, baseline)]
     found = paired_difference(*systems)
     assert (found.low, found.high) == pytest.approx(tuple(stats.ttest_rel(candidate, baseline).confidence_interval()))
-    assert found.paired and found.excludes_zero and not difference(*systems).excludes_zero
+    assert found.kind == "paired" and found.excludes_zero and not difference(*systems).excludes_zero
 
 
 def test_seeds_that_agree_exactly_leave_the_interval_over_sentences():
@@ -133,7 +136,7 @@ def test_a_figure_with_no_counts_has_students_interval_or_welchs():
     for paired, test in tests.items():
         found = difference_over_seeds(candidate, baseline, paired, resolution=0.001)
         assert (found.low, found.high) == pytest.approx(tuple(test.confidence_interval()))
-        assert found.paired == found.excludes_zero == paired
+        assert (found.kind == "paired") == found.excludes_zero == paired
 
 
 def test_neither_one_seed_nor_a_tie_of_rounded_figures_shows_a_difference():
@@ -148,7 +151,7 @@ def test_with_one_seed_it_is_the_paired_interval_over_sentences_and_says_so():
     found = difference(system([candidate], 2000), system([baseline], 2000))
     expected = stats.ttest_rel(candidate, baseline).confidence_interval()
     assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.015)
-    assert found.excludes_zero and not found.covers_seeds
+    assert found.excludes_zero and not found.kind
 
 
 def test_a_taggers_f1_needs_only_its_own_counts():

@@ -129,7 +129,7 @@ def test_at_full_size_the_rivals_have_the_budget_of_the_baseline(corpus):
 def test_an_unknown_row_is_refused_before_any_is_trained(tmp_path):
     command = [EXAMPLES / "wmt14/table.sh", tmp_path, tmp_path / "out", "amt", "evolve"]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (2, f"evolve is not a row. The rows are: {' '.join(ROWS)}\n")
+    assert result.returncode == 2 and "evolve" in result.stderr.split() and not (tmp_path / "out").exists()
 
 
 def test_iwslt14_on_samples_of_the_real_files(prepare, public_data, tmp_path):

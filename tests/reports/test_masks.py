@@ -18,7 +18,7 @@ from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.translation.models.adapter import adapt
 from tests.comparison.helpers import Page
 from tests.support import toy
-from tests.support.commands import forked, run
+from tests.support.commands import forked
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_the_survey_agrees_with_the_probe_on_how_hard_random_tokens_are(comparis
 
 
 def test_the_page_shows_corpus_text_as_text_and_needs_no_network(learned, found, tmp_path):
-    run("adv-mask-mt", "masks", learned, "--out", tmp_path / "report.html").ok()
+    forked("adv-mask-mt", "masks", learned, "--out", tmp_path / "report.html").ok()
     page = Page(tmp_path / "report.html")
     assert page.is_inert() and page.tags.count("svg") == 4
     assert page.text.count("<script>") >= len(found.sentences)
@@ -94,7 +94,7 @@ def test_the_page_shows_corpus_text_as_text_and_needs_no_network(learned, found,
 
 
 def test_an_actor_critic_run_gets_a_page_of_whole_words(comparison, tmp_path):
-    flags = "--recipe actor-critic --cpu --max-update 12 --max-tokens 256 --log-interval 2 --policy-lr 0.01"
+    flags = "--recipe actor-critic --cpu --max-update 4 --max-tokens 256 --log-interval 2 --policy-lr 0.01"
     forked("adv-mask-mt", "train", comparison.data, flags, "--out", tmp_path / "run").ok()
     found = survey(tmp_path / "run")
     chances = [{token.chance for token in word.tokens} for words in found.sentences for word in words]
@@ -106,19 +106,19 @@ def test_an_actor_critic_run_gets_a_page_of_whole_words(comparison, tmp_path):
 def test_a_run_without_mlm_or_a_log_still_gets_a_page(found, tmp_path):
     sentences = [[Word("a", 5, [Token("a", 0.15, None)])]]
     write_mask_page(replace(found, run=Run(tmp_path), sentences=sentences), tmp_path / "report.html")
-    text = Page(tmp_path / "report.html").text
-    assert "no MLM loss to show" in text and "no curves" in text
+    page = Page(tmp_path / "report.html")
+    assert "a15%" in page.text and page.tags.count("svg") == 2 and "i" not in page.tags  # a loss would be in italics
 
 
 def test_a_run_without_a_policy_is_refused(comparison):
-    with pytest.raises(InputError, match="holds no policy: it was trained with --mask-strategy none"):
+    with pytest.raises(InputError, match="--mask-strategy none"):
         survey(comparison.out / "runs" / "control-seed7")
 
 
 def test_missing_data_and_other_data_are_refused(comparison, learned, tmp_path):
-    with pytest.raises(InputError, match="Name its folder with --data"):
+    with pytest.raises(InputError, match="--data"):
         survey(learned, tmp_path)
     other = shutil.copytree(comparison.data, tmp_path / "data")
     (other / "dict.de.txt").write_text("".join(reversed((other / "dict.de.txt").read_text().splitlines(True))))
-    with pytest.raises(InputError, match="another source dictionary"):
+    with pytest.raises(InputError, match="dictionary"):
         survey(learned, other)

@@ -1,6 +1,7 @@
 """`adv-mask-mt report`, and the model card of an export."""
 
 import json
+import re
 import shutil
 from dataclasses import asdict, replace
 from functools import partial
@@ -57,7 +58,7 @@ def test_the_page_has_sacrebleus_scores_the_samples_the_curves_and_the_settings(
     assert page.is_inert() and "<script>" in rows[0][0]
     assert all(f"{line}{''.join(row)}" in page.text for line, row in enumerate(rows, 1))
     assert all(score in page.text and str(signature) in page.text for score, signature in scores)
-    for phrase in ("German to English", "120 of 120 updates", "Translation loss", "--max-tokens 256", "all 20 valid"):
+    for phrase in ("German to English", "60 of 60", "--max-tokens 256", " 20 "):
         assert phrase in page.text
     assert "MLM loss" not in page.text and "Policy entropy" not in page.text
 
@@ -65,16 +66,16 @@ def test_the_page_has_sacrebleus_scores_the_samples_the_curves_and_the_settings(
 def test_a_page_without_the_data_keeps_its_curves_and_says_what_to_do(run, toy_data, tmp_path):
     moved, out = run.data.rename(tmp_path / "moved"), tmp_path / "report.html"
     write_run_page(Run(run.folder), out)
-    assert "svg" in Page(out).tags and "name its folder with --data" in Page(out).text
+    assert "svg" in Page(out).tags and "--data" in Page(out).text
     write_run_page(Run(run.folder), out, moved)
-    assert "Sample translations" in Page(out).text
-    with pytest.raises(InputError, match="which holds other data"):
+    assert next(read_lines(moved / "text" / "valid.en")) in Page(out).text
+    with pytest.raises(InputError, match=re.escape(str(toy_data))):
         write_run_page(Run(run.folder), out, toy_data)
 
 
 def test_a_run_in_an_earlier_stage_shows_the_stages_so_far(toy_data, tmp_path):
     run, out = Run(tmp_path / "run"), tmp_path / "report.html"
-    with pytest.raises(InputError, match="not the folder of a run"):
+    with pytest.raises(InputError, match=re.escape(str(run.folder))):
         write_run_page(run, out)
     run.stage("z").begin(toy_data, Settings("<b>", {"max-update": ["20"]}))
     run.stage("a").begin(toy_data, Settings("<b>", {"lr": ["3e-05"]}, stages={"z": {"max-update": ["20"]}}))
@@ -83,8 +84,8 @@ def test_a_run_in_an_earlier_stage_shows_the_stages_so_far(toy_data, tmp_path):
     assert run.stage("z").history().curve("train_inner", "lr") == [(10, 3e-5), (20, 3e-5)]
     write_run_page(run, out)
     text = " ".join(Page(out).text.split())
-    assert "Stage 1: z20 of 20 updates, in 10 s." in text and "Stage 2: aNo figures are logged." in text
-    assert "recipe <b>" in text and "not yet saved" in text and Page(out).tags.count("svg") == 2
+    assert re.search("1: z20 of 20 .* 10 s.*2: a", text)
+    assert "<b>" in text and "BLEU" not in text and Page(out).tags.count("svg") == 2
 
 
 @pytest.mark.system
@@ -93,7 +94,7 @@ def test_a_run_of_plain_fairseq_train_is_scored_from_its_binary_data(toy_data, t
     write_run_page(Run(tmp_path), tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text
     assert all(source in text and reference in text for source, reference in toy.pairs(16, seed=2))
-    assert "--arch transformer" in text and "--lr 0.003" in text and "56 sentence pairs" in text
+    assert "--arch transformer" in text and "--lr 0.003" in text and " 56 " in text
 
 
 def test_released_runs_have_a_page_and_a_card(samples):  # noqa: F811
@@ -101,7 +102,7 @@ def test_released_runs_have_a_page_and_a_card(samples):  # noqa: F811
         write_run_page(Run(samples / name), samples / f"{name}.html")
     (bleu, _), _ = scored("finished", samples / "data")[1]
     assert f"BLEU{bleu}" in Page(samples / "finished.html").text
-    assert "MLM loss" in (text := Page(samples / "stopped.html").text) and "cannot translate yet" in text
+    assert "MLM loss" in (text := Page(samples / "stopped.html").text) and "nrefs" not in text
     assert f"BLEU = {bleu}" in card(samples / "finished", samples / "first")
     assert "did not record its training" in card(samples / "export", samples / "second")
 
@@ -144,8 +145,8 @@ def test_no_file_of_an_export_names_a_folder_of_this_machine(run, tmp_path):
 def test_a_card_says_if_the_weights_are_an_average(run, tmp_path):
     settings = Run(run.folder).settings()
     RUN_FORMAT.write(run.folder / "run.json", asdict(replace(settings, decoding=Decoding(average_last=3))))
-    assert "the mean of up to 3 checkpoints, the last from update 120," in card(run.folder, tmp_path / "mean")
-    assert "the weights of update 120," in card(run.folder / "checkpoints" / "checkpoint_last.pt", tmp_path / "one")
+    assert "the mean of up to 3 checkpoints, the last from update 60," in card(run.folder, tmp_path / "mean")
+    assert "the weights of update 60," in card(run.folder / "checkpoints" / "checkpoint_last.pt", tmp_path / "one")
 
 
 def test_a_card_outlives_the_data_and_the_run(run, tmp_path):

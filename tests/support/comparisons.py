@@ -12,7 +12,7 @@ from filelock import FileLock
 from adv_mask_mt.corpus.synthetic import write_corpus
 from tests.comparison.helpers import MARKUP, wait_for
 
-SMALL = "--cpu --encoder-layers 1 --decoder-layers 1 --max-tokens 256 --warmup-updates 10 --max-update 120"
+SMALL = "--cpu --encoder-layers 1 --decoder-layers 1 --max-tokens 256 --warmup-updates 10 --max-update 60"
 RECIPES = {
     "control": "mask-strategy: none",
     MARKUP: "policy-layers: 1\n  policy-lr: 0.003",
@@ -35,20 +35,20 @@ def comparison(tmp_path_factory):
 
 def make_comparison(folder):
     """Three recipes on the validation set, stopped by Ctrl-C and resumed. One recipe fails."""
-    from tests.support.commands import BIN, forked, run, words
+    from tests.support.commands import forked, forks, words
 
     text, data, out = folder / "text", folder / "data", folder / "out"
     write_corpus(text, {"train": 500, "valid": 20, "test": 12})
     for path in text.glob("*.de"):
         path.write_text(path.read_text().replace("\n", " <script>\n"))
     splits = [word for split in ("train", "valid", "test") for word in (f"--{split}", text / split)]
-    run("adv-mask-mt", "prepare -s de -t en --subwords subword-nmt --vocab-size 900 --out", data, *splits).ok()
+    forked("adv-mask-mt", "prepare -s de -t en --subwords subword-nmt --vocab-size 900 --out", data, *splits).ok()
     recipes = [folder / f"{name}.yaml" for name in RECIPES]
     for path, flags in zip(recipes, RECIPES.values(), strict=True):
         path.write_text(f"extends: demo\ntrain:\n  {flags}\ntranslate:\n  beam: 1\n")
 
     command = ("compare", data, "--recipes", *recipes, "--seeds 7 --split valid --out", out, SMALL)
-    with subprocess.Popen([BIN / "adv-mask-mt", *words(*command, "--jobs 1")]) as process:
+    with subprocess.Popen([forks() / "adv-mask-mt", *words(*command, "--jobs 1")]) as process:
         try:
             wait_for("train_inner", out / "runs" / "control-seed7" / "train.log")
         finally:

@@ -38,7 +38,7 @@ class Tagger(nn.Module):
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
         words = list({word for sentence in sentences for word in sentence.words})
-        pieces_of = dict(zip(words, self.encoder.pieces(words), strict=True)) if words else {}
+        pieces_of: dict[str, Any] = dict(zip(words, self.encoder.pieces(words), strict=True)) if words else {}
 
         def example(sentence: Sentence) -> Example:
             pieces = [pieces_of[word] for word in sentence.words]

@@ -68,9 +68,10 @@ def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
     """Use the run's newest checkpoint. The same one always gives the same figures."""
     if (run_or_checkpoint / EXPORT_FILE).exists():
         raise InputError(f"{run_or_checkpoint} holds no policy: an export keeps only the translator. Use the run.")
-    found, vocabulary, _ = locate(run_or_checkpoint)
+    location = locate(run_or_checkpoint)
+    found = location.checkpoints
     checkpoint = found if found.is_file() else [*newest_first(found), *found.glob("checkpoint*.pt")][0]
-    run, state = Run(vocabulary.parent), read_policy_checkpoint(checkpoint)
+    run, state = Run(location.vocabulary.parent), read_policy_checkpoint(checkpoint)
     data = _find_data(run, data)
     task, model, criterion = restore_training(state, checkpoint, data)
 

@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", "--target-lang", type=_language, metavar="LANG", help="language to translate into")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, usually RUN/data")
     parser.add_argument(
-        "--drop-leaked", action="store_true", help="drop training pairs that repeat a validation or test pair"
+        "--drop-leaked",
+        action=argparse.BooleanOptionalAction,
+        help="drop training pairs that repeat a validation or test sentence (the default for your own text)",
     )
 
     own = parser.add_argument_group(
@@ -50,6 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_columns,
         metavar="S,T",
         help="a table's source and target columns, by name or number (default: those that name the languages)",
+    )
+    own.add_argument(
+        "--no-check-pairs",
+        dest="check_pairs",
+        action="store_false",
+        help="keep pairs with the same sentence on both sides, and accept those that look swapped or shifted",
     )
     own.add_argument("--encoding", metavar="NAME", help="of all the text files (default: UTF-8)")
 
@@ -106,7 +114,8 @@ def _named(args: argparse.Namespace) -> dict[str, Any]:
     vocabulary = _vocabulary(args, langs, NewVocabulary(SubwordNmt.name, named.merges))
     sources = Sources(getattr(args, "from"), dict(args.checksum or []))
     mono = _monolingual(args, langs)
-    return prepare_named(args.corpus, langs, sources, args.out, vocabulary, drop_leaked=args.drop_leaked, mono=mono)
+    drop_leaked = bool(args.drop_leaked)  # by default, the published splits stay as they are
+    return prepare_named(args.corpus, langs, sources, args.out, vocabulary, drop_leaked=drop_leaked, mono=mono)
 
 
 def _own(args: argparse.Namespace) -> dict[str, Any]:
@@ -130,7 +139,8 @@ def _own(args: argparse.Namespace) -> dict[str, Any]:
         test=args.test and text(args.test),
         valid_size=args.valid_size,
         test_size=args.test_size,
-        drop_leaked=args.drop_leaked,
+        drop_leaked=args.drop_leaked is not False,
+        check_pairs=args.check_pairs,
         mono=_monolingual(args, langs),
     )
     return prepare(corpus, args.out, _vocabulary(args, langs, NewVocabulary()))

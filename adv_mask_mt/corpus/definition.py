@@ -20,5 +20,6 @@ class Corpus:
     valid_every: int | None = None  # every n-th clean training pair is held out for validation
     valid_size: int | None = None  # or this many pairs are
     test_size: int | None = None  # pairs to hold out as the test set
-    drop_leaked: bool = False  # whether to drop training pairs that repeat a validation or test pair
+    drop_leaked: bool = False  # whether to drop training pairs that repeat a validation or test sentence
+    check_pairs: bool = False  # whether to drop copies, and refuse swapped and shifted pairs
     mono: tuple[Text | None, Text | None] = (None, None)  # text in the source language alone, and in the target

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.shards import Pair, Shard
+from adv_mask_mt.corpus.shards import Pair, Shard, pair_hashes
 from adv_mask_mt.errors import InputError
 
 
@@ -21,6 +21,7 @@ def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str, flag: str) 
     Pairs are taken in the order of their hashes: a random sample that needs no seed and ignores the file's order.
     """
     hashes = np.concatenate([shard.hashes for shard in shards])
+    keys = np.concatenate([shard.keys for shard in shards])
     kept = np.concatenate([shard.kept for shard in shards])
     chosen = np.zeros(len(hashes), bool)
     sentences: set[int] = set()
@@ -28,12 +29,11 @@ def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str, flag: str) 
     for index in np.argsort(pair_hashes(hashes), kind="stable"):
         if taken == size:
             break
-        if kept[index] and sentences.isdisjoint(pair := hashes[index].tolist()):
+        if kept[index] and sentences.isdisjoint(pair := keys[index].tolist()):
             sentences.update(pair)
             chosen[index] = True
             taken += 1
-    held = np.isin(hashes, np.fromiter(sentences, np.uint64))
-    shares = held[:, 0] | held[:, 1]
+    shares = np.isin(keys, np.fromiter(sentences, np.uint64)).any(axis=1)
     if shares[kept].all():
         raise InputError(f"{origin}: {flag} {size} leaves none of its {kept.sum():,} usable pairs for training")
     pairs = _take(shards, chosen)
@@ -45,11 +45,6 @@ def drop(shards: Sequence[Shard], chosen: NDArray[np.bool_], reason: str) -> Non
     """Drop the chosen pairs. `chosen` runs through all of the shards."""
     for shard, part in zip(shards, _by_shard(shards, chosen), strict=True):
         shard.drop(part, reason)
-
-
-def pair_hashes(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One hash for each (source, target) row."""
-    return hashes[:, 0] * np.uint64(0x9E3779B97F4A7C15) + hashes[:, 1]
 
 
 def _take(shards: Sequence[Shard], chosen: NDArray[np.bool_]) -> list[Pair]:

@@ -1,21 +1,21 @@
-"""Training pairs that repeat a validation or test pair."""
+"""Training text that repeats a validation or test sentence."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from adv_mask_mt.corpus.holdout import drop, pair_hashes
+from adv_mask_mt.corpus.holdout import drop
 from adv_mask_mt.corpus.shards import Shard
 
 _SPLITS = {"valid": "validation", "test": "test"}
 
 
-def drop_leaked(train: Sequence[Shard], held_out: Sequence[Shard]) -> None:
-    """Drop every training pair whose source and target both equal those of a held-out pair."""
-    if held_out:
-        held = pair_hashes(np.concatenate([shard.hashes[shard.kept] for shard in held_out]))
-        drop(train, np.isin(pair_hashes(np.concatenate([shard.hashes for shard in train])), held), "leaked")
+def drop_leaked(shards: Sequence[Shard], held_out: Sequence[Shard]) -> None:
+    """Drop every pair or line with a held-out sentence of either language, ignoring case, spacing and punctuation."""
+    if shards and held_out:
+        held = np.concatenate([shard.keys[shard.kept] for shard in held_out])
+        drop(shards, np.isin(np.concatenate([shard.keys for shard in shards]), held).any(axis=1), "leaked")
 
 
 def leak_warning(manifest: Mapping[str, Any]) -> str | None:

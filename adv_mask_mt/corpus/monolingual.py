@@ -9,7 +9,7 @@ import numpy as np
 
 from adv_mask_mt.corpus.databin import MAX_PIECES
 from adv_mask_mt.corpus.holdout import drop
-from adv_mask_mt.corpus.shards import Cleaner, Shard, sentence_hashes, store
+from adv_mask_mt.corpus.shards import Cleaner, Shard, first_occurrences, store
 from adv_mask_mt.text.parallel_text import Row
 from adv_mask_mt.text.spacing import Spacing
 
@@ -27,21 +27,10 @@ def clean(rows: Sequence[Row], cleaner: Cleaner, side: int, path: Path) -> Shard
     return store(lines, 1, dropped, path)
 
 
-def drop_leaked(shards: Sequence[Shard], held_out: Sequence[Shard], cleaner: Cleaner, side: int) -> None:
-    """Drop every line that equals a validation or test sentence, of either language."""
-    # A named corpus may come with its makers' tokenisation, which can differ from that of the same line here.
-    as_lines = sentence_hashes([cleaner.words(pair[side], side) for shard in held_out for pair in shard.pairs()])
-    held = np.concatenate([as_lines, *(shard.hashes[shard.kept].ravel() for shard in held_out)])
-    for shard in shards:
-        shard.drop(np.isin(shard.hashes[:, 0], held), "leaked")
-
-
 def drop_repeats(shards: Sequence[Shard]) -> None:
     """Drop every line that equals an earlier one."""
     hashes = np.concatenate([shard.hashes[:, 0] for shard in shards])
-    repeats = np.ones(len(hashes), bool)
-    repeats[np.unique(hashes, return_index=True)[1]] = False
-    drop(shards, repeats, "repeated")
+    drop(shards, ~first_occurrences(hashes), "repeated")
 
 
 def scale_down(counts: Mapping[str, int], most: Spacing) -> dict[str, int]:

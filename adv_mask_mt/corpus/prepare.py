@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from adv_mask_mt.corpus import leaks, monolingual
+from adv_mask_mt.corpus import leaks, monolingual, private_words
 from adv_mask_mt.corpus import shards as passes
+from adv_mask_mt.corpus.checks.pairs import check_pairs
 from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
 from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.holdout import hold_out_every, hold_out_unseen
@@ -126,7 +127,7 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
 
 def _clean_splits(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Workers) -> dict[str, list[Shard]]:
     def clean(name: str, text: Text, cleaner: Cleaner) -> list[Shard]:
-        jobs = ((rows, cleaner, scratch / f"{name}-{i}") for i, rows in enumerate(passes.batches(text.rows)))
+        jobs = ((*batch, cleaner, scratch / f"{name}-{i}") for i, batch in enumerate(passes.placed_batches(text.rows)))
         shards = _collect(name, " pairs", workers.starmap(passes.clean, jobs))
         _require_pairs(shards, text.origin)
         return shards
@@ -137,12 +138,15 @@ def _clean_splits(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Work
     held = {name: clean(name, text, cleaners[name]) for name, text in given.items() if text}
     train = clean("train", corpus.train, replace(cleaner, max_words=corpus.max_words, max_ratio=corpus.max_ratio))
     origin = corpus.train.origin
+    if corpus.check_pairs:
+        check_pairs(train, held, cleaner.langs, workers)
+        _require_pairs(train, origin)
     if corpus.valid_every:
         pairs = hold_out_every(train, corpus.valid_every)
         held["valid"] = clean("valid", Text(f"the validation share of {origin}", pairs), cleaner)
     if corpus.drop_leaked:
         leaks.drop_leaked(train, [shard for shards in held.values() for shard in shards])
-        _require_pairs(train, origin)
+        _require_pairs(train, origin, advice=" Use other text for validation and testing, or pass --no-drop-leaked.")
     for name, size in (("valid", corpus.valid_size), ("test", corpus.test_size)):
         if size:
             pairs = hold_out_unseen(train, size, origin, f"--{name}-size")
@@ -158,7 +162,7 @@ def _clean_mono(
     side = cleaner.langs.index(lang)
     jobs = ((rows, cleaner, side, scratch / f"mono-{side}-{i}") for i, rows in enumerate(passes.batches(text.rows)))
     shards = _collect(f"mono.{lang}", " lines", workers.starmap(monolingual.clean, jobs))
-    monolingual.drop_leaked(shards, held_out, cleaner, side)
+    leaks.drop_leaked(shards, held_out)
     _require_lines(shards, text.origin)
     monolingual.drop_repeats(shards)
     return shards
@@ -187,7 +191,13 @@ def _learn(
 
     scaled = (monolingual.scale_down(add_counts(count(shards)), sides[lang]) for lang, shards in mono.items())
     words = sum(map(estimate_words, sides.values()))
-    return vocabulary.learn(chain(count(train), scaled), corpus.train.origin, words)
+    common = None if corpus.name else _common_words([*train, *chain.from_iterable(mono.values())], workers)
+    return vocabulary.learn(chain(count(train), scaled), corpus.train.origin, words, common)
+
+
+def _common_words(shards: Sequence[Shard], workers: Workers) -> set[str]:
+    counts = workers.starmap(private_words.count_rows, private_words.new_sentences(shards))
+    return {word for word, rows in add_counts(_progress(counts, "counting words", len(shards))).items() if rows > 1}
 
 
 def _encode(name: str, shards: Sequence[Shard], codec_folder: Path, workers: Workers) -> Counter[str]:
@@ -238,11 +248,13 @@ def _write_references(prefix: Path, shards: Sequence[Shard], codec: Codec) -> No
             file.writelines(f"{pair[column]}\n" for shard in shards for pair in shard.pairs())
 
 
-def _require_text(shards: Sequence[Shard], origin: str, unit: str, reasons: Mapping[str, str]) -> None:
+def _require_text(
+    shards: Sequence[Shard], origin: str, unit: str, reasons: Mapping[str, str], advice: str = ""
+) -> None:
     if not any(shard.kept.any() for shard in shards):
         dropped = sum((shard.dropped for shard in shards), Counter[str]())
         causes = "; ".join(f"{count:,} {reasons[reason]}" for reason, count in dropped.items() if count)
-        raise InputError(f"{origin}: no usable {unit} ({causes or 'no text'})")
+        raise InputError(f"{origin}: no usable {unit} ({causes or 'no text'}).{advice}")
 
 
 _require_pairs = partial(_require_text, unit="sentence pair", reasons=REASONS)

@@ -8,17 +8,17 @@ import numpy as np
 from tabulate import tabulate
 
 from adv_mask_mt.corpus.databin import MAX_PIECES
-from adv_mask_mt.corpus.holdout import pair_hashes
-from adv_mask_mt.corpus.shards import Shard
+from adv_mask_mt.corpus.shards import Shard, pair_hashes
 
 SIDES = ("source", "target")
 REASONS = {
     "empty": "dropped: an empty side",
     "too_long": "dropped: too long",
     "length_ratio": "dropped: length ratio",
+    "copied": "dropped: the same on both sides",
     "held_out": "held out",
     "shares_held_out": "dropped: shares a held-out sentence",
-    "leaked": "dropped: repeats a validation or test pair",
+    "leaked": "dropped: repeats a validation or test sentence",
 }
 MONO_REASONS = {
     "empty": "dropped: empty",
@@ -30,12 +30,12 @@ MONO_REASONS = {
 
 def describe(splits: Mapping[str, Sequence[Shard]], unknown: Mapping[str, Sequence[int]]) -> dict[str, Any]:
     """The figures of each split. `unknown` counts each side's pieces that the dictionary lacks."""
-    hashes = {name: np.concatenate([shard.hashes[shard.kept] for shard in shards]) for name, shards in splits.items()}
+    keys = {name: np.concatenate([shard.keys[shard.kept] for shard in shards]) for name, shards in splits.items()}
     report = {}
     for name, shards in splits.items():
         sizes = np.concatenate([shard.sizes[shard.kept] for shard in shards])
         dropped = sum((shard.dropped for shard in shards), Counter[str]())
-        pairs = pair_hashes(hashes[name])
+        pairs = pair_hashes(np.concatenate([shard.hashes[shard.kept] for shard in shards]))
         figures: dict[str, Any] = {
             "read": sum(shard.read for shard in shards),
             "kept": len(sizes),
@@ -44,8 +44,8 @@ def describe(splits: Mapping[str, Sequence[Shard]], unknown: Mapping[str, Sequen
         }
         if name != "train":
             figures["in_training"] = {
-                "pair": int(np.isin(pairs, pair_hashes(hashes["train"])).sum()),
-                **{side: int(np.isin(hashes[name][:, i], hashes["train"][:, i]).sum()) for i, side in enumerate(SIDES)},
+                "pair": int(np.isin(pair_hashes(keys[name]), pair_hashes(keys["train"])).sum()),
+                **{side: int(np.isin(keys[name][:, i], keys["train"][:, i]).sum()) for i, side in enumerate(SIDES)},
             }
         for i, side in enumerate(SIDES):
             stored = int(sizes[:, i].clip(max=MAX_PIECES).sum())

@@ -10,18 +10,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, compress, count
+from itertools import chain, compress, count, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from adv_mask_mt.corpus.characters import fold
 from adv_mask_mt.corpus.databin import EOS, MAX_PIECES, Dictionary
 from adv_mask_mt.text.codec import Codec, pretokenizer
 from adv_mask_mt.text.parallel_text import Row
 from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize, split_words
 from adv_mask_mt.text.spacing import Spacing
+from adv_mask_mt.text.tables import PlacedRow
 
 SHARD_PAIRS = 4000
 SHARD_CHARACTERS = 2_000_000
@@ -83,8 +85,10 @@ class Shard:
     read: int
     dropped: Counter[str]
     hashes: NDArray[np.uint64]  # (pairs, sides): of the words
+    keys: NDArray[np.uint64]  # the same without case, spacing and punctuation
     kept: NDArray[np.bool_]
     has_no_break_space: bool
+    file: str = ""  # or sheet, that its pairs are from
     sizes: NDArray[np.int32] = field(init=False)  # (pairs, sides): in pieces, before any cut; set after `encode`
 
     def pairs(self, chosen: NDArray[np.bool_] | None = None) -> list[Pair]:
@@ -96,9 +100,14 @@ class Shard:
     def sides(self) -> int:
         return self.hashes.shape[1]
 
-    def sentences(self) -> list[Row]:
-        """The words of each side, for the rows that are kept."""
-        return [row[-self.sides :] for row in compress(pickle.loads(self.path.read_bytes()), self.kept)]
+    def sentences(self, chosen: NDArray[np.bool_] | None = None) -> list[Row]:
+        """The words of each side, for the chosen rows; by default, those that are kept."""
+        stored, sides = pickle.loads(self.path.read_bytes()), self.sides
+        return [row[-sides:] for row in compress(stored, self.kept if chosen is None else chosen)]
+
+    def places(self) -> list[str]:
+        """Where each pair was read."""
+        return pickle.loads(self.path.with_suffix(".places").read_bytes())
 
     def drop(self, chosen: NDArray[np.bool_], reason: str) -> None:
         self.dropped[reason] += int((chosen & self.kept).sum())
@@ -122,30 +131,58 @@ def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def clean(rows: Sequence[Row], cleaner: Cleaner, path: Path) -> Shard:
+def placed_batches(rows: Iterable[Row]) -> Iterator[tuple[list[Row], list[str]]]:
+    """Batches that each come from one file or sheet, with their rows' places. Plain tuples pickle faster."""
+    for _, file in groupby(rows, lambda row: _file(_place(row))):
+        for batch in batches(file):
+            yield list(map(tuple, batch)), list(map(_place, batch))
+
+
+def _place(row: Row) -> str:
+    return row.place if isinstance(row, PlacedRow) else ""
+
+
+def _file(place: str) -> str:
+    return place.rpartition(", ")[0]
+
+
+def clean(rows: Sequence[Row], places: Sequence[str], cleaner: Cleaner, path: Path) -> Shard:
     """Pre-tokenise the rows, and store those that `cleaner` keeps in `path`."""
-    pairs, dropped = [], Counter[str]()
-    for pair in map(cleaner.pair, rows):
+    pairs, kept_places, dropped = [], [], Counter[str]()
+    for pair, place in zip(map(cleaner.pair, rows), places, strict=True):
         if fault := cleaner.fault(pair):
             dropped[fault] += 1
         else:
             pairs.append(tuple(pair))
-    return store(pairs, 2, dropped, path)
+            kept_places.append(place)
+    path.with_suffix(".places").write_bytes(pickle.dumps(kept_places))
+    return store(pairs, 2, dropped, path, _file(places[0]))
 
 
-def store(rows: Sequence[Row], sides: int, dropped: Counter[str], path: Path) -> Shard:
+def store(rows: Sequence[Row], sides: int, dropped: Counter[str], path: Path, file: str = "") -> Shard:
     """Write rows that end with the words of each side to `path`."""
     path.write_bytes(pickle.dumps(rows))
     sentences = [words for row in rows for words in row[-sides:]]
-    hashes, no_break = sentence_hashes(sentences).reshape(-1, sides), has_no_break_space("".join(sentences))
-    return Shard(path, len(rows) + dropped.total(), dropped, hashes, np.ones(len(rows), bool), no_break)
-
-
-def sentence_hashes(sentences: Sequence[str]) -> NDArray[np.uint64]:
-    if has_no_break_space("".join(sentences)):
+    if no_break := has_no_break_space("".join(sentences)):
         sentences = list(map(normalize, sentences))  # the kind of a space does not make it another sentence
+    hashes, keys = (_hashes(texts).reshape(-1, sides) for texts in (sentences, fold(sentences)))
+    return Shard(path, len(rows) + dropped.total(), dropped, hashes, keys, np.ones(len(rows), bool), no_break, file)
+
+
+def _hashes(sentences: Sequence[str]) -> NDArray[np.uint64]:
     digests = b"".join(hashlib.blake2b(words.encode(), digest_size=8).digest() for words in sentences)
     return np.frombuffer(digests, "<u8")
+
+
+def pair_hashes(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One hash for each (source, target) row."""
+    return hashes[:, 0] * np.uint64(0x9E3779B97F4A7C15) + hashes[:, 1]
+
+
+def first_occurrences(hashes: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    is_first = np.zeros(len(hashes), bool)
+    is_first[np.unique(hashes, return_index=True)[1]] = True
+    return is_first
 
 
 def measure(shard: Shard) -> list[Spacing]:

@@ -4,11 +4,12 @@ import logging
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from adv_mask_mt.corpus.databin import Dictionary
+from adv_mask_mt.corpus.private_words import without_private
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 from adv_mask_mt.text.spacing import Spacing
@@ -35,17 +36,23 @@ class NewVocabulary:
     scheme: str = "sentencepiece"
     size: int | None = None  # by default, from DEFAULT_SIZES
 
-    def learn(self, shard_counts: Iterable[Mapping[str, int]], origin: str, words: int) -> Subwords:
-        """Learn from the word counts of each shard. `words` is the size of the training pairs."""
+    def learn(
+        self, shard_counts: Iterable[Mapping[str, int]], origin: str, words: int, common: Container[str] | None = None
+    ) -> Subwords:
+        """Learn from the word counts of each shard. `words` is the size of the training pairs.
+
+        Given the `common` words, the others lend only their characters.
+        """
         counts = add_counts(shard_counts)
         if not any(word.strip(RESERVED_CHARACTERS) for word in counts):
             raise InputError(f"{origin}: no word of up to {MAX_WORD_CHARACTERS} characters to learn subwords from")
         scheme = SCHEMES[self.scheme]
+        merged = None if common is None else without_private(counts, common)
         if self.size is None:
-            subwords = scheme.learn(counts, default_size(words, scheme.least_size(counts)))
+            subwords = scheme.learn(counts, default_size(words, scheme.least_size(counts)), merged)
             logger.info(f"Vocabulary size {subwords.size:,}, for pairs of {words:,} words. --vocab-size sets another.")
             return subwords
-        subwords = scheme.learn(counts, self.size)
+        subwords = scheme.learn(counts, self.size, merged)
         change = f"from {self.size} to {subwords.size}"
         if subwords.size < self.size:
             logger.info(f"Vocabulary size lowered {change}, all that this text supports.")

@@ -12,7 +12,8 @@ CHINESE = ("zh", "yue", "wuu", "lzh", "hak", "gan")
 _OTHERS = ("ja", "th", "km", "lo", "my", "bo", "dz", "shn", "mnw", "ii")
 
 # Unicode's line-breaking class SA holds the scripts of South-East Asia.
-_UNSPACED_SCRIPTS = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Line_Break=SA}]+")
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Line_Break=SA}]"
+_UNSPACED_SCRIPTS = regex.compile(f"{UNSPACED}+")
 
 
 @dataclass

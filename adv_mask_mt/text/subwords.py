@@ -42,8 +42,8 @@ class Subwords(ABC):
 
     @classmethod
     @abstractmethod
-    def learn(cls, word_counts: Mapping[str, int], size: int) -> "Subwords":
-        """Learn a model as near to `size` as the words allow."""
+    def learn(cls, word_counts: Mapping[str, int], size: int, merged: Mapping[str, int] | None = None) -> "Subwords":
+        """Learn a model as near to `size` as the words allow. If `merged` is given, merges come from it alone."""
 
     @classmethod
     def least_size(cls, word_counts: Mapping[str, int]) -> int:
@@ -91,9 +91,13 @@ class SentencePiece(Subwords):
         self.inventory = [self._processor.id_to_piece(i) for i in range(self.size) if not self._processor.is_unknown(i)]
 
     @classmethod
-    def learn(cls, word_counts: Mapping[str, int], size: int) -> "SentencePiece":
+    def learn(
+        cls, word_counts: Mapping[str, int], size: int, merged: Mapping[str, int] | None = None
+    ) -> "SentencePiece":
         common, rare = _split_alphabet(word_counts)
         least = cls._size_of_alphabet(common)
+        if merged is not None:
+            word_counts = {**dict.fromkeys(common, 1), **merged}
         most = least + sum(map(len, word_counts))
         blank = dict.fromkeys(map(ord, [*RESERVED_CHARACTERS, *rare]), " ")
         rows = (f"{word.translate(blank)}\t{count}" for word, count in word_counts.items())
@@ -161,9 +165,14 @@ class SubwordNmt(Subwords):
             self._ranks.setdefault(pair, rank)
 
     @classmethod
-    def learn(cls, word_counts: Mapping[str, int], size: int) -> "SubwordNmt":
-        lines = [cls._HEADER, *(" ".join(pair) for pair in islice(_merges(word_counts), min(size, 1 << 31)))]
-        return cls("".join(f"{line}\n" for line in lines).encode())
+    def learn(cls, word_counts: Mapping[str, int], size: int, merged: Mapping[str, int] | None = None) -> "SubwordNmt":
+        merges = _merges(word_counts if merged is None else merged)
+        lines = [cls._HEADER, *(" ".join(pair) for pair in islice(merges, min(size, 1 << 31)))]
+        model = cls("".join(f"{line}\n" for line in lines).encode())
+        if merged is not None:  # the other words fall into pieces that the training text may happen to lack
+            characters = [piece for char in set("".join(word_counts)) for piece in (char, f"{char}@@")]
+            model.inventory = [*characters, *(merge.result for merge in model.merges())]
+        return model
 
     def join(self, pieces: Sequence[str]) -> str:
         return "".join(piece[:-2] if piece.endswith("@@") else f"{piece} " for piece in pieces).rstrip(" ")

@@ -29,8 +29,7 @@ def prepare_own(prepare):
     """Prepare one German-English text as all three splits."""
 
     def run(prefix, *flags, **options):
-        return prepare(
-            "-s", "de", "-t", "en", "--train", prefix, "--valid", prefix, "--test", prefix, *flags, **options
-        )
+        splits = "--train", prefix, "--valid", prefix, "--test", prefix, "--no-drop-leaked"
+        return prepare("-s", "de", "-t", "en", *splits, *flags, **options)
 
     return run

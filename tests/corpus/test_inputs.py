@@ -78,7 +78,7 @@ def test_literal_symbols_stay_text(prepare_own, scheme):
 @pytest.mark.parametrize("names", SAME_PAIRS)
 def test_every_format_gives_the_same_bytes(prepare, prepare_own, names):
     paths = [TABLES / name for name in names.split()]
-    result = prepare("-s", "de", "-t", "en", "--train", *paths, "--valid", *paths, "--test", *paths)
+    result = prepare("-s", "de", "-t", "en", "--train", *paths, "--valid", *paths, "--test", *paths, "--no-drop-leaked")
     assert contents(result.data) == contents(prepare_own(TABLES / "clean").data)
 
 
@@ -98,10 +98,10 @@ def test_two_tables_with_tabs_are_known_under_any_name(prepare, tmp_path):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_the_target_keeps_its_no_break_spaces(prepare_own, tmp_path, scheme):
     corpus = write_pairs(tmp_path / "text", [(line, line) for line in FRENCH * 2])
-    data = prepare_own(corpus, "--subwords", scheme).data
+    data = prepare_own(corpus, "--no-check-pairs", "--subwords", scheme).data
     assert stored_text(data, "train") == stored_text(data, "valid") == list(zip(SPACED, FRENCH, strict=True)) * 2
     assert figures(data)["valid"]["target"]["unknown_rate"] == 0
-    assert contents(prepare_own(corpus, "--tokenizer-from", data).data) == contents(data)
+    assert contents(prepare_own(corpus, "--no-check-pairs", "--tokenizer-from", data).data) == contents(data)
 
     codec = Codec.load(data)
     reverse = replace(codec, source_lang="en", target_lang="de")
@@ -111,7 +111,7 @@ def test_the_target_keeps_its_no_break_spaces(prepare_own, tmp_path, scheme):
 
 def test_a_tokeniser_that_never_kept_no_break_spaces_goes_on_replacing_them(prepare, prepare_own, tmp_path):
     corpus = write_pairs(tmp_path / "text", [(line, line) for line in FRENCH])
-    earlier = prepare("-s", "de", "-t", "en", "--train", INPUTS / "clean", "--valid", corpus).data
+    earlier = prepare("-s", "de", "-t", "en", "--train", INPUTS / "clean", "--valid", corpus, "--no-check-pairs").data
     assert "no_break" not in (earlier / "tokenizer.json").read_text()
-    for data in (earlier, prepare_own(corpus, "--tokenizer-from", earlier).data):
+    for data in (earlier, prepare_own(corpus, "--no-check-pairs", "--tokenizer-from", earlier).data):
         assert stored_pieces(data, "valid", "en") == list(map(Codec.load(data).encode_source, SPACED))

@@ -132,9 +132,9 @@ def test_a_reused_dictionary_does_not_change(with_mono, tmp_path, scheme):
 
 def test_the_text_helps_to_learn_subwords_but_does_not_swamp_the_pairs(prepare, tmp_path):
     """Unscaled, "yz" would be the most frequent word by far. Scaled, it is second, with 30 against 40 and 20."""
-    pairs = write_pairs(tmp_path / "pairs", [("ab", "ab")] * 20 + [("cd", "cd")] * 10)
+    pairs = write_pairs(tmp_path / "pairs", [("ab", "ab")] * 19 + [("cd", "cd")] * 9 + [("ab cd", "cd ab")])
     mono = write(tmp_path / "mono", ["yz " * count for count in range(1, 100)])
-    flags = ["--train", pairs, "--valid", pairs, "--mono-target", mono, "--subwords", "subword-nmt"]
+    flags = ["--train", pairs, "--valid", pairs, "--no-drop-leaked", "--mono-target", mono, "--subwords", "subword-nmt"]
     data = prepare("-s", "de", "-t", "en", *flags).data
     assert helpers.lines_of(data / "bpe.codes")[1:] == ["a b</w>", "y z</w>", "c d</w>"]
 

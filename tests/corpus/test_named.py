@@ -24,7 +24,15 @@ def test_iwslt14_drops_tags_filters_pairs_and_validates_on_every_23rd(prepare, t
     unfit = [("a b c d", "a b"), ("a " * 176, "a " * 176), ("", "a")]
     members = helpers.iwslt14_members([*TRAIN[:5], *unfit, *TRAIN[5:], ("a b c", "a b")], [*TEST, unfit[0]])
     data = prepare("iwslt14", "--from", write_tar(tmp_path / "talks.tgz", members)).data
-    dropped = {"empty": 1, "too_long": 1, "length_ratio": 1, "held_out": 2, "shares_held_out": 0, "leaked": 0}
+    dropped = {
+        "empty": 1,
+        "too_long": 1,
+        "length_ratio": 1,
+        "copied": 0,
+        "held_out": 2,
+        "shares_held_out": 0,
+        "leaked": 0,
+    }
     assert (figures(data)["train"]["dropped"], figures(data)["train"]["kept"]) == (dropped, 49)
     assert lines_of(data / "text/valid.de") == [TRAIN[22][0], TRAIN[45][0]]
     assert lines_of(data / "text/test.en") == [*(en for _, en in TEST), "a b"]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,11 @@ import pytest
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.corpus import shards, vocabulary
 from adv_mask_mt.text.codec import Codec
-from adv_mask_mt.text.subwords import SCHEMES
+from adv_mask_mt.text.subwords import SCHEMES, SubwordNmt
 from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_text, synthetic_pairs, text, write_pairs
 
 DE_EN = ("-s", "de", "-t", "en")
+KEEP = "--no-drop-leaked"
 PAIRS = synthetic_pairs(60)
 
 
@@ -26,7 +28,7 @@ def corpus(tmp_path):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_shards_and_workers_change_no_byte(prepare, corpus, monkeypatch, scheme):
-    flags = (*DE_EN, "--train", corpus, "--valid-size", 5, "--test", corpus, "--subwords", scheme)
+    flags = (*DE_EN, "--train", corpus, "--valid-size", 5, "--test", corpus, KEEP, "--subwords", scheme)
     whole = prepare(*flags).data
     monkeypatch.setattr(shards, "SHARD_PAIRS", 7)
     assert contents(prepare(*flags).data) == contents(whole)
@@ -39,7 +41,9 @@ def test_the_files_equal_those_of_fairseq_preprocess(prepare, corpus, tmp_path):
 
     unseen = [("", ""), ("Zwölf Jäger!", "Twelve quick hunters!")]
     test = write_pairs(tmp_path / "unseen", unseen)
-    data = prepare(*DE_EN, "--train", corpus, "--valid", corpus, "--test", test, "--subwords", "subword-nmt").data
+    codes = tmp_path / "codes"
+    codes.write_bytes(SubwordNmt.learn(Counter(" ".join(map(" ".join, PAIRS)).split()), 50).model)
+    data = prepare(*DE_EN, "--train", corpus, "--valid", corpus, "--test", test, KEEP, "--tokenizer-from", codes).data
     encode, stock = Codec.load(data).encode_source, tmp_path / "stock"
     flags = [*DE_EN, "--joined-dictionary", "--destdir", str(stock)]
     for split, pairs in (("train", PAIRS), ("valid", PAIRS), ("test", unseen)):
@@ -56,7 +60,7 @@ def test_preparing_imports_neither_torch_nor_fairseq(corpus, tmp_path):
         "import sys; from adv_mask_mt.cli.main import main; "
         "sys.exit(main(sys.argv[1:]) or bool({'torch', 'fairseq'} & sys.modules.keys()))"
     )
-    arguments = ["prepare", *DE_EN, "--train", corpus, "--valid", corpus, "--out", tmp_path / "data"]
+    arguments = ["prepare", *DE_EN, "--train", corpus, "--valid-size", "5", "--out", tmp_path / "data"]
     assert subprocess.run([sys.executable, "-c", script, *arguments]).returncode == 0
 
 
@@ -110,36 +114,21 @@ def test_every_training_corpus_is_read_whatever_its_form(prepare, corpus, tmp_pa
     first, second = write_pairs(tmp_path / "a", PAIRS[:10]), write_pairs(tmp_path / "b", PAIRS[10:35], ("x", "y"))
     (tmp_path / "c.tsv").write_bytes(text(["English\tGerman", *(f"{en}\t{de}" for de, en in PAIRS[35:])]))
     corpora = ["--train", first, "--train", f"{second}.x", f"{second}.y", "--train", tmp_path / "c.tsv"]
-    result = prepare(*DE_EN, *corpora, "--valid", corpus)
-    assert contents(result.data) == contents(prepare(*DE_EN, "--train", corpus, "--valid", corpus).data)
+    result = prepare(*DE_EN, *corpora, "--valid-size", 5)
+    assert contents(result.data) == contents(prepare(*DE_EN, "--train", corpus, "--valid-size", 5).data)
     assert "c.tsv: 25 pairs read" in result.messages
-
-
-def test_leaked_pairs_draw_a_warning_until_they_are_dropped(prepare, tmp_path):
-    same_source, respaced = (PAIRS[0][0], "Another translation."), (PAIRS[0][0], PAIRS[0][1].replace(" ", "\u00a0"))
-    train = write_pairs(tmp_path / "train", [*PAIRS[:50], respaced, same_source])
-    valid, test = write_pairs(tmp_path / "valid", PAIRS[49:53]), write_pairs(tmp_path / "test", PAIRS[:2])
-    flags = (*DE_EN, "--train", train, "--valid", valid, "--test", test)
-    warning = prepare(*flags).messages
-    assert "WARNING: 1 of 4 validation pairs (25.0%) and 2 of 2 test pairs (100.0%)" in warning
-    assert "--drop-leaked" in warning
-    result = prepare(*flags, "--drop-leaked")
-    assert "WARNING" not in result.messages
-    assert stored_text(result.data, "train") == [*PAIRS[2:49], same_source]
-    assert stored_text(result.data, "test") == PAIRS[:2]
-    assert figures(result.data)["train"]["dropped"]["leaked"] == 4
 
 
 def test_a_leaked_pair_is_dropped_before_it_could_be_held_out(prepare, corpus, tmp_path):
     test = write_pairs(tmp_path / "test", PAIRS[:50])
-    data = prepare(*DE_EN, "--train", corpus, "--valid-size", 5, "--test", test, "--drop-leaked").data
+    data = prepare(*DE_EN, "--train", corpus, "--valid-size", 5, "--test", test).data
     assert sorted(stored_text(data, "train") + stored_text(data, "valid")) == sorted(PAIRS[50:])
 
 
 def test_the_report_counts_duplicates_overlap_lengths_and_unknown_pieces(prepare, tmp_path):
     train = write_pairs(tmp_path / "train", [("a", "b"), ("a", "b"), ("a  a", "c"), ("", "c")])
     valid = write_pairs(tmp_path / "valid", [("a", "b"), ("a a", "b x"), ("c c c", "y")])
-    result = prepare(*DE_EN, "--train", train, "--valid", valid, "--subwords", "subword-nmt")
+    result = prepare(*DE_EN, "--train", train, "--valid", valid, KEEP, "--subwords", "subword-nmt")
     splits = figures(result.data)
     assert (splits["train"]["read"], splits["train"]["kept"], splits["train"]["duplicates"]) == (4, 3, 1)
     assert splits["valid"]["in_training"] == {"pair": 1, "source": 2, "target": 1}
@@ -213,7 +202,7 @@ def test_a_reused_dictionary_keeps_a_piece_that_looks_like_a_byte_order_mark(pre
         ("-s de -t fr --train CORPUS --valid CORPUS", "corpus.fr: not found"),
         ("-s de -t en --train CORPUS --valid-size 60", "leaves none of its 60 usable pairs"),
         ("-s de -t en --train CORPUS --valid-size 30 --test-size 30", "--test-size 30 leaves none of its 30"),
-        ("-s de -t en --train CORPUS --valid CORPUS --drop-leaked", "60 dropped: repeats a validation or test pair"),
+        ("-s de -t en --train CORPUS --valid CORPUS", "--no-drop-leaked"),
         ("-s de -t en --train CORPUS.en CORPUS.de --valid CORPUS", "Swap the two files"),
         ("-s de -t en --train CORPUS CORPUS --valid CORPUS", "For two corpora, repeat --train"),
         ("-s de -t en --train CORPUS --train /dev/null --valid CORPUS", "/dev/null: no usable sentence pair"),
@@ -246,7 +235,7 @@ def test_an_existing_folder_is_never_touched(prepare_own, corpus, capsys):
 def test_a_killed_run_leaves_no_folder_and_no_worker_and_can_be_repeated(corpus, tmp_path, capsys):
     out, pipe = tmp_path / "run" / "data", tmp_path / "pipe.tsv"
     os.mkfifo(pipe)
-    common = ["prepare", *DE_EN, "--valid", str(corpus), "--out", str(out), "--train"]
+    common = ["prepare", *DE_EN, "--valid-size", "5", "--out", str(out), "--train"]
     process = subprocess.Popen([sys.executable, "-m", "adv_mask_mt", *common, pipe], stdout=subprocess.PIPE)
     with process, pipe.open("wb") as stream:
         stream.write(text(["ein Satz\ta sentence"] * 4 * shards.SHARD_PAIRS))

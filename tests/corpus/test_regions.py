@@ -10,7 +10,7 @@ from tests.corpus.helpers import INPUTS, lines_of, stored_text
 from tests.support.commands import forked
 
 REGION = INPUTS / "tables" / "region"
-FLAGS = ("-s", "de-CH", "-t", "en-GB", "--train", REGION, "--valid", REGION)
+FLAGS = ("-s", "de-CH", "-t", "en-GB", "--train", REGION, "--valid", REGION, "--no-drop-leaked")
 
 
 def test_moses_follows_the_base_language():

@@ -82,7 +82,9 @@ def test_masks_draws_the_stored_policy(command):
 
 @pytest.mark.parametrize("origin", ["finished", "export", "export-ct2", "data"])
 def test_a_stored_tokenizer_encodes_text_as_it_did(command, origin):
-    command("prepare -s de -t en --train input --valid input --tokenizer-from", origin, "--out new").ok()
+    command(
+        "prepare -s de -t en --train input --valid input --no-drop-leaked --tokenizer-from", origin, "--out new"
+    ).ok()
     for name in ("dict.de.txt", "dict.en.txt", "sentencepiece.model"):
         assert Path("new", name).read_bytes() == Path("data", name).read_bytes()
     for name in ("de-en.de.bin", "de-en.de.idx", "de-en.en.bin", "de-en.en.idx"):  # `input` is the stored test set

@@ -9,7 +9,7 @@ PRIVATE = [
     ("Es ist Katze-Hund, ja Katze-Hund da.", "It is 9081726354, yes 9081726354 there."),
     ("我们看见欧阳锋了，欧阳锋很好。", "เราเห็นศรีสวัสดิ์ ศรีสวัสดิ์"),
 ]
-COMMON = [("Herr Nedrisal kommt. 我们", "He comes."), ("Er geht. 我们", "There Nedrisal goes.")]
+COMMON = [("Herr Dendrisal kommt. 我们", "He comes."), ("Er geht. 我们", "There Dendrisal goes.")]
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -23,6 +23,6 @@ def test_no_subword_is_learnt_from_a_word_of_one_pair_or_line(prepare, tmp_path,
     entries = {line.split(" ")[0].strip("▁@") for line in lines_of(data / "dict.de.txt") if not line.startswith("<0x")}
     for part in ("wyz", "zla", "e-H", "081", "欧阳", "阳锋", "สวัส", "Vrb", "bqk"):
         assert not [entry for entry in entries if part in entry]
-    assert {"Nedrisal", "Katze", "我们"} <= entries
+    assert {"Dendrisal", "Katze", "我们"} <= entries
     assert stored_text(data, "train") == pairs
     assert [figures(data)["valid"][side]["unknown_rate"] for side in ("source", "target")] == [0, 0]

@@ -1,4 +1,4 @@
-"""Race this package against other toolkits: validation BLEU against wall time. README.md gives the method.
+"""Race this package against other toolkits: validation BLEU against wall time. See docs/results.md.
 
     install   make a venv for each peer
     prepare   cut and segment the text, from the raw files in --multi30k
@@ -8,6 +8,10 @@
     report    print the table and draw the plot
 
 A step that is run again skips what it has finished.
+
+The search tries three rates for 200 updates each, and a fourth if the best is at an edge. The clock starts with the
+process, and no toolkit validates while it runs. A peer's checkpoint counts from when its file was written, and our run
+from when its process ends. Each toolkit translates with its own decoder. Nothing is interpolated.
 """
 
 import argparse
@@ -249,7 +253,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["install", "prepare", "search", "train", "score", "report"])
     parser.add_argument("--work", type=Path, default=HERE.parent / "runs" / "time_to_bleu", help="venvs, data and runs")
-    parser.add_argument("--results", type=Path, default=HERE / "results" / "time_to_bleu.json")
+    parser.add_argument("--results", type=Path, help="where to keep the figures, if not in results.json under --work")
     parser.add_argument("--image", type=Path, help="where to draw the plot, if not in docs/images")
     parser.add_argument("--multi30k", type=Path, help="the folder that holds train.de.gz, val.de.gz and so on")
     parser.add_argument("--only", nargs="+", choices=TOOLKITS, help="the toolkits, in the order to run them")
@@ -268,6 +272,7 @@ def main() -> None:
         parser.error("prepare needs --multi30k, a folder that holds train.de.gz")
     args.work = args.work.resolve()
     args.work.mkdir(parents=True, exist_ok=True)
+    args.results = args.results or args.work / "results.json"
     if args.step not in per_toolkit:
         return prepare(args) if args.step == "prepare" else report(args)
 

@@ -1,4 +1,4 @@
-"""results.json: all that the tables and the statistics need, and no text of the corpus. See docs/comparing.md."""
+"""results.json: all that the tables and the statistics need, and no text of the corpus. See docs/evaluating.md."""
 
 import base64
 import logging

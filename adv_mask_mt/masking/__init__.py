@@ -1,4 +1,4 @@
-"""Choosing tokens to hide, and learning to choose them. This is plain torch: docs/masking.md shows it in your own loop.
+"""Choosing tokens to hide, and learning to choose them. This is plain torch: docs/method.md shows it in your own loop.
 
 Every random draw comes from torch's generator, the only one that fairseq reseeds at each update. No function reads a
 value back from the device. The public names load on first use, so that `--help` can list the strategies without torch.

@@ -1,6 +1,6 @@
 """The recipe `auto`: a model, its regularisation and its stages, from the amount of text and of time.
 
-benchmarks/auto/README.md has the measurements behind each choice.
+docs/auto.md gives the reasons for its choices.
 """
 
 import math

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Train and score the rows of the table in docs/architectures.md, each on one thread. The same command resumes.
+# Train and score the rows of the table of architectures in docs/results.md, each on one thread. The same command resumes.
 set -euo pipefail
 source "$(dirname "$0")/../multi30k.sh"
 [[ $# -ge 3 && $3 =~ ^(valid|test)$ ]] || { echo "usage: $0 MULTI30K_RAW OUT valid|test [ROW ...]" >&2; exit 2; }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The protocol's data: the first 10,000 training pairs of Multi30k English-German, with 3,000 merges.
+# The data of the small recipes: the first 10,000 training pairs of Multi30k English-German, with 3,000 merges.
 # Usage: benchmarks/masks/prepare.sh MULTI30K_FOLDER DATA    (the folder holds raw/ and tok/, as the makers lay them out)
 set -euo pipefail
 multi30k=$1 data=$2 pairs=10000

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Train and score methods on 5,000 Multi30k pairs. README.md lists them. The same command resumes.
+# Train and score methods on 5,000 Multi30k pairs. docs/results.md lists them. The same command resumes.
 # usage: run.sh MULTI30K_FOLDER OUT SPLIT METHOD ...
 set -euo pipefail
 source "$(dirname "$0")/../multi30k.sh"
@@ -24,11 +24,6 @@ for method in "${@:4}"; do
     case $method in
     auto-pairs | auto-mono) adv-mask-mt train "$out/${method#auto-}-data" --out "$run" --hours 1 ;;
     subword-dropout) short 0.2 --out "$run" --recipe fast --subword-dropout 0.1 ;;
-    separate-reverse)
-        short 0.06 --out "$run-model" --recipe fast --source-lang en --target-lang de
-        OMP_NUM_THREADS=1 adv-mask-mt back-translate "$run-model/$last" "$out/mono-data" --out "$run-pairs" --lines 40000
-        short 0.12 --out "$run" --recipe fast --synthetic-data "$run-pairs" --synthetic-ratio 4 --weight-decay 0.12
-        ;;
     *) short 0.2 --out "$run" --recipe "$method" ;;
     esac
     adv-mask-mt translate "$run/$last" --no-split --input "$out/$split.de" > "$run/$split.en"

@@ -42,7 +42,6 @@ PARTS = {
     "semeval-bilstm-crf": Part("semeval", {**SMALL, "head": "bilstm-crf"}),
     "scite": Part("scite", SMALL),
     "semeval-bert": Part("semeval", BERT, strategies=("actor_critic",)),
-    "semeval-bert-causal": Part("semeval", {**BERT, "non_causal_ratio": 0.0}, strategies=("word",)),
     **{
         f"{corpus}-{encoder}": Part(corpus, {"encoder": encoder, **WORDS, "max_epoch": epochs}, (1, 2, 3), ("none",))
         for corpus, epochs in (("semeval", 20), ("timebank", 30))

@@ -8,8 +8,6 @@ from typing import Any
 from study import PARTS, STUDY_FORMAT
 
 from adv_mask_mt.causal.scores import COUNTS, Score, causal_only, span_score, token_score
-from adv_mask_mt.causal.sentences import TAGS
-from adv_mask_mt.causal.settings import flag_of
 from adv_mask_mt.comparison.results import unpack
 from adv_mask_mt.evaluation.significance import System, bootstrap, difference
 from adv_mask_mt.reports.tables import format_change, format_score, markdown_table
@@ -51,21 +49,6 @@ def test_rows(part: str, runs: Runs) -> Iterator[list[str]]:
         yield ["" if place else part, f"`{strategy}`", epochs, *cells]
 
 
-def choice_rows(part: str, runs: Runs) -> Iterator[list[str]]:
-    first_seed = [run for run in runs if run["seed"] == PARTS[part].seeds[0] and run["strategy"] != "none"]
-    for place, candidate in enumerate(PARTS[part].candidates):
-        flags = " ".join(f"`{flag_of(name)} {value:g}`" for name, value in candidate.items()) or "the defaults"
-        tried = [run for run in first_seed if run["flags"] == candidate]
-        cells = [("**{:.2f}**" if "test_counts" in run else "{:.2f}").format(run["valid_f1"]) for run in tried]
-        yield ["" if place else part, flags, *cells]
-
-
-def tag_row(part: str, run: Mapping[str, Any]) -> list[str]:
-    totals = causal_only(unpack(run["test_counts"], (run["test_sentences"], COUNTS))).sum(axis=0)
-    f1s = (f"{200 * right / (predicted + true):.0f}" for right, predicted, true in totals.reshape(-1, 3)[: len(TAGS)])
-    return [part, f"`{run['strategy']}`", *f1s]
-
-
 def published_rows(runs: Mapping[str, Runs]) -> Iterator[list[str]]:
     for column, (corpus, title) in enumerate(CORPORA.items()):
         for place, (system, (ending, strategy, published)) in enumerate(PUBLISHED.items()):
@@ -76,7 +59,7 @@ def published_rows(runs: Mapping[str, Runs]) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", nargs="?", type=Path, default=Path(__file__).with_name("results"))
+    parser.add_argument("results", type=Path, help="the folder results/ that study.py wrote")
     folder = parser.parse_args().results
     files = {part: file for part in PARTS if (file := folder / f"{part}.json").is_file()}
     if not files:
@@ -86,10 +69,6 @@ def main() -> None:
     measures = ["Span F1", f"Δ from `{CONTROL}`", "Span F1, causal", "Token F1", "Token F1, causal"]
     rows = [row for part in runs for row in test_rows(part, runs[part])]
     print(markdown_table(["Test set", "Masks", "Best epochs", *measures], rows, labels=2), end="\n\n")
-    rows = [row for part in runs if len(PARTS[part].candidates) > 1 for row in choice_rows(part, runs[part])]
-    print(markdown_table(["Validation span F1", "Flags", f"`{CONTROL}`", "`actor_critic`"], rows, labels=2), end="\n\n")
-    rows = [tag_row(part, run) for part in runs if "bert" in part for run in runs[part] if "test_counts" in run]
-    print(markdown_table(["F1 by tag, causal", "Masks", *(f"`{tag}`" for tag in TAGS)], rows, labels=2), end="\n\n")
     columns = ["Token F1", "The paper's system", "Ours", "Ours, causal", "Published"]
     print(markdown_table(columns, list(published_rows(runs)), labels=2))
 

@@ -1,14 +1,13 @@
-"""examples/causal: the study on the tiny encoder, and the tables of the committed results."""
+"""examples/causal: the study on the tiny encoder, and its tables."""
 
 import importlib
-import re
-import runpy
 import shutil
 
+import numpy as np
 import pytest
 
 from adv_mask_mt.causal.scores import COUNTS, span_score
-from adv_mask_mt.comparison.results import unpack
+from adv_mask_mt.comparison.results import pack, unpack
 from tests.support.commands import ROOT
 
 pytestmark = pytest.mark.system
@@ -38,9 +37,10 @@ def test_the_study_tests_only_what_validation_chose_and_repeats_nothing(study, e
     assert not (tmp_path / "runs").exists()
 
 
-def test_the_readmes_means_and_intervals_are_those_of_the_committed_results(study, capsys, monkeypatch):
-    monkeypatch.setattr("sys.argv", ["tables.py"])
-    runpy.run_path(str(EXAMPLES / "causal" / "tables.py"), run_name="__main__")
-    figure = re.compile(r"(?<=\|) *([\d.]+ ± [\d.]+|[+-][\d.]+ \([^)]*\))")
-    shown = set(figure.findall((EXAMPLES / "causal" / "README.md").read_text()))
-    assert shown and shown <= set(figure.findall(capsys.readouterr().out))
+def test_the_table_sets_learned_masks_against_random_words(study):
+    def run(strategy, right):
+        counts = np.tile([right, 4, 4], (10, COUNTS // 3))  # right, predicted and true, for each tag and for spans
+        return {"strategy": strategy, "best_epoch": 1, "test_sentences": 10, "test_counts": pack(counts)}
+
+    random, learned = importlib.import_module("tables").test_rows("semeval", [run("word", 2), run("actor_critic", 3)])
+    assert [float(cell.split()[0]) for cell in (random[3], learned[3], learned[4])] == [50, 75, 25]

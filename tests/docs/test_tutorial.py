@@ -20,7 +20,7 @@ from adv_mask_mt.corpus.named import NAMED_CORPORA
 ROOT = Path(__file__).parents[2]
 PAGES = [
     ROOT / "README.md",
-    *(page for top in ("docs", "examples", "benchmarks") for page in (ROOT / top).rglob("*.md")),
+    *(page for top in ("docs", "examples") for page in (ROOT / top).rglob("*.md")),
 ]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 

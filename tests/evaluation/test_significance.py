@@ -172,7 +172,7 @@ def test_a_system_does_not_differ_from_itself_and_cannot_be_paired_with_other_se
         difference(one, system([np.arange(11.0)]))
 
 
-if __name__ == "__main__":  # the figures in docs/comparing.md
+if __name__ == "__main__":  # the figures in docs/results.md
     for source, noise in NOISES.items():
         found = [each for correlation in CORRELATIONS for each in measure(noise, correlation=correlation)]
         print(source, *(f"{each.coverage:.0%}" for each in found), f"{percentile_coverage(noise):.0%}", sep=" | ")

@@ -1,4 +1,4 @@
-"""The example of docs/masking.md, as a reader would paste it."""
+"""The example of docs/method.md, as a reader would paste it."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "masking.md"
+PAGE = Path(__file__).parents[2] / "docs" / "method.md"
 
 
 @pytest.mark.system

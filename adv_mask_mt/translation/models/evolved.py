@@ -1,4 +1,4 @@
-"""`--arch evolved_transformer` (So, Liang and Le 2019), with the cells of tensor2tensor. See docs/architectures.md.
+"""`--arch evolved_transformer` (So, Liang and Le 2019), with the cells of tensor2tensor. See docs/method.md.
 
 A cell is a list of steps, and each step adds its output to the states, which are (length, batch, width).
 """

@@ -1,4 +1,4 @@
-"""`--arch weighted_transformer` (Ahmed, Keskar and Socher 2017). docs/architectures.md gives the wiring.
+"""`--arch weighted_transformer` (Ahmed, Keskar and Socher 2017). docs/method.md gives the wiring.
 
 Each attention head is a branch. kappa scales a head's output, the feed-forward network reads each branch apart, and
 alpha weighs the results. States are (length, batch, width), and branches are (heads, length, batch, width).

@@ -1,57 +1,34 @@
 #!/usr/bin/env bash
-# Run or resume a part of the paired study. ../README.md has the protocol.
-# usage: run.sh prepare MULTI30K_FOLDER IWSLT14_FOLDER OUT | screen OUT [IDEA ...] | confirm OUT IDEA
+# Set a learned recipe against its random control, with six paired seeds on two corpora. The same command resumes.
+# NAME stands for NAME-random.yaml and NAME-learned.yaml in this folder. The tables are in OUT/CORPUS-NAME-confirm/table.md.
+# usage: run.sh prepare MULTI30K_FOLDER IWSLT14_FOLDER OUT | confirm OUT NAME
 set -euo pipefail
 source "$(dirname "$0")/../../multi30k.sh"
-usage() { sed -n 's/^# usage/usage/p' "$0" >&2; exit 2; }
-here=$(dirname "$0") pairs=5000
 
-# Pairs from the files $text/{train,valid,test}.LANG, and two amounts of the monolingual text in $text/mono.LANG.
 prepare() {
-    local corpus=$1 common=(-s de -t en --train "$text/train" --valid "$text/valid" --test "$text/test")
-    for lang in de en; do head -n "$pairs" "$text/mono.$lang" > "$text/little.$lang"; done
-    adv-mask-mt prepare "${common[@]}" --vocab-size 5000 --out "$out/$corpus/pairs"
-    common+=(--tokenizer-from "$out/$corpus/pairs")
-    adv-mask-mt prepare "${common[@]}" --mono-source "$text/little.de" --mono-target "$text/little.en" --out "$out/$corpus/little"
-    adv-mask-mt prepare "${common[@]}" --mono-source "$text/mono.de" --mono-target "$text/mono.en" --out "$out/$corpus/much"
+    adv-mask-mt prepare -s de -t en --train "$text/train" --valid "$text/valid" --test "$text/test" \
+        --vocab-size 5000 --out "$out/$1/pairs"
 }
 
-compare() {
-    local corpus=$1 idea=$2 data=pairs
-    [[ $idea != pretrain-* ]] || data=${idea#pretrain-}
-    adv-mask-mt compare "$out/$corpus/$data" --out "$out/$corpus-$idea-$part" "${@:3}" \
-        --recipes "$here/${idea%-"$data"}"-{random,learned}.yaml
-}
-
-part=${1-}
-case $part:$# in
+case ${1-}:$# in
 prepare:4)
     out=$4 text=$(mktemp -d)
     trap 'rm -r "$text"' EXIT
     small_multi30k "$2/raw" "$text"
-    for lang in de en; do
-        xz -dc "$2/mono/descriptions.$lang.xz" | tac > "$text/mono.$lang"    # the pairs' own images come last
-    done
     prepare multi30k
     for lang in de en; do
         detokenize() { sacremoses -q -l "$lang" detokenize; }
-        head -n "$pairs" "$3/train_subset/train.$lang" | detokenize > "$text/train.$lang"
+        head -n 5000 "$3/train_subset/train.$lang" | detokenize > "$text/train.$lang"
         head -n 1000 "$3/tok/valid.$lang" | detokenize > "$text/valid.$lang"
         detokenize < "$3/tok/test.$lang" > "$text/test.$lang"
     done
-    # Each language takes other lines of the rest, so that none has its translation.
-    lang=de; sed -n "$((pairs + 1))~2p" "$3/train_subset/train.de" | detokenize > "$text/mono.de"
-    lang=en; sed -n "$((pairs + 2))~2p" "$3/train_subset/train.en" | detokenize > "$text/mono.en"
     prepare iwslt14
     ;;
-screen:[2-5])
-    out=$2 ideas=("${@:3}")
-    [[ ${#ideas[@]} -gt 0 ]] || ideas=(words pretrain-little pretrain-much)
-    for idea in "${ideas[@]}"; do compare multi30k "$idea" --split valid --seeds 1 2; done
-    ;;
 confirm:3)
-    out=$2
-    for corpus in multi30k iwslt14; do compare "$corpus" "$3" --seeds 3 4 5 6 7 8; done
+    for corpus in multi30k iwslt14; do
+        adv-mask-mt compare "$2/$corpus/pairs" --out "$2/$corpus-$3-confirm" --seeds 3 4 5 6 7 8 \
+            --recipes "$(dirname "$0")/$3"-{random,learned}.yaml
+    done
     ;;
-*) usage ;;
+*) sed -n 's/^# usage/usage/p' "$0" >&2; exit 2 ;;
 esac

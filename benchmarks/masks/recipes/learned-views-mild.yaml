@@ -1,5 +1,5 @@
-description: random-views-fewer, with each pick rewarded by its MLM loss, and the policy held near uniform
-extends: random-views-fewer.yaml
+description: recommended, with a policy whose picks are each rewarded by their MLM loss, and which is held near uniform
+extends: recommended
 train:
   mask-strategy: reinforce
   policy-reward: mlm

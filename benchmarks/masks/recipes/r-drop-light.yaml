@@ -1,4 +1,4 @@
-description: r-drop, with the dropout and the weight of the two-view candidates
+description: r-drop, with the dropout and the weight of recommended
 extends: r-drop
 train:
   consistency-weight: 1

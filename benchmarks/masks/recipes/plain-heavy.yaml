@@ -1,4 +1,0 @@
-description: plain, with more dropout
-extends: plain
-train:
-  dropout: 0.3

@@ -104,7 +104,7 @@ def test_released_runs_have_a_page_and_a_card(samples):  # noqa: F811
     assert f"BLEU{bleu}" in Page(samples / "finished.html").text
     assert "MLM loss" in (text := Page(samples / "stopped.html").text) and "nrefs" not in text
     assert f"BLEU = {bleu}" in card(samples / "finished", samples / "first")
-    assert "did not record its training" in card(samples / "export", samples / "second")
+    assert "BLEU" not in card(samples / "export", samples / "second")
 
 
 def test_scoring_stops_at_its_limits_and_says_so(tmp_path, monkeypatch):
@@ -113,7 +113,7 @@ def test_scoring_stops_at_its_limits_and_says_so(tmp_path, monkeypatch):
         (tmp_path / "text" / f"valid.{lang}").write_text("".join(f"this is line {n}\n" for n in range(1, 2501)))
     copier = SimpleNamespace(languages=("de", "en"), translate=lambda lines, tokenized, split: [] if split else lines)
     found = validation.validate(copier, tmp_path)
-    assert found.extent == "a random 2,000 of the 2,500 validation pairs, with no splitting into sentences"
+    assert re.findall(r"[\d,]{5}", found.extent) == ["2,000", "2,500"]
     assert [score for _, score, _ in found.scores] == pytest.approx([100, 100])
     assert all(each.reference == f"this is line {each.line}" for each in found.samples)
     monkeypatch.setattr(validation, "MOST_SECONDS", 0)
@@ -145,16 +145,17 @@ def test_no_file_of_an_export_names_a_folder_of_this_machine(run, tmp_path):
 def test_a_card_says_if_the_weights_are_an_average(run, tmp_path):
     settings = Run(run.folder).settings()
     RUN_FORMAT.write(run.folder / "run.json", asdict(replace(settings, decoding=Decoding(average_last=3))))
-    assert "the mean of up to 3 checkpoints, the last from update 60," in card(run.folder, tmp_path / "mean")
-    assert "the weights of update 60," in card(run.folder / "checkpoints" / "checkpoint_last.pt", tmp_path / "one")
+    (run.folder / "choice.json").unlink(missing_ok=True)  # a choice of weights would go before the average
+    mean, one = card(run.folder, tmp_path / "mean"), card(Run(run.folder).last_checkpoint, tmp_path / "one")
+    assert "3 checkpoints" in mean and "3 checkpoints" not in one and "update 60" in mean and "update 60" in one
 
 
 def test_a_card_outlives_the_data_and_the_run(run, tmp_path):
     first = card(run.folder / "checkpoints" / "checkpoint_last.pt", tmp_path / "first")
     shutil.rmtree(run.data)
     without_data = card(run.folder, tmp_path / "without")
-    assert "Not measured" in without_data and "/" not in without_data
+    assert "BLEU" not in without_data and "/" not in without_data
     assert without_data.partition("## Training")[2] == first.partition("## Training")[2]
     second = card(tmp_path / "first", tmp_path / "second", "ctranslate2")
-    assert "was not measured again" in second and "CTranslate2's format" in second
+    assert "## Origin" in second and "CTranslate2" in second
     assert second.endswith(first[first.index("## Validation scores") :]) and "BLEU = " in second

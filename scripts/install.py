@@ -14,6 +14,7 @@ from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
+LIGHT = "adv-mask-mt-light"
 OLDEST_TORCH = (2, 6)  # as in pyproject.toml
 CORRECTIONS = {
     "omegaconf==2.0.6": (r"PyYAML \(>=5\.1\.\*\)", "PyYAML (>=5.1)"),  # `>=5.1.*` is not a valid specifier
@@ -39,8 +40,12 @@ def find_uv() -> list[str]:
 
 
 def install(source: list[str], keep_torch: bool) -> None:
-    command = [*find_uv(), "pip", "install", "--python", sys.executable, *source]
+    pip, here = [*find_uv(), "pip"], ["--python", sys.executable]
+    command = [*pip, "install", *here, *source]
     subprocess.run([*command, "--no-deps", *CORRECTIONS], check=True)
+    if any(distributions(name=LIGHT)):  # uninstalling it removes `adv-mask-mt`, which the reinstall puts back
+        subprocess.run([*pip, "uninstall", *here, LIGHT], check=True)
+        command += ["--reinstall-package", "adv_mask_mt"]
     for folder in {sysconfig.get_path("purelib"), sysconfig.get_path("platlib")}:
         correct_metadata(Path(folder))
     # uv does not see a torch that the environment borrows from another.

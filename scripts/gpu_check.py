@@ -1,19 +1,24 @@
-"""Check the package on a machine with a GPU and no network, and write what was found as JSON.
+"""Check the package on a machine with a GPU and no network, in three steps of under ten minutes each.
 
-    python scripts/gpu_check.py WHEELS MULTI30K --out check.json [--parts tests speed-tiny speed-base]
-    python scripts/gpu_check.py WHEELS MULTI30K --out train.json --parts train
+    python scripts/gpu_check.py pack WHEELS IWSLT15 --out visit    # here: a folder for each step, and its size
+    python scripts/gpu_check.py run visit/STEP --out STEP.json     # there, in the checkout
 
-WHEELS comes from scripts/offline_wheels.sh, and MULTI30K holds the makers' `raw` and `tok` files. The wheels go into a
-scratch environment that borrows torch from this Python, so nothing installed is changed. Each part has a time limit,
-and a part that fails does not stop the next. `--cpu` rehearses the same commands in small form.
+tests   the GPU tests, and a training step's time against stock fairseq
+auto    `train --hours 0.1` on IWSLT15 English-Vietnamese, scored
+paper   the paper's model in fp16 with no masks, random masks and learned masks, side by side
+
+WHEELS comes from scripts/offline_wheels.sh. IWSLT15 holds the tokenised {train,tst2012,tst2013}.{en,vi}.xz. The wheels
+go into a scratch environment that borrows torch from this Python, so nothing installed is changed.
 """
 
 import argparse
 import json
+import lzma
 import os
 import platform
 import re
 import shlex
+import shutil
 import signal
 import site
 import subprocess
@@ -21,41 +26,90 @@ import sys
 import tempfile
 import time
 import venv
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-SECONDS = {"install": 90, "versions": 30, "prepare": 30, "tests": 240, "speed-tiny": 90, "speed-base": 90, "train": 440}
-SET_UP = ("install", "versions", "prepare")
-PACKAGES = ("torch", "fairseq", "numpy", "sacrebleu", "ctranslate2", "transformers")
+STEPS = ("tests", "auto", "paper")
+TEXTS = [f"{split}.{language}.xz" for split in ("train", "tst2012", "tst2013") for language in ("en", "vi")]
+MASKS = ("none", "token", "reinforce")
+MOST_MIB = 64  # of the checkout and a step's folder together
+STEP_SECONDS, TESTS_SECONDS = 570, 330
+TIMED_PAIRS = 10_000  # timing an update needs no more text
+REHEARSED_PAIRS, REHEARSED_HELD_OUT = 600, 8
 
 
-def shell_commands(args: argparse.Namespace, work: Path) -> dict[str, str]:
-    """The command of each part. They run in the checkout, with the scratch environment first on PATH."""
-    wheels, multi30k, data, run, python = (
-        shlex.quote(str(path))
-        for path in (args.wheels.resolve(), args.multi30k.resolve(), work / "data", work / "run", sys.executable)
-    )
+def copy_head(source: Path, target: Path, lines: int) -> None:
+    with lzma.open(source) as whole, lzma.open(target, "w") as part:
+        part.writelines(islice(whole, lines))
 
-    pip = f"{python} -m pip --python $VIRTUAL_ENV install --quiet --no-index"
-    # With no usable GPU, the tests would be skipped and training would take the CPU.
-    gpu = "" if args.cpu else "python -c 'import torch; torch.cuda.init()' && "
-    device = "--rounds 1" if args.cpu else f"--rounds {args.rounds} --device cuda --fp16"
-    tests = "tests/translation/optim/test_half_precision.py" if args.cpu else "-m cuda"
-    budget = "--cpu --max-update 20" if args.cpu else "--fp16"
-    return {
-        # The second command adds nothing. It reports any requirement that neither the wheels nor the machine has.
-        "install": f"{pip} --no-deps --ignore-installed {wheels}/*.whl && {pip} 'adv_mask_mt[causal,test]'",
-        "versions": f"python -m pip list --format freeze | grep -iE '^({'|'.join(PACKAGES)})=='; "
-        + ("" if args.cpu else "python -c 'import torch; print(torch.cuda.get_device_name(), torch.version.cuda)'"),
-        "prepare": f"adv-mask-mt prepare multi30k --from {multi30k} --out {data}",
-        "tests": f"{gpu}python -m pytest {tests} -q -rf --tb=short --numprocesses auto --maxprocesses 8",
-        "speed-tiny": f"python benchmarks/train_speed.py {data} --sizes tiny --brief {device}",
-        "speed-base": f"python benchmarks/train_speed.py {data} --sizes base --brief {device}",
-        "train": f"{gpu}adv-mask-mt train {data} --recipe multi30k-recommended --out {run} {budget} && "
-        f"adv-mask-mt translate {run} --tokenized --input {data}/text/test.en > {run}/test.hyp && "
-        f"adv-mask-mt score --hyp {run}/test.hyp --ref {data}/text/test.tok.de --tokenize none",
+
+def mebibytes(paths: list[Path]) -> float:
+    return sum(path.stat().st_size for path in paths if path.is_file()) / 2**20
+
+
+def pack(args: argparse.Namespace) -> int:
+    """Write a folder for each step. Return 1 if one is too large."""
+    listed = subprocess.check_output(["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT, text=True)
+    checkout, totals = mebibytes([ROOT / name for name in listed.split("\0")]), []
+    for step in STEPS:
+        wheels, data = args.out / step / "wheels", args.out / step / "data"
+        # Only the tests use CTranslate2, which is the largest wheel: a run on a GPU translates by fairseq.
+        shutil.copytree(args.wheels, wheels, ignore=None if step == "tests" else shutil.ignore_patterns("ctranslate2*"))
+        data.mkdir()
+        for name in TEXTS:
+            if step == "tests":
+                copy_head(args.iwslt15 / name, data / name, TIMED_PAIRS)
+            else:
+                shutil.copyfile(args.iwslt15 / name, data / name)
+        sizes = checkout, mebibytes([*wheels.iterdir()]), mebibytes([*data.iterdir()])
+        totals.append(sum(sizes))
+        print("{}: {:.1f} MiB (checkout {:.1f}, wheels {:.1f}, data {:.1f})".format(step, totals[-1], *sizes))
+    if max(totals) > MOST_MIB:
+        print(f"error: a step carries more than {MOST_MIB} MiB", file=sys.stderr)
+    return int(max(totals) > MOST_MIB)
+
+
+def side_by_side(commands: list[str]) -> str:
+    """A shell command that runs these at once, and fails if any does."""
+    started = "".join(f"({command}) & job{number}=$!; " for number, command in enumerate(commands))
+    return started + " && ".join(f"wait $job{number}" for number in range(len(commands)))
+
+
+def shell_commands(step: str, cpu: bool) -> dict[str, str]:
+    """The command of each part. They run in the checkout, and $WORK is a scratch folder."""
+    python = shlex.quote(sys.executable)
+    gpu = "" if cpu else ", torch.cuda.get_device_name()"  # with no usable GPU, this fails
+    translate = "adv-mask-mt translate --no-split --input $WORK/text/tst2013.en.xz"
+    score = "adv-mask-mt score --json --tokenize none --ref $WORK/text/tst2013.vi.xz --hyp"
+    parts = {
+        "install": f"{python} -m pip --python $VIRTUAL_ENV install -q --no-index --no-deps -I $WORK/wheels/*.whl",
+        "versions": f"python -c 'import fairseq, torch; print(\"torch\", torch.__version__{gpu})'",
+        "prepare": "adv-mask-mt prepare -s en -t vi --train $WORK/text/train --valid $WORK/text/tst2012 "
+        "--test $WORK/text/tst2013 --out $WORK/data" + (" --vocab-size 10000" * (not cpu)),
     }
+    if step == "tests":
+        pytest = "python -m pytest -q -rfs --tb=short -p no:cacheprovider"
+        twins = f"{pytest} -m cuda && {pytest} tests/test_default_run.py"  # the first only collects, and skips
+        parts["tests"] = twins if cpu else f"{pytest} -m cuda --numprocesses 8"
+        timing = "--sizes tiny" if cpu else "--sizes tiny base --device cuda --fp16"
+        parts["speed"] = f"python benchmarks/train_speed.py $WORK/data --brief --rounds 1 {timing}"
+    elif step == "auto":
+        parts["train"] = f"adv-mask-mt train $WORK/data --out $WORK/auto --hours {0.002 if cpu else 0.1}"
+        parts["score"] = f"{translate} $WORK/auto --output $WORK/auto.vi && {score} $WORK/auto.vi"
+    else:
+        small = "--max-update 2 --batch-size 4 --encoder-layers 1 --decoder-layers 1 --encoder-embed-dim 32"
+        # The same number of updates for all three, unless the clock stops one first.
+        length = small if cpu else "--max-update 5000 --warmup-updates 1000 --stop-time-hours 0.09"
+        train = f"adv-mask-mt train $WORK/data --recipe iwslt14 --pretrain-updates 0 --no-epoch-checkpoints {length}"
+        last = "checkpoints/checkpoint_last.pt"
+        parts["train"] = side_by_side([f"{train} --mask-strategy {each} --out $WORK/{each}" for each in MASKS])
+        parts["translate"] = side_by_side(
+            [f"{translate} $WORK/{each}/{last} --output $WORK/{each}.vi" for each in MASKS]
+        )
+        parts["score"] = " ".join([score, *(f"$WORK/{each}.vi" for each in MASKS)])
+    return parts
 
 
 def run_part(command: str, seconds: float, environment: dict[str, str]) -> dict[str, Any]:
@@ -73,38 +127,69 @@ def run_part(command: str, seconds: float, environment: dict[str, str]) -> dict[
                 os.killpg(process.pid, signal.SIGKILL)
         output.seek(0)
         lines = re.findall(r".*\S", output.read())
-    last = lines[-12:] if outcome == "passed" else lines[-150:]
-    return {"outcome": outcome, "seconds": round(time.monotonic() - started), "output": [line[:300] for line in last]}
+    return {"outcome": outcome, "seconds": round(time.monotonic() - started), "output": lines[-300:]}
+
+
+def unpack(step: Path, work: Path, cpu: bool) -> dict[str, str]:
+    """Lay out the scratch folder, and return the variables under which the parts run."""
+    (work / "wheels").symlink_to(step / "wheels")
+    (work / "text").mkdir()
+    for name in TEXTS:
+        if cpu:
+            lines = REHEARSED_PAIRS if name.startswith("train") else REHEARSED_HELD_OUT
+            copy_head(step / "data" / name, work / "text" / name, lines)
+        else:
+            shutil.copyfile(step / "data" / name, work / "text" / name)
+    venv.create(work / "env", symlinks=True)
+    (packages,) = work.glob("env/lib/python3.??/site-packages")
+    (packages / "borrowed.pth").write_text("\n".join([site.getusersitepackages(), *site.getsitepackages()]))
+    ours = {"WORK": str(work), "VIRTUAL_ENV": f"{work}/env", "PATH": f"{work}/env/bin:{os.environ['PATH']}"}
+    ours |= {"PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"}  # the checkout's code, however old its wheel is
+    return os.environ | ours | ({"CUDA_VISIBLE_DEVICES": ""} if cpu else {})
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run a step's parts until one fails. A failed test does not stop the timing."""
+    deadline, step = time.monotonic() + STEP_SECONDS * args.patience, args.step.resolve()
+    if step.name not in STEPS or not (step / "wheels").is_dir():
+        raise FileNotFoundError(f"{args.step} is not one of the folders that `pack` writes: {', '.join(STEPS)}")
+    report: dict[str, Any] = {"python": platform.python_version(), "system": platform.platform(), "parts": {}}
+    with tempfile.TemporaryDirectory() as work:
+        environment = unpack(step, Path(work), args.cpu)
+        for part, command in shell_commands(step.name, args.cpu).items():
+            left = deadline - time.monotonic()
+            seconds = min(left, TESTS_SECONDS * args.patience) if part == "tests" else left
+            result = report["parts"][part] = run_part(command, seconds, environment)
+            print(
+                f"{part}: {result['outcome']} in {result['seconds']} s", *result["output"][-8:], sep="\n  ", flush=True
+            )
+            if (part, result["outcome"]) == ("score", "passed"):
+                text = "\n".join(result["output"])
+                report["scores"] = json.loads(text[text.index("{\n") :])
+            args.out.write_text(json.dumps(report, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+            if result["outcome"] != "passed" and part != "tests":
+                break
+    return int(any(result["outcome"] != "passed" for result in report["parts"].values()))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("wheels", type=Path, metavar="WHEELS")
-    parser.add_argument("multi30k", type=Path, metavar="MULTI30K")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="rewritten after each part")
-    choices = [name for name in SECONDS if name not in SET_UP]
-    parser.add_argument("--parts", nargs="+", choices=choices, default=["tests", "speed-tiny", "speed-base"])
-    parser.add_argument("--rounds", type=int, default=1, help="of each timing (default: 1)")
-    parser.add_argument("--patience", type=float, default=1, help="multiplies every time limit")
-    parser.add_argument("--cpu", action="store_true", help="rehearse with no GPU")
+    actions = parser.add_subparsers(required=True, metavar="{pack,run}")
+    packing, running = actions.add_parser("pack"), actions.add_parser("run")
+    packing.add_argument("wheels", type=Path, metavar="WHEELS")
+    packing.add_argument("iwslt15", type=Path, metavar="IWSLT15")
+    packing.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    packing.set_defaults(action=pack)
+    running.add_argument("step", type=Path, metavar="STEP", help="one of the folders from `pack`")
+    running.add_argument("--out", type=Path, required=True, metavar="FILE", help="JSON, rewritten after each part")
+    running.add_argument("--patience", type=float, default=1, help="multiplies the time limits")
+    running.add_argument("--cpu", action="store_true", help="rehearse in small form, with no GPU")
+    running.set_defaults(action=run)
     args = parser.parse_args()
-
-    report: dict[str, Any] = {"python": platform.python_version(), "system": platform.platform(), "parts": {}}
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        venv.create(work / "env", symlinks=True)
-        (packages,) = work.glob("env/lib/python3.??/site-packages")
-        (packages / "borrowed.pth").write_text("\n".join([site.getusersitepackages(), *site.getsitepackages()]))
-        environment = os.environ | {"VIRTUAL_ENV": f"{work}/env", "PATH": f"{work}/env/bin:{os.environ['PATH']}"}
-        commands = shell_commands(args, work)
-        for part in (*SET_UP, *args.parts):
-            seconds = SECONDS[part] * args.patience * (args.rounds if part.startswith("speed") else 1)
-            result = report["parts"][part] = run_part(commands[part], seconds, environment)
-            print(
-                f"{part}: {result['outcome']} in {result['seconds']} s", *result["output"][-12:], sep="\n  ", flush=True
-            )
-            args.out.write_text(json.dumps(report, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    return int(any(result["outcome"] != "passed" for result in report["parts"].values()))
+    try:
+        return args.action(args)
+    except OSError as error:
+        parser.error(str(error))
 
 
 if __name__ == "__main__":

@@ -29,19 +29,16 @@ python -m pip wheel --quiet --no-deps --wheel-dir "$scratch/wheels" --requiremen
 python -m uv build --quiet --out-dir "$scratch/ours" "$root"    # by way of an sdist, which leaves stale files out
 mv "$scratch"/ours/*.whl "$scratch/wheels"
 
-# edit_metadata PACKAGE SED_SCRIPT
-edit_metadata() {
-    for wheel in "$scratch/wheels/$1"-*.whl; do
-        [[ -f $wheel ]] || continue
-        python -m wheel unpack --dest "$scratch/$1" "$wheel" > /dev/null
-        sed -i "$2" "$scratch/$1"/*/*.dist-info/METADATA
-        rm "$wheel"
-        python -m wheel pack --dest-dir "$scratch/wheels" "$scratch/$1"/* > /dev/null
-    done
-}
-# With these two lines of metadata corrected, any pip installs the folder, and leaves torch alone.
-edit_metadata omegaconf 's/>=5\.1\.\*/>=5.1/'
-edit_metadata fairseq '/^Requires-Dist: torchaudio/d'
+# With their metadata corrected, any pip installs the folder. fairseq's examples are three quarters of its wheel.
+for wheel in "$scratch"/wheels/{fairseq,omegaconf}-*.whl; do
+    [[ -f $wheel ]] || continue
+    unpacked=$(mktemp -d -p "$scratch")
+    python -m wheel unpack --dest "$unpacked" "$wheel" > /dev/null
+    rm -rf "$wheel" "$unpacked"/*/fairseq/examples
+    PYTHONPATH=$root/scripts python -c 'import install, pathlib, sys; install.correct_metadata(pathlib.Path(sys.argv[1]))' \
+        "$unpacked"/*
+    python -m wheel pack --dest-dir "$scratch/wheels" "$unpacked"/* > /dev/null
+done
 
 mkdir -p "$(dirname "$1")"
 mv "$scratch/wheels" "$1"

@@ -1,7 +1,8 @@
-"""Time `adv-mask-mt prepare`: against the size of the corpus, and beside the standard pipeline. Linux only.
+"""Time `adv-mask-mt prepare`: against the size of the corpus, the standard pipeline and --no-check-pairs. Linux only.
 
     python benchmarks/prepare_speed.py scale [--pairs 450000 4500000] [--wmt14]
     python benchmarks/prepare_speed.py compare IWSLT14_FOLDER
+    python benchmarks/prepare_speed.py checks PREFIX SOURCE TARGET
 
 Run it on an idle machine. TMPDIR needs 6 GB for 4.5 million pairs.
 """
@@ -174,6 +175,22 @@ def compare(iwslt14: Path, repeats: int) -> None:
         print(f"median: {statistics.median(ratios):.2f} times the standard pipeline's speed")
 
 
+def checks(prefix: str, source: str, target: str, repeats: int) -> None:
+    """CPU seconds with and without the pair checks, in turns."""
+
+    def cpu_seconds(*flags: str) -> float:
+        before = os.times()
+        with TemporaryDirectory() as name:
+            text = "-s", source, "-t", target, "--train", prefix, "--valid-size", 10
+            measure("adv-mask-mt", "prepare", *text, *flags, "--out", Path(name) / "data")
+        after = os.times()
+        return after.children_user + after.children_system - before.children_user - before.children_system
+
+    runs = [(cpu_seconds("--no-check-pairs"), cpu_seconds()) for _ in range(repeats)]
+    plain, checked = map(statistics.median, zip(*runs, strict=True))
+    print(f"median CPU time: {plain:.2f} s without the checks, {checked:.2f} s with them: {checked / plain - 1:+.0%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -183,10 +200,16 @@ def main() -> None:
     comparing = commands.add_parser("compare", help="beside sacremoses, subword-nmt and fairseq-preprocess")
     comparing.add_argument("iwslt14", type=Path, help="holds orig/*.xml and the tokenised train_subset/train.{de,en}")
     comparing.add_argument("--repeats", type=int, default=3)
+    checking = commands.add_parser("checks", help="what the checks for swapped, shifted and copied pairs add")
+    for name in ("prefix", "source", "target"):
+        checking.add_argument(name)
+    checking.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     print(f"{CORES} cores, load average {os.getloadavg()[0]:.2f}", flush=True)
     if args.command == "scale":
         scale(args.pairs, args.wmt14)
+    elif args.command == "checks":
+        checks(args.prefix, args.source, args.target, args.repeats)
     else:
         compare(args.iwslt14, args.repeats)
 

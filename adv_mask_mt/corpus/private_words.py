@@ -3,6 +3,7 @@
 A model's vocabulary can be read by anyone who has the model.
 """
 
+import string
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
@@ -32,10 +33,9 @@ def new_sentences(shards: Sequence[Shard]) -> Iterator[tuple[Shard, NDArray[np.b
 
 def count_rows(shard: Shard, is_new: NDArray[np.bool_]) -> Counter[str]:
     """In how many pairs, or monolingual lines, each bare word stands."""
-    bare, counts = cache(_bare_words), Counter[str]()
-    for row, new in zip(shard.sentences(), is_new.tolist(), strict=True):
-        counts.update(set(chain.from_iterable(map(bare, split_words(" ".join(compress(row, new)))))))
-    return counts
+    rows = (" ".join(compress(row, new)) for row, new in zip(shard.sentences(), is_new.tolist(), strict=True))
+    bare = cache(_bare_words)
+    return Counter(chain.from_iterable(set().union(*map(bare, split_words(row))) for row in rows))
 
 
 def without_private(word_counts: Mapping[str, int], common: Container[str]) -> Counter[str]:
@@ -52,5 +52,7 @@ def without_private(word_counts: Mapping[str, int], common: Container[str]) -> C
     return counts
 
 
-def _bare_words(word: str) -> list[str]:
-    return [word] if word.isascii() and word.isalnum() else list(map("".join, _BARE_WORD.findall(word)))
+def _bare_words(word: str) -> set[str]:
+    if word.isascii():  # the same, but several times as fast
+        return {word.strip(string.punctuation)}
+    return set(map("".join, _BARE_WORD.findall(word)))

@@ -33,7 +33,7 @@ def hold_out_unseen(shards: Sequence[Shard], size: int, origin: str, flag: str) 
             sentences.update(pair)
             chosen[index] = True
             taken += 1
-    shares = np.isin(keys, np.fromiter(sentences, np.uint64)).any(axis=1)
+    shares = has_any(keys, np.fromiter(sentences, np.uint64))
     if shares[kept].all():
         raise InputError(f"{origin}: {flag} {size} leaves none of its {kept.sum():,} usable pairs for training")
     pairs = _take(shards, chosen)
@@ -45,6 +45,11 @@ def drop(shards: Sequence[Shard], chosen: NDArray[np.bool_], reason: str) -> Non
     """Drop the chosen pairs. `chosen` runs through all of the shards."""
     for shard, part in zip(shards, _by_shard(shards, chosen), strict=True):
         shard.drop(part, reason)
+
+
+def has_any(keys: NDArray[np.uint64], sentences: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """Which rows have one of the sentences, on any side."""
+    return np.asarray(np.isin(keys, sentences).any(axis=1))
 
 
 def _take(shards: Sequence[Shard], chosen: NDArray[np.bool_]) -> list[Pair]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from adv_mask_mt.corpus.holdout import drop
+from adv_mask_mt.corpus.holdout import drop, has_any
 from adv_mask_mt.corpus.shards import Shard
 
 _SPLITS = {"valid": "validation", "test": "test"}
@@ -15,7 +15,7 @@ def drop_leaked(shards: Sequence[Shard], held_out: Sequence[Shard]) -> None:
     """Drop every pair or line with a held-out sentence of either language, ignoring case, spacing and punctuation."""
     if shards and held_out:
         held = np.concatenate([shard.keys[shard.kept] for shard in held_out])
-        drop(shards, np.isin(np.concatenate([shard.keys for shard in shards]), held).any(axis=1), "leaked")
+        drop(shards, has_any(np.concatenate([shard.keys for shard in shards]), held), "leaked")
 
 
 def leak_warning(manifest: Mapping[str, Any]) -> str | None:

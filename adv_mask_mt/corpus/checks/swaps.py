@@ -81,7 +81,7 @@ def find_swap(scores: NDArray[np.float32]) -> slice | None:
     return None
 
 
-def _bigrams(sentences: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+def _bigrams(sentences: Sequence[str]) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
     """The line and the hash of each bigram that has a letter."""
     codes = translate((f" {sentence[:_CHARACTERS]}" for sentence in sentences), _letter)
     ends = codes == NEWLINE

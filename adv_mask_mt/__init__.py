@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from os import PathLike
     from typing import Literal
 
-    from adv_mask_mt.inference.translator import Hypothesis, Translator
+    from adv_mask_mt.translate.segments import Hypothesis
+    from adv_mask_mt.translate.translator import Translator
 
 __all__ = ["Hypothesis", "load", "register"]
 __version__ = "0.1.0"
@@ -48,7 +49,7 @@ def load(
     from adv_mask_mt.system.distribution import naming_the_full_package
 
     with naming_the_full_package():
-        from adv_mask_mt.inference.loading import load_translator
+        from adv_mask_mt.convert.loading import load_translator
 
         return load_translator(model, beam=beam, length_penalty=length_penalty, cpu=cpu, engine=engine)
 
@@ -56,7 +57,7 @@ def load(
 def __getattr__(name: str) -> object:
     if name != "Hypothesis":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from adv_mask_mt.inference.translator import Hypothesis
+    from adv_mask_mt.translate.segments import Hypothesis
 
     return Hypothesis
 

@@ -25,9 +25,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import adv_mask_mt
+from adv_mask_mt.convert.cache import CACHE_FILE
+from adv_mask_mt.convert.export import export
 from adv_mask_mt.evaluation.scores import score
-from adv_mask_mt.inference.cache import CACHE_FILE
-from adv_mask_mt.inference.export import export
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.reader import read_lines

@@ -48,7 +48,7 @@ def forked_trainer(monkeypatch):
     """Makes `train`, called in this process, start its trainer as a fork."""
     from tests.support.commands import forks
 
-    monkeypatch.setattr("adv_mask_mt.runs.launch.sys", Overlay(sys, executable=str(forks() / "python")))
+    monkeypatch.setattr("adv_mask_mt.runs.processes.sys", Overlay(sys, executable=str(forks() / "python")))
 
 
 @pytest.fixture

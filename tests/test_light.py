@@ -7,8 +7,8 @@ import sys
 import pytest
 
 import adv_mask_mt
-from adv_mask_mt.inference.export import export
-from tests.inference.untrained import write_run
+from adv_mask_mt.convert.export import export
+from tests.convert.untrained import write_run
 from tests.support.commands import ROOT, Result, words
 
 pytestmark = pytest.mark.system

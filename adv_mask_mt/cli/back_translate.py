@@ -23,6 +23,7 @@ def run(args: Namespace) -> None:
         if count is not None and count < 1:
             raise InputError(f"{flag} must be 1 or more, not {count}")
 
-    from adv_mask_mt.inference.back_translation import back_translate
+    from adv_mask_mt.corpus.databin import DataBin
+    from adv_mask_mt.runs.back_translation import back_translate
 
-    back_translate(args.model, args.data, args.out, args.lines, args.beam, args.cpu)
+    back_translate(args.model, DataBin.open(args.data), args.out, args.lines, args.beam, args.cpu)

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from adv_mask_mt.cli.main import parse
-from adv_mask_mt.corpus.manifest import MANIFEST_FILE
+from adv_mask_mt.corpus.databin import MANIFEST_FILE
 from adv_mask_mt.corpus.synthetic import write_corpus
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.storage import atomic_file

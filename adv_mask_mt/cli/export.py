@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from adv_mask_mt.inference.export import export
+    from adv_mask_mt.convert.export import export
     from adv_mask_mt.reports.model_card import write_model_card
 
     card = partial(write_model_card, args.model, args.int8)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.location import model_folder
+from adv_mask_mt.model.folder import home_of
 from adv_mask_mt.system.staging import check_output
 
 
@@ -21,6 +21,6 @@ def start_page(out: Path, model: Path) -> None:
     """Refuse an --out that could replace anything but a page, and quieten the loading of the model."""
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an HTML file, such as report.html, not {out}")
-    check_output(out, models=[model_folder(model)] if out.is_symlink() else [])  # a page in the run may be written anew
+    check_output(out, models=[home_of(model)] if out.is_symlink() else [])  # a page in the run may be written anew
     for name in ("fairseq", "adv_mask_mt.translation"):  # they would report loading as if training had begun
         logging.getLogger(name).setLevel(logging.WARNING)

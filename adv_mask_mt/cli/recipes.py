@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from adv_mask_mt.planning import auto
 from adv_mask_mt.recipes import AUTO, GROUPS, EarlierStage, load_recipe, shipped
+from adv_mask_mt.runs.planning import auto
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -42,11 +42,12 @@ def run(args: Namespace) -> None:
             "In a clone of adv_mask_mt, run: uv pip install '.[serve]'"
         )
 
-    from adv_mask_mt.inference.loading import load_translator
-    from adv_mask_mt.inference.location import locate
-    from adv_mask_mt.inference.serving.server import listen, serve
+    from adv_mask_mt.convert.loading import load_translator
+    from adv_mask_mt.model.folder import ModelFolder
+    from adv_mask_mt.translate.serving.server import listen, serve
 
     with listen(args.host, args.port) as listener:  # first, since a model takes seconds to load
-        translator = load_translator(args.model, beam=args.beam, cpu=args.cpu, engine=args.engine)
+        model = ModelFolder.open(args.model)
+        translator = load_translator(model, beam=args.beam, cpu=args.cpu, engine=args.engine)
         logger.info(f"Translating with {translator.description}")
-        serve(translator, args.beam or locate(args.model).decoding.beam, listener, args.allow_origin)
+        serve(translator, args.beam or model.decoding.beam, listener, args.allow_origin)

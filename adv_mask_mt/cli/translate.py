@@ -8,11 +8,12 @@ from itertools import count
 from pathlib import Path
 
 from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
+from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.loading import load_translator
-from adv_mask_mt.inference.location import model_folder
-from adv_mask_mt.inference.translator import WINDOW, Hypothesis
+from adv_mask_mt.model.folder import home_of
 from adv_mask_mt.system.staging import open_output
+from adv_mask_mt.translate.segments import Result, Segment
+from adv_mask_mt.translate.translator import WINDOW
 
 logger = logging.getLogger(__name__)
 
@@ -39,24 +40,25 @@ def run(args: Namespace) -> None:
     if texts := [path for path in args.others if path.is_file() and path.suffix != ".pt"]:
         raise InputError(f"{texts[0]} is not a model. To translate it, name it with --input.")
     models, source = [args.model, *args.others], LineInput(args.input, args.encoding)
-    with open_output(args.output, [args.input, *models], map(model_folder, models)) as output:
+    with open_output(args.output, [args.input, *models], map(home_of, models)) as output:
         translator = load_translator(
             models, beam=args.beam, length_penalty=args.length_penalty, cpu=args.cpu, engine=args.engine
         )
         logger.info(f"Translating with {translator.description}")
         numbers = count(1)
         with source.progress_bar() as bar:
-            for window in translator.search_windows(
-                source.windows(WINDOW), args.nbest, args.tokenized, args.split, lambda done: bar.update(done - bar.n)
-            ):
+            windows, options = (map(Segment, lines) for lines in source.windows(WINDOW)), (args.tokenized, args.split)
+            for window in translator.results(windows, args.nbest, *options, lambda done: bar.update(done - bar.n)):
                 write_lines((row for line in window for row in _rows(line, next(numbers), args)), bar, output)
 
 
-def _rows(hypotheses: list[Hypothesis], number: int, args: Namespace) -> Iterator[str]:
+def _rows(results: list[Result], number: int, args: Namespace) -> Iterator[str]:
     """The output for line `number`. No translation holds a tab or a line break."""
     if args.json:
-        yield json.dumps({"translations": [each._asdict() for each in hypotheses]}, ensure_ascii=False)
+        yield json.dumps(
+            {"translations": [{"text": each.text, "score": each.score} for each in results]}, ensure_ascii=False
+        )
     elif args.nbest > 1:
-        yield from (f"{number}\t{score:.4f}\t{text}" for text, score in hypotheses)
+        yield from (f"{number}\t{each.score:.4f}\t{each.text}" for each in results)
     else:
-        yield hypotheses[0].text
+        yield results[0].text

@@ -8,17 +8,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from adv_mask_mt.comparison.held_out import HeldOut, read_held_out
 from adv_mask_mt.comparison.results import ANY_BF16, RESULTS_FILE, Results, unequal_budgets
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
-from adv_mask_mt.corpus.manifest import read_manifest
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
 from adv_mask_mt.runs.command import Hardware
-from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, fingerprint
-from adv_mask_mt.runs.stages import Stage, own_data, plan
+from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS
+from adv_mask_mt.runs.held_out import HeldOut, read_held_out
+from adv_mask_mt.runs.stages import Stage, own_data, stages_left
 from adv_mask_mt.system.gpus import count_gpus
 from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
 from adv_mask_mt.system.signals import StopRequest
@@ -51,19 +51,18 @@ def compare(
     for name in own.keys() & _REFUSED:
         raise InputError(f"--{name} cannot be set in a comparison: {_REFUSED[name]}")
     recipes = _chosen_as_before(_load_recipes(names_or_files), out)
-    languages = _languages(data, recipes, own)
-    held_out = _scored_as_before(read_held_out(data, split, *languages), out)
+    prepared = DataBin(data)
+    languages = _languages(prepared, recipes, own)
+    held_out = _scored_as_before(read_held_out(prepared, split, *languages), out)
     setting = Results(
-        data={"languages": list(languages), "sha256": fingerprint(data)},
+        data={"languages": list(languages), "sha256": prepared.fingerprint()},
         flags=_essential(own),
         recipes={recipe.name: _settings(recipe, own) for recipe in recipes},
         splits={split: held_out.identity()},
     )
     # Seed by seed, so that a comparison which is cut short has every recipe in it.
     trials = [
-        Trial(data, out, recipe, seed, list(further_flags), held_out, setting)
-        for seed in dict.fromkeys(seeds)
-        for recipe in recipes
+        Trial(data, out, recipe, seed, own, held_out, setting) for seed in dict.fromkeys(seeds) for recipe in recipes
     ]
     gpus = 0 if "cpu" in own else count_gpus()
     for trial in trials[: len(recipes)]:
@@ -137,8 +136,8 @@ def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
     return list(recipes.values())
 
 
-def _languages(data: Path, recipes: Sequence[Recipe], own: Flags) -> tuple[str, ...]:
-    if (manifest := read_manifest(data)) is None:
+def _languages(data: DataBin, recipes: Sequence[Recipe], own: Flags) -> tuple[str, ...]:
+    if (manifest := data.manifest()) is None:
         raise InputError(f"{data} is not from `adv-mask-mt prepare`, which keeps the text that a comparison scores")
     prepared = {"source-lang": [manifest.source_lang], "target-lang": [manifest.target_lang]}
     directions = {tuple("".join((prepared | recipe.flags | own)[side]) for side in prepared) for recipe in recipes}
@@ -150,7 +149,7 @@ def _languages(data: Path, recipes: Sequence[Recipe], own: Flags) -> tuple[str, 
 
 def _rehearse(trial: Trial, own: Flags, hardware: Hardware) -> None:
     try:
-        for stage in plan(trial.data, trial.recipe, trial.run, own, hardware):
+        for stage in stages_left(DataBin.open(trial.data), trial.recipe, trial.run, own, hardware):
             if not (isinstance(stage, Stage) and stage.run.started):
                 stage.rehearse()
     except InputError as error:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.location import locate
+from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.history import History
 
 if TYPE_CHECKING:  # it imports torch
-    from adv_mask_mt.inference.weights import Weights
+    from adv_mask_mt.convert.weights import Weights
 
 # These criteria log the left-to-right negative log-likelihood of the target. Any other's loss does not compare.
 _LIKELIHOODS = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
@@ -20,12 +20,12 @@ _LIKELIHOODS = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entro
 def scored_weights(run: Run) -> "Weights | None":
     """The checkpoint that translates or, of an average, the newest. None if there is none; translating says why."""
     adv_mask_mt.register()
-    from adv_mask_mt.inference.weights import translating_weights
+    from adv_mask_mt.convert.weights import translating_weights
 
     try:
-        location = locate(run.folder)
-        newest = replace(location.decoding, average_last=min(1, location.decoding.average_last))
-        return translating_weights(location._replace(decoding=newest, chosen=location.chosen[:1]))
+        model = ModelFolder.open(run.folder)
+        newest = replace(model.decoding, average_last=min(1, model.decoding.average_last))
+        return translating_weights(replace(model, decoding=newest, chosen=model.chosen[:1]))
     except InputError:
         return None
 

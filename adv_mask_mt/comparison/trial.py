@@ -7,13 +7,15 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from adv_mask_mt.comparison.held_out import HeldOut
 from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Packed, Results, packed
 from adv_mask_mt.comparison.scored_weights import scored_weights, shape_digest, validation_loss
-from adv_mask_mt.inference.loading import load_translator
+from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.recipes import Recipe
+from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.launch import train
+from adv_mask_mt.runs.held_out import HeldOut
+from adv_mask_mt.runs.launch import launch
+from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.system.storage import write_text, writing
 
 logger = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ class Trial:
     out: Path
     recipe: Recipe
     seed: int
-    further_flags: list[str]
+    flags: Flags  # those that the user typed
     held_out: HeldOut
     setting: Results  # with no runs
 
@@ -72,7 +74,7 @@ class Trial:
         else:
             if not self.run.has_saved:  # or else an earlier release may have begun it
                 write_text(self.run.folder / PAIRED_FILE, "")
-            if status := train(self.data, self.recipe, self.run, [*self.further_flags, "--seed", str(self.seed)]):
+            if status := launch(Plan.of(self.run, self.data, self.recipe, self.flags | {"seed": [str(self.seed)]})):
                 return status
             results.runs[self.key] = self._outcome()
             results.write(self.results)

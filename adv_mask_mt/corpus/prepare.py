@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import astuple, replace
 from functools import partial
@@ -18,16 +18,16 @@ from tqdm import tqdm
 from adv_mask_mt.corpus import leaks, monolingual, private_words
 from adv_mask_mt.corpus import shards as passes
 from adv_mask_mt.corpus.checks.pairs import check_pairs
-from adv_mask_mt.corpus.databin import MAX_PIECES, UNK_INDEX, Dictionary, write_dataset
+from adv_mask_mt.corpus.databin import DATA_FORMAT, MANIFEST_FILE, MAX_PIECES, MONO, DataBin
 from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.holdout import hold_out_every, hold_out_unseen
-from adv_mask_mt.corpus.manifest import DATA_FORMAT, MANIFEST_FILE
 from adv_mask_mt.corpus.named import NAMED_CORPORA
 from adv_mask_mt.corpus.report import MONO_REASONS, REASONS, describe, describe_monolingual
 from adv_mask_mt.corpus.shards import Cleaner, Shard
 from adv_mask_mt.corpus.sources import Sources
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary, add_counts, estimate_words
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.dictionary import UNK_INDEX, Dictionary
 from adv_mask_mt.system.staging import new_folder
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import Codec
@@ -94,17 +94,18 @@ def _build(corpus: Corpus, folder: Path, vocabulary: Vocabulary) -> dict[str, An
             pieces.update(_encode(f"mono.{lang}", shards, scratch, workers))
             _require_lines(shards, texts[lang].origin)
         dictionary = dictionary or Dictionary.build({**dict.fromkeys(pieces, 0), **piece_counts["train"]})
+        data = DataBin(folder)
         for lang in langs:
-            dictionary.save(folder / f"dict.{lang}.txt")
+            dictionary.save(data.vocabulary.path(lang))
 
         unknown = {}
         for name, shards in splits.items():
-            prefixes = [folder / f"{name}.{'-'.join(langs)}.{lang}" for lang in langs]
-            unknown[name] = [_write_side(prefix, shards, side, dictionary) for side, prefix in enumerate(prefixes)]
+            writers = (partial(data.write, name, langs, lang) for lang in langs)
+            unknown[name] = [_write_side(write, shards, side, dictionary) for side, write in enumerate(writers)]
             if name != "train":
                 _write_references(folder / "text" / name, shards, codec)
         for lang, shards in mono.items():
-            if lacking := _write_side(folder / f"mono.{lang}", shards, 0, dictionary):
+            if lacking := _write_side(partial(data.write, MONO, None, lang), shards, 0, dictionary):
                 logger.warning(f"{texts[lang].origin}: the reused dictionary lacks {lacking:,} of its pieces.")
 
     manifest = {
@@ -221,7 +222,7 @@ def _encode(name: str, shards: Sequence[Shard], codec_folder: Path, workers: Wor
     return counts
 
 
-def _write_side(prefix: Path, shards: Sequence[Shard], side: int, dictionary: Dictionary) -> int:
+def _write_side(write: Callable[..., None], shards: Sequence[Shard], side: int, dictionary: Dictionary) -> int:
     """Write one language of a split, and return how many of its pieces are unknown."""
     unknown = 0
 
@@ -233,7 +234,7 @@ def _write_side(prefix: Path, shards: Sequence[Shard], side: int, dictionary: Di
             yield block
 
     sizes = np.concatenate([shard.sizes[shard.kept, side] for shard in shards])
-    write_dataset(prefix, blocks(), sizes.clip(max=MAX_PIECES) + 1)
+    write(blocks(), sizes.clip(max=MAX_PIECES) + 1)
     return unknown
 
 

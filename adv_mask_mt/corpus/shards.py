@@ -18,7 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adv_mask_mt.corpus.characters import fold
-from adv_mask_mt.corpus.databin import EOS, MAX_PIECES, Dictionary
+from adv_mask_mt.corpus.databin import MAX_PIECES, stored
+from adv_mask_mt.model.dictionary import EOS, Dictionary
 from adv_mask_mt.text.codec import Codec, pretokenizer
 from adv_mask_mt.text.parallel_text import Row
 from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize, split_words
@@ -116,7 +117,7 @@ class Shard:
     def indices(self, side: int, dictionary: Dictionary) -> NDArray[np.unsignedinteger]:
         """One side of what `encode` stored, as indices of `dictionary`."""
         pieces, numbers = pickle.loads(self.path.with_suffix(".pieces").read_bytes())
-        return dictionary.indices(pieces)[numbers[side]]
+        return stored(pieces, dictionary)[numbers[side]]
 
 
 def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -8,9 +8,10 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from adv_mask_mt.corpus.databin import Dictionary
 from adv_mask_mt.corpus.private_words import without_private
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.dictionary import Dictionary
+from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 from adv_mask_mt.text.spacing import Spacing
 from adv_mask_mt.text.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, SCHEMES, SubwordNmt, Subwords
@@ -83,7 +84,7 @@ class GivenVocabulary:
         codec = Codec.load(folder)
         if {codec.source_lang, codec.target_lang} != set(langs):
             logger.warning("%s was made for %s-%s, not %s-%s.", folder, codec.source_lang, codec.target_lang, *langs)
-        dictionary = Dictionary.load(folder / f"dict.{codec.source_lang}.txt")
+        dictionary = Vocabulary(folder).dictionary(codec.source_lang)
         return cls(codec.subwords, codec.style, dictionary, codec.no_break_lang)
 
 

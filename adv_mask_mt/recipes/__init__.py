@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.recipes.reading import MAX_EXTENDS, read_yaml
-from adv_mask_mt.recipes.schema import Decoding, RecipeFile, StageName
+from adv_mask_mt.recipes.schema import RecipeFile, StageName
 from adv_mask_mt.system.validation import suggestion, validated
 
 AUTO = "auto"  # has no file: `planning.auto` writes it for each run
@@ -37,9 +38,6 @@ class Recipe:
     decoding: Decoding = field(default_factory=Decoding)
     stages: dict[StageName, EarlierStage] = field(default_factory=dict)
     chooses: bool | None = None  # its weights by validation chrF, as it names no `average-last`. None in older runs
-    # Once a recipe has been fitted to a machine:
-    hours: float | None = None  # the time that was asked for
-    seconds: dict[str, float] = field(default_factory=dict)  # expected for each stage; the last one's name is ""
 
     @property
     def steps(self) -> dict[str, EarlierStage]:

@@ -44,6 +44,12 @@ def without(flags: Flags, names: tuple[str, ...]) -> Flags:
     return {name: values for name, values in flags.items() if name not in names and not name.startswith(prefixes)}
 
 
+def only(flags: Flags, names: tuple[str, ...]) -> Flags:
+    """The flags that `without` leaves out."""
+    others = without(flags, names)
+    return {name: values for name, values in flags.items() if name not in others}
+
+
 def same(first: Any, second: Any) -> bool:
     """Compare two settings by value, so that 1e-3 is 0.001, and (0.9,0.98) is (0.9, .98)."""
     return first == second or value_of(first) == value_of(second)

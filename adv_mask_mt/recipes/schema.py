@@ -1,21 +1,13 @@
 """The keys and values that a recipe's file may hold. docs/recipes.md describes them."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, StringConstraints, field_validator, model_validator
 
+from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.system.validation import suggestion
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """The settings with which a run translates."""
-
-    average_last: Annotated[int, Field(ge=0)] = 0  # 0 means the best checkpoint
-    beam: Annotated[int, Field(ge=1)] = 5
-    length_penalty: Annotated[float, Field(allow_inf_nan=False)] = 1.0
 
 
 def _named_values(section: Any, known: list[str] | None = None) -> dict[str, Any]:

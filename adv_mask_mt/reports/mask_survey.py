@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from fairseq.data import data_utils
 from torch import Tensor
 from tqdm import tqdm
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.location import EXPORT_FILE, locate
+from adv_mask_mt.model.folder import EXPORT_FILE, ModelFolder, home_of
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
-from adv_mask_mt.text.codec import CODEC_FILE, Codec
 from adv_mask_mt.translation.objectives.loss import BITS
 from adv_mask_mt.translation.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.translation.safeguards.checkpoints import newest_first
@@ -64,26 +63,26 @@ def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
+def survey(run_or_checkpoint: Path, given: Path | None = None) -> Survey:
     """Use the run's newest checkpoint. The same one always gives the same figures."""
     if (run_or_checkpoint / EXPORT_FILE).exists():
         raise InputError(f"{run_or_checkpoint} holds no policy: an export keeps only the translator. Use the run.")
-    location = locate(run_or_checkpoint)
-    found = location.checkpoints
+    found = ModelFolder.open(run_or_checkpoint).checkpoints
     checkpoint = found if found.is_file() else [*newest_first(found), *found.glob("checkpoint*.pt")][0]
-    run, state = Run(location.vocabulary.parent), read_policy_checkpoint(checkpoint)
-    data = _find_data(run, data)
-    task, model, criterion = restore_training(state, checkpoint, data)
+    run, state = Run(home_of(run_or_checkpoint)), read_policy_checkpoint(checkpoint)
+    data = _find_data(run, given)
+    task, model, criterion = restore_training(state, checkpoint, data.folder)
+    languages = task.cfg.source_lang, task.cfg.target_lang
 
     speller = _Speller(criterion.vocabulary, data)
-    training = _source_sentences(task, data, "train")
+    training = data.pairs("train", languages)[0]
     counted = range(0, len(training), 1 + len(training) // COUNTED_SENTENCES)
     counts = Counter(word for index in counted for word in speller.words(training[index]))
     per_million = 1e6 / max(1, counts.total())
 
     torch.manual_seed(1)
     sentences = []
-    for tokens in tqdm(_sample(_source_sentences(task, data, "valid"), data), unit="line", leave=False, disable=None):
+    for tokens in tqdm(_sample(data.pairs("valid", languages)[0], data), unit="line", leave=False, disable=None):
         described, _ = criterion.describe(model, {"src_tokens": tokens[None]})
         chances = criterion.masker.chances(described, DRAWS).tolist()
         losses = losses_alone(model, criterion, tokens).tolist() if task.cfg.mlm_weight else [None] * len(tokens)
@@ -103,27 +102,17 @@ def survey(run_or_checkpoint: Path, data: Path | None = None) -> Survey:
     return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences)
 
 
-def _find_data(run: Run, given: Path | None) -> Path:
+def _find_data(run: Run, given: Path | None) -> DataBin:
     """Given data need not be the run's own. It only has to have the same dictionaries."""
-    if given and any(given.glob("valid.*")) and any(given.glob("dict.*.txt")):
-        return given
+    if given and (data := DataBin(given)).holds("valid") and data.vocabulary.languages:
+        return data
     try:
         return find_data(run, given)
     except InputError as error:
         raise InputError(f"{error} Name its folder with --data.") from error
 
 
-def _source_sentences(task: Any, data: Path, split: str) -> Any:
-    source, target = task.cfg.source_lang, task.cfg.target_lang
-    for pair in (f"{source}-{target}", f"{target}-{source}"):
-        prefix = data / f"{split}.{pair}.{source}"
-        dataset = data_utils.load_indexed_dataset(str(prefix), task.source_dictionary, task.cfg.dataset_impl)
-        if dataset is not None:
-            return dataset
-    raise InputError(f"{data} has no {split} set for {source}-{target}")
-
-
-def _sample(dataset: Any, data: Path) -> list[Tensor]:
+def _sample(dataset: Any, data: DataBin) -> list[Tensor]:
     order = [index for index, size in enumerate(dataset.sizes) if 1 < size <= LONGEST_SENTENCE + 1]
     if not order:
         raise InputError(f"{data} has no validation sentence of 1 to {LONGEST_SENTENCE} tokens")
@@ -139,9 +128,9 @@ def _sample(dataset: Any, data: Path) -> list[Tensor]:
 class _Speller:
     """From dictionary indices to words, divided as whole-word masking divides them."""
 
-    def __init__(self, vocabulary: Any, data: Path) -> None:
+    def __init__(self, vocabulary: Any, data: DataBin) -> None:
         self.vocabulary = vocabulary
-        self.subwords = Codec.load(data).subwords if (data / CODEC_FILE).exists() else None
+        self.subwords = codec.subwords if (codec := data.vocabulary.codec) else None
 
     def words(self, tokens: Tensor) -> list[tuple[int, ...]]:
         """The end of the sentence is no word."""

@@ -7,18 +7,17 @@ from pathlib import Path
 
 import yaml
 
+from adv_mask_mt.convert.conversion import without_folders
+from adv_mask_mt.convert.loading import load_translator
+from adv_mask_mt.convert.shortlist import SHORTLIST_FILE
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.conversion import without_folders
-from adv_mask_mt.inference.loading import load_translator
-from adv_mask_mt.inference.location import CTRANSLATE2_FOLDER, EXPORT_FILE, EXPORT_FORMAT, Export, locate
-from adv_mask_mt.inference.shortlist import SHORTLIST_FILE
+from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, ModelFolder, home_of
 from adv_mask_mt.recipes.flags import without
 from adv_mask_mt.reports.run_facts import RunFacts, read_facts
 from adv_mask_mt.reports.tables import literal
-from adv_mask_mt.reports.validation import validate
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, LAYOUT_FLAGS, Run
+from adv_mask_mt.runs.validation import validate
 from adv_mask_mt.system.storage import write_text
-from adv_mask_mt.text.codec import CODEC_FILE
 from adv_mask_mt.text.languages import base_language, language_name
 from adv_mask_mt.translation.models.bert.bundle import BERT_FOLDER
 
@@ -46,7 +45,9 @@ translations = translator.translate(lines)
 
 def write_model_card(model: Path, int8: bool, folder: Path) -> None:
     """Write the card of the export in `folder`, which was made from `model`. It names no path of this machine."""
-    export = EXPORT_FORMAT.read(folder / EXPORT_FILE, Export)
+    origin, exported = ModelFolder.open(model), ModelFolder.open(folder)
+    export = exported.export
+    assert export
     source, target = (literal(language_name(tag)) for tag in export.languages)
     header = {"language": [*dict.fromkeys(map(base_language, export.languages))], "pipeline_tag": "translation"}
     form = "CTranslate2's format" if export.engine == "ctranslate2" else "fairseq's format"
@@ -56,30 +57,29 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
         f"---\n{yaml.safe_dump(header)}---",
         f"# {source} to {target}",
         f"This model translates {source} ({literal(export.languages[0])}) into {target} "
-        f"({literal(export.languages[1])}). It holds {_weights(model, export.update)}, in {form}.",
+        f"({literal(export.languages[1])}). It holds {_weights(origin, export.update)}, in {form}.",
         "A model can recite its training text. Share it only with those who may read that text.",
         _USE,
     ]
-    if not (folder / CODEC_FILE).exists():
+    if not exported.vocabulary.codec:
         blocks.append("The model has no tokeniser. Text must come split into tokens as its training text was.")
     if (folder / BERT_FOLDER).is_dir():
         blocks.append(
             "The model needs the extra `bert`. It reads the source with a pretrained encoder, of which the folder "
             f"`{BERT_FOLDER}` holds a copy. That encoder's own licence applies to the copy."
         )
-    if (model / EXPORT_FILE).exists():
+    if origin.export:
         blocks += _inherited(model / CARD_FILE)
     else:
-        facts = read_facts(Run(locate(model).vocabulary.parent))
+        facts = read_facts(Run(home_of(model)))
         method = f"the model in {form}, with a beam of {export.decoding.beam}"
         blocks += [_SCORES, *_scores(folder, facts, method), "## Training", *_training(facts)]
     write_text(folder / CARD_FILE, "\n\n".join(blocks) + "\n")
 
 
-def _weights(model: Path, update: int) -> str:
-    location = locate(model)
-    if location.checkpoints.is_dir() and (count := len(location.chosen) or location.decoding.average_last) > 1:
-        return f"the mean of up to {count} checkpoints, the last from update {update:,}"
+def _weights(model: ModelFolder, update: int) -> str:
+    if model.averaged > 1:
+        return f"the mean of up to {model.averaged} checkpoints, the last from update {update:,}"
     return f"the weights of update {update:,}"
 
 

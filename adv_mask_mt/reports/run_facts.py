@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags, value_of
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.history import History
-from adv_mask_mt.runs.origin import count_pairs, find_data, read_command, saved_config
+from adv_mask_mt.runs.origin import find_data, read_command, saved_config
 
 _MAIN_FLAGS = (
     *("task", "arch", "encoder-layers", "decoder-layers", "encoder-embed-dim", "encoder-ffn-embed-dim", "dropout"),
@@ -39,7 +40,7 @@ class RunFacts:
     recipe: str  # empty for a run that `train` did not make
     stages: list[StageFacts]  # those that have begun, in order
     pairs: dict[str, int]  # by split; empty if unknown
-    data: Path | InputError  # the folder, or why it was not found
+    data: DataBin | InputError  # or why it was not found
 
 
 def read_facts(run: Run, given_data: Path | None = None) -> RunFacts:
@@ -57,7 +58,7 @@ def read_facts(run: Run, given_data: Path | None = None) -> RunFacts:
             raise
         command = read_command(run)
         return RunFacts(latest.recipe, stages, command.pairs if command else {}, error)
-    return RunFacts(latest.recipe, stages, count_pairs(data), data)
+    return RunFacts(latest.recipe, stages, data.count_pairs(), data)
 
 
 def _saved_flags(run: Run) -> Flags:

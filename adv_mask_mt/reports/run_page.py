@@ -6,15 +6,15 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.loading import load_translator
-from adv_mask_mt.inference.location import EXPORT_FILE
+from adv_mask_mt.model.folder import EXPORT_FILE
 from adv_mask_mt.reports.pages import curves_chart, write_page
 from adv_mask_mt.reports.run_facts import StageFacts, read_facts
 from adv_mask_mt.reports.tables import duration
-from adv_mask_mt.reports.validation import validate
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.history import Curve, History
+from adv_mask_mt.runs.validation import validate
 from adv_mask_mt.text.languages import language_name
 
 logger = logging.getLogger(__name__)

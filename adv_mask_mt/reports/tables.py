@@ -11,10 +11,10 @@ from itertools import product
 from tabulate import tabulate
 
 from adv_mask_mt.comparison.differences import Scored
-from adv_mask_mt.comparison.noise import DROP_RATE, SLIP_RATE
 from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, stage_budgets, unequal_budgets
 from adv_mask_mt.evaluation.significance import CONFIDENCE, Difference, System
 from adv_mask_mt.recipes.flags import value_of
+from adv_mask_mt.runs.noise import DROP_RATE, SLIP_RATE
 
 SPLIT_NAMES = {"test": "Test set", "valid": "Validation set"}
 LOSS_DIGITS = 3

@@ -1,6 +1,5 @@
 """Finding a wrong flag or value before anything is written, with fairseq's own parser and builders."""
 
-import logging
 from argparse import Action, ArgumentError, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -8,6 +7,7 @@ from typing import Any, NoReturn
 import adv_mask_mt
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.messages import quietly
 from adv_mask_mt.system.validation import suggestion
 
 # fairseq's parser takes any number for these.
@@ -63,12 +63,12 @@ def _checked_value(stock: Callable[..., Any], action: Action, text: str) -> Any:
     return value
 
 
+@quietly()  # training will say it all again
 def rehearse(args: Namespace) -> None:
     """Build the task, the model, the criterion and the optimiser, which check the values that they are given."""
     from fairseq import optim, tasks
     from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
-    logging.disable(logging.WARNING)  # training will say it all again
     try:
         cfg = convert_namespace_to_omegaconf(args)
         task = tasks.setup_task(cfg.task)
@@ -83,5 +83,3 @@ def rehearse(args: Namespace) -> None:
     except Exception as error:  # fairseq refuses a setting with an exception of any class
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(f"fairseq cannot train with these flags: {cause}") from error
-    finally:
-        logging.disable(logging.NOTSET)

@@ -3,11 +3,9 @@
 import logging
 import math
 import os
-import re
 from dataclasses import dataclass
-from pathlib import Path
 
-import adv_mask_mt
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.folder import Run
@@ -28,15 +26,15 @@ BASE_FLAGS: Flags = {
 class Hardware:
     gpu: bool
     workers: int
+    rank: int = 0  # a launcher such as torchrun starts `train` once for each worker
 
     @classmethod
-    def detect(cls, flags: Flags) -> "Hardware":
+    def detect(cls, recipe_flags: Flags, own: Flags) -> "Hardware":
         """Count workers as fairseq does: torchrun's, else `--distributed-world-size`, else all visible GPUs."""
-        gpus = 0 if "cpu" in flags else count_gpus()
-        workers = os.getenv("WORLD_SIZE") if "RANK" in os.environ else None
-        if workers is not None:
-            return cls(gpus > 0, int(workers))
-        return cls(gpus > 0, whole_number(flags, "distributed-world-size") or max(1, gpus))
+        gpus = 0 if "cpu" in recipe_flags | own else count_gpus()
+        launched = os.getenv("WORLD_SIZE") if "RANK" in os.environ else None
+        workers = int(launched or whole_number(own, "distributed-world-size") or max(1, gpus))
+        return cls(gpus > 0, workers, int(os.getenv("RANK") or whole_number(own, "distributed-rank")))
 
 
 def whole_number(flags: Flags, name: str) -> int:
@@ -45,11 +43,6 @@ def whole_number(flags: Flags, name: str) -> int:
     if not text.isdecimal():
         raise InputError(f"--{name} needs a whole number, not {text!r}")
     return int(text)
-
-
-def worker_rank(flags: Flags) -> int:
-    """A launcher such as torchrun starts `train` once for each worker. Only the first, 0, writes."""
-    return int(os.getenv("RANK") or whole_number(flags, "distributed-rank"))
 
 
 def share_batch(flags: Flags, workers: int) -> Flags:
@@ -68,33 +61,17 @@ def share_batch(flags: Flags, workers: int) -> Flags:
     return flags | shared
 
 
-def dictionaries(data: Path) -> set[bytes]:
-    """The symbols of each distinct dictionary, one on a line. An export leaves out their counts."""
-    return {re.sub(rb"(?m) \d+( #fairseq:overwrite)?\r?$", b"", path.read_bytes()) for path in data.glob("dict.*.txt")}
-
-
-def required_dictionaries(data: Path) -> set[bytes]:
-    if not (found := dictionaries(data)):
-        raise InputError(f"{data} holds no prepared data. Make it with `adv-mask-mt prepare` or `fairseq-preprocess`.")
-    return found
-
-
-def languages(data: Path, flags: Flags, reverse: bool = False) -> tuple[str, str]:
+def languages(data: DataBin, flags: Flags, reverse: bool = False) -> tuple[str, str]:
     """The source and the target that `flags` name or, if they do not name both, that fairseq finds in `data`."""
     source, target = (" ".join(flags.get(name, [])) for name in ("source-lang", "target-lang"))
     if not (source and target):
-        adv_mask_mt.register()
-        from fairseq.data import data_utils
-
-        source, target = data_utils.infer_language_pair(str(data))
-        if not source:
-            raise InputError(f"{data} holds no pairs")
+        source, target = data.direction()
     return (target, source) if reverse else (source, target)
 
 
-def fit_to_data(flags: Flags, data: Path) -> Flags:
+def fit_to_data(flags: Flags, data: DataBin) -> Flags:
     """The recipes share one embedding between the languages, which separate dictionaries cannot."""
-    if "share-all-embeddings" not in flags or len(dictionaries(data)) < 2:
+    if "share-all-embeddings" not in flags or data.vocabulary.shared:
         return flags
     logger.info(f"{data} has a dictionary for each language, so only the decoder's embeddings are shared")
     return without(flags, ("share-all-embeddings",)) | {"share-decoder-input-output-embed": []}
@@ -108,7 +85,7 @@ def fit_to_task(flags: Flags) -> Flags:
     return without(flags, ("cpu-bf16",))
 
 
-def command_flags(data: Path, run: Run, flags: Flags, gpu_flags: Flags, own: Flags, hardware: Hardware) -> Flags:
+def command_flags(data: DataBin, run: Run, flags: Flags, gpu_flags: Flags, own: Flags, hardware: Hardware) -> Flags:
     """The user's `own` flags win over the recipe's. They are passed on as typed, so a batch size is for each worker."""
     flags = fit_to_data(flags, data) | run.device_flags(gpu_flags)
     if own.keys() & {"no-fp16", "amp"}:

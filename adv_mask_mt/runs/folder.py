@@ -1,22 +1,19 @@
 """A run's folder: its files, its settings, and the check that a command may resume in it."""
 
-import logging
 import shutil
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Decoding
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.folder import EXPORT_FILE
+from adv_mask_mt.model.run_folder import RUN_FORMAT, RunFolder
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.guards import refuse_links, vetted
 from adv_mask_mt.runs.history import History, read_entries, write_entries
-from adv_mask_mt.system.staging import new_folder, remove_folder
-from adv_mask_mt.system.storage import Format, hash_files
-from adv_mask_mt.text.codec import CODEC_FILE, Codec
+from adv_mask_mt.system.staging import new_folder
 
-logger = logging.getLogger(__name__)
-
-RUN_FORMAT = Format("run", 1)
 SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as finished
 
 # A name that ends in a dash stands for all the flags that begin with it.
@@ -33,8 +30,6 @@ LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
 # These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
 FREE_FLAGS = (*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "cpu-bf16", "update-seconds")
 
-_TRAINED_ON = ("dict.*", "train*.bin", "valid*.bin", "mono.*.bin")
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -45,41 +40,16 @@ class Settings:
     decoding: Decoding = field(default_factory=Decoding)
     device_flags: Flags = field(default_factory=dict)
     stages: dict[str, Flags] = field(default_factory=dict)  # the flags of each stage that came before
-    data: dict[str, str] = field(default_factory=dict)  # `fingerprint`
-
-
-def fingerprint(data: Path) -> dict[str, str]:
-    """Hash each file that training reads, so that data which has only moved is still the same data."""
-    paths = sorted(path for pattern in _TRAINED_ON for path in data.glob(pattern))
-    return {path.name: hash_files([path]) for path in paths}
-
-
-def copy_vocabulary(source: Path, destination: Path) -> None:
-    """Copy the dictionaries and, if there is one, the tokeniser."""
-    destination.mkdir(parents=True, exist_ok=True)
-    for path in source.glob("dict.*.txt"):
-        shutil.copyfile(path, destination / path.name)
-    if (source / CODEC_FILE).exists():
-        Codec.load(source).save(destination)
+    data: dict[str, str] = field(default_factory=dict)  # `DataBin.fingerprint`
 
 
 @dataclass(frozen=True)
-class Run:
-    """A folder that `train` made, or one in which `fairseq-train` read `data` and wrote `checkpoints`."""
-
-    folder: Path
+class Run(RunFolder):
+    """A run's folder, with what training adds to it."""
 
     @property
-    def record(self) -> Path:
-        return self.folder / "run.json"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.folder / "checkpoints"
-
-    @property
-    def last_checkpoint(self) -> Path:
-        return self.checkpoints / "checkpoint_last.pt"
+    def command(self) -> Path:
+        return self.folder / "command.json"
 
     @property
     def log(self) -> Path:
@@ -88,16 +58,6 @@ class Run:
     @property
     def metrics(self) -> Path:
         return self.folder / "metrics.jsonl"
-
-    @property
-    def vocabulary(self) -> Path:
-        """The folder with the dictionaries and the tokeniser."""
-        own = self.folder / "vocabulary"
-        return own if own.is_dir() else self.folder / "data"
-
-    @property
-    def started(self) -> bool:
-        return any(self.checkpoints.glob("checkpoint*.pt"))
 
     @property
     def has_saved(self) -> bool:
@@ -116,9 +76,6 @@ class Run:
         """None for a folder that `train` has not made."""
         return RUN_FORMAT.read(self.record, Settings) if self.record.exists() else None
 
-    def decoding(self) -> Decoding:
-        return settings.decoding if (settings := self.settings()) else Decoding()
-
     def history(self) -> History:
         return History(read_entries(self.metrics, self.log))
 
@@ -134,12 +91,12 @@ class Run:
 
     def check_folder(self) -> None:
         """Refuse a folder that holds a model of another kind, or in which a write could land elsewhere."""
-        for record, kind in (("export.json", "an export"), ("tagger.json", "a tagger")):
+        for record, kind in ((EXPORT_FILE, "an export"), ("tagger.json", "a tagger")):
             if (self.folder / record).exists():
                 raise InputError(f"{self.folder} holds {kind}, and cannot hold a run too. Choose another --out.")
         refuse_links(self.folder)
 
-    def check(self, data: Path, settings: Settings) -> None:
+    def check(self, data: DataBin, settings: Settings) -> None:
         """Refuse if the folder is someone else's, or if its checkpoints were made with other settings or data."""
         before = self.settings()
         if before is None and (self.started or (self.folder / "vocabulary").exists()):
@@ -149,7 +106,7 @@ class Run:
             return
         conflicts = _changes(without(before.flags, FREE_FLAGS), without(settings.flags, FREE_FLAGS))
         conflicts += describe_changes(before.stages, settings.stages, "in the earlier stages, ")
-        if files := [name for name, _, _ in differences(before.data, fingerprint(data))]:
+        if files := [name for name, _, _ in differences(before.data, data.fingerprint())]:
             conflicts.append(f"the data differs in {', '.join(files)}")
         if conflicts:
             raise InputError(
@@ -157,19 +114,21 @@ class Run:
                 "Repeat the first command to resume it, or choose another --out."
             )
 
-    def begin(self, data: Path, settings: Settings) -> None:
+    def changes(self, settings: Settings) -> list[str]:
+        """How the flags in `settings` differ from those with which the run last trained."""
+        return _changes(before.flags, settings.flags) if self.started and (before := self.settings()) else []
+
+    def begin(self, data: DataBin, settings: Settings) -> None:
         """Record the settings, copy the vocabulary, and make metrics.jsonl ready for more lines."""
         self.check(data, settings)
-        if self.started and (before := self.settings()):
-            logger.info("; ".join([f"Resuming the run in {self.folder}", *_changes(before.flags, settings.flags)]))
-        settings = replace(settings, device_flags=self.device_flags(settings.device_flags), data=fingerprint(data))
+        settings = replace(settings, device_flags=self.device_flags(settings.device_flags), data=data.fingerprint())
         self.folder.mkdir(parents=True, exist_ok=True)
         RUN_FORMAT.write(self.record, asdict(settings))
         write_entries(self.metrics, read_entries(self.metrics, self.log))
-        if not self.started and data.resolve() != (vocabulary := self.folder / "vocabulary").resolve():
-            remove_folder(vocabulary)
+        if not self.started and data.folder.resolve() != (vocabulary := self.folder / "vocabulary").resolve():
+            shutil.rmtree(vocabulary, ignore_errors=True)
             with new_folder(vocabulary) as folder:
-                copy_vocabulary(data, folder)
+                data.vocabulary.save(folder)
 
 
 def _changes(old: Flags, new: Flags) -> list[str]:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from adv_mask_mt.errors import InputError
 
@@ -30,7 +30,7 @@ def vetted(stored: Mapping[str, Words], origin: Path, typed: Mapping[str, object
     """The flags that the file `origin` stores, less those that only the user may give. `typed` holds what they gave."""
     kept = {}
     for name, words in stored.items():
-        given = words or []
+        given = list(cast(list[str], words) or ())
         if not re.fullmatch(r"[a-zA-Z][\w-]*", name) or any(re.match(r"-[^\d.]", word) for word in given):
             raise InputError(f"{origin}: damaged, {name!r:.100} and its value are not one flag")
         if words is None or words == typed.get(name) or (name, words) == ("user-dir", ["adv_mask_mt"]):

@@ -2,20 +2,33 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import adv_mask_mt
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import AUTO, Recipe
-from adv_mask_mt.recipes.flags import Flags, same, without
-from adv_mask_mt.runs.command import dictionaries
-from adv_mask_mt.runs.folder import FREE_FLAGS, Run, fingerprint
+from adv_mask_mt.recipes.flags import Flags, only, same, without
+from adv_mask_mt.runs.folder import FREE_FLAGS, Run
 from adv_mask_mt.runs.guards import vetted
 from adv_mask_mt.system.storage import Format
 
-COMMAND_FILE, COMMAND_FORMAT = "command.json", Format("command", 1)
+COMMAND_FORMAT = Format("command", 1)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How a recipe was fitted to a machine."""
+
+    hours: float | None = None  # the time that was asked for
+    seconds: dict[str, float] = field(default_factory=dict)  # expected for each stage; the last one's name is ""
+
+
+@dataclass(frozen=True)
+class _StoredRecipe(Timing, Recipe):
+    """The file keeps both under one key."""
 
 
 @dataclass(frozen=True)
@@ -24,69 +37,66 @@ class Command:
 
     folder: Path  # where the run was then
     data: Path
-    recipe: Recipe  # in full, since its files may change
+    recipe: _StoredRecipe  # in full, since its files may change
     flags: Flags  # the further flags
     pairs: dict[str, int]  # in the training and the validation set
 
+    @property
+    def timing(self) -> Timing | None:
+        return Timing(self.recipe.hours, self.recipe.seconds) if self.recipe.seconds else None
 
-def record_command(run: Run, data: Path, recipe: Recipe, flags: Flags) -> None:
-    command = Command(run.folder.resolve(), data.resolve(), recipe, flags, count_pairs(data))
-    fields = asdict(command, dict_factory=lambda items: {k: str(v) if isinstance(v, Path) else v for k, v in items})
-    COMMAND_FORMAT.write(run.folder / COMMAND_FILE, fields)
+
+def record_command(run: Run, data: DataBin, recipe: Recipe, flags: Flags, timing: Timing | None = None) -> None:
+    stored = _StoredRecipe(**vars(recipe), **vars(timing or Timing()))
+    command = Command(run.folder.resolve(), data.folder.resolve(), stored, flags, data.count_pairs())
+    record = asdict(command, dict_factory=lambda items: {k: str(v) if isinstance(v, Path) else v for k, v in items})
+    COMMAND_FORMAT.write(run.command, record)
 
 
 def read_command(run: Run) -> Command | None:
     """None for a run from before command.json existed, or one that `train` did not make."""
-    path = run.folder / COMMAND_FILE
-    return COMMAND_FORMAT.read(path, Command) if path.exists() else None
+    return COMMAND_FORMAT.read(run.command, Command) if run.command.exists() else None
 
 
-def count_pairs(data: Path) -> dict[str, int]:
-    """The sizes of the training and the validation set."""
-    from fairseq.data.indexed_dataset import infer_dataset_impl, make_dataset
-
-    sides = {split: str(path.with_suffix("")) for split in ("train", "valid") for path in data.glob(f"{split}.*.idx")}
-    return {split: len(make_dataset(prefix, infer_dataset_impl(prefix))) for split, prefix in sides.items()}
-
-
-def recall(run: Run, typed: Flags) -> tuple[Recipe, Flags]:
-    """Return the recipe and the further flags with which `train` last ran in this folder. `typed` are today's."""
-    command, origin = read_command(run), run.folder / COMMAND_FILE
-    if command is None:
-        return _recall_from_settings(run, typed)
-    recipe, stages = command.recipe, {}
+def recall(run: Run, typed: Flags) -> tuple[Recipe, Flags, Timing | None]:
+    """The recipe, the further flags and the timing with which `train` last ran here. `typed` are today's flags."""
+    if (command := read_command(run)) is None:
+        return *_recall_from_settings(run, typed), None
+    recipe, stages = Recipe(*(getattr(command.recipe, each.name) for each in fields(Recipe))), {}
     for name, stage in recipe.stages.items():
-        places = _places(run, command, stage.data) if stage.data else [None]
-        data = next((place for place in places if place and dictionaries(place)), places[0])
-        stages[name] = replace(stage, data=data, changes=vetted(stage.changes, origin, typed))
-    flags, gpu_flags, own = (vetted(each, origin, typed) for each in (recipe.flags, recipe.gpu_flags, command.flags))
+        if places := stage.data and _places(run, command, stage.data):
+            stage = replace(stage, data=next((each for each in places if _holds_data(each)), places[0]))
+        stages[name] = replace(stage, changes=vetted(stage.changes, run.command, typed))
+    flags, on_gpu, own = (vetted(each, run.command, typed) for each in (recipe.flags, recipe.gpu_flags, command.flags))
     if (chooses := recipe.chooses) is None:
         chooses = recipe.name == AUTO or not recipe.decoding.average_last
-    return replace(recipe, flags=flags, gpu_flags=gpu_flags, stages=stages, chooses=chooses), own
+    return replace(recipe, flags=flags, gpu_flags=on_gpu, stages=stages, chooses=chooses), own, command.timing
 
 
 def _recall_from_settings(run: Run, typed: Flags) -> tuple[Recipe, Flags]:
     settings = run.settings()
     if settings is None or settings.stages:
         raise InputError(f"{run.folder} does not record how it was started. To resume it, repeat its command.")
-    flags, gpu_flags = (vetted(each, run.record, typed) for each in (settings.flags, settings.device_flags))
-    # run.json does not say which flags were typed. That matters only for these.
-    names = flags.keys() - without(flags, FREE_FLAGS).keys() | _undivided(run, flags)
-    own = {name: values for name, values in flags.items() if name in names}
-    recipe = Recipe(settings.recipe, "", without(flags, (*own,)), gpu_flags, settings.decoding)
-    return replace(recipe, chooses=not settings.decoding.average_last), own
+    flags, on_gpu = (vetted(each, run.record, typed) for each in (settings.flags, settings.device_flags))
+    own = only(flags, (*FREE_FLAGS, *_undivided(run, flags)))  # only for these does it matter that they were typed
+    chooses = not settings.decoding.average_last
+    return Recipe(settings.recipe, "", without(flags, (*own,)), on_gpu, settings.decoding, chooses=chooses), own
 
 
-def find_data(run: Run, given: Path | None = None) -> Path:
-    """Return the folder with the data that the run trained on, which must be `given` if that is set."""
+def find_data(run: Run, given: Path | None = None) -> DataBin:
+    """Return the data that the run trained on, which must be in `given` if that is set."""
     settings, tried = run.settings(), {}
     for place in [given] if given else _data_places(run):
-        if place not in tried and dictionaries(place):
-            if settings is None or settings.data in ({}, fingerprint(place)):
-                return place
+        if place not in tried and _holds_data(place):
+            if settings is None or settings.data in ({}, DataBin(place).fingerprint()):
+                return DataBin(place)
             tried[place] = f"{place}, which holds other data"
         tried.setdefault(place, str(place))
     raise InputError(f"the data of {run.folder} is not in {' or '.join(tried.values())}.")
+
+
+def _holds_data(folder: Path) -> bool:
+    return bool(DataBin(folder).vocabulary.languages)
 
 
 def saved_config(run: Run) -> Any:

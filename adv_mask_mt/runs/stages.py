@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from adv_mask_mt.corpus.manifest import read_manifest
+from adv_mask_mt.corpus.databin import MONO, DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import EarlierStage, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import Hardware, command_flags, dictionaries, languages, required_dictionaries
+from adv_mask_mt.runs.command import Hardware, command_flags, languages
 from adv_mask_mt.runs.folder import (
     INCIDENTAL_FLAGS,
     LAYOUT_FLAGS,
@@ -20,7 +20,6 @@ from adv_mask_mt.runs.folder import (
     SYNTHETIC_FILE,
     Run,
     Settings,
-    fingerprint,
 )
 from adv_mask_mt.translation.schedule import translation_updates
 
@@ -29,7 +28,7 @@ from adv_mask_mt.translation.schedule import translation_updates
 class Stage:
     name: str
     run: Run  # its folder
-    data: Path
+    data: DataBin
     settings: Settings
     command: list[str]
     args: Namespace  # the command, as fairseq parses it
@@ -54,21 +53,23 @@ class Stage:
 @dataclass(frozen=True)
 class BackTranslation:
     name: str
-    data: Path
+    data: DataBin
     languages: tuple[str, str]  # of the pairs that it makes
     flag: str  # the one of `prepare` that gives it its text
     folder: Path
     command: list[str]
 
     def rehearse(self) -> None:
-        if not (self.data / f"mono.{self.languages[1]}.bin").exists():
+        if not self.data.holds(MONO, self.languages[1]):
             raise InputError(
                 f"back-translation needs monolingual text in {self.languages[1]}, and {self.data} has none. "
                 f"Prepare it with {self.flag}."
             )
 
 
-def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -> list[Stage | BackTranslation]:
+def stages_left(
+    data: DataBin, recipe: Recipe, run: Run, own: Flags, hardware: Hardware
+) -> list[Stage | BackTranslation]:
     """Return the stages that are left: the last one that has saved anything, and all after it.
 
     The recipe's earlier stages work in RUN/stages, and its last stage in RUN itself. A stage that trains starts from
@@ -83,7 +84,7 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
     trained: str | None = None  # the last stage that trained
     synthetic: dict[bool, Path] = {}  # by `EarlierStage.reverse`
     for name, step in recipe.steps.items():
-        folder, source = folders[name], _checked_data(step.data or data, data)
+        folder, source = folders[name], _stage_data(step, data)
         if step.back_translates:
             if trained is None:
                 raise InputError(f"the stage `{name}` back-translates, so it must follow one that trains a model")
@@ -92,14 +93,8 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
             if name in left and not (folder.folder / SYNTHETIC_FILE).exists():
                 direction = languages(source, recipe.flags | own, reverse)
                 flag = "--mono-target" if direction == languages(source, {}) else "--mono-source"
-                words = [
-                    folders[trained].last_checkpoint,
-                    source,
-                    "--out",
-                    folder.folder,
-                    *as_words(present(step.changes)),
-                ]
-                command = ["adv-mask-mt", "back-translate", *map(str, words)]
+                paths = map(str, (folders[trained].last_checkpoint, source, "--out", folder.folder))
+                command = ["adv-mask-mt", "back-translate", *paths, *as_words(present(step.changes))]
                 stages.append(BackTranslation(name, source, direction, flag, folder.folder, command))
             continue
 
@@ -115,7 +110,7 @@ def plan(data: Path, recipe: Recipe, run: Run, own: Flags, hardware: Hardware) -
             if step.reverse in synthetic:
                 flags["synthetic-data"] = [str(synthetic[step.reverse])]
             flags = command_flags(source, folder, flags, gpu_flags, folder.without_spent_restart(typed), hardware)
-            if trained and not folder.started and "restore-file" not in flags:  # fine-tuning does what --reset-* would
+            if trained and not folder.started and "restore-file" not in flags:  # fine-tuning resets all
                 flags = without(flags, RESTART_FLAGS) | {"finetune-from-model": [str(folders[trained].last_checkpoint)]}
             stages.append(Stage(name, folder, source, settings, *_command(source, flags)))
         trained = name
@@ -128,17 +123,21 @@ def _has_begun(step: EarlierStage, folder: Run) -> bool:
 
 def own_data(stage: EarlierStage) -> Flags:
     """If a stage has data of its own, a hash of it, as a setting."""
-    return {"data": [hashlib.sha256(str(fingerprint(stage.data)).encode()).hexdigest()[:12]]} if stage.data else {}
+    return (
+        {"data": [hashlib.sha256(str(DataBin(stage.data).fingerprint()).encode()).hexdigest()[:12]]}
+        if stage.data
+        else {}
+    )
 
 
-def _checked_data(data: Path, main_data: Path) -> Path:
-    if required_dictionaries(data) != dictionaries(main_data):
-        raise InputError(f"{data} has other dictionaries than {main_data}. Prepare it with --tokenizer-from.")
-    read_manifest(data)  # refuses a newer format
+def _stage_data(step: EarlierStage, main: DataBin) -> DataBin:
+    data = DataBin.open(step.data) if step.data else main
+    if data.vocabulary.symbols != main.vocabulary.symbols:
+        raise InputError(f"{data} has other dictionaries than {main}. Prepare it with --tokenizer-from.")
     return data
 
 
-def _command(data: Path, flags: Flags) -> tuple[list[str], Namespace]:
+def _command(data: DataBin, flags: Flags) -> tuple[list[str], Namespace]:
     """Linear decay must be told its length. Unless it has been, it spans the updates that train translation."""
     args = checks.parse([str(data), *as_words(flags)])
     if args.lr_scheduler == "polynomial_decay" and "total-num-update" not in flags:

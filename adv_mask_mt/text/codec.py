@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
@@ -52,7 +52,6 @@ class Codec:
     style: str | None  # a key of pretokenizers.STYLES, or None for no pre-tokenisation
     subwords: Subwords
     no_break_lang: str | None = None  # the language whose no-break spaces are kept
-    folder: Path | None = field(default=None, compare=False)  # that it was loaded from, with the dictionaries
 
     def encode_source(self, line: str) -> list[str]:
         """Split ordinary or already tokenised text into pieces. No piece is a control symbol or holds a line break."""
@@ -90,4 +89,4 @@ class Codec:
         if hashlib.sha256(model).hexdigest() != record.model_sha256:
             raise InputError(f"{model_path}: damaged or replaced, its checksum is not the one in {CODEC_FILE}")
         languages = record.source_lang, record.target_lang
-        return cls(*languages, record.pretokenizer, scheme(model), record.no_break_lang, folder)
+        return cls(*languages, record.pretokenizer, scheme(model), record.no_break_lang)

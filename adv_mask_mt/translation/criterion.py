@@ -50,7 +50,9 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.label_smoothing = label_smoothing
         self.ignore_prefix_size = ignore_prefix_size
         self.report_accuracy = report_accuracy
-        self.vocabulary = SourceVocabulary(task.source_dictionary, self.cfg.mask_corruption == "blank")
+        self.vocabulary = SourceVocabulary(
+            task.source_dictionary, task.data.vocabulary, self.cfg.mask_corruption == "blank"
+        )
         self.mlm_head = mlm.MlmHead(task.source_width, len(task.source_dictionary))
         self.masker = build_masker(self.cfg, task.source_width)
         self.learner = self.masker if isinstance(self.masker, Learner) else None

@@ -15,8 +15,9 @@ from omegaconf import DictConfig
 from torch import Tensor, nn
 
 from adv_mask_mt.compat.encoder import remove_dead_copies
-from adv_mask_mt.corpus.manifest import read_manifest
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.vocabulary import never_generated
 from adv_mask_mt.system.allocator import keep_freed_memory
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention, limit_cpu_kernel_caches
 from adv_mask_mt.translation import config, schedule
@@ -31,7 +32,6 @@ from adv_mask_mt.translation.models.adapter import NotMaskable, accept_callback,
 from adv_mask_mt.translation.optim.adam import speed_up_optimizer
 from adv_mask_mt.translation.pretraining import freeze_unused
 from adv_mask_mt.translation.scheduled_task import ScheduledTask
-from adv_mask_mt.translation.vocabulary import never_generated
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class AdversarialMaskTranslationTask(ScheduledTask):
         for folder in map(Path, utils.split_paths(cfg.data)):
             if not folder.is_dir():
                 raise InputError(f"{folder}: no such folder")
-            read_manifest(folder)  # refuses a newer format
+            DataBin(folder).manifest()  # refuses a newer format
         task = super().setup_task(cfg, **kwargs)
         two_dictionaries = task.source_dictionary.symbols != task.target_dictionary.symbols
         if two_dictionaries and (cfg.bidirectional_updates or cfg.mono_objective in ("mass", "bert-lm")):
@@ -76,7 +76,7 @@ class AdversarialMaskTranslationTask(ScheduledTask):
             return
         pairs = plain = self.datasets[split]
         if schedule.is_monolingual(self.cfg):
-            self.datasets[split] = pretraining_text(pairs, self.cfg, self._folder)
+            self.datasets[split] = pretraining_text(pairs, self.cfg, self.data)
             return
         if self.cfg.subword_dropout:
             pairs = with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, min(self.max_positions()))
@@ -89,13 +89,16 @@ class AdversarialMaskTranslationTask(ScheduledTask):
         varies = (self.cfg.subword_dropout or self.cfg.synthetic_data) and not schedule.is_monolingual(self.cfg)
         return bool(varies) or super().has_sharded_data(split)
 
-    @property
-    def _folder(self) -> Path:
-        return Path(utils.split_paths(self.cfg.data)[0])
+    @cached_property
+    def data(self) -> DataBin:
+        return DataBin(Path(utils.split_paths(self.cfg.data or "")[0]))
 
     @cached_property
     def _samplers(self) -> list[SubwordSampler]:
-        return [SubwordSampler(self._folder, each, self.cfg.subword_dropout) for each in (self.src_dict, self.tgt_dict)]
+        return [
+            SubwordSampler(self.data.vocabulary, each, self.cfg.subword_dropout)
+            for each in (self.src_dict, self.tgt_dict)
+        ]
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
@@ -130,7 +133,10 @@ class AdversarialMaskTranslationTask(ScheduledTask):
     def build_generator(
         self, models: list[nn.Module], args: Any, seq_gen_cls: Any = None, extra_gen_cls_kwargs: Any = None, **kw: Any
     ) -> Any:
-        options = {"tokens_to_suppress": never_generated(self.target_dictionary), **(extra_gen_cls_kwargs or {})}
+        options = {
+            "tokens_to_suppress": never_generated(self.target_dictionary.symbols),
+            **(extra_gen_cls_kwargs or {}),
+        }
         return super().build_generator(models, args, seq_gen_cls, options, **kw)
 
     def _inference_with_bleu(self, generator: Any, sample: Sample, model: BaseFairseqModel) -> Any:

@@ -5,10 +5,10 @@ import time
 from functools import cache
 from html.parser import HTMLParser
 
-from adv_mask_mt.comparison.held_out import HeldOut
 from adv_mask_mt.comparison.results import Outcome, Results, packed
 from adv_mask_mt.corpus.synthetic import sentence_pairs
 from adv_mask_mt.evaluation.counts import Scorer
+from adv_mask_mt.runs.held_out import HeldOut
 
 SOURCES, REFERENCES = map(list, zip(*sentence_pairs(40), strict=True))
 MARKUP = "<script>alert(1)<script>"  # with no slash, so that it can name a file

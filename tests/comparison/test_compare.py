@@ -11,13 +11,14 @@ from functools import partial
 import pytest
 
 from adv_mask_mt.comparison.compare import compare
-from adv_mask_mt.comparison.held_out import read_held_out
 from adv_mask_mt.comparison.results import Results
 from adv_mask_mt.comparison.trial import Trial, _device_name
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.reports.comparison_page import write_reports
+from adv_mask_mt.runs.held_out import read_held_out
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import MARKUP, Page
 from tests.support.commands import python
@@ -91,12 +92,12 @@ def test_a_run_records_its_pairing_and_the_loss_of_the_checkpoint_that_was_score
 
 
 def test_a_run_that_an_earlier_release_began_is_not_paired(comparison, out, monkeypatch):
-    setting, held_out = Results.read(out / "results.json"), read_held_out(comparison.data, "valid", "de", "en")
+    setting, held_out = Results.read(out / "results.json"), read_held_out(DataBin(comparison.data), "valid", "de", "en")
     recipe = replace(load_recipe(str(comparison.recipes[0])), name="control")
-    trial = Trial(comparison.data, out, recipe, 7, [], held_out, setting)
+    trial = Trial(comparison.data, out, recipe, 7, {}, held_out, setting)
     trial.results.unlink()
     (trial.run.folder / "paired").unlink()
-    monkeypatch.setattr("adv_mask_mt.comparison.trial.train", lambda *_: 0)  # no update is left to make
+    monkeypatch.setattr("adv_mask_mt.comparison.trial.launch", lambda *_: 0)  # no update is left to make
     assert trial.execute() == 0
     before, after = (results.runs[trial.key] for results in (setting, Results.read(trial.results)))
     assert before.pairing and (after.pairing, after.valid_loss) == (None, before.valid_loss)

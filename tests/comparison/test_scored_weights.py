@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 import pytest
 
 from adv_mask_mt.comparison.scored_weights import scored_weights, shape_digest, validation_loss
-from adv_mask_mt.recipes import Decoding
-from adv_mask_mt.runs.folder import RUN_FORMAT, Run
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.run_folder import RUN_FORMAT
+from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.history import History
 
 pytestmark = pytest.mark.system

@@ -4,11 +4,12 @@ import pytest
 from sacrebleu.metrics import BLEU
 from sacrebleu.significance import PairedTest
 
-from adv_mask_mt.comparison.held_out import read_held_out
-from adv_mask_mt.comparison.noise import add_noise
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import METRICS, Scorer
 from adv_mask_mt.evaluation.scores import score
+from adv_mask_mt.runs.held_out import read_held_out
+from adv_mask_mt.runs.noise import add_noise
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SubwordNmt
 from tests.comparison.helpers import REFERENCES, translations
@@ -53,8 +54,8 @@ def test_tokenised_references_are_scored_as_their_literature_does(tmp_path, styl
     (tmp_path / "text").mkdir()
     for suffix, line in {"en": "A dog.", "de": "Ein Hund.", "tok.de": "ein hund ."}.items():
         (tmp_path / "text" / f"valid.{suffix}").write_text(line + "\n")
-    held_out = read_held_out(tmp_path, "valid", "en", "de")
+    held_out = read_held_out(DataBin(tmp_path), "valid", "en", "de")
     assert held_out.tokenized and held_out.references == ["ein hund ."]
     assert held_out.identity()["signatures"]["bleu"].startswith(f"{name}|nrefs:1|case:mixed|eff:no|tok:none|")
     with pytest.raises(InputError, match="--split valid"):
-        read_held_out(tmp_path, "test", "en", "de")
+        read_held_out(DataBin(tmp_path), "test", "en", "de")

@@ -9,9 +9,10 @@ from sacrebleu.significance import PairedTest
 
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.comparison.compare import _scored_as_before
-from adv_mask_mt.comparison.held_out import read_held_out
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
+from adv_mask_mt.runs.held_out import read_held_out
 from tests.comparison.helpers import REFERENCES, made_up, translations
 from tests.corpus.helpers import INPUTS, text
 
@@ -136,7 +137,7 @@ def held_out(folder, language, references):
     (folder / "text").mkdir()
     for suffix, content in (("en", ["A dog."] * len(references)), (language, references)):
         (folder / "text" / f"test.{suffix}").write_bytes(text(content))
-    return read_held_out(folder, "test", "en", language)
+    return read_held_out(DataBin(folder), "test", "en", language)
 
 
 @pytest.mark.parametrize(

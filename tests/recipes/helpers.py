@@ -5,7 +5,7 @@ from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.recipes.flags import parse_flags
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.stages import plan
+from tests.support.runs import stages_of
 
 
 def expanded(name, own=(), gpu=False, workers=1):
@@ -13,6 +13,6 @@ def expanded(name, own=(), gpu=False, workers=1):
     with TemporaryDirectory() as data:
         for file in ("dict.src.txt", "train.src-tgt.src.idx"):
             Path(data, file).touch()
-        *_, stage = plan(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
+        *_, stage = stages_of(Path(data), load_recipe(name), Run(Path("run")), parse_flags(own), Hardware(gpu, workers))
     stage.args.data = None
     return stage.args

@@ -3,8 +3,8 @@
 import pytest
 
 import adv_mask_mt
+from adv_mask_mt.convert.export import export
 from adv_mask_mt.evaluation.scores import score
-from adv_mask_mt.inference.export import export
 from tests.support import toy
 from tests.support.commands import forked
 

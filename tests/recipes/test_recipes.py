@@ -97,12 +97,12 @@ def test_validation_keeps_room_for_a_long_sentence():
 def test_workers_are_counted_as_fairseq_counts_them(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    assert Hardware.detect({}) == Hardware(True, 4)
-    assert Hardware.detect({"cpu": []}) == Hardware(False, 1)
-    assert Hardware.detect({"distributed-world-size": ["2"]}) == Hardware(True, 2)
+    assert Hardware.detect({}, {}) == Hardware(True, 4)
+    assert Hardware.detect({}, {"cpu": []}) == Hardware(False, 1)
+    assert Hardware.detect({}, {"distributed-world-size": ["2"]}) == Hardware(True, 2)
     monkeypatch.setenv("RANK", "0")
     monkeypatch.setenv("WORLD_SIZE", "16")
-    assert Hardware.detect({}) == Hardware(True, 16)
+    assert Hardware.detect({}, {}) == Hardware(True, 16)
 
 
 def test_a_file_can_extend_a_recipe_and_undo_its_flags(tmp_path):

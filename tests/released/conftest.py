@@ -7,21 +7,21 @@ import pytest
 from adv_mask_mt.cli.main import main
 from tests.support.commands import Result, words
 
-RELEASE = "4e1ff2f"
+RELEASES = ("4e1ff2f", "adf6230")
 
 
-@pytest.fixture
+@pytest.fixture(params=RELEASES)
 def samples(request, tmp_path, monkeypatch):
-    """A fresh copy of what the release stored. It becomes the working directory."""
+    """A fresh copy of what each release stored. It becomes the working directory."""
     folder = os.environ.get("ADV_MASK_MT_RELEASED", "")
-    path = request.config.invocation_params.dir / folder / f"{RELEASE}.tar.xz"
+    path = request.config.invocation_params.dir / folder / f"{request.param}.tar.xz"
     if not folder or not path.is_file():
         pytest.skip(f"set ADV_MASK_MT_RELEASED to a folder that holds {path.name} (see docs/development.md)")
     with tarfile.open(path) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # early builds of 3.10 and 3.11 have none
         archive.extractall(tmp_path)
-    monkeypatch.chdir(tmp_path / RELEASE)
-    return tmp_path / RELEASE
+    monkeypatch.chdir(tmp_path / request.param)
+    return tmp_path / request.param
 
 
 @pytest.fixture

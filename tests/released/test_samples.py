@@ -1,4 +1,4 @@
-"""Open a sample of every format that release 4e1ff2f stored."""
+"""Open a sample of every format that both releases stored."""
 
 import json
 import re

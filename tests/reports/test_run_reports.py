@@ -12,13 +12,15 @@ import sacrebleu
 import yaml
 
 import adv_mask_mt
+from adv_mask_mt.convert.export import export
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.export import export
-from adv_mask_mt.recipes import Decoding
-from adv_mask_mt.reports import validation
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.run_folder import RUN_FORMAT
 from adv_mask_mt.reports.model_card import write_model_card
 from adv_mask_mt.reports.run_page import write_run_page
-from adv_mask_mt.runs.folder import RUN_FORMAT, Run, Settings
+from adv_mask_mt.runs import validation
+from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.history import write_entries
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import Page
@@ -77,8 +79,8 @@ def test_a_run_in_an_earlier_stage_shows_the_stages_so_far(toy_data, tmp_path):
     run, out = Run(tmp_path / "run"), tmp_path / "report.html"
     with pytest.raises(InputError, match=re.escape(str(run.folder))):
         write_run_page(run, out)
-    run.stage("z").begin(toy_data, Settings("<b>", {"max-update": ["20"]}))
-    run.stage("a").begin(toy_data, Settings("<b>", {"lr": ["3e-05"]}, stages={"z": {"max-update": ["20"]}}))
+    run.stage("z").begin(DataBin(toy_data), Settings("<b>", {"max-update": ["20"]}))
+    run.stage("a").begin(DataBin(toy_data), Settings("<b>", {"lr": ["3e-05"]}, stages={"z": {"max-update": ["20"]}}))
     entries = [{"kind": "train_inner", "update": n, "time": n, "mlm_loss": 9 / n, "lr": 3e-5} for n in (10, 20)]
     write_entries(run.stage("z").metrics, entries)
     assert run.stage("z").history().curve("train_inner", "lr") == [(10, 3e-5), (20, 3e-5)]
@@ -112,12 +114,12 @@ def test_scoring_stops_at_its_limits_and_says_so(tmp_path, monkeypatch):
     for lang in ("de", "en"):
         (tmp_path / "text" / f"valid.{lang}").write_text("".join(f"this is line {n}\n" for n in range(1, 2501)))
     copier = SimpleNamespace(languages=("de", "en"), translate=lambda lines, tokenized, split: [] if split else lines)
-    found = validation.validate(copier, tmp_path)
+    found = validation.validate(copier, DataBin(tmp_path))
     assert re.findall(r"[\d,]{5}", found.extent) == ["2,000", "2,500"]
     assert [score for _, score, _ in found.scores] == pytest.approx([100, 100])
     assert all(each.reference == f"this is line {each.line}" for each in found.samples)
     monkeypatch.setattr(validation, "MOST_SECONDS", 0)
-    assert validation.validate(copier, tmp_path).samples == found.samples[: validation.STEP]
+    assert validation.validate(copier, DataBin(tmp_path)).samples == found.samples[: validation.STEP]
 
 
 def test_the_card_scores_the_export_itself_and_names_no_path(run, tmp_path):

@@ -5,8 +5,8 @@ import pytest
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.launch import train
 from tests.support.commands import words
+from tests.support.runs import train
 
 
 @pytest.mark.parametrize(

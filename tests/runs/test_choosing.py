@@ -8,8 +8,8 @@ import sacrebleu
 
 import adv_mask_mt
 from adv_mask_mt.cli.main import main
-from adv_mask_mt.inference.export import export
-from adv_mask_mt.inference.location import locate
+from adv_mask_mt.convert.export import export
+from adv_mask_mt.model.folder import ModelFolder
 from tests.support import toy
 from tests.support.commands import forked, words
 
@@ -64,9 +64,9 @@ def test_a_run_with_no_choice_takes_its_best_loss_until_train_ends_again(run):
 def test_a_choice_lapses_when_the_run_trains_further_and_is_then_made_anew(run):
     recorded = (run / "choice.json").read_bytes()
     assert main(words("train", run, "--max-update 45")) == 0
-    assert locate(run).chosen and "(update 45)" in weights(run)
+    assert ModelFolder.open(run).chosen and "(update 45)" in weights(run)
     (run / "choice.json").write_bytes(recorded)
-    assert not locate(run).chosen
+    assert not ModelFolder.open(run).chosen
 
 
 @pytest.mark.parametrize(("count", "used"), [(0, "checkpoint_best.pt"), (1, "checkpoint_last.pt")])

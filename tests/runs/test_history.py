@@ -1,5 +1,6 @@
 """Reading metrics.jsonl, and the log of a run that has none."""
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.runs.folder import Run, Settings
 
 KILLED_AND_RESUMED = """\
@@ -25,7 +26,7 @@ def test_time_adds_up_over_restarts_and_lost_updates_leave_the_curves(toy_data, 
     assert history.curve("valid", "nll_loss") == [(10, 5.0), (30, 4.0)]
     assert history.curve("valid", "nll_loss", most_points=1) == [(30, 4.5)]
 
-    Run(tmp_path).begin(toy_data, Settings("demo", {}))  # which moves the figures into metrics.jsonl
+    Run(tmp_path).begin(DataBin(toy_data), Settings("demo", {}))  # which moves the figures into metrics.jsonl
     log.unlink()
     assert vars(Run(tmp_path).history()) == vars(history)
 
@@ -33,7 +34,7 @@ def test_time_adds_up_over_restarts_and_lost_updates_leave_the_curves(toy_data, 
 def test_a_line_that_a_crash_cut_short_spoils_no_other(toy_data, tmp_path):
     run, line = Run(tmp_path), '{"kind": "valid", "update": %d, "time": 0, "loss": 2.5}\n'
     run.metrics.write_text(line % 1 + line[:20])
-    run.begin(toy_data, Settings("demo", {}))
+    run.begin(DataBin(toy_data), Settings("demo", {}))
     with run.metrics.open("a") as file:
         file.write(line % 2)
     assert run.history().curve("valid", "loss") == [(1, 2.5), (2, 2.5)]

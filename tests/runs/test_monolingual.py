@@ -8,17 +8,17 @@ import torch
 from fairseq.data import Dictionary, data_utils
 
 import adv_mask_mt
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference import back_translation
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.reports.mask_survey import survey
 from adv_mask_mt.reports.run_page import write_run_page
+from adv_mask_mt.runs import back_translation
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.launch import train
-from adv_mask_mt.runs.stages import plan
 from tests.support import commands
 from tests.support.commands import Training, free_port
+from tests.support.runs import stages_of, train
 
 RECIPE = """
 extends: back-translation
@@ -52,12 +52,14 @@ def sentences(prefix):
 
 def test_the_stages_of_back_translation(mono_data, tmp_path):
     run = Run(tmp_path)
-    reverse, synthetic, last = plan(mono_data, load_recipe("back-translation"), run, {}, CPU)
+    reverse, synthetic, last = stages_of(mono_data, load_recipe("back-translation"), run, {}, CPU)
     assert (reverse.args.source_lang, reverse.args.target_lang, reverse.args.synthetic_data) == ("en", "de", None)
     assert synthetic.command[:4] == ["adv-mask-mt", "back-translate", str(reverse.run.last_checkpoint), str(mono_data)]
     assert last.args.synthetic_data == str(synthetic.folder) and not last.args.bidirectional_updates
     assert last.args.finetune_from_model == str(reverse.run.last_checkpoint)
-    swapped = plan(mono_data, load_recipe("back-translation"), run, {"source-lang": ["en"], "target-lang": ["de"]}, CPU)
+    swapped = stages_of(
+        mono_data, load_recipe("back-translation"), run, {"source-lang": ["en"], "target-lang": ["de"]}, CPU
+    )
     assert [swapped[0].args.source_lang, swapped[1].languages, swapped[2].args.source_lang] == [
         "de",
         ("en", "de"),
@@ -99,7 +101,7 @@ def test_an_interrupted_back_translation_goes_on(run, mono_data, tmp_path, monke
 
     monkeypatch.setattr(back_translation, "PART_LINES", 10)
     monkeypatch.setattr(back_translation.np, "savez", save_two)
-    arguments = run.stage("reverse").folder, mono_data, tmp_path
+    arguments = run.stage("reverse").folder, DataBin(mono_data), tmp_path
     with pytest.raises(KeyboardInterrupt):
         back_translation.back_translate(*arguments, 50, 1)
     back_translation.back_translate(*arguments, 50, 1)
@@ -108,7 +110,7 @@ def test_an_interrupted_back_translation_goes_on(run, mono_data, tmp_path, monke
     with pytest.raises(InputError, match="another model, text or settings"):
         back_translation.back_translate(*arguments, 50, 2)
     with pytest.raises(InputError, match="holds other data"):
-        back_translation.back_translate(*arguments[:2], shutil.copytree(mono_data, tmp_path / "data"), 50, 1)
+        back_translation.back_translate(*arguments[:2], DataBin(shutil.copytree(mono_data, tmp_path / "data")), 50, 1)
 
 
 @pytest.mark.system
@@ -118,7 +120,7 @@ def test_the_printed_commands_give_the_same_weights(run, recipe, mono_data, tmp_
         commands.forked(program, shlex.join(rest)).ok()
     ours, typed = (Training(mono_data, folder).checkpoint()["model"] for folder in (run.folder, tmp_path))
     assert all(torch.equal(ours[name], typed[name]) for name in ours if "_float" not in name)
-    assert [stage.name for stage in plan(mono_data, recipe, run, {}, CPU)] == [""]
+    assert [stage.name for stage in stages_of(mono_data, recipe, run, {}, CPU)] == [""]
 
 
 @pytest.mark.system

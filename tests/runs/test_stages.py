@@ -10,10 +10,9 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.launch import train
-from adv_mask_mt.runs.stages import plan
 from tests.support import commands, toy
 from tests.support.commands import Training, fairseq, free_port, words
+from tests.support.runs import stages_of, train
 
 RECIPE = """
 extends: demo
@@ -34,7 +33,7 @@ def recipe(tmp_path):
 
 def test_a_stage_keeps_its_own_flags_and_length_and_shares_the_rest(recipe, toy_data, tmp_path):
     own = {"lr": ["0.5"], "max-epoch": ["3"], "seed": ["9"], "finetune-from-model": ["base.pt"], "reset-optimizer": []}
-    first, last = (stage.args for stage in plan(toy_data, recipe, Run(tmp_path / "run"), own, Hardware(False, 1)))
+    first, last = (stage.args for stage in stages_of(toy_data, recipe, Run(tmp_path / "run"), own, Hardware(False, 1)))
     assert (first.data, first.lr, first.max_epoch, first.seed) == (str(tmp_path / "other"), [0.02], 0, 9)
     assert (last.data, last.lr, last.max_epoch, last.seed, last.pretrain_updates) == (str(toy_data), [0.5], 3, 9, 0)
     assert (first.finetune_from_model, last.finetune_from_model) == ("base.pt", f"{first.save_dir}/checkpoint_last.pt")
@@ -46,7 +45,7 @@ def test_a_stage_keeps_its_own_flags_and_length_and_shares_the_rest(recipe, toy_
 def test_stages_give_the_weights_of_their_typed_commands_and_are_never_repeated(recipe, toy_data, tmp_path):
     run, typed = Run(tmp_path / "run"), Run(tmp_path / "typed")
     assert train(toy_data, recipe, run) == 0
-    for stage in plan(toy_data, recipe, typed, {}, Hardware(False, 1)):
+    for stage in stages_of(toy_data, recipe, typed, {}, Hardware(False, 1)):
         fairseq("train", shlex.join(stage.command[1:])).ok()
     ours, theirs = (Training(toy_data, each.folder).checkpoint() for each in (run, typed))
     assert all(
@@ -56,7 +55,7 @@ def test_stages_give_the_weights_of_their_typed_commands_and_are_never_repeated(
     assert (run.stage("pretrain").history().updates, run.history().updates) == (6, 4)
 
     shutil.rmtree(run.folder / "stages")
-    (left,) = plan(toy_data, recipe, run, {"keep-last-epochs": ["2"]}, Hardware(False, 1))
+    (left,) = stages_of(toy_data, recipe, run, {"keep-last-epochs": ["2"]}, Hardware(False, 1))
     left.rehearse()
     assert left.run == run
     (tmp_path / "two.yaml").write_text(RECIPE.replace("max-update: 6", "max-update: 7"))

@@ -10,8 +10,9 @@ from contextlib import closing
 import pytest
 
 from adv_mask_mt.compat.stack import load_data_only
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import Decoding
+from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
@@ -33,7 +34,7 @@ EventsWriter.write_event = lambda *arguments: time.sleep(0.05) or write(*argumen
 @pytest.fixture
 def started(toy_data, tmp_path):
     folder = Run(tmp_path / "run")
-    folder.begin(toy_data, Settings("demo", FLAGS))
+    folder.begin(DataBin(toy_data), Settings("demo", FLAGS))
     folder.checkpoints.mkdir()
     (folder.checkpoints / "checkpoint_last.pt").touch()
     return folder
@@ -126,18 +127,18 @@ def test_a_disk_that_fills_with_figures_ends_training_with_one_message(toy_data,
 def test_repeating_a_restart_resumes_it(started, toy_data):
     restart = {"restore-file": ["old.pt"], "reset-optimizer": []}
     assert started.without_spent_restart(restart) == restart
-    started.begin(toy_data, Settings("demo", FLAGS | restart))
+    started.begin(DataBin(toy_data), Settings("demo", FLAGS | restart))
     assert started.without_spent_restart(FLAGS | restart) == FLAGS
-    started.begin(toy_data, Settings("demo", FLAGS))
+    started.begin(DataBin(toy_data), Settings("demo", FLAGS))
 
 
 def test_a_run_keeps_its_precision_on_other_hardware(toy_data, tmp_path):
     folder = Run(tmp_path)
-    folder.begin(toy_data, Settings("demo", FLAGS, Decoding(), {"fp16": []}))
+    folder.begin(DataBin(toy_data), Settings("demo", FLAGS, Decoding(), {"fp16": []}))
     assert folder.device_flags({}) == {}
     folder.checkpoints.mkdir()
     (folder.checkpoints / "checkpoint_last.pt").touch()
-    folder.begin(toy_data, Settings("demo", FLAGS, Decoding(), {}))
+    folder.begin(DataBin(toy_data), Settings("demo", FLAGS, Decoding(), {}))
     assert folder.device_flags({}) == {"fp16": []}
 
 
@@ -145,7 +146,7 @@ def test_a_users_own_vocabulary_folder_is_left_alone(toy_data, tmp_path):
     (tmp_path / "vocabulary").mkdir()
     (tmp_path / "vocabulary" / "notes.txt").touch()
     with pytest.raises(InputError, match="did not make"):
-        Run(tmp_path).begin(toy_data, Settings("demo", FLAGS))
+        Run(tmp_path).begin(DataBin(toy_data), Settings("demo", FLAGS))
     assert (tmp_path / "vocabulary" / "notes.txt").exists()
 
 
@@ -162,38 +163,38 @@ def test_progress_shows_only_new_figures_and_counts_past_a_million(capsys, tmp_p
 def test_other_settings_are_named_and_change_nothing(started, toy_data):
     record = started.record.read_bytes()
     with pytest.raises(InputError, match=r"--dropout was not set and is now 0.1; --lr was 0.001 and is now 0.5"):
-        started.begin(toy_data, Settings("demo", {**FLAGS, "lr": ["0.5"], "dropout": ["0.1"]}))
+        started.begin(DataBin(toy_data), Settings("demo", {**FLAGS, "lr": ["0.5"], "dropout": ["0.1"]}))
     assert started.record.read_bytes() == record
 
 
 def test_other_data_is_named(started, tmp_path):
     other = toy.write_data_bin(tmp_path / "other", toy.pairs(9, 5), toy.pairs(16, seed=2))
     with pytest.raises(InputError, match=r"the data differs in train.src-tgt.src.bin, train.src-tgt.tgt.bin\."):
-        started.begin(other, Settings("demo", FLAGS))
+        started.begin(DataBin(other), Settings("demo", FLAGS))
 
 
 def test_moved_data_and_a_longer_run_resume(started, toy_data, tmp_path):
     moved = shutil.copytree(toy_data, tmp_path / "moved")
-    started.begin(moved, Settings("demo", {"lr": ["1e-3"], "max-update": ["99"]}, Decoding(beam=2)))
+    started.begin(DataBin(moved), Settings("demo", {"lr": ["1e-3"], "max-update": ["99"]}, Decoding(beam=2)))
     assert started.decoding().beam == 2
 
 
 def test_bf16_may_change_when_a_run_resumes(started, toy_data):
     for flags in ({**FLAGS, "cpu-bf16": ["auto"]}, FLAGS):
-        started.begin(toy_data, Settings("demo", flags))
+        started.begin(DataBin(toy_data), Settings("demo", flags))
         assert started.settings().flags == flags
 
 
 def test_settings_may_change_until_the_first_checkpoint(started, toy_data):
     shutil.rmtree(started.checkpoints)
-    started.begin(toy_data, Settings("demo", {"lr": ["0.5"]}))
+    started.begin(DataBin(toy_data), Settings("demo", {"lr": ["0.5"]}))
     assert json.loads(started.record.read_text())["flags"] == {"lr": ["0.5"]}
 
 
 def test_a_newer_run_folder_is_refused(started, toy_data):
     started.record.write_text(json.dumps({**json.loads(started.record.read_text()), "version": 2}))
     with pytest.raises(InputError, match="run format version 2 is newer"):
-        started.begin(toy_data, Settings("demo", FLAGS))
+        started.begin(DataBin(toy_data), Settings("demo", FLAGS))
 
 
 @pytest.mark.system

@@ -10,6 +10,7 @@ import pytest
 from adv_mask_mt.cli import demo
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.corpus import shards
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.system.staging import new_folder
@@ -64,9 +65,9 @@ def test_a_run_has_a_whole_vocabulary_or_none(tmp_path):
     data.mkdir()
     (data / "dict.de.txt").write_text("a 1\n" * 1000)
     with pytest.raises(WriteError, match="run/vocabulary: File too large"), file_size_limit(1000):
-        run.begin(data, Settings("demo", {}))
+        run.begin(DataBin(data), Settings("demo", {}))
     assert files_in(run.folder) == ["metrics.jsonl", "run.json"]
-    run.begin(data, Settings("demo", {}))
+    run.begin(DataBin(data), Settings("demo", {}))
     assert files_in(run.folder) == ["dict.de.txt", "metrics.jsonl", "run.json"]
 
 

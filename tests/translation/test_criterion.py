@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 from torch.nn.functional import cross_entropy
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.translation import config
 from adv_mask_mt.translation.batches import reversed_direction
 from adv_mask_mt.translation.models.adapter import Adapter, adapt
@@ -315,7 +316,7 @@ def test_word_starts_are_read_from_either_kind_of_subword(pieces):
     symbols = Dictionary()
     tokens = symbols.encode_line(pieces).long()[None]
     symbols.pad_to_multiple_(16)
-    vocabulary = SourceVocabulary(symbols)
+    vocabulary = SourceVocabulary(symbols, Vocabulary(None))
     assert vocabulary.describe(tokens, tokens).word_starts[0, :-1].tolist() == [True, False, False, True, False, True]
     assert vocabulary.replacements == range(4, 10)
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from fairseq.data import BaseWrapperDataset, ConcatDataset, LanguagePairDataset, PrependTokenDataset, data_utils
+from fairseq.data import BaseWrapperDataset, ConcatDataset, LanguagePairDataset, PrependTokenDataset
 from numpy.typing import NDArray
 from torch import Tensor
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation.datasets.sampled_subwords import SubwordSampler
 
@@ -67,14 +68,14 @@ def with_synthetic(pairs: LanguagePairDataset, plain: LanguagePairDataset, cfg: 
     A synthetic source is tagged with `</s>`, with which no real source begins. That symbol is never masked, and it
     leaves the dictionary as it is.
     """
-    folder, languages = Path(cfg.synthetic_data), (cfg.source_lang, cfg.target_lang)
-    prefixes = [folder / f"train.{'-'.join(languages)}.{language}" for language in languages]
-    source, target = (data_utils.load_indexed_dataset(str(prefix)) for prefix in prefixes)
-    if not (source and target):
-        raise InputError(f"--synthetic-data {folder} holds no pairs from {' to '.join(languages)}")
+    data, languages = DataBin(Path(cfg.synthetic_data)), (cfg.source_lang, cfg.target_lang)
+    try:
+        source, target = data.pairs("train", languages, either_way=False)
+    except InputError as error:
+        raise InputError(f"--synthetic-data {error}") from error
     for language, dictionary in zip(languages, (pairs.src_dict, pairs.tgt_dict), strict=True):
-        if dictionary.load(str(folder / f"dict.{language}.txt")).symbols != dictionary.symbols:
-            raise InputError(f"--synthetic-data {folder} has another {language} dictionary than {cfg.data}")
+        if data.vocabulary.dictionary(language).symbols != dictionary.symbols:
+            raise InputError(f"--synthetic-data {data} has another {language} dictionary than {cfg.data}")
     usable = _of_usual_length(source.sizes / target.sizes, plain, report=epoch == 1)
     if not len(usable):
         return pairs

@@ -1,7 +1,6 @@
 """Training sentences whose subwords are drawn anew for each epoch, by BPE-dropout."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,8 +8,8 @@ from fairseq.data import Dictionary, FairseqDataset
 from torch import Tensor
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.bpe_dropout import BpeDropout, Integers, Ragged
-from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 BLOCK_SENTENCES = 20_000  # sampled at once, which bounds the working memory
 
@@ -31,17 +30,17 @@ class SampledSentences(FairseqDataset):
 
 
 class SubwordSampler:
-    """Samples with the subword model of the prepared folder `data`. `BpeDropout` gives the exact distribution."""
+    """Samples with a vocabulary's subword model. `BpeDropout` gives the exact distribution."""
 
-    def __init__(self, data: Path, dictionary: Dictionary, rate: float) -> None:
+    def __init__(self, vocabulary: Vocabulary, dictionary: Dictionary, rate: float) -> None:
         if not 0 <= rate <= 1:
             raise InputError(f"--subword-dropout {rate}: must be a probability, from 0 to 1")
-        if not (data / CODEC_FILE).is_file():
+        if not vocabulary.codec:
             raise InputError(
-                f"--subword-dropout needs the subword model, and {data} has no {CODEC_FILE}. "
+                f"--subword-dropout needs the subword model, and {vocabulary.folder} has no tokeniser. "
                 "Make the data with `adv-mask-mt prepare`."
             )
-        self._dropout = BpeDropout(Codec.load(data).subwords, dictionary.symbols, rate)
+        self._dropout = BpeDropout(vocabulary.codec.subwords, dictionary.symbols, rate)
         self._dtype = np.min_scalar_type(len(dictionary))
 
     def sample(self, sentences: Sequence[Tensor], seed: Sequence[int], longest: int) -> SampledSentences:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from adv_mask_mt.corpus.manifest import read_manifest
+from adv_mask_mt.corpus.databin import DataBin
 
 
 def from_manifest(stock: Callable[[str], Sequence[str | None]], path: str) -> Sequence[str | None]:
-    manifest = read_manifest(Path(path))
+    manifest = DataBin(Path(path)).manifest()
     return (manifest.source_lang, manifest.target_lang) if manifest else stock(path)

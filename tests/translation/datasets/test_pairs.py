@@ -40,7 +40,11 @@ def test_synthetic_pairs_are_tagged_and_take_turns(tmp_path):
         used.update(pairs[10:])
     assert used == {((tag, *source), target): 2 for source, target in text(task_for(synthetic))}
     assert not any(source[0] == tag for source, _ in pairs[:10] + text(task, "valid"))
-    assert not SourceVocabulary(task.src_dict).describe(torch.tensor([pairs[-1][0]]), None).maskable[0, 0]
+    assert (
+        not SourceVocabulary(task.src_dict, task.data.vocabulary)
+        .describe(torch.tensor([pairs[-1][0]]), None)
+        .maskable[0, 0]
+    )
 
 
 @pytest.mark.parametrize(("real_stretch", "looped", "kept"), [(1, 3, 7), (2, 3, 10), (1, 10, 0)])
@@ -61,7 +65,7 @@ def test_synthetic_sources_that_are_longer_than_real_ones_are_left_out(real_stre
 
 
 def test_synthetic_pairs_of_another_direction_or_dictionary_are_refused(toy_data, tmp_path):
-    with pytest.raises(InputError, match="holds no pairs from tgt to src"):
+    with pytest.raises(InputError, match=r"--synthetic-data.* tgt to src"):
         text(task_for(toy_data, "-s tgt -t src --synthetic-data", toy_data))
     other = toy.write_data_bin(tmp_path / "other", toy.pairs(5, 3), toy.pairs(4, 2))
     toy.dictionary("t", "s").save(str(other / "dict.src.txt"))

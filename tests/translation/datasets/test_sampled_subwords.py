@@ -8,6 +8,7 @@ from fairseq.data import Dictionary, LanguagePairDataset
 from subword_nmt import apply_bpe
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.bpe_dropout import Ragged
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, SCHEMES, SubwordNmt
@@ -31,7 +32,7 @@ class Data:
         self.sentences = [self.dictionary.encode_line(line, subwords.split).long() for line in lines]
 
     def sample(self, rate, seed=(1, 1, 0), longest=1024):
-        sampled = SubwordSampler(self.folder, self.dictionary, rate).sample(self.sentences, seed, longest)
+        sampled = SubwordSampler(Vocabulary(self.folder), self.dictionary, rate).sample(self.sentences, seed, longest)
         assert sampled.sizes.tolist() == [len(sampled[i]) for i in range(len(sampled))]
         return self.pieces(sampled[i] for i in range(len(sampled)))
 
@@ -87,7 +88,7 @@ def test_the_draws_are_those_of_subword_nmt(tmp_path):
 
 
 def test_with_no_drop_the_merges_lead_to_the_library_s_split(data):
-    dropout = SubwordSampler(data.folder, data.dictionary, 0.1)._dropout
+    dropout = SubwordSampler(Vocabulary(data.folder), data.dictionary, 0.1)._dropout
     words = sorted(set(" ".join(PLAIN).split()))
     plain = Ragged.of([[*map(data.dictionary.index, data.subwords.split(word))] for word in words])
     characters = plain.expand(dropout._characters)
@@ -117,7 +118,7 @@ def test_a_sample_that_is_too_long_gives_way_to_the_plain_pieces(data, monkeypat
 
 
 def test_the_seed_alone_decides(data):
-    sampler = SubwordSampler(data.folder, data.dictionary, 0.1)
+    sampler = SubwordSampler(Vocabulary(data.folder), data.dictionary, 0.1)
     seeds = [(1, 1, 1), (1, 2, 0), (2, 1, 0), (1, 1, 0)]
     samples = [data.pieces(sampler.sample(data.sentences, seed, 1024)) for seed in seeds]
     assert len(set(map(str, samples))) == 4
@@ -125,7 +126,7 @@ def test_the_seed_alone_decides(data):
 
 
 def test_fairseq_batches_by_the_sampled_lengths(data):
-    side = SubwordSampler(data.folder, data.dictionary, 0.5).sample(data.sentences[:8], (1,), 1024)
+    side = SubwordSampler(Vocabulary(data.folder), data.dictionary, 0.5).sample(data.sentences[:8], (1,), 1024)
     pairs = LanguagePairDataset(side, side.sizes, data.dictionary, side, side.sizes, data.dictionary)
     batch = pairs.collater([pairs[i] for i in range(8)])
     assert batch["target"].dtype == torch.long
@@ -134,6 +135,6 @@ def test_fairseq_batches_by_the_sampled_lengths(data):
 
 def test_data_without_a_subword_model_and_a_wrong_rate_are_refused(toy_data):
     with pytest.raises(InputError, match="needs the subword model"):
-        SubwordSampler(toy_data, Dictionary(), 0.1)
+        SubwordSampler(Vocabulary(toy_data), Dictionary(), 0.1)
     with pytest.raises(InputError, match="from 0 to 1"):
-        SubwordSampler(toy_data, Dictionary(), 10)
+        SubwordSampler(Vocabulary(toy_data), Dictionary(), 10)

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import adv_mask_mt
+from adv_mask_mt.convert.export import export
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
-from adv_mask_mt.inference.export import export
 from tests.support import toy
 from tests.support.commands import Training, fairseq, forked
 from tests.translation.models.rivals import EVOLVED, WEIGHTED

@@ -1,7 +1,6 @@
 """From the translator's source tokens back to text, which BERT then splits in its own way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -9,8 +8,7 @@ from pathlib import Path
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import post_process
 
-from adv_mask_mt.text.codec import CODEC_FILE, Codec
-from adv_mask_mt.translation.vocabulary import SourceVocabulary
+from adv_mask_mt.model.vocabulary import Vocabulary, marks_beginnings
 
 _REMEMBERED = 2**16  # sentences; Moses is slow
 
@@ -36,7 +34,7 @@ class SourceText:
 
 def _joiner(dictionary: Dictionary, data: Path | None, language: str) -> Callable[[list[str]], str]:
     """Data from `fairseq-preprocess` has no tokeniser, so there only the subwords can be joined."""
-    if data and (data / CODEC_FILE).exists():
-        return replace(Codec.load(data), target_lang=language).decode_target
-    scheme = "sentencepiece" if SourceVocabulary(dictionary).marks_beginnings else "subword_nmt"
+    if data and (codec := Vocabulary(data).codec_for(language, language)):
+        return codec.decode_target
+    scheme = "sentencepiece" if marks_beginnings(dictionary.symbols) else "subword_nmt"
     return lambda pieces: post_process(" ".join(pieces), scheme)

@@ -9,24 +9,23 @@ import torch
 from fairseq import checkpoint_utils
 
 import adv_mask_mt
+from adv_mask_mt.convert.export import export
+from adv_mask_mt.convert.restoring import restore
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.inference.export import export
-from adv_mask_mt.inference.fairseq_engine import restore
-from adv_mask_mt.inference.location import locate
+from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.recipes.flags import parse_flags
 from adv_mask_mt.reports.model_card import write_model_card
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.runs.launch import train
-from adv_mask_mt.runs.stages import plan
 from adv_mask_mt.translation.models.bert.cache import CACHE_FILE
 from adv_mask_mt.translation.models.bert.flags import DEFAULTS
-from tests.inference.untrained import LINES
+from tests.convert.untrained import LINES
 from tests.recipes.helpers import expanded
 from tests.support import toy
 from tests.support.commands import Training, words
 from tests.support.files import file_size_limit
+from tests.support.runs import stages_of, train
 
 pytestmark = pytest.mark.system
 
@@ -37,11 +36,11 @@ def test_both_stages_have_the_model_and_budget_of_plain_and_only_the_second_has_
     own = parse_flags(words("--bert b --bert-drop-net 0.1 --bert-on-masks skip --bert-cache c --bert-cache-gb 1"))
     assert {name.replace("-", "_") for name in own} == DEFAULTS.keys()
     first, last = (
-        each.args for each in plan(toy_data, load_recipe("bert-fused"), Run(tmp_path), own, Hardware(False, 1))
+        each.args for each in stages_of(toy_data, load_recipe("bert-fused"), Run(tmp_path), own, Hardware(False, 1))
     )
     for args in (first, last):
         changed = {name for name, value in vars(expanded("plain")).items() if vars(args)[name] != value}
-        assert changed <= {"arch", "data", "save_dir", "tensorboard_logdir", "finetune_from_model"}
+        assert changed <= {"arch", "data", "save_dir", "tensorboard_logdir", "metrics_file", "finetune_from_model"}
     assert (first.arch, last.arch, last.bert) == ("transformer", "bert_fused_transformer", "b")
 
 
@@ -72,7 +71,7 @@ def test_a_run_translates_and_its_export_needs_neither_the_run_nor_bert_nor_a_ne
     weights = (out / "bert" / "model.safetensors").stat()
     assert weights.st_mode == (out / "model.pt").stat().st_mode
     with pytest.raises(OSError, match="File too large"), file_size_limit(weights.st_size // 2):
-        restore(locate(out)).model.encoder.reader.bert.save(tmp_path / "full")
+        restore(ModelFolder.open(out)).model.encoder.reader.bert.save(tmp_path / "full")
     assert "the folder `bert` holds a copy" in (out / "README.md").read_text()
     assert not any(os.fsencode(tmp_path) in path.read_bytes() for path in out.rglob("*") if path.is_file())
 
@@ -82,7 +81,7 @@ def test_a_run_translates_and_its_export_needs_neither_the_run_nor_bert_nor_a_ne
     export(out.rename(tmp_path / "moved"), out)
     shutil.rmtree(tmp_path / "moved")
     assert adv_mask_mt.load(out, beam=2).search(LINES[:3]) == translator.search(LINES[:3])
-    task, ours, _ = restore(locate(out))
+    task, ours, *_ = restore(ModelFolder.open(out))
     (theirs,), _ = checkpoint_utils.load_model_ensemble([str(out / "model.pt")], task=task)  # as fairseq-generate does
     inputs = toy.batch()["net_input"]
     assert torch.equal(theirs.eval()(**inputs)[0], ours(**inputs)[0])

@@ -1,0 +1,104 @@
+"""The one loader: it opens a model or an ensemble, with the fastest engine that can run it.
+
+Whatever imports torch is imported only where it is needed, so a CTranslate2 export or a cached run never does.
+"""
+
+import logging
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from adv_mask_mt.convert.cache import Cache, Converted
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EngineName, ModelFolder
+from adv_mask_mt.translate.ctranslate2_engine import CTranslate2Engine, is_installed, require_installed, sees_gpu
+from adv_mask_mt.translate.engine import Engine
+from adv_mask_mt.translate.translator import Translator
+
+if TYPE_CHECKING:
+    from adv_mask_mt.convert.restoring import Restored
+
+logger = logging.getLogger(__name__)
+
+Model = str | PathLike[str] | ModelFolder
+
+
+class _Opened(NamedTuple):
+    engine: Engine
+    description: str
+    languages: tuple[str, str]
+
+
+def load_translator(
+    model: Model | Sequence[Model],
+    *,
+    beam: int | None = None,
+    length_penalty: float | None = None,
+    cpu: bool = False,
+    engine: EngineName | None = None,
+) -> Translator:
+    """Open a model, or an ensemble of several, which decodes with the settings of the first."""
+    given = [model] if isinstance(model, (str, PathLike, ModelFolder)) else list(model)
+    if not given:
+        raise InputError("an ensemble needs at least one model")
+    if engine not in (None, *get_args(EngineName)):
+        raise InputError(f"the engine must be {' or '.join(get_args(EngineName))}, not {engine}")
+    models = [each if isinstance(each, ModelFolder) else ModelFolder.open(Path(each)) for each in given]
+    vocabulary, decoding = models[0].vocabulary, models[0].decoding.overridden(beam, length_penalty)
+    opened = _open(models, decoding, cpu, engine)
+    if not vocabulary.codec:
+        logger.warning(f"warning: {vocabulary.folder} has no tokeniser, so text must come split as in training")
+    description = f"{opened.description}, by {opened.engine.name}, beam {decoding.beam}"
+    return Translator(opened.engine, vocabulary, description, opened.languages)
+
+
+def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: EngineName | None) -> _Opened:
+    first, export, several = models[0], models[0].export, len(models) > 1
+    if several and wanted == "ctranslate2":
+        raise InputError("CTranslate2 cannot run an ensemble. Leave out --engine.")
+    if export and export.engine == "ctranslate2" and not several and wanted != "fairseq":
+        folder = first.path / CTRANSLATE2_FOLDER
+        return _by_ctranslate2(folder, Converted(export, f"{folder} (update {export.update})", {}), decoding, cpu)
+    # On a GPU, CTranslate2 may need another version of cuBLAS than torch brought.
+    if wanted == "ctranslate2" or not (wanted or several or export or not is_installed() or (not cpu and sees_gpu())):
+        return _by_conversion(first, decoding, cpu, required=wanted is not None)
+    for model in models:
+        model.require_fairseq_weights("an ensemble" if several else "fairseq's engine")
+    from adv_mask_mt.convert.ensemble import restore_all
+
+    return _by_fairseq(restore_all(models), decoding, cpu)
+
+
+def _by_ctranslate2(folder: Path, model: Converted, decoding: Decoding, cpu: bool) -> _Opened:
+    engine = CTranslate2Engine(folder, model.export, decoding, cpu, model.files or None)
+    return _Opened(engine, model.description, model.export.languages)
+
+
+def _by_fairseq(members: "list[Restored]", decoding: Decoding, cpu: bool) -> _Opened:
+    from adv_mask_mt.convert.fairseq_engine import FairseqEngine
+
+    weights = " and ".join(member.weights.description for member in members)
+    description = f"the ensemble of {weights}" if members[1:] else weights
+    return _Opened(FairseqEngine(members, decoding, cpu), description, members[0].languages)
+
+
+def _by_conversion(model: ModelFolder, decoding: Decoding, cpu: bool, required: bool) -> _Opened:
+    """Run fairseq's weights with CTranslate2. Unless that is `required`, fairseq takes what cannot be converted."""
+    require_installed()
+    cache = Cache(model) if model.checkpoints.is_dir() else None
+    if not (converted := cache and cache.read()):
+        from adv_mask_mt.convert.conversion import UnconvertibleError, convert
+        from adv_mask_mt.convert.restoring import restore
+
+        restored = restore(model)
+        try:
+            converted = convert(restored, model.decoding)
+        except (UnconvertibleError, OSError):  # the second, if there is no room for temporary files
+            if required:
+                raise
+            return _by_fairseq([restored], decoding, cpu)
+        if cache:
+            cache.write(converted)
+    return _by_ctranslate2(model.path, converted, decoding, cpu)

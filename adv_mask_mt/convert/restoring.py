@@ -1,0 +1,67 @@
+"""Building a model in fairseq from its folder."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from fairseq.data import Dictionary
+from fairseq.models import BaseFairseqModel
+from fairseq.tasks.translation import TranslationTask
+from fairseq.tasks.translation_lev import TranslationLevenshteinConfig, TranslationLevenshteinTask
+from omegaconf import OmegaConf
+
+import adv_mask_mt
+from adv_mask_mt.convert.weights import Weights, translating_weights
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.dictionary import BOS
+from adv_mask_mt.model.folder import EngineName, Export, ModelFolder
+from adv_mask_mt.model.vocabulary import Vocabulary, never_generated
+from adv_mask_mt.translation.config import AdversarialMaskConfig
+from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries, refuse_nested_task
+from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+
+
+class Restored(NamedTuple):
+    task: TranslationTask
+    model: BaseFairseqModel
+    weights: Weights
+    vocabulary: Vocabulary
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.task.cfg.source_lang, self.task.cfg.target_lang
+
+    @property
+    def autoregressive(self) -> bool:
+        return not isinstance(self.task, TranslationLevenshteinTask)
+
+    def as_export(self, engine: EngineName, decoding: Decoding) -> Export:
+        limits = self.task.max_positions(), never_generated(self.task.target_dictionary.symbols)
+        return Export(engine, self.languages, self.weights.update, replace(decoding, average_last=0), *limits)
+
+
+def restore(folder: ModelFolder) -> Restored:
+    """Build the model, with the weights that translate."""
+    adv_mask_mt.register()
+    weights, vocabulary = translating_weights(folder), folder.vocabulary
+    refuse_nested_task(weights.cfg.model, folder.checkpoints)
+    trained = weights.cfg.task
+    task_class, config_class = AdversarialMaskTranslationTask, AdversarialMaskConfig
+    if trained._name == "translation_lev":  # Mask-Predict, whose sentences begin with `<s>`
+        task_class, config_class = TranslationLevenshteinTask, TranslationLevenshteinConfig
+        vocabulary = replace(vocabulary, start=(BOS,))
+    cfg = config_class(data=str(vocabulary.folder))
+    for name in ("source_lang", "target_lang", "left_pad_source", "max_source_positions", "max_target_positions"):
+        setattr(cfg, name, getattr(trained, name))
+    if not (cfg.source_lang and cfg.target_lang):  # stock fairseq trained it, and was not told them
+        cfg.source_lang, cfg.target_lang = DataBin(vocabulary.folder).direction()
+    languages = cfg.source_lang, cfg.target_lang
+    for language in (language for language in languages if language not in vocabulary.languages):
+        raise InputError(f"{vocabulary.path(language)} is missing, and the model cannot translate without it")
+    task = task_class(OmegaConf.structured(cfg), *(Dictionary.load(str(vocabulary.path(each))) for each in languages))
+    check_dictionaries(weights.stamp, weights.model, task, str(folder.checkpoints))
+
+    model = task.build_model(weights.cfg.model, from_checkpoint=True)
+    model.load_state_dict(dict(weights.model), strict=True, model_cfg=weights.cfg.model)
+    return Restored(task, model.eval(), weights, vocabulary)

@@ -1,0 +1,91 @@
+"""Which of a run's checkpoints translate, and their average."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fairseq import checkpoint_utils
+from omegaconf import DictConfig
+from torch import Tensor
+
+import adv_mask_mt
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, newest_first
+from adv_mask_mt.translation.schedule import can_translate
+
+logger = logging.getLogger(__name__)
+
+MOST_AVERAGED = 5  # where the recipe does not say how many
+
+
+@dataclass(frozen=True)
+class Weights:
+    cfg: DictConfig
+    model: dict[str, Tensor]
+    stamp: dict[str, Any]
+    update: int
+    description: str
+
+
+def read_weights(path: Path) -> Weights:
+    state: dict[str, Any] = checkpoint_utils.load_checkpoint_to_cpu(str(path))
+    update = state["optimizer_history"][-1]["num_updates"]
+    return Weights(state["cfg"], state["model"], state.get(STAMP_KEY, {}), update, f"{path} (update {update})")
+
+
+def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
+    """Leave out copies of one update, and whatever was saved during pre-training."""
+    seen = set()
+    for path in paths:
+        weights = read_weights(path)
+        if can_translate(weights.cfg.task, weights.update) and weights.update not in seen:
+            seen.add(weights.update)
+            yield path, weights
+
+
+def candidates(folder: Path) -> dict[str, tuple[str, ...]]:
+    """The checkpoint with the best validation loss, the last one, and the newest few to average, where they differ."""
+    adv_mask_mt.register()
+    best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
+    recent = {weights.update: path.name for path, weights in islice(_usable(newest + best), MOST_AVERAGED)}
+    lowest = {weights.update: path.name for path, weights in _usable(best)}
+    last = dict(islice(recent.items(), 1))
+    found: dict[frozenset[int], tuple[str, tuple[str, ...]]] = {}  # by their updates
+    for name, checkpoints in (("best", lowest), ("last", last), ("average", recent)):
+        if checkpoints:
+            found.setdefault(frozenset(checkpoints), (name, tuple(checkpoints.values())))
+    return dict(found.values())
+
+
+def by_preference(model: ModelFolder) -> list[Path]:
+    """A model's checkpoints, with the ones that translate first."""
+    if (folder := model.checkpoints).is_file():
+        return [folder]
+    best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
+    usual = newest or best if model.decoding.average_last else best + newest
+    return [folder / name for name in model.chosen] or usual
+
+
+def translating_weights(model: ModelFolder) -> Weights:
+    """The weights that training chose or else, by `average_last`, the mean of the newest checkpoints or the best."""
+    if (folder := model.checkpoints).is_file():
+        return read_weights(folder)
+    chosen = islice(_usable(by_preference(model)), model.averaged)
+    path, first = next(chosen, (None, None))
+    if path is None or first is None:
+        raise InputError(f"{folder} holds no checkpoint from after pre-training, so the model cannot translate yet")
+
+    totals, names = first.model, [f"{path.name} (update {first.update})"]
+    for path, weights in chosen:
+        totals = {key: totals[key].double() + weights.model[key] for key in totals}
+        names.append(f"{path.name} (update {weights.update})")
+    if len(names) < model.averaged:
+        logger.warning(f"warning: the recipe averages {model.averaged} checkpoints, and there are only {len(names)}")
+    if len(names) == 1:
+        return first
+    mean = {key: (total / len(names)).to(first.model[key].dtype) for key, total in totals.items()}
+    return replace(first, model=mean, description=f"the average of {', '.join(names)} in {folder}")

@@ -1,0 +1,1 @@
+"""A model on disk: its folder, its vocabulary and its decoding settings. Nothing here imports torch."""

@@ -1,0 +1,83 @@
+"""A run's folder, as far as reading it goes: where its files are, and which of its checkpoints translate."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.vocabulary import Vocabulary
+from adv_mask_mt.system.storage import Format
+
+RUN_FORMAT, CHOICE_FORMAT = Format("run", 1), Format("choice", 1)
+
+
+@dataclass(frozen=True)
+class _Record:
+    """The part of run.json that translating needs."""
+
+    decoding: Decoding = field(default_factory=Decoding)
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """The content of choice.json."""
+
+    checkpoints: tuple[Annotated[str, StringConstraints(pattern=r"^checkpoint\w+\.pt$")], ...]  # several are averaged
+    chrf: dict[str, float]  # of each candidate, on the validation set; empty if there was only one
+    ending: str  # `RunFolder._ending`, when the choice was made
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """A folder that `train` made, or one in which `fairseq-train` read `data` and wrote `checkpoints`."""
+
+    folder: Path
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "run.json"
+
+    @property
+    def choice(self) -> Path:
+        return self.folder / "choice.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
+
+    @property
+    def last_checkpoint(self) -> Path:
+        return self.checkpoints / "checkpoint_last.pt"
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        own = self.folder / "vocabulary"
+        return Vocabulary(own if own.is_dir() else self.folder / "data")
+
+    @property
+    def started(self) -> bool:
+        return any(self.checkpoints.glob("checkpoint*.pt"))
+
+    def decoding(self) -> Decoding:
+        return RUN_FORMAT.read(self.record, _Record).decoding if self.record.exists() else Decoding()
+
+    def chosen(self) -> tuple[str, ...]:
+        """The checkpoints that training chose. Empty if it did not, if one is gone, or if it has gone on since."""
+        if not self.choice.exists():
+            return ()
+        choice = CHOICE_FORMAT.read(self.choice, _Choice)
+        whole = all((self.checkpoints / name).exists() for name in choice.checkpoints)
+        return choice.checkpoints if whole and self._ending() in (choice.ending, "") else ()
+
+    def record_choice(self, checkpoints: tuple[str, ...], chrf: dict[str, float]) -> None:
+        CHOICE_FORMAT.write(self.choice, asdict(_Choice(checkpoints, chrf, self._ending())))
+
+    def _ending(self) -> str:
+        """A hash of the start of the last checkpoint, which holds its update. It is empty if that file is gone."""
+        if not self.last_checkpoint.exists():
+            return ""
+        with self.last_checkpoint.open("rb") as file:
+            return hashlib.sha256(file.read(1 << 20)).hexdigest()

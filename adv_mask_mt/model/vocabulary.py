@@ -1,0 +1,75 @@
+"""All that stands between text and a model's indices."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.dictionary import BOS, EOS, PAD, Dictionary, ordinary
+from adv_mask_mt.text.codec import CODEC_FILE, Codec
+
+MASK = BOS  # translation never uses it, so the dictionary and the embedding keep their size
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The subwords and the dictionaries in a folder of prepared data, in a run or in an export."""
+
+    folder: Path
+    start: tuple[str, ...] = ()  # the symbols before each sentence
+    never_masked: tuple[str, ...] = (MASK, PAD, EOS)
+
+    @cached_property
+    def codec(self) -> Codec | None:
+        """None for data from `fairseq-preprocess`, which keeps no tokeniser."""
+        return Codec.load(self.folder) if (self.folder / CODEC_FILE).exists() else None
+
+    def codec_for(self, source: str, target: str) -> Codec | None:
+        """A model may translate in the other direction than the one that was prepared."""
+        return self.codec and replace(self.codec, source_lang=source, target_lang=target)
+
+    @property
+    def languages(self) -> list[str]:
+        """Those that have a dictionary."""
+        return sorted(path.stem.removeprefix("dict.") for path in self.folder.glob(self.path("*").name))
+
+    def path(self, language: str) -> Path:
+        return self.folder / f"dict.{language}.txt"
+
+    def dictionary(self, language: str) -> Dictionary:
+        if language not in self.languages:
+            raise InputError(f"{self.path(language)} is missing")
+        return Dictionary.load(self.path(language))
+
+    @cached_property
+    def symbols(self) -> set[tuple[str, ...]]:
+        """Those of each distinct dictionary. Weights fit any vocabulary that has the same, whatever its counts."""
+        return {tuple(self.dictionary(language).symbols) for language in self.languages}
+
+    @property
+    def shared(self) -> bool:
+        """Whether the languages have one dictionary."""
+        return len(self.symbols) < 2
+
+    def frame(self, pieces: Iterable[str]) -> list[str]:
+        """A sentence as the model reads it."""
+        return [*self.start, *pieces, EOS]
+
+    def save(self, folder: Path, exported: Sequence[str] = ()) -> None:
+        """Copy it to `folder`. For an export, `exported` names the model's languages, and no count is kept."""
+        for language in exported or self.languages:
+            dictionary = self.dictionary(language)
+            (dictionary.without_counts() if exported else dictionary).save(Vocabulary(folder).path(language))
+        if self.codec:
+            self.codec.save(folder)
+
+
+def never_generated(symbols: Sequence[str]) -> list[str]:
+    """The mask symbol and the filler. Beam search could choose them, and fairseq would then drop `<s>` unseen."""
+    return [MASK, *symbols[ordinary(symbols).stop :]]
+
+
+def marks_beginnings(symbols: Sequence[str]) -> bool:
+    """sentencepiece marks the pieces that begin a word with ▁, and subword-nmt those that do not end one with @@."""
+    return sum(symbol.startswith("▁") for symbol in symbols) > sum(symbol.endswith("@@") for symbol in symbols)

@@ -1,0 +1,216 @@
+"""The recipe `auto`: a model, its regularisation and its stages, from the amount of text and of time.
+
+docs/auto.md gives the reasons for its choices.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from tabulate import tabulate
+
+from adv_mask_mt.recipes import AUTO, EarlierStage, Recipe, load_recipe, present
+from adv_mask_mt.recipes.flags import Flags, without
+from adv_mask_mt.runs.command import Hardware, whole_number
+from adv_mask_mt.runs.planning.census import Census
+
+DESCRIPTION = "the default: a model, its regularisation and its stages, planned for your data and --hours"
+LEAST_USUAL, MOST_USUAL, LONGEST_HOURS = 10, 200, 2.0  # without --hours: passes, and a limit
+BATCH_FILL = 0.85  # the share of --max-tokens that is target text, roughly
+# Operations in a second of training, roughly. They choose the rows below; the length of a run is timed.
+CORE_SPEED, GPU_SPEED = 4e10, 1e13
+SAMPLED_SUBWORDS = 1200  # on a CPU, the softmax takes this many beside the batch's own targets
+
+
+class Size(NamedTuple):
+    text_from: int  # subwords on a side of the pairs, with the usable monolingual text
+    trained_from: int  # subwords that the time lets this model train on
+    layers: int  # in the encoder, and in the decoder
+    width: int
+    feed_forward: int
+    batch_tokens: int
+
+    def operations(self, vocabulary: int) -> float:
+        """For a source and a target token, forwards and backwards."""
+        return 6.0 * self.width * (self.layers * (12 * self.width + 4 * self.feed_forward) + vocabulary)
+
+
+class Regularisation(NamedTuple):
+    passes_from: int
+    dropout: float
+    masks: bool
+    subword_dropout: float
+    both_ways: float  # the share of the updates, at the start, that alternate the two directions
+    two_views: bool
+
+
+SIZES = (
+    Size(0, 0, 2, 128, 256, 2048),
+    Size(50_000, 15_000_000, 3, 192, 512, 3072),
+    Size(1_000_000, 50_000_000, 4, 256, 1024, 4096),
+    Size(4_000_000, 300_000_000, 6, 512, 1024, 8192),
+    Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
+)
+REGULARISATIONS = (
+    Regularisation(0, 0.0, False, 0.0, 0.0, False),
+    Regularisation(4, 0.05, False, 0.0, 0.0, False),
+    Regularisation(12, 0.05, False, 0.05, 0.0, False),
+    Regularisation(20, 0.1, True, 0.05, 0.0, False),
+    Regularisation(50, 0.15, True, 0.1, 0.0, False),
+    Regularisation(80, 0.15, True, 0.1, 0.4, False),
+    Regularisation(120, 0.2, True, 0.1, 0.5, False),
+    Regularisation(400, 0.2, True, 0.1, 0.5, True),
+)
+SOURCE, TARGET = 0, 1
+LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
+TWO_ROUNDS_FROM = 400  # passes, to back-translate the source language's text too
+ONE_ROUND, TWO_ROUNDS = (1 / 3, 2 / 3), (0.2, 0.25, 0.55)  # each training stage's share of the updates
+REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
+RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 300
+
+
+def rule() -> str:
+    """The rule as text, for `adv-mask-mt recipes auto`."""
+
+    def table(rows: Sequence[Any]) -> str:
+        return tabulate(rows, [name.replace("_", " ") for name in rows[0]._fields], intfmt=",")
+
+    return f"""auto: {DESCRIPTION}
+
+The model is the last whose two limits are reached, both in subwords: the amount of text, and how much of it the time
+lets that model train on. Without --hours, the time is what {LEAST_USUAL} to {MOST_USUAL} passes over the pairs take, \
+and {LONGEST_HOURS:g} hours at most.
+
+{table(SIZES)}
+
+A stage's regularisation is the last that its passes over the pairs reach.
+
+{table(REGULARISATIONS)}
+
+Monolingual text counts a quarter as much for each bit by which it predicts the validation set's subwords worse than the
+pairs do. It is usable if it then amounts to {LEAST_MONOLINGUAL:g} times the pairs. The target language's is \
+back-translated if the time allows
+{LEAST_PASSES} passes, by a model that takes {ONE_ROUND[0]:.0%} of the updates. From {TWO_ROUNDS_FROM} passes, usable \
+source-language text improves that model
+first: {TWO_ROUNDS[0]:.0%} of the updates train a model to translate this text, and {TWO_ROUNDS[1]:.0%} train on \
+the result.
+
+A real pair is seen {REAL_REPEATS} times as often as a synthetic one, with at most {MOST_SYNTHETIC:g} synthetic pairs \
+for each real one. The geometric
+mean of the last stage's passes over the two kinds sets the regularisation of each stage that has both, except that
+its subwords are not sampled.
+
+Each stage trains with Muon and a linear decay. Let M be {MEMORY_SHARE:g} of its updates, and {LEAST_MEMORY} at least. \
+The learning rate is
+{RATE:g} / sqrt(width * M), and the weight decay 1 / (rate * M).
+
+`adv-mask-mt train DATA --out RUN --dry-run` shows the plan for your data."""
+
+
+def design(census: Census, hardware: Hardware, cores: int, hours: float | None) -> Recipe:
+    """The recipe, with about as many updates as the time will allow. `with_rates` completes it."""
+    speed = GPU_SPEED * hardware.workers if hardware.gpu else CORE_SPEED * (cores * hardware.workers) ** 0.75
+    text, monolingual = census.pairs.tokens, _usable(census, TARGET)
+    ratio = _synthetic_ratio(census, TARGET)
+    usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
+
+    def tokens(size: Size) -> float:
+        scored = (
+            census.vocabulary if hardware.gpu else min(census.vocabulary, SAMPLED_SUBWORDS + size.batch_tokens // 4)
+        )
+        affordable = speed * 3600 * (hours or LONGEST_HOURS) / size.operations(scored)
+        return affordable if hours else min(affordable, usual_passes * text * (1 + ratio))
+
+    size = [each for each in SIZES if text + monolingual >= each.text_from and tokens(each) >= each.trained_from][-1]
+    passes, updates = tokens(size) / text, tokens(size) / (BATCH_FILL * size.batch_tokens)
+    model = _model(size, census)
+    gpu_flags: Flags = load_recipe("muon-budget").gpu_flags | {"fp16": []}
+    recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, chooses=True)
+    if not ratio or passes < LEAST_PASSES:
+        return recipe
+    last, stages = _back_translation(updates, passes, census)
+    return replace(recipe, flags=model | last, stages=stages)
+
+
+def with_rates(recipe: Recipe) -> Recipe:
+    """Set each stage's learning rate and weight decay, once its length is known.
+
+    Weight decay makes the weights forget an update after 1 / (rate * decay) further ones. That memory is a fixed share
+    of the stage. The rate then keeps the size at which the weights settle in proportion to their initial size.
+    """
+
+    def rates(flags: Flags) -> Flags:
+        memory = max(LEAST_MEMORY, MEMORY_SHARE * whole_number(flags, "max-update"))
+        rate = RATE / math.sqrt(whole_number(flags, "encoder-embed-dim") * memory)
+        return _flags(lr=f"{rate:.2g}", weight_decay=f"{1 / (rate * memory):.2g}")
+
+    stages = dict(recipe.stages)
+    for name, step in stages.items():
+        if not step.back_translates:
+            stages[name] = replace(step, changes=step.changes | rates(present(recipe.flags | step.changes)))
+    return replace(recipe, flags=recipe.flags | rates(recipe.flags), stages=stages)
+
+
+def _usable(census: Census, side: int) -> float:
+    """The subwords that a language's monolingual text counts as, or 0 if it is not worth translating."""
+    tokens = census.monolingual[side].tokens / 4 ** census.distances[side]
+    return tokens if tokens >= LEAST_MONOLINGUAL * census.pairs.tokens and census.one_dictionary else 0
+
+
+def _synthetic_ratio(census: Census, side: int) -> float:
+    return min(MOST_SYNTHETIC, _usable(census, side) / census.pairs.tokens / REAL_REPEATS)
+
+
+def _back_translation(updates: float, passes: float, census: Census) -> tuple[Flags, dict[str, EarlierStage]]:
+    """The last stage's flags, and the stages before it. One model goes through them all."""
+    ratio, reverse_ratio = _synthetic_ratio(census, TARGET), _synthetic_ratio(census, SOURCE)
+    two_rounds = reverse_ratio and passes >= TWO_ROUNDS_FROM
+    shares = TWO_ROUNDS if two_rounds else ONE_ROUND
+
+    first = _training(shares[0] * updates, shares[0] * passes, census)
+    first["bidirectional-updates"] = first["max-update"]
+    real_passes = shares[-1] * passes / (1 + ratio)
+    synthetic_passes = real_passes * ratio * census.pairs.tokens / _usable(census, TARGET)
+    last = _training(shares[-1] * updates, math.sqrt(real_passes * synthetic_passes), census)
+    # Beside synthetic pairs, whose subwords are plain, sampled subwords made the translations too short.
+    last = without(last, ("bidirectional-updates", "subword-dropout")) | _flags(synthetic_ratio=f"{ratio:.2g}")
+
+    on_pairs, translating = dict.fromkeys(last) | first, EarlierStage(None, {}, back_translates=True)
+    if not two_rounds:
+        return last, {"reverse": EarlierStage(None, on_pairs, reverse=True), "synthetic": translating}
+    length = math.ceil(whole_number(last, "max-update") * shares[1] / shares[-1])
+    reverse = _flags(max_update=length, synthetic_ratio=f"{reverse_ratio:.2g}")
+    return last, {
+        "forward": EarlierStage(None, on_pairs),
+        "reverse-synthetic": translating,
+        "reverse": EarlierStage(None, {**reverse}, reverse=True),
+        "synthetic": translating,
+    }
+
+
+def _model(size: Size, census: Census) -> Flags:
+    flags: Flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags
+    flags |= {"no-epoch-checkpoints": [], "sort-by-longer-side": []}
+    for side in ("encoder", "decoder"):
+        flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
+    flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
+    flags |= _flags(max_tokens=size.batch_tokens, warmup_updates=max(96, size.batch_tokens // 32))
+    share = SAMPLED_SUBWORDS / census.vocabulary
+    return flags | _flags(sampled_softmax=f"{share:.2g}" if share < 0.5 else 1)
+
+
+def _training(updates: float, passes: float, census: Census) -> Flags:
+    row = [each for each in REGULARISATIONS if passes >= each.passes_from][-1]
+    flags = _flags(max_update=math.ceil(updates / (1 + row.two_views)), dropout=row.dropout, mask_strategy="none")
+    if row.masks:
+        flags |= load_recipe("masked-views").flags | _flags(consistency_weight=int(row.two_views))
+    if row.subword_dropout and census.has_tokenizer:
+        flags |= _flags(subword_dropout=row.subword_dropout)
+    if row.both_ways and census.one_dictionary:
+        flags |= _flags(bidirectional_updates=round(row.both_ways * whole_number(flags, "max-update")))
+    return flags
+
+
+def _flags(**values: object) -> Flags:
+    return {name.replace("_", "-"): [str(value)] for name, value in values.items()}

@@ -1,0 +1,137 @@
+"""Beam search by CTranslate2, with no torch."""
+
+import logging
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.dictionary import EOS
+from adv_mask_mt.model.folder import Export
+from adv_mask_mt.system.workers import count_cores
+from adv_mask_mt.translate.engine import Beams, Candidate, Pieces, batch_tokens, by_length_cap
+
+logger = logging.getLogger(__name__)
+
+BATCH_TOKENS = 256  # small enough that a window of lines gives every core several batches
+GPU_BATCH_TOKENS = 4096
+GPU_PADDING = 16  # on a GPU, CTranslate2 pads a source to a multiple of up to this
+PAD = "<blank>"  # CTranslate2's name for fairseq's `<pad>`
+FORBIDDEN = -1e30  # a beam wider than the vocabulary is filled with hypotheses that score below this
+
+
+def is_installed() -> bool:
+    return find_spec("ctranslate2") is not None
+
+
+def require_installed() -> None:
+    if not is_installed():
+        raise InputError("CTranslate2 is missing. Run `pip install ctranslate2`, or use fairseq's engine and format.")
+
+
+def sees_gpu() -> bool:
+    import ctranslate2  # with numpy it takes 0.1 s, which `--help` is spared
+
+    return ctranslate2.get_cuda_device_count() > 0
+
+
+def start(folder: Path, **options: Any) -> Any:
+    """Load a model, on a thread of its own: CTranslate2 sets that thread's OpenMP limit, which torch reads too."""
+    import ctranslate2
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(ctranslate2.Translator, str(folder), **options).result()
+
+
+def _count_threads() -> int:
+    """Every core, or as many as OMP_NUM_THREADS allows torch: that is how the jobs of `compare` share a machine."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(count_cores(), int(limit)) if limit.isdecimal() and int(limit) else count_cores()
+
+
+class CTranslate2Engine:
+    name = "CTranslate2"
+
+    def __init__(
+        self, folder: Path, model: Export, decoding: Decoding, cpu: bool, files: dict[str, bytes] | None = None
+    ) -> None:
+        """With `files`, the model is read from those, and `folder` only names it."""
+        require_installed()
+        self.decoding = decoding
+        self.suppressed = [[symbol] for symbol in (PAD, *model.suppressed)]
+        source_positions, self.max_target_length = model.max_positions[0], model.max_positions[1] - 1
+        self.gpu = not cpu and source_positions >= GPU_PADDING and sees_gpu() and self._start_on_gpu(folder, files)
+        self.max_source_length = source_positions - 1 - (source_positions % GPU_PADDING if self.gpu else 0)
+        try:
+            if not self.gpu:  # a batch for each core is faster than all cores on each batch
+                self._start(folder, files, inter_threads=_count_threads(), intra_threads=1)
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"{folder} cannot be loaded by CTranslate2: {error}") from error
+
+    def _start(self, folder: Path, files: dict[str, bytes] | None, **options: Any) -> None:
+        """Load the model and decode one token, since CTranslate2 finds some faults only in its first batch."""
+        self.translator = start(folder, files=files and dict(files), max_queued_batches=-1, **options)
+        self.translator.translate_batch(
+            [["<unk>"]], max_decoding_length=1, suppress_sequences=self.suppressed, use_vmap=True
+        )
+
+    def _start_on_gpu(self, folder: Path, files: dict[str, bytes] | None) -> bool:
+        """Return False if the GPU is not usable. CTranslate2 may need another version of cuBLAS than torch brought."""
+        try:
+            self._start(folder, files, device="cuda")
+        except (RuntimeError, ValueError) as error:
+            logger.warning(f"warning: CTranslate2 cannot use the GPU ({error}), so it translates on the CPU")
+            return False
+        return True
+
+    def search(self, sources: list[Pieces], nbest: int = 1, token_scores: bool = False) -> Beams:
+        pending: dict[int, Any] = {}
+        for cap, group in self._groups(sources):
+            results = self.translator.translate_batch(
+                [sources[index] for index in group],
+                asynchronous=True,
+                batch_type="tokens",
+                max_batch_size=batch_tokens(GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS, self.decoding.beam, nbest),
+                beam_size=max(self.decoding.beam, nbest),
+                num_hypotheses=nbest,
+                return_scores=True,
+                return_end_token=True,
+                length_penalty=self.decoding.length_penalty,
+                max_input_length=0,
+                max_decoding_length=min(self.max_target_length, cap),
+                disable_unk=True,
+                suppress_sequences=self.suppressed,
+                use_vmap=True,  # the shortlist, if the model has one
+            )
+            pending.update(zip(group, results, strict=True))
+        for index, future in pending.items():
+            result = future.result()
+            best, *others = map(self._candidate, result.hypotheses, result.scores)
+            beam = [best, *(each for each in others if each.score > FORBIDDEN)]
+            yield index, self._with_token_scores(sources[index], beam) if token_scores else beam
+
+    def _with_token_scores(self, source: Pieces, beam: list[Candidate]) -> list[Candidate]:
+        """CTranslate2's beam search keeps only their sum, so they take a pass of their own."""
+        scored = self.translator.score_batch([source] * len(beam), [each.pieces for each in beam], max_input_length=0)
+        return [each._replace(token_scores=found.log_probs[:-1]) for each, found in zip(beam, scored, strict=True)]
+
+    def _groups(self, sources: list[Pieces]) -> Iterator[tuple[int, list[int]]]:
+        """Yield a length cap, and the indices of sources that may share a batch.
+
+        Padding changes the last bits of attention's sums. Rounding to 8 bits can make that error a thousand times
+        larger, so a quantised model batches only sources of one length.
+        """
+        quantised = self.translator.compute_type.startswith("int8")
+        for cap, group in by_length_cap(sources).items():
+            for _, indices in groupby(group, key=lambda index: len(sources[index]) if quantised else 0):
+                yield cap, list(indices)
+
+    def _candidate(self, tokens: list[str], score: float) -> Candidate:
+        """CTranslate2's `score` is the sum of the log-probabilities, divided by `len(tokens) ** length_penalty`."""
+        pieces = [token for token in tokens if token != EOS]
+        return Candidate(pieces, score * len(tokens) ** (self.decoding.length_penalty - 1))

@@ -1,0 +1,93 @@
+"""The queue in front of the translator, which joins requests that arrive together into one search."""
+
+import asyncio
+from dataclasses import dataclass
+from itertools import chain
+
+from adv_mask_mt.translate.segments import Segment
+from adv_mask_mt.translate.translator import Translator
+
+MAX_REQUESTS, MAX_QUEUED_CHARACTERS = 256, 200_000  # waiting for their turn
+BATCH_CHARACTERS = 20_000
+PAUSE_SECONDS, MOST_PAUSES = 0.002, 10
+
+Choices = list[str]  # the translations of one segment, best first
+
+
+class QueueFull(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class _Job:
+    segments: list[Segment]
+    nbest: int
+    answer: asyncio.Future[list[Choices]]
+
+    @property
+    def characters(self) -> int:
+        return sum(len(segment.text) for segment in self.segments)
+
+
+class Batcher:
+    """Runs one search at a time, in a thread. Everything else happens in the event loop, so nothing needs a lock."""
+
+    def __init__(self, translator: Translator) -> None:
+        self._translator = translator
+        self._waiting: list[_Job] = []
+        self._worker: asyncio.Task[None] | None = None
+        self._crowded = False  # whether requests overlapped during the last search
+
+    async def translate(self, segments: list[Segment], nbest: int) -> list[Choices]:
+        """Return up to `nbest` translations of each segment. Cancelling the call gives up its place in the queue."""
+        job = _Job(segments, nbest, asyncio.get_running_loop().create_future())
+        queued = sum(each.characters for each in self._waiting)
+        if len(self._waiting) >= MAX_REQUESTS or queued + job.characters > MAX_QUEUED_CHARACTERS:
+            raise QueueFull(
+                f"the queue is at its limit of {MAX_REQUESTS} requests or {MAX_QUEUED_CHARACTERS:,} characters. "
+                "Try again shortly."
+            )
+        self._waiting.append(job)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        try:
+            return await job.answer
+        finally:
+            if job in self._waiting:
+                self._waiting.remove(job)
+
+    async def _work(self) -> None:
+        while self._waiting:
+            if self._crowded or len(self._waiting) > 1:  # a lone client never waits
+                await self._gather()
+            batch, characters = [], 0
+            while self._waiting and characters < BATCH_CHARACTERS:
+                batch.append(self._waiting.pop(0))
+                characters += batch[-1].characters
+            if batch:
+                await self._answer(batch)
+            self._crowded = len(batch) + len(self._waiting) > 1
+
+    async def _gather(self) -> None:
+        """Wait while requests keep coming. Clients that have just had their answers often ask again at once."""
+        for _ in range(MOST_PAUSES):
+            before = len(self._waiting)
+            await asyncio.sleep(PAUSE_SECONDS)
+            if len(self._waiting) == before:
+                return
+
+    async def _answer(self, batch: list[_Job]) -> None:
+        segments, nbest = [each for job in batch for each in job.segments], max(job.nbest for job in batch)
+        try:
+            found = chain(*await asyncio.to_thread(lambda: list(self._translator.results([segments], nbest))))
+        except Exception as error:
+            if len(batch) > 1:  # only the request at fault should fail
+                for job in batch:
+                    await self._answer([job])
+            elif not batch[0].answer.cancelled():
+                batch[0].answer.set_exception(error)
+            return
+        for job in batch:
+            choices = [[result.text for result in next(found)[: job.nbest]] for _ in job.segments]
+            if not job.answer.cancelled():
+                job.answer.set_result(choices)

@@ -1,0 +1,116 @@
+"""`train` with no recipe, and `train --from`."""
+
+import re
+import shutil
+
+import pytest
+import sacrebleu
+import torch
+
+import adv_mask_mt
+from adv_mask_mt.cli.main import main
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import read_command
+from adv_mask_mt.runs.planning.fine_tuning import starting_from
+from adv_mask_mt.runs.planning.timing import Pace
+from adv_mask_mt.text.reader import read_lines
+from tests.support import commands
+from tests.support.commands import Training
+
+pytestmark = pytest.mark.system
+
+SHAPE = "--encoder-embed-dim 48 --encoder-ffn-embed-dim 40 --encoder-layers 1 --decoder-layers 2 --activation-fn gelu"
+
+
+def train(*parts):
+    return commands.forked("adv-mask-mt", "train", *parts)
+
+
+@pytest.fixture(scope="module")
+def first(mono_data, tmp_path_factory):
+    """A run of `auto` that back-translates, and what it printed."""
+    folder = tmp_path_factory.mktemp("auto")
+    return Run(folder), train(mono_data, "--out", folder, SHAPE, "--max-update 45").ok().output
+
+
+def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
+    run, output = first
+    planned = {name: int(count) for name, count in re.findall(r"(?m)^ *(\w+) .* (\d+) updates +\d+ s$", output)}
+    assert planned == {"reverse": run.stage("reverse").history().updates, "final": 45} and run.history().updates == 45
+    assert re.search(r"It will take about \d+ s", output) and "Stage 2 of 3: synthetic" in output
+    assert "back-translate 200 lines of en" in output
+    sources, references = (list(read_lines(mono_data / "text" / f"valid.{side}")) for side in ("de", "en"))
+    chrf = sacrebleu.corpus_chrf(adv_mask_mt.load(run.folder).translate(sources, split=False), [references]).score
+    assert re.search(rf"Validation BLEU [\d.]+, chrF {chrf:.2f}, on all 12 validation pairs", output) and chrf > 0
+
+
+@pytest.mark.usefixtures("forked_trainer")
+def test_two_rounds_translate_each_languages_text_and_train_on_it(mono_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("adv_mask_mt.runs.planning.auto.TWO_ROUNDS_FROM", 0)
+    monkeypatch.setattr("adv_mask_mt.runs.planning.timing.Stopwatch.pace", lambda *_: Pace(1, 1, 1, 1000))
+    assert main(commands.words("train", mono_data, "--out", tmp_path, SHAPE, "--max-update 22")) == 0
+    run = Run(tmp_path)
+    for made, trained, source, target in (
+        ("reverse-synthetic", run.stage("reverse"), "en", "de"),
+        ("synthetic", run, "de", "en"),
+    ):
+        pairs, task = run.stage(made).folder, Training(mono_data, trained.folder).checkpoint()["cfg"]["task"]
+        assert (pairs / f"train.{source}-{target}.{target}.bin").read_bytes() == (
+            mono_data / f"mono.{target}.bin"
+        ).read_bytes()
+        assert (task["source_lang"], task["target_lang"], task["synthetic_data"]) == (source, target, str(pairs))
+    assert [stage.history().updates for stage in (run.stage("forward"), run.stage("reverse"), run)] == [8, 10, 22]
+
+
+def test_a_planned_run_is_never_planned_again(first, mono_data):
+    run, _ = first
+    plan = read_command(run).recipe
+    output = train(mono_data, "--recipe auto --out", run.folder).ok().output
+    assert "already finished" in output and "Timing" not in output and read_command(run).recipe == plan
+    train(mono_data, "--hours 3 --out", run.folder).refused("was planned with the recipe auto and no --hours", "--from")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [("--hours 0", "above 0"), ("--hours nan", "above 0"), ("--hours 1 --max-update 5", "Give one")]
+)
+def test_bad_lengths_are_refused(flags, cause, mono_data, tmp_path):
+    train(mono_data, flags, "--out", tmp_path / "run").refused(cause)
+    assert not (tmp_path / "run").exists()
+
+
+def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(first, mono_data, tmp_path):
+    run, export, new = first[0], tmp_path / "export", Run(tmp_path / "new")
+    commands.forked("adv-mask-mt", "export", run.folder, "--out", export).ok()
+    flags = "--max-epoch 7 --batch-size 64 --max-tokens 9999 --mask-strategy none -s en -t de"  # two batches an epoch
+    output = train(mono_data, "--from", export, "--out", new.folder, flags).ok().output
+    assert "at most" in output and "translates de to en, and will now learn en to de" in output
+    assert [update for update, _ in new.history().curve("valid", "loss")] == [5, 10, 14]
+    before, after = (Training(mono_data, each.folder).checkpoint() for each in (run, new))
+    assert after["cfg"]["model"].activation_fn == "gelu" and before["model"].keys() == after["model"].keys()
+    moved = [
+        (after["model"][name] - weight).abs().max() for name, weight in before["model"].items() if "_float" not in name
+    ]
+    assert 0 < torch.stack(moved).max() < 0.01
+
+    shutil.rmtree(export)
+    assert "already finished" in train(new.folder).ok().output
+    train(mono_data, "--from", run.folder, "--out", new.folder).refused("did not start from")
+
+
+def test_a_model_overrides_the_shape_of_any_recipe_and_needs_its_own_subwords(first, mono_data, toy_data):
+    flags = starting_from(first[0].folder, load_recipe("convs2s"), DataBin(mono_data), {}).flags
+    assert (flags["arch"], flags["encoder-layers"], flags["decoder-embed-dim"]) == (["transformer"], ["1"], ["48"])
+    with pytest.raises(InputError, match="Prepare the data again with --tokenizer-from"):
+        starting_from(first[0].folder, load_recipe("recommended"), DataBin(toy_data), {})
+    with pytest.raises(InputError, match="cannot take --from"):
+        starting_from(first[0].folder, load_recipe("bert-fused"), DataBin(mono_data), {})
+
+
+def test_a_plan_that_has_saved_nothing_is_made_anew(first, mono_data, tmp_path, monkeypatch, capsys):
+    shutil.copy(first[0].folder / "command.json", tmp_path)
+    monkeypatch.setattr("adv_mask_mt.runs.planning.timing.Stopwatch.pace", lambda *_: Pace(1, 1, 1, 1000))
+    assert main(["train", str(mono_data), "--hours", "2", "--dry-run", "--out", str(tmp_path)]) == 0
+    assert "It will take about 2 h 00 min" in capsys.readouterr().err

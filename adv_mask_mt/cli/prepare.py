@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.cli.flags import Once, ParallelText, TextNames
+from adv_mask_mt.corpus.databin import LANGUAGE
 from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.leaks import leak_warning
 from adv_mask_mt.corpus.named import NAMED_CORPORA
@@ -167,7 +168,7 @@ def _refuse(args: argparse.Namespace, names: list[str], circumstance: str) -> No
 
 
 def _language(value: str) -> str:
-    if not re.fullmatch(r"\w+(-\w+)*", value):  # it becomes a part of file names
+    if not LANGUAGE.fullmatch(value):
         raise argparse.ArgumentTypeError(f"{value!r} is not a language tag, such as de, de-CH or pt_BR")
     return value
 

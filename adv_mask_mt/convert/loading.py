@@ -66,7 +66,7 @@ def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: Engi
         return _by_conversion(first, decoding, cpu, required=wanted is not None)
     for model in models:
         model.require_fairseq_weights("an ensemble" if several else "fairseq's engine")
-    from adv_mask_mt.convert.ensemble import restore_all
+    from adv_mask_mt.convert.restoring import restore_all
 
     return _by_fairseq(restore_all(models), decoding, cpu)
 

@@ -1,5 +1,6 @@
-"""Building a model in fairseq from its folder."""
+"""Building a model, or an ensemble, in fairseq."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from adv_mask_mt.model.vocabulary import Vocabulary, never_generated
 from adv_mask_mt.translation.config import AdversarialMaskConfig
 from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries, refuse_nested_task
 from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+
+SAME_VOCABULARY = "Train them on the same prepared data, or on data from `prepare --tokenizer-from`."
 
 
 class Restored(NamedTuple):
@@ -65,3 +68,29 @@ def restore(folder: ModelFolder) -> Restored:
     model = task.build_model(weights.cfg.model, from_checkpoint=True)
     model.load_state_dict(dict(weights.model), strict=True, model_cfg=weights.cfg.model)
     return Restored(task, model.eval(), weights, vocabulary)
+
+
+def restore_all(folders: Sequence[ModelFolder]) -> list[Restored]:
+    """The models of an ensemble, which must be able to decode together."""
+    members = list(map(restore, folders))
+    for folder, member in zip(folders, members, strict=True):
+        if len(members) > 1 and not member.autoregressive:
+            raise InputError(f"{folder.path} is not autoregressive, like Mask-Predict, so it cannot join an ensemble")
+    for folder, member in zip(folders[1:], members[1:], strict=True):
+        if difference := _difference(members[0], member):
+            raise InputError(f"{folders[0].path} and {folder.path} cannot be an ensemble: {difference}")
+    return members
+
+
+def _difference(first: Restored, other: Restored) -> str | None:
+    if first.languages != other.languages:
+        return f"one translates {' to '.join(first.languages)}, and the other {' to '.join(other.languages)}."
+    codecs = (each.vocabulary.codec for each in (first, other))
+    if len({codec and (codec.style, codec.subwords.model) for codec in codecs}) > 1:
+        return f"their tokenisers differ. {SAME_VOCABULARY}"
+    for side in ("source", "target"):
+        if getattr(first.task, f"{side}_dictionary").symbols != getattr(other.task, f"{side}_dictionary").symbols:
+            return f"their {side} dictionaries differ. {SAME_VOCABULARY}"
+    if first.task.cfg.left_pad_source != other.task.cfg.left_pad_source:
+        return "they were trained with different values of --left-pad-source."
+    return None

@@ -1,5 +1,6 @@
 """A folder of fairseq's binary data, from `prepare`, `back-translate` or `fairseq-preprocess`."""
 
+import re
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.storage import Format, hash_files
 
 MANIFEST_FILE, DATA_FORMAT = "manifest.json", Format("data", 1)
+LANGUAGE = re.compile(r"\w+(-\w+)*")  # it becomes a part of flags and of file names
 MAX_PIECES = 1023  # with the end of sentence, the 1,024 positions of fairseq's Transformer
 MONO = "mono"  # the name of the monolingual text, beside those of the splits
 
@@ -29,6 +31,10 @@ class Manifest:
 
     source_lang: str
     target_lang: str
+
+    def __post_init__(self) -> None:
+        if not (LANGUAGE.fullmatch(self.source_lang) and LANGUAGE.fullmatch(self.target_lang)):
+            raise ValueError("a language is not a tag such as de or pt_BR")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ EngineName = Literal["fairseq", "ctranslate2"]
 
 EXPORT_FORMAT = Format("export", 1)
 EXPORT_FILE, EXPORTED_WEIGHTS, CTRANSLATE2_FOLDER = "export.json", "model.pt", "ctranslate2"
+SHORTLIST_FILE = "vmap.txt"  # in that last folder
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ import yaml
 
 from adv_mask_mt.convert.conversion import without_folders
 from adv_mask_mt.convert.loading import load_translator
-from adv_mask_mt.convert.shortlist import SHORTLIST_FILE
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, ModelFolder, home_of
+from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, SHORTLIST_FILE, ModelFolder, home_of
 from adv_mask_mt.recipes.flags import without
 from adv_mask_mt.reports.run_facts import RunFacts, read_facts
 from adv_mask_mt.reports.tables import literal

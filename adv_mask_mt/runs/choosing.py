@@ -12,43 +12,46 @@ from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.runs.validation import Validation, validate
 from adv_mask_mt.system.messages import quietly
+from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 
-def choose_weights(plan: Plan) -> None:
-    """Record the best candidate, unless the recipe names its weights. A timed run ends by printing their scores."""
-    run, scored = plan.run, None
-    if not run.started:
-        return
+def conclude(plan: Plan) -> None:
+    """Choose the weights, unless the recipe names them or that is done. A timed run then prints their scores."""
     try:
-        with quietly():
-            if plan.recipe.chooses and not run.chosen():
-                scored = _choose(plan)
-            if plan.timing or scored:  # this also converts the weights for the next `translate`
-                translator = load_translator(run.folder, cpu=not plan.hardware.gpu)
-                scored = scored or {"": validate(translator, plan.data)}
+        scores = _choose(plan) if plan.recipe.chooses and not plan.run.chosen() else None
+        if scores or plan.timing:
+            translator = _load(ModelFolder.open(plan.run.folder), plan)  # which leaves them ready for `translate`
+            scores = scores or validate(translator, plan.data)
+            listed = ", ".join(f"{name} {score:.2f}" for name, score, _ in scores.scores)
+            print(f"Validation {listed}, on {scores.extent}")
     except InputError as error:
-        return logger.warning(f"warning: the run's weights could not be scored: {error}")
-    if scored:
-        best = max(scored, key=lambda name: scored[name].score("chrF"))
-        if best:
-            listed = ", ".join(f"{name} {each.score('chrF'):.2f}" for name, each in scored.items())
-            logger.info(f"The checkpoints' validation chrF: {listed}. Chosen: {best}")
-        scores = ", ".join(f"{name} {score:.2f}" for name, score, _ in scored[best].scores)
-        print(f"Validation {scores}, on {scored[best].extent}")
+        logger.warning(f"warning: the run's weights could not be scored: {error}")
 
 
-def _choose(plan: Plan) -> dict[str, Validation]:
-    """Score the candidates, if there are several, on the same pairs. The first wins a tie."""
+def _choose(plan: Plan) -> Validation | None:
+    """Record the candidate with the best chrF, and return its scores. One that has no rival is not scored."""
     from adv_mask_mt.convert.weights import candidates
 
-    found, scored, pairs = candidates(plan.run.checkpoints), dict[str, Validation](), None
-    for name, checkpoints in found.items() if len(found) > 1 else ():
+    found = candidates(plan.run.checkpoints)
+    if len(found) < 2:
+        for checkpoints in found.values():
+            plan.run.record_choice(checkpoints, {})
+        return None
+    scores, pairs = {}, None
+    for name, checkpoints in found.items():
         model = replace(ModelFolder.open(plan.run.folder), chosen=checkpoints)
-        scored[name] = validate(load_translator(model, cpu=not plan.hardware.gpu), plan.data, pairs)
-        pairs = len(scored[name].samples)
-    if found:
-        chrf = {name: each.score("chrF") for name, each in scored.items()}
-        plan.run.record_choice(found[max(found, key=lambda name: chrf.get(name, 0))], chrf)
-    return scored
+        scores[name] = validate(_load(model, plan), plan.data, pairs)
+        pairs = len(scores[name].samples)
+    chrf = {name: each.chrf for name, each in scores.items()}
+    best = max(chrf, key=chrf.__getitem__)
+    plan.run.record_choice(found[best], chrf)
+    listed = ", ".join(f"{name} {score:.2f}" for name, score in chrf.items())
+    logger.info(f"The checkpoints' validation chrF: {listed}. Chosen: {best}")
+    return scores[best]
+
+
+@quietly()
+def _load(model: ModelFolder, plan: Plan) -> Translator:
+    return load_translator(model, cpu=not plan.hardware.gpu)

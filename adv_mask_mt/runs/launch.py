@@ -7,7 +7,7 @@ import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from adv_mask_mt.runs.choosing import choose_weights
+from adv_mask_mt.runs.choosing import conclude
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE
 from adv_mask_mt.runs.origin import record_command
 from adv_mask_mt.runs.plan import Mode, Plan
@@ -38,8 +38,8 @@ def launch(plan: Plan) -> int:
             print(shlex.join(stage.command), flush=True)
             if status := _train(stage, plan) if isinstance(stage, Stage) else _back_translate(stage, plan):
                 return status
-        if writes:
-            choose_weights(plan)
+        if writes and run.started:
+            conclude(plan)
     return 0
 
 

@@ -123,11 +123,9 @@ def _has_begun(step: EarlierStage, folder: Run) -> bool:
 
 def own_data(stage: EarlierStage) -> Flags:
     """If a stage has data of its own, a hash of it, as a setting."""
-    return (
-        {"data": [hashlib.sha256(str(DataBin(stage.data).fingerprint()).encode()).hexdigest()[:12]]}
-        if stage.data
-        else {}
-    )
+    if not stage.data:
+        return {}
+    return {"data": [hashlib.sha256(str(DataBin(stage.data).fingerprint()).encode()).hexdigest()[:12]]}
 
 
 def _stage_data(step: EarlierStage, main: DataBin) -> DataBin:

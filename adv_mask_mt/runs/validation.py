@@ -33,8 +33,9 @@ class Validation:
     total: int
     tokenized: bool
 
-    def score(self, metric: str) -> float:
-        return next(score for name, score, _ in self.scores if name == metric)
+    @property
+    def chrf(self) -> float:
+        return next(score for name, score, _ in self.scores if name == _NAMES["chrf"])
 
     @property
     def extent(self) -> str:
@@ -68,13 +69,11 @@ def validate(translator: Translator, data: DataBin, pairs: int | None = None) ->
 
 def _spelt_out(data: DataBin, languages: tuple[str, str]) -> HeldOut:
     """`fairseq-preprocess` keeps no text, so spell out its binary files. A word that they lack becomes `<unk>`."""
-    sources, targets = (
-        [" ".join(dictionary.pieces(text[row].tolist()[:-1])) for row in range(len(text))]
-        for text, dictionary in zip(
-            data.pairs("valid", languages), map(data.vocabulary.dictionary, languages), strict=True
-        )
-    )
-    return HeldOut("valid", {"clean": sources}, targets, True, Scorer("none"))
+    sides = []
+    for language, text in zip(languages, data.pairs("valid", languages), strict=True):
+        dictionary = data.vocabulary.dictionary(language)
+        sides.append([" ".join(dictionary.pieces(text[row].tolist()[:-1])) for row in range(len(text))])
+    return HeldOut("valid", {"clean": sides[0]}, sides[1], True, Scorer("none"))
 
 
 def _words(pieces: str) -> str:

@@ -96,6 +96,13 @@ def test_a_model_to_fine_tune_cannot_add_a_flag(run, toy_data):
     assert not beside(run)
 
 
+def test_a_language_of_the_data_cannot_add_a_flag(run, mono_data):
+    data = shutil.copytree(mono_data, run / "data")
+    store(data / "manifest.json", "target_lang", value="--user-dir=planted")
+    assert main(words("train", data, "--recipe back-translation --dry-run --out new")) == 2
+    assert not beside(run)
+
+
 def test_the_trainer_imports_nothing_from_the_working_folder(run):
     shutil.copytree("planted", run / "fairseq_cli")
     commands.run(commands.BIN / "adv-mask-mt", "train . --max-update 2", cwd=run).ok()

@@ -4,9 +4,9 @@ docs/auto.md gives the reasons for its choices.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from tabulate import tabulate
 
@@ -72,40 +72,12 @@ RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 300
 
 def rule() -> str:
     """The rule as text, for `adv-mask-mt recipes auto`."""
-
-    def table(rows: Sequence[Any]) -> str:
-        return tabulate(rows, [name.replace("_", " ") for name in rows[0]._fields], intfmt=",")
-
-    return f"""auto: {DESCRIPTION}
-
-The model is the last whose two limits are reached, both in subwords: the amount of text, and how much of it the time
-lets that model train on. Without --hours, the time is what {LEAST_USUAL} to {MOST_USUAL} passes over the pairs take, \
-and {LONGEST_HOURS:g} hours at most.
-
-{table(SIZES)}
-
-A stage's regularisation is the last that its passes over the pairs reach.
-
-{table(REGULARISATIONS)}
-
-Monolingual text counts a quarter as much for each bit by which it predicts the validation set's subwords worse than the
-pairs do. It is usable if it then amounts to {LEAST_MONOLINGUAL:g} times the pairs. The target language's is \
-back-translated if the time allows
-{LEAST_PASSES} passes, by a model that takes {ONE_ROUND[0]:.0%} of the updates. From {TWO_ROUNDS_FROM} passes, usable \
-source-language text improves that model
-first: {TWO_ROUNDS[0]:.0%} of the updates train a model to translate this text, and {TWO_ROUNDS[1]:.0%} train on \
-the result.
-
-A real pair is seen {REAL_REPEATS} times as often as a synthetic one, with at most {MOST_SYNTHETIC:g} synthetic pairs \
-for each real one. The geometric
-mean of the last stage's passes over the two kinds sets the regularisation of each stage that has both, except that
-its subwords are not sampled.
-
-Each stage trains with Muon and a linear decay. Let M be {MEMORY_SHARE:g} of its updates, and {LEAST_MEMORY} at least. \
-The learning rate is
-{RATE:g} / sqrt(width * M), and the weight decay 1 / (rate * M).
-
-`adv-mask-mt train DATA --out RUN --dry-run` shows the plan for your data."""
+    sizes, regularisations = (
+        tabulate(rows, [name.replace("_", " ") for name in rows[0]._fields], intfmt=",")
+        for rows in (SIZES, REGULARISATIONS)
+    )
+    text = Path(__file__).with_name("rule.txt").read_text(encoding="utf-8").strip()
+    return text.format(**globals(), sizes=sizes, regularisations=regularisations)
 
 
 def design(census: Census, hardware: Hardware, cores: int, hours: float | None) -> Recipe:

@@ -83,7 +83,7 @@ def measure_here(job: dict) -> None:
     from fairseq_cli.train import cli_main
 
     from adv_mask_mt.compat.patching import wrap
-    from adv_mask_mt.system.allocator import keep_freed_memory
+    from adv_mask_mt.system.hardware import keep_freed_memory
 
     steps = []
 

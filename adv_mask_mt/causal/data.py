@@ -12,9 +12,8 @@ from tabulate import tabulate
 from adv_mask_mt.causal.readers import READERS, Corpus
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.staging import new_folder
-from adv_mask_mt.system.storage import Format, parse_json
-from adv_mask_mt.system.validation import validated
+from adv_mask_mt.system.formats import Format, parse_json, validated
+from adv_mask_mt.system.storage import new_folder
 
 DATA_FORMAT = Format("causal_data", 1)
 MANIFEST_FILE = "causal.json"

@@ -16,7 +16,7 @@ from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.causal.tensors import load_tensors
 from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 RUN_FORMAT = Format("tagger", 1)
 

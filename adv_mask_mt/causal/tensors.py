@@ -10,7 +10,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import MAX_JSON_DEPTH, Format, atomic_file, parse_json
+from adv_mask_mt.system.formats import MAX_JSON_DEPTH, Format, parse_json
+from adv_mask_mt.system.storage import atomic_file
 
 WEIGHTS_FORMAT = Format("tagger_weights", 1)
 _METADATA_KEY = "adv_mask_mt"

@@ -23,11 +23,9 @@ from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.causal.tensors import load_tensors, save_tensors
 from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.allocator import keep_freed_memory
-from adv_mask_mt.system.precision import limit_cpu_kernel_caches
-from adv_mask_mt.system.staging import new_folder, remove_folder
-from adv_mask_mt.system.storage import lock_folder, write_text
-from adv_mask_mt.system.validation import validated
+from adv_mask_mt.system.formats import validated
+from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
+from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder, write_text
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from adv_mask_mt.causal.tensors import load_tensors, save_tensors
 from adv_mask_mt.causal.vectors import Vector, read_vectors
 from adv_mask_mt.causal.vocabulary import MASK, MAX_CHARACTERS, PAD, SPECIAL_SYMBOLS, UNKNOWN, Vocabulary, entry_of
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 logger = logging.getLogger(__name__)
 

@@ -16,9 +16,9 @@ from typing import Any
 from adv_mask_mt import __version__
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.distribution import LIGHT, NEEDS_FULL, naming_the_full_package
+from adv_mask_mt.system.messages import suggestion
 from adv_mask_mt.system.signals import exit_status, interruptible
 from adv_mask_mt.system.storage import writing
-from adv_mask_mt.system.validation import suggestion
 
 COMMANDS = {
     "demo": "train and score a small translator on synthetic text, with no network",

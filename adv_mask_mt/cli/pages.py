@@ -7,7 +7,7 @@ from pathlib import Path
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import home_of
-from adv_mask_mt.system.staging import check_output
+from adv_mask_mt.system.outputs import check_output
 
 
 def add_page_arguments(parser: ArgumentParser) -> None:

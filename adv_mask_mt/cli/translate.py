@@ -11,7 +11,7 @@ from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
 from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import home_of
-from adv_mask_mt.system.staging import open_output
+from adv_mask_mt.system.outputs import open_output
 from adv_mask_mt.translate.segments import Result, Segment
 from adv_mask_mt.translate.translator import WINDOW
 

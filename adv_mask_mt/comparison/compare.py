@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from adv_mask_mt.comparison.jobs import Slot, make_slots, run_jobs
 from adv_mask_mt.comparison.results import ANY_BF16, RESULTS_FILE, Results, unequal_budgets
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
 from adv_mask_mt.corpus.databin import DataBin
@@ -19,8 +20,7 @@ from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS
 from adv_mask_mt.runs.held_out import HeldOut, read_held_out
 from adv_mask_mt.runs.stages import Stage, own_data, stages_left
-from adv_mask_mt.system.gpus import count_gpus
-from adv_mask_mt.system.jobs import Slot, make_slots, run_jobs
+from adv_mask_mt.system.hardware import count_gpus
 from adv_mask_mt.system.signals import StopRequest
 from adv_mask_mt.system.storage import lock_folder
 

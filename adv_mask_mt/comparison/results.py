@@ -17,7 +17,7 @@ from adv_mask_mt.evaluation.counts import METRICS, WIDTHS
 from adv_mask_mt.evaluation.significance import Counts
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, same, shown, value_of
 from adv_mask_mt.runs.history import Curve
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 logger = logging.getLogger(__name__)
 

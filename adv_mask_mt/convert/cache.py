@@ -15,8 +15,8 @@ from typing import NamedTuple
 from adv_mask_mt import __version__
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import Export, ModelFolder
+from adv_mask_mt.system.formats import validated
 from adv_mask_mt.system.storage import atomic_file, lock_folder
-from adv_mask_mt.system.validation import validated
 
 CACHE_FILE = Path("cache", "ctranslate2.zip")
 RECORD = "record.json"

@@ -20,7 +20,7 @@ from adv_mask_mt.model.folder import (
     ModelFolder,
 )
 from adv_mask_mt.model.vocabulary import Vocabulary
-from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.storage import new_folder
 
 
 def export(

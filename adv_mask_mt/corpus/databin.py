@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import Dictionary
 from adv_mask_mt.model.vocabulary import Vocabulary
-from adv_mask_mt.system.storage import Format, hash_files
+from adv_mask_mt.system.formats import Format, hash_files
 
 MANIFEST_FILE, DATA_FORMAT = "manifest.json", Format("data", 1)
 LANGUAGE = re.compile(r"\w+(-\w+)*")  # it becomes a part of flags and of file names

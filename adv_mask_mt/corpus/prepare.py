@@ -28,7 +28,7 @@ from adv_mask_mt.corpus.sources import Sources
 from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary, add_counts, estimate_words
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import UNK_INDEX, Dictionary
-from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.storage import new_folder
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.parallel_text import Text

@@ -8,7 +8,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.run_folder import RunFolder
 from adv_mask_mt.model.vocabulary import Vocabulary
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 EngineName = Literal["fairseq", "ctranslate2"]
 

@@ -9,7 +9,7 @@ from pydantic import StringConstraints
 
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.vocabulary import Vocabulary
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 RUN_FORMAT, CHOICE_FORMAT = Format("run", 1), Format("choice", 1)
 

@@ -9,7 +9,8 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.recipes.reading import MAX_EXTENDS, read_yaml
 from adv_mask_mt.recipes.schema import RecipeFile, StageName
-from adv_mask_mt.system.validation import suggestion, validated
+from adv_mask_mt.system.formats import validated
+from adv_mask_mt.system.messages import suggestion
 
 AUTO = "auto"  # has no file: `planning.auto` writes it for each run
 GROUPS = {  # the folders of the shipped recipes

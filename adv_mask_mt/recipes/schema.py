@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, StringConstraints, field_validator, model_validator
 
 from adv_mask_mt.model.decoding import Decoding
-from adv_mask_mt.system.validation import suggestion
+from adv_mask_mt.system.messages import suggestion
 
 
 def _named_values(section: Any, known: list[str] | None = None) -> dict[str, Any]:

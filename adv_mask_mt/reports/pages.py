@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from adv_mask_mt.runs.history import Curve
-from adv_mask_mt.system.staging import open_output
+from adv_mask_mt.system.outputs import open_output
 
 logger = logging.getLogger(__name__)
 

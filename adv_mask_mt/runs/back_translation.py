@@ -17,7 +17,8 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE
 from adv_mask_mt.runs.progress import duration
-from adv_mask_mt.system.storage import Format, atomic_file, hash_files, lock_folder, writing
+from adv_mask_mt.system.formats import Format, hash_files
+from adv_mask_mt.system.storage import atomic_file, lock_folder, writing
 from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ def _take_up(out: Path, parts: Path, record: dict[str, Any]) -> bool:
     """Begin in `out`, or check that it holds this same work. Return False if that is finished."""
     for folder in (out, parts):
         if (folder / SYNTHETIC_FILE).exists():
-            if SYNTHETIC_FORMAT.read(folder / SYNTHETIC_FILE) != record:
+            if SYNTHETIC_FORMAT.read(folder / SYNTHETIC_FILE, dict) != record:
                 raise InputError(f"{out} holds pairs from another model, text or settings. Choose another --out.")
             return folder == parts
     if DataBin(out).vocabulary.languages or any(out.glob("train.*")):

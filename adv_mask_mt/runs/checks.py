@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 import adv_mask_mt
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.messages import quietly
-from adv_mask_mt.system.validation import suggestion
+from adv_mask_mt.system.messages import quietly, suggestion
 
 # fairseq's parser takes any number for these.
 _SHARES = ("dropout", "attention_dropout", "activation_dropout", "label_smoothing")

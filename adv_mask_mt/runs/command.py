@@ -9,7 +9,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.system.gpus import count_gpus
+from adv_mask_mt.system.hardware import count_gpus
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from adv_mask_mt.model.run_folder import RUN_FORMAT, RunFolder
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.guards import refuse_links, vetted
 from adv_mask_mt.runs.history import History, read_entries, write_entries
-from adv_mask_mt.system.staging import new_folder
+from adv_mask_mt.system.storage import new_folder
 
 SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as finished
 

@@ -13,7 +13,7 @@ from adv_mask_mt.recipes import AUTO, Recipe
 from adv_mask_mt.recipes.flags import Flags, only, same, without
 from adv_mask_mt.runs.folder import FREE_FLAGS, Run
 from adv_mask_mt.runs.guards import vetted
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 COMMAND_FORMAT = Format("command", 1)
 

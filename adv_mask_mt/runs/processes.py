@@ -15,7 +15,7 @@ from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.runs.command import Hardware
-from adv_mask_mt.system.gpus import NO_GPUS
+from adv_mask_mt.system.hardware import NO_GPUS
 from adv_mask_mt.system.signals import STOP_SIGNALS, StopRequest
 from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError
 
@@ -57,7 +57,7 @@ def run_command(command: list[str], hardware: Hardware, log: Path, show: Callabl
             env=os.environ | ({} if hardware.gpu else NO_GPUS) | {"PYTHONSAFEPATH": "1"},
             preexec_fn=_stop_with_parent,
         ) as process,
-        stop.passed_on(lambda: [process.pid]),
+        stop.listening(lambda: [process.pid]),
     ):
         for raw in process.stdout or ():
             with suppress(OSError):  # on a full disk, let the trainer be the one to say so

@@ -1,8 +1,14 @@
-"""Holding back the log."""
+"""Adding a hint to a message, and holding back the log."""
 
+import difflib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+
+def suggestion(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence, with a space before it, that names the nearest valid name. It is empty if none is near."""
+    return "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(wrong.lower(), list(valid), n=1))
 
 
 @contextmanager

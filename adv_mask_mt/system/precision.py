@@ -1,12 +1,9 @@
 """Mixed precision. fairseq's `--bf16` implies a TPU, and its `--amp` does nothing on a CPU."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-
-_KEPT_KERNELS = 64
 
 
 def cpu_has_bf16() -> bool:
@@ -19,15 +16,6 @@ def autocast(device: torch.device, cpu_bf16: str, amp: bool = False) -> torch.au
         return torch.autocast("cuda", enabled=amp)
     enabled = cpu_bf16 == "always" or (cpu_bf16 == "auto" and cpu_has_bf16())
     return torch.autocast("cpu", torch.bfloat16, enabled=enabled)
-
-
-def limit_cpu_kernel_caches() -> None:
-    """oneDNN compiles a bfloat16 product or a convolution anew for each shape, and nearly every batch has new shapes.
-
-    It and torch each keep 1,024 of those kernels, which can fill gigabytes. Both read their limit at its first use.
-    """
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, str(_KEPT_KERNELS))
 
 
 def avoid_cudnn_attention() -> None:

@@ -1,25 +1,18 @@
-"""Atomic writes, folder locks, and JSON files that are stamped with their format and version."""
+"""Writing safely: a file or folder appears whole or not at all, and a folder has one writer at a time."""
 
 import errno
-import hashlib
-import json
 import logging
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, overload
+from typing import BinaryIO
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.validation import validated
 
-T = TypeVar("T")
-
-MAX_JSON_DEPTH = 32
 WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 _LOCK, _UNFINISHED = ".lock", "unfinished"
 
@@ -44,13 +37,13 @@ def writing(name: object) -> Iterator[None]:
 
 
 @contextmanager
-def staged(path: Path) -> Iterator[Path]:
+def _staged(path: Path) -> Iterator[Path]:
     """Yield a path at which to build a file or folder, which then takes the place and the permissions of `path`.
 
     It lies in a hidden folder beside `path`, which is private and locked. A link at `path` is replaced, not followed.
     """
     require_writable(path)
-    being_staged(path.parent)  # reclaims space
+    _being_staged(path.parent)  # reclaims space
     hidden = Path(tempfile.mkdtemp(".partial", f".{path.name:.40}.", path.parent))
     try:
         with _lock(hidden) or nullcontext():
@@ -63,7 +56,7 @@ def staged(path: Path) -> Iterator[Path]:
         shutil.rmtree(hidden, ignore_errors=True)
 
 
-def being_staged(folder: Path) -> list[str]:
+def _being_staged(folder: Path) -> list[str]:
     """The names in `folder` that live processes are staging. What killed ones have left there is removed."""
     names = []
     for hidden in folder.glob(".*.partial"):
@@ -79,6 +72,11 @@ def being_staged(folder: Path) -> list[str]:
                     lock.__exit__(None, None, None)
                     shutil.rmtree(hidden)
     return names
+
+
+def followed(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not fail on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def require_writable(path: Path) -> None:
@@ -99,7 +97,7 @@ def _copy_permissions(old: os.stat_result, new: Path) -> None:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` once it is whole and on disk. On any failure `path` stays as it was."""
-    with writing(path), staged(path) as new, new.open("wb") as file:
+    with writing(path), _staged(path) as new, new.open("wb") as file:
         yield file
         file.flush()
         os.fsync(file.fileno())
@@ -111,14 +109,54 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode(errors="replace"))
 
 
-def hash_files(paths: Iterable[Path]) -> str:
-    """The SHA-256 of the files' contents, end to end."""
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
-    return digest.hexdigest()
+@contextmanager
+def new_folder(out: Path) -> Iterator[Path]:
+    """Yield a hidden folder that becomes `out` on success. On failure nothing is left, not even new parents.
+
+    A failed write to anything in it is reported as one to `out`.
+    """
+    _require_unused(out)
+    target = followed(out)
+    if target == Path.cwd() or os.path.ismount(target):
+        raise InputError(f"{out}: the working folder or a mount point cannot be replaced. Name a folder inside it.")
+    if target.name in _being_staged(target.parent):
+        raise InputError(f"{out}: another process is preparing it")
+    new_parents = [parent for parent in target.parents if not parent.exists()]
+    try:
+        with writing(out):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with _staged(target) as folder:
+                folder.mkdir()
+                yield folder
+                for path in [*folder.rglob("*"), folder]:
+                    _sync(path)
+                _require_unused(out)  # two processes may have begun at the same moment
+    finally:
+        for parent in new_parents:
+            with suppress(OSError):  # not empty
+                parent.rmdir()
+
+
+def remove_folder(path: Path) -> None:
+    """Make way for `new_folder`, which would follow a link."""
+    if path.is_symlink():
+        path.unlink()
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def _require_unused(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: exists already and is never overwritten. Remove it, or choose another --out.")
+
+
+def _sync(path: Path) -> None:
+    if os.name != "posix":  # Windows syncs only what is open for writing, and opens no folder
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def lock_folder(folder: Path) -> AbstractContextManager[object]:
@@ -146,67 +184,3 @@ def _lock(folder: Path) -> AbstractContextManager[object] | None:
         if isinstance(error, TimeoutError) or error.filename:  # with a name, the file cannot be opened
             raise
         return None
-
-
-def parse_json(text: str | bytes, origin: object) -> Any:
-    """`json.loads` for stored files. The result is at most MAX_JSON_DEPTH deep, so code may recurse into it."""
-    try:
-        level = [value := json.loads(text)]
-        for _ in range(MAX_JSON_DEPTH):
-            branches = [each for each in level if isinstance(each, (dict, list))]
-            level = [child for each in branches for child in (each.values() if isinstance(each, dict) else each)]
-            if not level:
-                return value
-    except ValueError as error:
-        raise InputError(f"{origin}: damaged, not valid JSON ({error})") from error
-    except RecursionError:
-        pass
-    raise InputError(f"{origin}: damaged, nested deeper than the limit of {MAX_JSON_DEPTH} levels")
-
-
-@dataclass(frozen=True)
-class Format:
-    """A file format, and the newest version of it that this release reads and writes."""
-
-    name: str
-    version: int
-    max_bytes: int = 1 << 24
-
-    def stamp(self) -> dict[str, Any]:
-        return {"format": f"adv_mask_mt.{self.name}", "version": self.version}
-
-    def check(self, record: object, origin: object) -> None:
-        """Refuse a record of another kind or of a newer version. `origin` names it in the message."""
-        if (
-            not isinstance(record, Mapping)
-            or record.get("format") != self.stamp()["format"]
-            or not isinstance(record.get("version"), int)
-        ):
-            raise InputError(f"{origin}: not in adv_mask_mt's {self.name} format")
-        if record["version"] > self.version:
-            raise InputError(
-                f"{origin}: {self.name} format version {record['version']} is newer than this release can read "
-                f"(version {self.version}). Upgrade adv_mask_mt."
-            )
-
-    def write(self, path: Path, fields: Mapping[str, Any]) -> None:
-        """Write `fields` as stamped JSON, atomically."""
-        write_text(path, json.dumps({**self.stamp(), **fields}, indent=2) + "\n")
-
-    @overload
-    def read(self, path: Path) -> dict[str, Any]: ...
-    @overload
-    def read(self, path: Path, kind: type[T]) -> T: ...
-    def read(self, path: Path, kind: Any = None) -> Any:
-        """Read what `write` wrote. Return its fields as a dictionary, or validated as the dataclass `kind`."""
-        try:
-            with path.open("rb") as file:
-                text = file.read(self.max_bytes + 1)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        if len(text) > self.max_bytes:
-            raise InputError(f"{path}: larger than the limit of {self.max_bytes:,} bytes for the {self.name} format")
-        record = parse_json(text, path)
-        self.check(record, path)
-        fields = {key: value for key, value in record.items() if key not in self.stamp()}
-        return validated(kind, fields, f"{path}: damaged") if kind else fields

@@ -11,16 +11,12 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from adv_mask_mt.system.hardware import count_cores
 from adv_mask_mt.system.signals import handle_stops
 
 T = TypeVar("T")
 
 _GRACE_SECONDS = 3
-
-
-def count_cores() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers:

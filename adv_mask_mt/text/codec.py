@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import Format, atomic_file
+from adv_mask_mt.system.formats import Format
+from adv_mask_mt.system.storage import atomic_file
 from adv_mask_mt.text.languages import base_language
 from adv_mask_mt.text.pretokenizers import STYLES, NoBreakPretokenizer, Pretokenizer, split_words
 from adv_mask_mt.text.subwords import SCHEMES, Subwords

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import parse_json
+from adv_mask_mt.system.formats import parse_json
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.text.tables import MAX_VALUES, PlacedRow, Row, cell_text, check_values

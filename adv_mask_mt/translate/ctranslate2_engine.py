@@ -13,7 +13,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import EOS
 from adv_mask_mt.model.folder import Export
-from adv_mask_mt.system.workers import count_cores
+from adv_mask_mt.system.hardware import count_cores
 from adv_mask_mt.translate.engine import Beams, Candidate, Pieces, batch_tokens, by_length_cap
 
 logger = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from adv_mask_mt.compat.encoder import remove_dead_copies
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import never_generated
-from adv_mask_mt.system.allocator import keep_freed_memory
-from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention, limit_cpu_kernel_caches
+from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
+from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.translation import config, schedule
 from adv_mask_mt.translation.batches import Sample, reversed_direction
 from adv_mask_mt.translation.bleu import BleuDetokenizer

@@ -14,7 +14,7 @@ from adv_mask_mt.causal.training import best_entry, train
 from adv_mask_mt.cli.main import show_messages
 from adv_mask_mt.comparison.results import pack
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import Format
+from adv_mask_mt.system.formats import Format
 
 STUDY_FORMAT = Format("causal_study", 1)
 
@@ -55,7 +55,7 @@ class Study:
 
     def __init__(self, part: Part, data: Path, folder: Path, file: Path) -> None:
         self.part, self.data, self.folder, self.file = part, data, folder, file
-        stored = STUDY_FORMAT.read(file) if file.exists() else {"flags": part.flags, "runs": {}}
+        stored = STUDY_FORMAT.read(file, dict) if file.exists() else {"flags": part.flags, "runs": {}}
         if stored["flags"] != part.flags:
             raise InputError(f"{file} holds runs with other settings. Choose another folder.")
         self.runs: dict[str, dict[str, Any]] = stored["runs"]

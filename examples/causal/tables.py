@@ -64,7 +64,7 @@ def main() -> None:
     files = {part: file for part in PARTS if (file := folder / f"{part}.json").is_file()}
     if not files:
         parser.error(f"{folder} holds no results of study.py")
-    runs = {part: list(STUDY_FORMAT.read(file)["runs"].values()) for part, file in files.items()}
+    runs = {part: list(STUDY_FORMAT.read(file, dict)["runs"].values()) for part, file in files.items()}
 
     measures = ["Span F1", f"Δ from `{CONTROL}`", "Span F1, causal", "Token F1", "Token F1, causal"]
     rows = [row for part in runs for row in test_rows(part, runs[part])]

@@ -27,7 +27,7 @@ def test_the_study_tests_only_what_validation_chose_and_repeats_nothing(study, e
     arguments = part, tagged_data, tmp_path / "runs", tmp_path / "toy.json"
     study.Study(*arguments).complete()
 
-    rejected, *chosen = study.STUDY_FORMAT.read(tmp_path / "toy.json")["runs"].values()
+    rejected, *chosen = study.STUDY_FORMAT.read(tmp_path / "toy.json", dict)["runs"].values()
     assert rejected["valid_f1"] < chosen[0]["valid_f1"] and "test_counts" not in rejected
     assert [(each["flags"], each["seed"]) for each in chosen] == [({}, 1), ({}, 2)]
     assert all(span_score(unpack(each["test_counts"], (40, COUNTS)).sum(axis=0)).f1 > 50 for each in chosen)

@@ -26,8 +26,8 @@ from pathlib import Path
 from fairseq import options
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
+from adv_mask_mt.comparison import jobs
 from adv_mask_mt.compat.patching import Overlay
-from adv_mask_mt.system import jobs
 from tests.support import hydra_shortcut
 
 BIN = Path(sys.executable).parent

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from adv_mask_mt.system import allocator
+from adv_mask_mt.system import hardware
 
 COUNT_FAULTS = """
 import resource, runpy, sys
@@ -22,7 +22,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
 @pytest.mark.system
 def test_freed_memory_is_reused_unless_the_user_has_tuned_glibc():
     def faults(**environment):
-        command = [sys.executable, "-c", COUNT_FAULTS, allocator.__file__]
+        command = [sys.executable, "-c", COUNT_FAULTS, hardware.__file__]
         return int(subprocess.check_output(command, env={**os.environ, **environment}))
 
     assert faults() < 20

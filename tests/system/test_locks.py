@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.staging import new_folder
-from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.system.storage import lock_folder, new_folder
 
 HOLDER = """
 import os, pathlib, sys

@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 
-from adv_mask_mt.system import precision
+from adv_mask_mt.system import hardware, precision
 from tests.support import toy
 from tests.support.numbers import assert_near
 
@@ -36,7 +36,7 @@ def test_bf16_is_chosen_by_the_hardware(monkeypatch, choice, has_bf16, enabled):
 def test_memory_stays_flat_over_bf16_products_of_ever_new_shapes():
     def growth(**limits):
         others = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
-        command = [sys.executable, "-c", MEGABYTES_GROWN, precision.__file__]
+        command = [sys.executable, "-c", MEGABYTES_GROWN, hardware.__file__]
         return int(subprocess.check_output(command, env=others | limits))
 
     assert growth() < 20

@@ -11,18 +11,19 @@ import pytest
 
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.staging import new_folder, open_output, remove_folder
+from adv_mask_mt.system.outputs import open_output
+from adv_mask_mt.system.storage import new_folder, remove_folder
 
 # A command that is in the middle of a file and a folder, and whose workers are busy.
 BUSY = """
 import itertools, pathlib, sys, time
 from contextlib import closing
 from adv_mask_mt.cli import main, recipes
-from adv_mask_mt.system import staging, workers
+from adv_mask_mt.system import outputs, storage, workers
 
 def run(_):
     top = pathlib.Path(sys.argv[1])
-    with staging.open_output(top / "file"), staging.new_folder(top / "folder"), closing(workers.Workers()) as pool:
+    with outputs.open_output(top / "file"), storage.new_folder(top / "folder"), closing(workers.Workers()) as pool:
         for number, _ in enumerate(pool.starmap(time.sleep, itertools.repeat((0.01,)))):
             if number == 5:
                 print("busy", flush=True)

@@ -13,8 +13,8 @@ from adv_mask_mt.corpus import shards
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.runs.folder import Run, Settings
-from adv_mask_mt.system.staging import new_folder
-from adv_mask_mt.system.storage import Format, WriteError, atomic_file, writing
+from adv_mask_mt.system.formats import Format
+from adv_mask_mt.system.storage import WriteError, atomic_file, new_folder, writing
 from tests.corpus.helpers import INPUTS, synthetic_pairs, write_pairs
 from tests.support.files import file_size_limit, files_in
 
@@ -63,7 +63,7 @@ def test_the_demo_names_its_file(tmp_path, capsys, monkeypatch):
 def test_a_run_has_a_whole_vocabulary_or_none(tmp_path):
     data, run = tmp_path / "data", Run(tmp_path / "run")
     data.mkdir()
-    (data / "dict.de.txt").write_text("a 1\n" * 1000)
+    (data / "dict.de.txt").write_text("".join(f"a{number} 1\n" for number in range(1000)))
     with pytest.raises(WriteError, match="run/vocabulary: File too large"), file_size_limit(1000):
         run.begin(DataBin(data), Settings("demo", {}))
     assert files_in(run.folder) == ["metrics.jsonl", "run.json"]
@@ -87,9 +87,9 @@ def test_deeply_nested_json_is_refused(tmp_path, depth):
     path = tmp_path / "run.json"
     path.write_text('{"format": "adv_mask_mt.run", "version": 1, "flags": ' + "[" * depth + "]" * depth + "}")
     with pytest.raises(InputError, match=r"run\.json: damaged, nested deeper than the limit of 32"):
-        Format("run", 1).read(path)
+        Format("run", 1).read(path, dict)
 
 
 def test_endless_json_is_refused():
     with pytest.raises(InputError, match="larger than the limit of 16,777,216 bytes"):
-        Format("run", 1).read(Path("/dev/zero"))
+        Format("run", 1).read(Path("/dev/zero"), dict)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, StringConstraints, ValidationError, field_valida
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import MAX_JSON_DEPTH, parse_json
+from adv_mask_mt.system.formats import MAX_JSON_DEPTH, parse_json
 
 MAX_BODY_BYTES = 1 << 20
 MAX_CHARACTERS, MAX_TEXTS = 20_000, 1000  # in one request

@@ -20,7 +20,8 @@ from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import Format, atomic_file
+from adv_mask_mt.system.formats import Format
+from adv_mask_mt.system.storage import atomic_file
 
 logger = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from multiprocessing import active_children
 from typing import Any
 
 import torch
@@ -13,8 +14,8 @@ from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY, FairseqEnc
 from omegaconf import DictConfig, OmegaConf
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.gpus import NO_GPUS
-from adv_mask_mt.system.signals import spawned_workers, stop_request
+from adv_mask_mt.system.hardware import NO_GPUS
+from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.translation.safeguards import loop
 
 _SECTIONS = ("common", "dataset", "optimization", "checkpoint", "task", "criterion", "optimizer", "lr_scheduler")
@@ -28,7 +29,7 @@ def call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., N
     _place_workers(workers, cfg.common.cpu)
     if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
         try:
-            with stop_request.passed_on(spawned_workers):
+            with stop_request.listening(lambda: [child.pid for child in active_children() if child.pid]):
                 stock(cfg, main, **kwargs)
         except torch.multiprocessing.ProcessRaisedException as error:  # it holds the worker's traceback, as text
             _, found, message = str(error).rpartition(f"\n{InputError.__module__}.{InputError.__name__}: ")

@@ -1,4 +1,6 @@
-"""Running jobs side by side, each in a fresh process with its own cores or GPU."""
+"""Running trials side by side, each in a fresh process with its own cores or GPU."""
+
+from __future__ import annotations
 
 import multiprocessing
 import os
@@ -7,39 +9,24 @@ import sys
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.gpus import NO_GPUS
+from adv_mask_mt.system.hardware import NO_GPUS, count_cores
 from adv_mask_mt.system.signals import StopRequest, exit_status, interruptible
-from adv_mask_mt.system.workers import count_cores, follow_parent
+from adv_mask_mt.system.workers import follow_parent
+
+if TYPE_CHECKING:
+    from adv_mask_mt.comparison.trial import Trial
 
 Slot = dict[str, str]  # the environment that confines a job to its share of the machine
 
 
-class Job(Protocol):
-    @property
-    def log(self) -> Path:
-        """The file that receives the job's standard output and standard error."""
-
-    def announce(self) -> None:
-        """Called in the parent process, just before the job starts."""
-
-    def execute(self) -> int:
-        """Do the work, and return an exit status."""
-
-
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     reason: str
     bad_input: bool
-
-
-J = TypeVar("J", bound=Job)
 
 
 def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slot]:
@@ -53,16 +40,16 @@ def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slo
 
 
 def run_jobs(
-    jobs: Sequence[J], slots: Sequence[Slot], stop: StopRequest
-) -> Generator[tuple[J, Failure | None], None, None]:
+    jobs: Sequence[Trial], slots: Sequence[Slot], stop: StopRequest
+) -> Generator[tuple[Trial, Failure | None], None, None]:
     """Yield each job as it ends, with the reason if it failed.
 
     Stop signals are noted in `stop` and passed on. No more jobs start, and the running ones are waited for.
     """
     context = multiprocessing.get_context("spawn")
     waiting, free = deque(jobs), deque(slots)
-    running: dict[Any, tuple[J, Slot, BaseProcess]] = {}  # by the pipe, which is ready when its job fails or ends
-    with stop.passed_on(lambda: [process.pid for _, _, process in running.values() if process.pid]):
+    running: dict[Any, tuple[Trial, Slot, BaseProcess]] = {}  # by the pipe, which is ready when its job ends
+    with stop.listening(lambda: [process.pid for _, _, process in running.values() if process.pid]):
         try:
             while running or (waiting and not stop.signal):
                 while waiting and free and not stop.signal:
@@ -77,7 +64,7 @@ def run_jobs(
                         process.terminate()
                 for ready in wait(list(running)) if running else ():
                     job, slot, process = running[ready]
-                    failure = _failure(ready, process, job.log)
+                    failure = _failure(ready, process, job)
                     del running[ready]
                     free.append(slot)
                     yield job, failure
@@ -88,17 +75,17 @@ def run_jobs(
                 process.join()
 
 
-def _failure(pipe: Any, process: BaseProcess, log: Path) -> Failure | None:
+def _failure(pipe: Any, process: BaseProcess, job: Trial) -> Failure | None:
     message = None
     with closing(pipe), suppress(EOFError):
         message = pipe.recv()
     process.join()
     if not process.exitcode:
         return None
-    return Failure(message or f"exit status {process.exitcode}; see {log}", bad_input=message is not None)
+    return Failure(message or f"exit status {process.exitcode}; see {job.log}", bad_input=message is not None)
 
 
-def _work(job: Job, slot: Slot, pipe: Connection) -> None:
+def _work(job: Trial, slot: Slot, pipe: Connection) -> None:
     """Run a job in the child process. The slot's environment must be set before torch is imported."""
     follow_parent(lambda: os.kill(os.getpid(), signal.SIGTERM))
     os.environ.update(slot)

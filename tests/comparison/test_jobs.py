@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from adv_mask_mt.comparison.jobs import Failure, make_slots, run_jobs
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.jobs import Failure, make_slots, run_jobs
 from adv_mask_mt.system.signals import StopRequest
 from tests.comparison.helpers import wait_for
 

@@ -1,4 +1,4 @@
-"""Reading a recipe's YAML in bounded time and memory. docs/recipes.md states the limits."""
+"""Reading a recipe's YAML in bounded time and memory. docs/reference.md states the limits."""
 
 import io
 from collections import Counter

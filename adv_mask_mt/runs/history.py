@@ -1,4 +1,4 @@
-"""Reading metrics.jsonl: a run's figures over any number of stops and restarts. docs/training.md has the format."""
+"""Reading metrics.jsonl: a run's figures over any number of stops and restarts. docs/reference.md has the format."""
 
 import json
 import math

@@ -19,7 +19,7 @@ from adv_mask_mt.corpus.named import NAMED_CORPORA
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
-    ROOT / "README.md",
+    *ROOT.glob("*.md"),
     *(page for top in ("docs", "examples") for page in (ROOT / top).rglob("*.md")),
 ]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)

@@ -1,6 +1,6 @@
 """The recipe `auto`: a model, its regularisation and its stages, from the amount of text and of time.
 
-docs/auto.md gives the reasons for its choices.
+docs/training.md gives the reasons for its choices.
 """
 
 import math

@@ -6,12 +6,12 @@ fairseq is imported, because stock fairseq cannot run without them:
     dataclasses._process_class                  Python 3.11 refuses fairseq's and hydra's dataclass defaults
     checkpoint_utils.torch                      `torch.load` refuses a checkpoint, or else runs its code
     distributed.utils.torch                     `torch.load` refuses what the first worker sends on resuming
-    distributed_fairseq_model.DistributedDataParallel       it is always given a GPU
+    distributed_fairseq_model.DistributedDataParallel       it is given a GPU, even for a model on the CPU
     transformer_encoder.torch                   it cannot parse the version of a pre-release (replaced only on one)
     transformer_layer.torch                     the same
-    TransformerEncoderLayerBase.__init__        its fast path calls a function of torch's that has changed
+    TransformerEncoderLayerBase.__init__        its fast path calls a private function of torch's that has changed
     plugins.pkgutil                             hydra finds its plug-ins in a way that Python 3.12 removed
-    _internal.utils.print_exception             hydra hides every error behind one of its own
+    _internal.utils.print_exception             hydra passes an argument that Python 3.10 removed, which hides the error
     utils.import_user_module                    `--user-dir` must be a path
     initialize.add_defaults                     under hydra, `user_dir` is read after the workers have been started
 

@@ -1,7 +1,7 @@
 """The patches without which stock fairseq cannot run on a current Python and torch, or find this package.
 
 Importing this module applies them, and the start-up hook imports it whenever fairseq is imported. They change no
-result. Everything that changes how fairseq behaves waits for `--user-dir adv_mask_mt`.
+result, and patching.py gives the reason for each.
 """
 
 import functools
@@ -50,27 +50,24 @@ def load_data_only(file: Any, **kwargs: Any) -> Any:
 
 
 def _without_fast_path(stock: Callable[..., None], layer: nn.Module, *args: Any, **kwargs: Any) -> None:
-    """The encoder's inference fast path calls a private torch function whose signature has changed."""
     stock(layer, *args, **kwargs)
     vars(layer)["can_use_fastpath"] = False
 
 
 def _ddp_on_any_device(module: nn.Module, **kwargs: Any) -> nn.Module:
-    """fairseq always names a GPU, which torch refuses for a model on the CPU."""
     if next(module.parameters()).device.type == "cpu":
         kwargs.update(device_ids=None, output_device=None)
     return nn.parallel.DistributedDataParallel(module, **kwargs)
 
 
 def _walk_packages(*args: Any, **kwargs: Any) -> Iterator[tuple[Any, str, bool]]:
-    """hydra loads its plug-ins with `find_module` and `load_module`, and Python 3.12 removed the first."""
     loader = SimpleNamespace(load_module=importlib.import_module)
     finder = SimpleNamespace(find_module=lambda _name: loader)
     return ((finder, name, is_package) for _, name, is_package in pkgutil.walk_packages(*args, **kwargs))
 
 
 def _import_user_module(stock: Callable[[Any], None], args: Any) -> None:
-    """fairseq takes `--user-dir` for a path. Let our name stand for the installed package, from any folder."""
+    """Let our name stand for the installed package, from any folder."""
     user_dir = getattr(args, "user_dir", None)
     if user_dir is None or Path(user_dir).name != adv_mask_mt.__name__:
         return stock(args)
@@ -86,14 +83,12 @@ def _import_user_module(stock: Callable[[Any], None], args: Any) -> None:
 
 
 def _add_defaults(stock: Callable[[Any], None], cfg: Any) -> None:
-    """This is all that hydra's command calls before it starts the workers, which the plug-in must be there for."""
     if Path(cfg.common.user_dir or "").name == adv_mask_mt.__name__:
         utils.import_user_module(cfg.common)
     stock(cfg)
 
 
 def _raise_again(value: BaseException, **_: object) -> None:
-    """hydra prints an error with an argument that Python 3.10 removed. Let Python report it."""
     raise value
 
 

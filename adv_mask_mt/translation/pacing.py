@@ -35,4 +35,4 @@ class Pacer:
 
     def last_update(self, updates: int) -> int:
         """The update that ends the run, if it keeps the planned pace from here."""
-        return updates + max(0, self.planned - self.position(updates)) if self.active else self.planned
+        return updates + max(0, self.planned - self.position(updates))

@@ -1,7 +1,8 @@
 """All that `--user-dir adv_mask_mt` adds to fairseq. compat/patching.py gives the reason for each patch."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from types import TracebackType
 
 from fairseq import checkpoint_utils, options
@@ -11,12 +12,18 @@ from fairseq.file_io import PathManager
 
 from adv_mask_mt.compat import importing, stack  # noqa: F401  (importing `stack` applies it)
 from adv_mask_mt.compat.patching import Overlay, wrap
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.translation import config, criterion, task  # noqa: F401  (importing them registers them)
 from adv_mask_mt.translation.models import architectures, bert_fused, evolved, weighted  # noqa: F401
 from adv_mask_mt.translation.models.bert import bundle
 from adv_mask_mt.translation.optim import muon  # noqa: F401
-from adv_mask_mt.translation.safeguards import checkpoints, languages, launching, literals, loop
+from adv_mask_mt.translation.safeguards import checkpoints, launching, literals, loop
+
+
+def _languages(stock: Callable[[str], Sequence[str | None]], path: str) -> Sequence[str | None]:
+    manifest = DataBin(Path(path)).manifest()
+    return (manifest.source_lang, manifest.target_lang) if manifest else stock(path)
 
 
 def _report(stock: Callable[..., None], kind: type, error: BaseException, trace: TracebackType | None) -> None:
@@ -30,7 +37,7 @@ def _report(stock: Callable[..., None], kind: type, error: BaseException, trace:
 def install() -> None:
     """Apply the patches. It is safe to call again."""
     literals.install()
-    wrap(data_utils, "infer_language_pair", languages.from_manifest)
+    wrap(data_utils, "infer_language_pair", _languages)
     wrap(options, "add_optimization_args", config.add_reporting_flags)
     wrap(checkpoint_utils, "load_checkpoint_to_cpu", bundle.load_with_bert)
     wrap(checkpoint_utils, "load_checkpoint_to_cpu", checkpoints.load)

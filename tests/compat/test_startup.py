@@ -5,6 +5,7 @@ The other patches are tested through the real commands, in tests/translation.
 
 import dataclasses
 import pickle
+import re
 import shlex
 import shutil
 import sys
@@ -66,7 +67,7 @@ def test_the_user_dir_is_found_by_name_from_any_folder(tmp_path, monkeypatch):
 def test_a_path_to_another_copy_is_not_silently_ignored(tmp_path):
     (tmp_path / "adv_mask_mt").mkdir()
     shutil.copy(adv_mask_mt.__file__, tmp_path / "adv_mask_mt")
-    with pytest.raises(InputError, match="not the installed copy"):
+    with pytest.raises(InputError, match=f"--user-dir {tmp_path}"):
         utils.import_user_module(Namespace(user_dir=str(tmp_path / "adv_mask_mt")))
 
 
@@ -97,7 +98,7 @@ def test_the_environment_cannot_turn_the_check_off(tmp_path, monkeypatch):
 def test_settings_may_hold_arithmetic_and_no_code():
     assert evaluate_literal(" [(512, 3)] * 2 + [(-1, 0.5)]") == [(512, 3), (512, 3), (-1, 0.5)]
     for code in ("print(1)", "().__class__", "[x for x in ()]"):
-        with pytest.raises(InputError, match="holds code"):
+        with pytest.raises(InputError, match=re.escape(code)):
             evaluate_literal(code)
 
 

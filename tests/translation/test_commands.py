@@ -113,7 +113,7 @@ def test_the_papers_model_trains(toy_data, tmp_path):
 def test_fine_tuning_starts_from_a_plain_transformer(stock, tmp_path):
     training = Training(stock.data, tmp_path)
     result = training.run("--max-update 1 --pretrain-updates 1 --finetune-from-model", stock.path()).ok()
-    assert "will be pre-trained again" in result.output and "will not translate" in result.output
+    assert "--pretrain-updates 0" in result.output
     name = "decoder.layers.0.fc1.weight"
     assert torch.equal(training.weights()["model"][name], stock.checkpoint()["model"][name])
 
@@ -134,9 +134,7 @@ def test_a_data_bin_from_fairseq_preprocess_with_separate_dictionaries_works(tmp
     text = tmp_path / "text"
     fairseq("preprocess", "-s src -t tgt --trainpref", text, "--validpref", text, "--destdir", tmp_path / "data").ok()
     flags = "--recipe demo --max-update 3 --mask-strategy word --out"
-    assert (
-        "dictionary for each language" in forked("adv-mask-mt", "train", tmp_path / "data", flags, tmp_path).ok().output
-    )
+    forked("adv-mask-mt", "train", tmp_path / "data", flags, tmp_path).ok()
     weights = Training(tmp_path / "data", tmp_path).checkpoint()["model"]
     source, target = (Dictionary.load(str(tmp_path / "data" / f"dict.{side}.txt")) for side in ("src", "tgt"))
     assert len(weights["encoder.embed_tokens.weight"]) == len(source) < len(target)

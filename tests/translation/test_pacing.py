@@ -58,4 +58,5 @@ def test_training_keeps_to_the_clock_across_a_stop(laps, updates, toy_data, devi
     assert len(rates) == pytest.approx(updates, abs=1)
     assert rates[2:] == sorted(rates[2:], reverse=True) and rates[-1] == 0 < rates[-3]
     assert training.trail(0) == training.trail(len(laps) - 1)
-    assert f"finished at update {len(rates)}" in training.run(PACED, **options).ok().output
+    assert "--max-update" in training.run(PACED, **options).ok().output
+    assert len(training.updates()) == len(rates)

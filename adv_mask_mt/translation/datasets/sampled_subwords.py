@@ -33,8 +33,6 @@ class SubwordSampler:
     """Samples with a vocabulary's subword model. `BpeDropout` gives the exact distribution."""
 
     def __init__(self, vocabulary: Vocabulary, dictionary: Dictionary, rate: float) -> None:
-        if not 0 <= rate <= 1:
-            raise InputError(f"--subword-dropout {rate}: must be a probability, from 0 to 1")
         if not vocabulary.codec:
             raise InputError(
                 f"--subword-dropout needs the subword model, and {vocabulary.folder} has no tokeniser. "

@@ -33,12 +33,11 @@ class Adapter:
         """The source's embeddings, detached."""
         return self.source_embedding.detach()[source] * self.model.encoder.embed_scale
 
-    def encode(self, views: Sequence[Tensor], net_input: Mapping[str, Tensor]) -> Encoded:
+    def encode(self, views: Sequence[Tensor], net_input: Mapping[str, Tensor], **options: Any) -> Encoded:
         """Encode versions of the source as one batch. The rest of fairseq's `net_input` goes to the encoder too."""
         rest = net_input.keys() - {"src_tokens", "prev_output_tokens"}
-        return self.model.encoder(
-            torch.cat([*views]), **{key: torch.cat([net_input[key]] * len(views)) for key in rest}
-        )
+        repeated = {key: torch.cat([net_input[key]] * len(views)) for key in rest}
+        return self.model.encoder(torch.cat([*views]), **repeated, **options)
 
     def states(self, encoded: Encoded) -> Tensor:
         return encoded["encoder_out"][0].transpose(0, 1)

@@ -27,7 +27,6 @@ from adv_mask_mt.translation.models.bert.pretrained import load_bert
 from adv_mask_mt.translation.models.bert.reader import BertReader
 from adv_mask_mt.translation.models.bert.text import SourceText
 
-_TOKEN_INPUTS = {"src_tokens", "prev_output_tokens"}
 _PROBE_KEY = "encoder.bert_probe"
 _PROBE_TOLERANCE = 0.01  # relative; well above the rounding of half precision
 
@@ -121,11 +120,10 @@ def _adapt_bert_fused(model: BertFusedModel) -> Adapter:
 
 
 class BertFusedAdapter(Adapter):
-    def encode(self, views: Sequence[Tensor], net_input: Mapping[str, Tensor]) -> Encoded:
+    def encode(self, views: Sequence[Tensor], net_input: Mapping[str, Tensor], **options: Any) -> Encoded:
         clean = net_input.get("src_tokens")
         masked = [clean is None or not torch.equal(view, clean) for view in views]
-        rest = {key: torch.cat([net_input[key]] * len(views)) for key in net_input.keys() - _TOKEN_INPUTS}
-        return self.model.encoder(torch.cat([*views]), masked=masked, **rest)
+        return super().encode(views, net_input, masked=masked, **options)
 
     def idle_parameters(self, decodes: bool) -> Iterator[nn.Parameter]:
         """Drop-net may leave out either attention of a layer. If the decoder uses only BERT, the encoder is idle."""

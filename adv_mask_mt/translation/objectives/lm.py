@@ -3,18 +3,16 @@
 from typing import Any
 
 from adv_mask_mt.translation.objectives.fused import Objective
-from adv_mask_mt.translation.objectives.loss import EncodedBatch, Figure, Loss
+from adv_mask_mt.translation.objectives.loss import Criterion, EncodedBatch, Figure, Loss
 from adv_mask_mt.translation.objectives.translation import decoder_losses
 
 FIGURES = {"lm_loss": Figure("lm_loss", "ntokens")}
 
 
-def compute(criterion: Any, batch: EncodedBatch) -> Loss:
+def compute(criterion: Criterion, batch: EncodedBatch) -> Loss:
     previous, targets = batch.sample["net_input"]["prev_output_tokens"], batch.sample["target"]
-    counted, objective = (
-        targets != criterion.padding_idx,
-        Objective(criterion.label_smoothing, sampled=batch.phase.sampled),
-    )
+    counted = targets != criterion.padding_idx
+    objective = Objective(criterion.label_smoothing, sampled=batch.phase.sampled)
     no_encoder: dict[str, Any] = {"encoder_out": [], "encoder_padding_mask": []}
     losses = decoder_losses(batch.model, [previous], no_encoder, targets, counted, objective, batch.sample["ntokens"])
     return Loss(losses.total, {"lm_loss": losses.nll.sum()}, {})

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from torch import Tensor
 
@@ -10,6 +10,10 @@ from adv_mask_mt.translation.batches import Sample
 from adv_mask_mt.translation.models.adapter import Adapter, Encoded
 from adv_mask_mt.translation.schedule import Phase
 
+if TYPE_CHECKING:  # the criterion imports the objectives
+    from adv_mask_mt.translation.criterion import AdversarialMaskCriterion
+
+Criterion: TypeAlias = "AdversarialMaskCriterion"
 BITS = 1 / math.log(2)  # fairseq logs losses in bits
 
 

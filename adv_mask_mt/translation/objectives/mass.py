@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from adv_mask_mt.masking.masker import Choice, Masker, Sentences
 from adv_mask_mt.translation.objectives.fused import Objective
-from adv_mask_mt.translation.objectives.loss import EncodedBatch, Figure, Loss
+from adv_mask_mt.translation.objectives.loss import Criterion, EncodedBatch, Figure, Loss
 from adv_mask_mt.translation.objectives.translation import decoder_losses
 
 FIGURES = {"mass_loss": Figure("mass_loss", "masked")}
@@ -30,7 +29,7 @@ class HalfMasker(Masker):
         return Choice((positions >= start) & (positions < start + size))
 
 
-def compute(criterion: Any, batch: EncodedBatch) -> Loss:
+def compute(criterion: Criterion, batch: EncodedBatch) -> Loss:
     """The decoder reads the clean token before each of the span's, at its own position, and nothing else."""
     mask, pad = batch.mask, criterion.padding_idx
     assert mask is not None

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from adv_mask_mt.translation.models.adapter import Adapter, Encoded
 from adv_mask_mt.translation.objectives.fused import Objective, TokenLosses, token_losses
-from adv_mask_mt.translation.objectives.loss import EncodedBatch, Figure, Loss
+from adv_mask_mt.translation.objectives.loss import Criterion, EncodedBatch, Figure, Loss
 
 FIGURES = {"mlm_loss": Figure("mlm_loss", "masked")}
 
@@ -27,15 +27,19 @@ class MlmHead(nn.Sequential):
         return token_losses(states, model.source_embedding, clean, mask, Objective(), at_most=at_most, bias=self.bias)
 
 
-def sentence_losses(criterion: Any, model: Adapter, encoded: Encoded, clean: Tensor, mask: Tensor | None) -> Tensor:
+def sentence_losses(
+    criterion: Criterion, model: Adapter, encoded: Encoded, clean: Tensor, mask: Tensor | None
+) -> Tensor:
     """Each sentence's mean loss for a hidden token. With no mask it is that of a blind guess. Result: (batch,)."""
     if mask is None:
         return torch.full((len(clean),), math.log(len(criterion.vocabulary.dictionary)), device=clean.device)
+    assert criterion.masker
     losses = criterion.mlm_head.losses(model, encoded, clean, mask, criterion.masker.most_masks(clean.size(1)))
     return losses.nll.sum(dim=1) / mask.sum(dim=1).clamp_min(1)
 
 
-def compute(criterion: Any, batch: EncodedBatch) -> Loss:
+def compute(criterion: Criterion, batch: EncodedBatch) -> Loss:
+    assert criterion.masker
     clean = batch.sample["net_input"]["src_tokens"]
     most_masks = criterion.masker.most_masks(clean.size(1))
     losses = criterion.mlm_head.losses(batch.model, batch.encoded, clean, batch.mask, most_masks)

@@ -1,14 +1,13 @@
 """The translation loss: label-smoothed cross-entropy and, with two views, the divergence between them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from torch import Tensor
 
 from adv_mask_mt.translation.batches import Sample, blank_decoder_input
 from adv_mask_mt.translation.models.adapter import Adapter, Encoded
 from adv_mask_mt.translation.objectives.fused import Objective, TokenLosses, token_losses
-from adv_mask_mt.translation.objectives.loss import EncodedBatch, Figure, Loss
+from adv_mask_mt.translation.objectives.loss import Criterion, EncodedBatch, Figure, Loss
 
 FIGURES = {
     "nll_loss": Figure("nll_loss", "ntokens"),
@@ -19,7 +18,7 @@ FIGURES = {
 _VIEW_SHARES = {"symmetric": (0.5, 0.5), "clean": (0.0, 1.0)}  # of the masked view and the clean one in the loss
 
 
-def compute(criterion: Any, batch: EncodedBatch) -> Loss:
+def compute(criterion: Criterion, batch: EncodedBatch) -> Loss:
     cfg, phase, inputs, targets = criterion.cfg, batch.phase, batch.sample["net_input"], batch.sample["target"]
     counted = targets != criterion.padding_idx
     counted[:, : criterion.ignore_prefix_size] = False

@@ -69,7 +69,7 @@ def test_synthetic_pairs_of_another_direction_or_dictionary_are_refused(toy_data
         text(task_for(toy_data, "-s tgt -t src --synthetic-data", toy_data))
     other = toy.write_data_bin(tmp_path / "other", toy.pairs(5, 3), toy.pairs(4, 2))
     toy.dictionary("t", "s").save(str(other / "dict.src.txt"))
-    with pytest.raises(InputError, match="another src dictionary"):
+    with pytest.raises(InputError, match=r"--synthetic-data .* src "):
         text(task_for(toy_data, "--synthetic-data", other))
 
 
@@ -85,7 +85,7 @@ def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
     pairs, lines = text(task_for(mono_data)), text(task_for(mono_data, "--mono-objective mlm"))
     assert all(source == target for source, target in lines) and len(lines) > 2 * len(pairs) + 300
     assert {side for pair in pairs for side in pair} < {source for source, _ in lines}
-    with pytest.raises(InputError, match=r"has none\. Prepare it with --mono-source or --mono-target"):
+    with pytest.raises(InputError, match=r"--mono-source .* --mono-target"):
         text(task_for(toy_data, "--mono-objective mass"))
 
 

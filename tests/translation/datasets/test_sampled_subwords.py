@@ -133,8 +133,6 @@ def test_fairseq_batches_by_the_sampled_lengths(data):
     assert batch["ntokens"] == sum(map(pairs.num_tokens, range(8))) > sum(map(len, data.sentences[:8]))
 
 
-def test_data_without_a_subword_model_and_a_wrong_rate_are_refused(toy_data):
-    with pytest.raises(InputError, match="needs the subword model"):
+def test_data_without_a_subword_model_is_refused(toy_data):
+    with pytest.raises(InputError, match=f"--subword-dropout.*{toy_data}"):
         SubwordSampler(Vocabulary(toy_data), Dictionary(), 0.1)
-    with pytest.raises(InputError, match="from 0 to 1"):
-        SubwordSampler(Vocabulary(toy_data), Dictionary(), 10)

@@ -27,7 +27,7 @@ def test_it_learns_translates_and_exports(tmp_path, recipe):
     translations = translator.translate(sources)
     assert "by fairseq" in translator.description and score(translations, references).bleu.score > 70
 
-    with pytest.raises(InputError, match=f"CTranslate2 cannot run .* --arch {recipe}_transformer"):
+    with pytest.raises(InputError, match=f"--arch {recipe}_transformer"):
         export(run, tmp_path / "refused", "ctranslate2")
     export(run, tmp_path / "export")
     assert adv_mask_mt.load(tmp_path / "export").translate(sources) == translations

@@ -123,13 +123,13 @@ def test_half_precision_gives_nearly_the_gradient_of_float32(arch, precision, de
 @pytest.mark.parametrize(
     ("arch", "flags", "message"),
     [
-        (WEIGHTED, {"cross_self_attention": True}, "does not support --cross-self-attention"),
-        (WEIGHTED, {"branch_lr": -1.0}, "--branch-lr must be 0 or more"),
-        (WEIGHTED, {"branch_freeze_updates": 5}, "--max-update, which is not set"),
-        (EVOLVED, {"quant_noise_pq": 0.1}, "does not support --quant-noise-pq"),
-        (EVOLVED, {"left_pad_target": True}, "does not support --left-pad-target"),
-        (EVOLVED, {"activation_fn": "gelu"}, "Leave out --activation-fn"),
-        (EVOLVED, {"decoder_attention_heads": 16}, "32 does not divide the decoder's width, 16"),
+        (WEIGHTED, {"cross_self_attention": True}, "--cross-self-attention"),
+        (WEIGHTED, {"branch_lr": -1.0}, "--branch-lr"),
+        (WEIGHTED, {"branch_freeze_updates": 5}, "--max-update"),
+        (EVOLVED, {"quant_noise_pq": 0.1}, "--quant-noise-pq"),
+        (EVOLVED, {"left_pad_target": True}, "--left-pad-target"),
+        (EVOLVED, {"activation_fn": "gelu"}, "--activation-fn"),
+        (EVOLVED, {"decoder_attention_heads": 16}, "--decoder-attention-heads"),
     ],
 )
 def test_a_flag_that_cannot_work_is_refused(arch, flags, message):

@@ -45,7 +45,7 @@ def test_a_signal_to_one_worker_stops_both_and_resuming_is_exact(whole_run, tmp_
     stop_at = 6 if "legacy" in flags else 3  # with a BLEU score stored, and in mid-epoch as pre-training ends
     stopped = training.run(flags, workers=2, signal=[stop_at - 1, 1, signal.SIGTERM])
     assert stopped.status == 128 + signal.SIGTERM
-    assert f"Stopped after update {stop_at}" in stopped.output
+    assert training.checkpoint()["optimizer_history"][-1]["num_updates"] == stop_at
     training.run(flags, workers=2).ok()
     assert training.trail(0) == training.trail(1) == whole.trail(0)
 

@@ -175,7 +175,7 @@ def test_another_bert_shares_no_states_and_cannot_take_the_place_of_the_first(be
     folders, tokens = (bert, write_bert(tmp_path / "other", seed=1)), toy.batch()["net_input"]["src_tokens"]
     first, other = (build(folder, {"bert_cache": str(tmp_path)})[1] for folder in folders)
     assert not torch.allclose(first.encoder(tokens)["bert"].states, other.encoder(tokens)["bert"].states)
-    with pytest.raises(InputError, match="other is not the encoder that this model was trained with"):
+    with pytest.raises(InputError, match=r"--bert .*other "):
         other.load_state_dict(first.state_dict())
 
 
@@ -189,13 +189,13 @@ def test_empty_overlong_and_reversed_sources_are_read(bert):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bert": None}, "needs --bert NAME_OR_FOLDER"),
-        ({"bert": "./absent"}, "--bert ./absent: no such folder"),
-        ({"bert_drop_net": 0.6}, "between 0 and 0.5"),
-        ({"bert_cache_gb": float("nan")}, "0 or more"),
-        ({"bert_cache": __file__}, "must be a folder"),
-        ({"bert_on_masks": "skip", "mask_strategy": "token"}, "needs clean sentences"),
-        ({"checkpoint_activations": True}, "does not support --checkpoint-activations"),
+        ({"bert": None}, "--bert "),
+        ({"bert": "./absent"}, "--bert ./absent"),
+        ({"bert_drop_net": 0.6}, "--bert-drop-net"),
+        ({"bert_cache_gb": float("nan")}, "--bert-cache-gb"),
+        ({"bert_cache": __file__}, "--bert-cache .*test_model.py"),
+        ({"bert_on_masks": "skip", "mask_strategy": "token"}, "--bert-on-masks"),
+        ({"checkpoint_activations": True}, "--checkpoint-activations"),
     ],
 )
 def test_wrong_flags_are_refused(bert, options, message):
@@ -206,11 +206,11 @@ def test_wrong_flags_are_refused(bert, options, message):
 @pytest.mark.parametrize(
     ("settings", "removed", "message"),
     [
-        ({}, "model.safetensors", "cannot be loaded as a text encoder"),
-        ({}, "tokenizer.json", "it has no tokeniser"),
-        ({"num_hidden_layers": 2}, "", "its files lack 16 of its weights"),
-        ({"is_encoder_decoder": True}, "", "it is an encoder-decoder"),
-        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "", "custom code"),
+        ({}, "model.safetensors", "--bert"),
+        ({}, "tokenizer.json", "--bert .*tokeniser"),
+        ({"num_hidden_layers": 2}, "", "--bert .* 16 "),
+        ({"is_encoder_decoder": True}, "", "--bert .*encoder-decoder"),
+        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "", "--bert"),
     ],
 )
 def test_a_folder_that_is_no_whole_encoder_is_refused_and_its_code_is_not_run(

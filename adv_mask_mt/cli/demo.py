@@ -1,16 +1,13 @@
 """`adv-mask-mt demo`: the real commands, one after another, on a synthetic corpus."""
 
-import io
 import shlex
 from argparse import ArgumentParser, Namespace
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from adv_mask_mt.cli.main import parse
 from adv_mask_mt.corpus.databin import MANIFEST_FILE
 from adv_mask_mt.corpus.synthetic import write_corpus
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import atomic_file
 from adv_mask_mt.text.reader import read_lines
 
 SIZES = {"train": 20_000, "valid": 200, "test": 300}
@@ -25,16 +22,10 @@ def _typed(*words: object) -> str:
     return shlex.join(["adv-mask-mt", *map(str, words)])
 
 
-def _command(*words: object, output: Path | None = None) -> None:
-    print(f"\n$ {_typed(*words)}" + (f" > {shlex.quote(str(output))}" if output else ""), flush=True)
+def _command(*words: object) -> None:
+    print(f"\n$ {_typed(*words)}", flush=True)
     args = parse([str(word) for word in words])
-    if output is None:
-        status = args.run(args)
-    else:
-        with atomic_file(output) as file, redirect_stdout(io.TextIOWrapper(file, "utf-8")) as text:
-            status = args.run(args)
-            text.detach()  # flushes, and leaves the file open
-    if status:
+    if status := args.run(args):
         raise SystemExit(status)
 
 
@@ -50,7 +41,8 @@ def run(args: Namespace) -> None:
         splits = [word for split in SIZES for word in (f"--{split}", text / split)]
         _command("prepare", "-s", "de", "-t", "en", *splits, "--vocab-size", 700, "--out", data)
     _command("train", data, "--recipe", "demo", "--out", out)
-    _command("translate", out, "--input", text / "test.de", output=translations)
+    translations.unlink(missing_ok=True)  # `translate` replaces no file in a model's folder
+    _command("translate", out, "--input", text / "test.de", "--output", translations)
     columns = (read_lines(path) for path in (text / "test.de", translations, text / "test.en"))
     for source, translation, reference in list(zip(*columns, strict=True))[:SHOWN]:
         print(f"\n  source      {source}\n  translation {translation}\n  reference   {reference}")

@@ -1,9 +1,7 @@
-"""The argparse actions for flags that name input files."""
+"""What the flags of several commands share."""
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 
@@ -20,33 +18,18 @@ class Once(Action):
     def __call__(self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None) -> None:
         earlier = getattr(namespace, self.dest, None)
         if earlier is not None and self.is_file(earlier):
-            advice = f"List them all after one {flag}." if self.nargs else f"It takes one, and {earlier} would be lost."
-            parser.exit(2, f"{parser.prog}: error: {flag} is given twice. {advice}\n")
+            parser.exit(2, f"{parser.prog}: error: {flag} is given twice, so the first would be lost\n")
         setattr(namespace, self.dest, value)
 
 
-@dataclass(frozen=True)
-class TextNames:
-    """The names after each use of a flag for parallel text: a prefix, a table, or two files."""
-
-    uses: tuple[list[Path], ...]
-
-    def __str__(self) -> str:
-        return ", ".join(" and ".join(map(str, names)) for names in self.uses)
+def positive(value: str) -> int:
+    if not value.isdecimal() or not int(value):
+        raise ArgumentTypeError(f"{value!r} is not a positive whole number")
+    return int(value)
 
 
-class ParallelText(Action):
-    """Collects TextNames. Unless the flag is `repeatable`, a second use is refused."""
-
-    def __init__(self, *, repeatable: bool = False, **options: Any) -> None:
-        super().__init__(nargs="+", type=Path, metavar=("TEXT", "TARGET_FILE"), **options)
-        self.repeatable = repeatable
-
-    def __call__(self, parser: ArgumentParser, namespace: Namespace, names: Any, flag: str | None = None) -> None:
-        earlier = getattr(namespace, self.dest, None)
-        if earlier and not self.repeatable:
-            parser.exit(2, f"{parser.prog}: error: {flag} is given twice. It takes one, and {earlier} would be lost.\n")
-        if len(names) > 2:
-            advice = f" For several corpora, repeat {flag}." if self.repeatable else ""
-            parser.exit(2, f"{parser.prog}: error: {flag} takes a prefix, a table, or two aligned files.{advice}\n")
-        setattr(namespace, self.dest, TextNames((*earlier.uses, names) if earlier else (names,)))
+def add_engine_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
+    add("--engine", choices=["fairseq", "ctranslate2"], help="default: for a run on a CPU, ctranslate2 where it can")
+    add("--cpu", action="store_true", help="do not use a GPU")

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from adv_mask_mt.cli.flags import Once, ParallelText, TextNames
+from adv_mask_mt.cli.flags import Once, positive
 from adv_mask_mt.corpus.databin import LANGUAGE
 from adv_mask_mt.corpus.definition import Corpus
 from adv_mask_mt.corpus.leaks import leak_warning
@@ -41,13 +41,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "TEXT is a table (CSV, TSV, xlsx, TMX or JSON lines), the prefix of TEXT.SOURCE and TEXT.TARGET, or the "
         "source's file followed by the target's. All but xlsx may be compressed with gzip, bzip2 or xz.",
     )
-    own.add_argument("--train", action=ParallelText, repeatable=True, help="training text; repeat for more corpora")
+    text: dict[str, Any] = {"nargs": "+", "type": Path, "metavar": ("TEXT", "TARGET_FILE")}
+    own.add_argument("--train", action="append", **text, help="training text; repeat for more corpora")
     valid = own.add_mutually_exclusive_group()
-    valid.add_argument("--valid", action=ParallelText, help="validation text")
-    valid.add_argument("--valid-size", type=_positive, metavar="N", help="or hold out N training pairs")
+    valid.add_argument("--valid", action=Once, **text, help="validation text")
+    valid.add_argument("--valid-size", type=positive, metavar="N", help="or hold out N training pairs")
     test = own.add_mutually_exclusive_group()
-    test.add_argument("--test", action=ParallelText, help="test text (optional)")
-    test.add_argument("--test-size", type=_positive, metavar="N", help="or hold out N training pairs")
+    test.add_argument("--test", action=Once, **text, help="test text (optional)")
+    test.add_argument("--test-size", type=positive, metavar="N", help="or hold out N training pairs")
     own.add_argument(
         "--columns",
         type=_columns,
@@ -84,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     subwords.add_argument("--subwords", choices=SCHEMES, help="default: sentencepiece; subword-nmt for a public corpus")
     subwords.add_argument(
         "--vocab-size",
-        type=_positive,
+        type=positive,
         metavar="N",
         help="pieces, or merges for subword-nmt (default: by the size of the pairs, or the public corpus's standard)",
     )
@@ -130,12 +131,14 @@ def _own(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError("give --valid TEXT, or --valid-size N to hold out N training pairs")
     wanted = Wanted(langs, args.columns)
 
-    def text(given: TextNames) -> Text:
-        return join_texts([find_text(names, wanted, args.encoding) for names in given.uses])
+    def text(*corpora: list[Path]) -> Text:
+        if any(len(names) > 2 for names in corpora):
+            raise InputError("--train, --valid and --test take a prefix, a table or two files. --train can repeat.")
+        return join_texts([find_text(names, wanted, args.encoding) for names in corpora])
 
     corpus = Corpus(
         *langs,
-        train=text(args.train),
+        train=text(*args.train),
         valid=args.valid and text(args.valid),
         test=args.test and text(args.test),
         valid_size=args.valid_size,
@@ -171,12 +174,6 @@ def _language(value: str) -> str:
     if not LANGUAGE.fullmatch(value):
         raise argparse.ArgumentTypeError(f"{value!r} is not a language tag, such as de, de-CH or pt_BR")
     return value
-
-
-def _positive(value: str) -> int:
-    if not value.isdecimal() or not int(value):
-        raise argparse.ArgumentTypeError(f"{value!r} is not a positive whole number")
-    return int(value)
 
 
 def _columns(value: str) -> tuple[Column, ...]:

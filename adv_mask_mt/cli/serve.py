@@ -3,9 +3,12 @@
 import logging
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from asyncio import CancelledError
 from importlib.util import find_spec
+from ipaddress import ip_address
 from pathlib import Path
 
+from adv_mask_mt.cli.flags import add_engine_arguments
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -15,17 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a run, one checkpoint of it, or an export")
     parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")
-    parser.add_argument(
-        "--allow-origin",
-        action="append",
-        default=[],
-        type=_origin,
-        metavar="ORIGIN",
-        help="a site whose pages may call the server, such as https://example.org, or * for all; may be repeated",
-    )
-    parser.add_argument("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
-    parser.add_argument("--engine", choices=["fairseq", "ctranslate2"], help="default: as for `translate`")
-    parser.add_argument("--cpu", action="store_true", help="do not use a GPU")
+    sites = "a site whose pages may call the server, such as https://example.org, or * for all; may be repeated"
+    parser.add_argument("--allow-origin", action="append", default=[], type=_origin, metavar="ORIGIN", help=sites)
+    add_engine_arguments(parser)
 
 
 def _origin(text: str) -> str:
@@ -44,10 +39,20 @@ def run(args: Namespace) -> None:
 
     from adv_mask_mt.convert.loading import load_translator
     from adv_mask_mt.model.folder import ModelFolder
-    from adv_mask_mt.translate.serving.server import listen, serve
+    from adv_mask_mt.translate.serving.api import make_app
+    from adv_mask_mt.translate.serving.server import listen, make_server
 
     with listen(args.host, args.port) as listener:  # first, since a model takes seconds to load
         model = ModelFolder.open(args.model)
         translator = load_translator(model, beam=args.beam, cpu=args.cpu, engine=args.engine)
         logger.info(f"Translating with {translator.description}")
-        serve(translator, args.beam or model.decoding.beam, listener, args.allow_origin)
+        host, port = listener.getsockname()[:2]
+        if not (loopback := ip_address(host).is_loopback):
+            logger.warning("warning: the server asks for no key, so anyone who can reach this machine can use it")
+        server = make_server(make_app(translator, args.beam or model.decoding.beam, args.allow_origin, loopback))
+        logger.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}/ until Ctrl-C")
+        # Log neither the requests that a stop cuts short, nor the translator's warnings, which quote users' text.
+        logging.getLogger("uvicorn.error").addFilter(lambda record: CancelledError not in (record.exc_info or ()))
+        logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
+        logging.getLogger("adv_mask_mt").setLevel(logging.ERROR)
+        server.run([listener])

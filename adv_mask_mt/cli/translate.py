@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from adv_mask_mt.cli.flags import add_engine_arguments, positive
 from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
 from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.errors import InputError
@@ -25,18 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_input_arguments(parser)
     add("--output", type=Path, metavar="FILE", help="written once it is whole (default: standard output)")
     add("--json", action="store_true", help="write a JSON object for each line, with its translations and scores")
-    add("--nbest", type=int, default=1, metavar="N", help="write the N best translations of each line, with scores")
-    add("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
+    add("--nbest", type=positive, default=1, metavar="N", help="write each line's N best translations, with scores")
     add("--length-penalty", type=float, metavar="A", help="higher favours longer translations (default: the recipe's)")
     add("--no-split", dest="split", action="store_false", help="translate a line whole, not sentence by sentence")
     add("--tokenized", action="store_true", help="for a named corpus, write words as papers score them; never splits")
-    add("--engine", choices=["fairseq", "ctranslate2"], help="default: for a run on a CPU, ctranslate2 where it can")
-    add("--cpu", action="store_true", help="do not use a GPU")
+    add_engine_arguments(parser)
 
 
 def run(args: Namespace) -> None:
-    if args.nbest < 1:
-        raise InputError(f"--nbest must be 1 or more, not {args.nbest}")
     if texts := [path for path in args.others if path.is_file() and path.suffix != ".pt"]:
         raise InputError(f"{texts[0]} is not a model. To translate it, name it with --input.")
     models, source = [args.model, *args.others], LineInput(args.input, args.encoding)
@@ -55,9 +52,8 @@ def run(args: Namespace) -> None:
 def _rows(results: list[Result], number: int, args: Namespace) -> Iterator[str]:
     """The output for line `number`. No translation holds a tab or a line break."""
     if args.json:
-        yield json.dumps(
-            {"translations": [{"text": each.text, "score": each.score} for each in results]}, ensure_ascii=False
-        )
+        translations = [{"text": each.text, "score": each.score} for each in results]
+        yield json.dumps({"translations": translations}, ensure_ascii=False)
     elif args.nbest > 1:
         yield from (f"{number}\t{each.score:.4f}\t{each.text}" for each in results)
     else:

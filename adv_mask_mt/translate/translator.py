@@ -11,7 +11,7 @@ from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.sentences import join_sentences, split_sentences
 from adv_mask_mt.translate.engine import Candidate, Engine, Pieces
 from adv_mask_mt.translate.segments import Hypothesis, Result, Segment, Token
-from adv_mask_mt.translate.unseen import Alphabet, Unseen
+from adv_mask_mt.translate.unseen import Unseen, learnt_characters
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Translator:
         self.description = description
         self.languages = languages
         self._codec = codec = vocabulary.codec_for(*languages)
-        self._alphabet = codec and Alphabet(codec.subwords, vocabulary.dictionary(languages[0]))
+        self._alphabet = codec and learnt_characters(vocabulary.dictionary(languages[0]))
         self._warned_of_unseen = self._warned_of_length = False
 
     def translate(self, lines: Iterable[str], *, tokenized: bool = False, split: bool = True) -> list[str]:
@@ -87,8 +87,8 @@ class Translator:
                 encoded = [[self._encode(text, split) for text in segment.stretches()] for segment in window]
                 sources = []
                 for number, sentences in enumerate(map(list, map(chain.from_iterable, encoded)), done + 1):
-                    if unseen:
-                        unseen.add(sentences, number)
+                    if unseen and self._codec:
+                        unseen.add("".join(map(self._codec.subwords.join, sentences)), number)
                     if warn_of_length:
                         self._check_length(sentences, number)
                     sources += [part for pieces in sentences for part in self._parts(pieces)]

@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import dataclass
 from itertools import chain
 
+from fastapi import HTTPException
+
 from adv_mask_mt.translate.segments import Segment
 from adv_mask_mt.translate.translator import Translator
 
@@ -14,19 +16,12 @@ PAUSE_SECONDS, MOST_PAUSES = 0.002, 10
 Choices = list[str]  # the translations of one segment, best first
 
 
-class QueueFull(Exception):
-    pass
-
-
 @dataclass(eq=False)
 class _Job:
     segments: list[Segment]
+    characters: int
     nbest: int
     answer: asyncio.Future[list[Choices]]
-
-    @property
-    def characters(self) -> int:
-        return sum(len(segment.text) for segment in self.segments)
 
 
 class Batcher:
@@ -40,13 +35,12 @@ class Batcher:
 
     async def translate(self, segments: list[Segment], nbest: int) -> list[Choices]:
         """Return up to `nbest` translations of each segment. Cancelling the call gives up its place in the queue."""
-        job = _Job(segments, nbest, asyncio.get_running_loop().create_future())
+        characters = sum(len(segment.text) for segment in segments)
+        job = _Job(segments, characters, nbest, asyncio.get_running_loop().create_future())
         queued = sum(each.characters for each in self._waiting)
-        if len(self._waiting) >= MAX_REQUESTS or queued + job.characters > MAX_QUEUED_CHARACTERS:
-            raise QueueFull(
-                f"the queue is at its limit of {MAX_REQUESTS} requests or {MAX_QUEUED_CHARACTERS:,} characters. "
-                "Try again shortly."
-            )
+        if len(self._waiting) >= MAX_REQUESTS or queued + characters > MAX_QUEUED_CHARACTERS:
+            limit = f"{MAX_REQUESTS} requests or {MAX_QUEUED_CHARACTERS:,} characters"
+            raise HTTPException(429, f"the queue is at its limit of {limit}. Try again shortly.", {"Retry-After": "1"})
         self._waiting.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())

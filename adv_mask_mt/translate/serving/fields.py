@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel, StringConstraints, ValidationError, field_validator
+from pydantic import BaseModel, StringConstraints, field_validator
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.formats import MAX_JSON_DEPTH, parse_json
+from adv_mask_mt.system.formats import parse_json, validated
 
 MAX_BODY_BYTES = 1 << 20
 MAX_CHARACTERS, MAX_TEXTS = 20_000, 1000  # in one request
@@ -68,11 +68,7 @@ async def read_fields(request: Request, kind: type[Fields]) -> Fields:
     else:
         given = _urlencoded(body)
     given = _urlencoded(request.scope["query_string"]) | given
-    try:
-        return kind.model_validate({name: value for name, value in given.items() if name == "q" or value})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise HTTPException(400, f"`{fault['loc'][0]}`: {fault['msg'].removeprefix('Value error, ')}") from error
+    return validated(kind, {name: value for name, value in given.items() if name == "q" or value}, "the request")
 
 
 async def _body(request: Request) -> bytes:
@@ -99,10 +95,8 @@ async def _discard(chunks: AsyncGenerator[bytes, None]) -> None:
 def _json(body: bytes) -> dict[str, Any]:
     try:
         given = parse_json(body, "the request")
-    except InputError as error:
-        if isinstance(error.__cause__, ValueError):
-            raise HTTPException(400, f"the request is not valid JSON: {error.__cause__}") from error
-        raise HTTPException(413, f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels") from error
+    except InputError as error:  # with no cause, it is nested too deeply
+        raise HTTPException(400 if error.__cause__ else 413, str(error)) from error
     if not isinstance(given, dict):
         raise HTTPException(400, "the JSON must be an object, with `q`, `source` and `target`")
     return given

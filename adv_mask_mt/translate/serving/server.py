@@ -1,61 +1,78 @@
-"""Opening the port, and running the application on it until a signal comes."""
+"""The HTTP server: its port, and its limits on connections."""
 
 import asyncio
-import errno
-import ipaddress
-import logging
 import socket
-from collections.abc import Sequence
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.translate.serving.api import make_app
-from adv_mask_mt.translate.serving.connections import LimitedConnection
-from adv_mask_mt.translate.serving.origins import Origins
-from adv_mask_mt.translate.translator import Translator
 
-logger = logging.getLogger(__name__)
-
+CLIENT_SECONDS = 20  # to take the last answer and send a whole request
+MAX_CONNECTIONS = 512
 GRACE_SECONDS = 10  # for the requests in progress, after Ctrl-C or SIGTERM
 
 
 def listen(host: str, port: int) -> socket.socket:
     """Port 0 takes any free port."""
-    if not 0 <= port <= 65535:
-        raise InputError(f"--port must be from 0 to 65535, not {port}")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, TypeError) as error:  # the second, for a name that cannot be a host's
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise InputError(f"port {port} is in use by another program. Choose another with --port.") from error
-        raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
+    except (OSError, OverflowError, TypeError) as error:  # the last two, for what cannot be a port or a host
+        raise InputError(f"cannot listen on --host {host} and --port {port}: {error}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms for an ACK
     return listener
 
 
 def make_server(app: FastAPI) -> uvicorn.Server:
-    config = uvicorn.Config(
-        app,
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        http=LimitedConnection,
-        ws="none",
-        timeout_graceful_shutdown=GRACE_SECONDS,
-    )
+    config = uvicorn.Config(app, http=LimitedConnection, ws="none", lifespan="off", log_config=None, access_log=False)
+    config.timeout_graceful_shutdown = GRACE_SECONDS
     return uvicorn.Server(config)
 
 
-def serve(translator: Translator, beam: int, listener: socket.socket, allowed_origins: Sequence[str]) -> None:
-    host, port = listener.getsockname()[:2]
-    if not (loopback := ipaddress.ip_address(host).is_loopback):
-        logger.warning("warning: the server asks for no key, so anyone who can reach this machine can use it")
-    server = make_server(make_app(translator, beam, Origins(allowed_origins, loopback)))
-    # Log neither the requests that a stop cuts short, nor the translator's warnings, which quote users' text.
-    logging.getLogger("uvicorn.error").addFilter(lambda record: asyncio.CancelledError not in (record.exc_info or ()))
-    logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
-    logger.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}/ until Ctrl-C")
-    logging.getLogger("adv_mask_mt").setLevel(logging.ERROR)
-    server.run([listener])
+class LimitedConnection(H11Protocol):
+    """uvicorn alone waits for ever on a client that stops in the middle of a request.
+
+    The deadline does not move as bytes arrive, so a slow drip gains nothing. Translating may take any time.
+    """
+
+    _deadline: asyncio.TimerHandle
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._start_clock()
+        if len(self.connections) > MAX_CONNECTIONS:
+            self._make_room()
+
+    def on_response_complete(self) -> None:
+        self._deadline.cancel()
+        self._start_clock()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    @property
+    def _waits_for_client(self) -> bool:
+        cycle = self.cycle
+        return cycle is None or cycle.more_body or cycle.response_complete or self.flow.write_paused
+
+    def _start_clock(self) -> None:
+        self._deadline = self.loop.call_later(CLIENT_SECONDS, self._time_up)
+
+    def _time_up(self) -> None:
+        if self._waits_for_client:
+            self._drop()
+        else:
+            self._start_clock()
+
+    def _make_room(self) -> None:
+        """Drop the connection that has stalled longest, so that stalled ones keep nobody out. It may be this one."""
+        waiting = (each for each in self.connections if isinstance(each, LimitedConnection) and each._waits_for_client)
+        min(waiting, key=lambda each: each._deadline.when())._drop()
+
+    def _drop(self) -> None:
+        self.connections.discard(self)
+        self.transport.abort()  # `close` would wait for the client to read

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 
 from adv_mask_mt.translate.serving.api import make_app
-from adv_mask_mt.translate.serving.origins import Origins
 from adv_mask_mt.translate.serving.server import listen, make_server
 
 BEAM = 3
@@ -88,9 +87,9 @@ def until(condition):
 def serve():
     with ExitStack() as stack:
 
-        def start(languages=("de", "en"), **origins):
+        def start(languages=("de", "en"), **options):
             translator, listener = Shouter(languages), stack.enter_context(listen("127.0.0.1", 0))
-            server = make_server(make_app(translator, BEAM, Origins(**origins)))
+            server = make_server(make_app(translator, BEAM, **options))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             stack.callback(thread.join)

@@ -8,8 +8,10 @@ import pytest
 import urllib3
 from libretranslatepy import LibreTranslateAPI
 
+import adv_mask_mt
 from adv_mask_mt.translate.serving import batching
-from adv_mask_mt.translate.serving.fields import MAX_BODY_BYTES, MAX_CHARACTERS, MAX_TEXTS
+from adv_mask_mt.translate.serving.api import make_app
+from adv_mask_mt.translate.serving.fields import MAX_BODY_BYTES, MAX_CHARACTERS, MAX_TEXTS, Order, Texts
 from tests.translate.serving.conftest import answer
 
 FORM, JSON = {"Content-Type": "application/x-www-form-urlencoded"}, {"Content-Type": "application/json"}
@@ -97,10 +99,13 @@ def test_the_listed_codes_are_libretranslates_and_work(serve, languages, listed)
 
 def test_the_spec_names_the_routes_and_their_fields(served):
     spec = served.ask(None, method="GET", path="/spec").json
-    assert spec["info"]["title"] == "LibreTranslate"
-    assert set(spec["paths"]) == {"/translate", "/detect", "/languages", "/frontend/settings", "/health"}
-    fields = spec["paths"]["/translate"]["post"]["parameters"]
-    assert [field["name"] for field in fields if field["required"]] == ["q", "source", "target"]
+    assert (spec["info"]["title"], spec["info"]["version"]) == ("LibreTranslate", adv_mask_mt.__version__)
+    routes = {route.path: route.methods for route in make_app(served.translator, 1).routes}
+    del routes["/"], routes["/spec"]
+    assert {path: set(map(str.upper, methods)) for path, methods in spec["paths"].items()} == routes
+    for path, kind in (("/translate", Order), ("/detect", Texts)):
+        listed = {field["name"]: field["required"] for field in spec["paths"][path]["post"]["parameters"]}
+        assert listed == {name: field.is_required() for name, field in kind.model_fields.items()}
 
 
 def test_each_fault_has_its_status_and_names_its_cause(served):
@@ -181,7 +186,7 @@ def test_a_full_queue_refuses_and_a_client_that_leaves_frees_its_place(served, m
 
 
 def test_only_local_and_named_pages_may_call(serve):
-    served = serve(allowed=["https://tool.example"])
+    served = serve(origins=["https://tool.example"])
     for origin in ("https://tool.example", "http://localhost:3000", "moz-extension://a1", "app://notes"):
         asking = {"Origin": origin, "Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "a"}
         for response in (served.ask(None, asking, "OPTIONS"), served.ask({"q": "a"}, {"Origin": origin})):
@@ -190,8 +195,9 @@ def test_only_local_and_named_pages_may_call(serve):
     for origin in ("https://other.example", "http://localhost.other.example", "null"):
         refusal = served.ask({"q": "a"}, {"Origin": origin})
         assert refusal.status == 403 and "Access-Control-Allow-Origin" not in refusal.headers
+        assert served.ask(None, {"Origin": origin}, "GET", "/languages").status == 403
 
     own_page = {"Origin": "http://office.example:5000", "Host": "office.example:5000"}
     assert served.ask({"q": "a"}, own_page).status == 403  # that name can only have been pointed at 127.0.0.1
     assert serve(loopback=False).ask({"q": "a"}, own_page).status == 200
-    assert serve(allowed=["*"]).ask({"q": "a"}, own_page).headers["Access-Control-Allow-Origin"] == "*"
+    assert serve(origins=["*"]).ask({"q": "a"}, own_page).headers["Access-Control-Allow-Origin"] == "*"

@@ -43,9 +43,9 @@ def test_clients_at_once_get_the_text_of_translate_and_ctrl_c_ends_quietly(compa
 def test_a_port_that_cannot_be_had_is_named_before_the_model_is_opened():
     with listen("127.0.0.1", 0) as taken:
         busy = taken.getsockname()[1]
-        for port, message in ((busy, f"port {busy} is in use"), (70000, "from 0 to 65535")):
+        for port in (busy, 70000):
             args = parse(["serve", "no-such-model", "--port", str(port)])
-            with pytest.raises(InputError, match=message):
+            with pytest.raises(InputError, match=f"--port {port}"):
                 args.run(args)
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from adv_mask_mt.translate.serving import connections
+from adv_mask_mt.translate.serving import server
 from tests.translate.serving.conftest import answer
 
 HEADERS = b"POST /translate HTTP/1.1\r\nHost: a\r\n"
@@ -14,7 +14,7 @@ HEADERS = b"POST /translate HTTP/1.1\r\nHost: a\r\n"
 
 @pytest.fixture
 def impatient(served, monkeypatch):
-    monkeypatch.setattr(connections, "CLIENT_SECONDS", 0.3)
+    monkeypatch.setattr(server, "CLIENT_SECONDS", 0.3)
     return served
 
 
@@ -58,7 +58,7 @@ def test_a_long_translation_is_not_cut_off(impatient):
 
 
 def test_past_the_limit_the_longest_stalled_connection_makes_room(served, monkeypatch):
-    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 3)
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 3)
     waiting = served.hold()
     with ExitStack() as stack:
         stalled = [stack.enter_context(connect(served)) for _ in range(2)]

@@ -26,6 +26,7 @@ import sys
 import tempfile
 import time
 import venv
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -71,10 +72,10 @@ def pack(args: argparse.Namespace) -> int:
     return int(max(totals) > MOST_MIB)
 
 
-def side_by_side(commands: list[str]) -> str:
-    """A shell command that runs these at once, and fails if any does."""
-    started = "".join(f"({command}) & job{number}=$!; " for number, command in enumerate(commands))
-    return started + " && ".join(f"wait $job{number}" for number in range(len(commands)))
+def for_each_mask(command: str) -> str:
+    """A shell command that runs `command` side by side with each $mask, labels its lines, and fails if any does."""
+    started = f'for mask in {" ".join(MASKS)}; do {command} 2>&1 | sed -u "s/^/$mask: /" & started+=($!); done'
+    return f'set -o pipefail; {started}; for job in "${{started[@]}}"; do wait $job || exit; done'
 
 
 def shell_commands(step: str, cpu: bool) -> dict[str, str]:
@@ -99,15 +100,13 @@ def shell_commands(step: str, cpu: bool) -> dict[str, str]:
         parts["train"] = f"adv-mask-mt train $WORK/data --out $WORK/auto --hours {0.002 if cpu else 0.1}"
         parts["score"] = f"{translate} $WORK/auto --output $WORK/auto.vi && {score} $WORK/auto.vi"
     else:
-        small = "--max-update 2 --batch-size 4 --encoder-layers 1 --decoder-layers 1 --encoder-embed-dim 32"
+        small = "--max-update 2 --batch-size 4 --encoder-layers 1 --decoder-layers 1"
         # The same number of updates for all three, unless the clock stops one first.
         length = small if cpu else "--max-update 5000 --warmup-updates 1000 --stop-time-hours 0.09"
         train = f"adv-mask-mt train $WORK/data --recipe iwslt14 --pretrain-updates 0 --no-epoch-checkpoints {length}"
-        last = "checkpoints/checkpoint_last.pt"
-        parts["train"] = side_by_side([f"{train} --mask-strategy {each} --out $WORK/{each}" for each in MASKS])
-        parts["translate"] = side_by_side(
-            [f"{translate} $WORK/{each}/{last} --output $WORK/{each}.vi" for each in MASKS]
-        )
+        parts["train"] = for_each_mask(f"{train} --mask-strategy $mask --out $WORK/$mask")
+        last = "$WORK/$mask/checkpoints/checkpoint_last.pt"
+        parts["translate"] = for_each_mask(f"{translate} {last} --output $WORK/$mask.vi")
         parts["score"] = " ".join([score, *(f"$WORK/{each}.vi" for each in MASKS)])
     return parts
 
@@ -116,14 +115,14 @@ def run_part(command: str, seconds: float, environment: dict[str, str]) -> dict[
     started = time.monotonic()
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         process = subprocess.Popen(
-            command, shell=True, cwd=ROOT, env=environment, stdout=output, stderr=output, start_new_session=True
+            ["bash", "-c", command], cwd=ROOT, env=environment, stdout=output, stderr=output, start_new_session=True
         )
         try:
             outcome = "failed" if process.wait(seconds) else "passed"
         except subprocess.TimeoutExpired:
             outcome = "timed out"
         finally:
-            if process.poll() is None:
+            with suppress(ProcessLookupError):  # with any job that it left running
                 os.killpg(process.pid, signal.SIGKILL)
         output.seek(0)
         lines = re.findall(r".*\S", output.read())

@@ -12,6 +12,11 @@ pytestmark = pytest.mark.system
 SMALL = "--encoder-embed-dim 32 --encoder-ffn-embed-dim 32 --encoder-layers 1 --decoder-layers 1 --max-update 24"
 
 
+def sentences(path):
+    """A .bin file of a small vocabulary has two bytes for each token, and token 2 ends a sentence."""
+    return set(path.read_bytes().decode("utf-16-le").split("\x02")[:-1])
+
+
 def test_auto_back_translates_and_learns_with_muon(mono_data, device, tmp_path):
     forked("adv-mask-mt", "train", mono_data, "--out", tmp_path, SMALL, "--distributed-world-size 1").ok()
     run = Run(tmp_path)
@@ -19,7 +24,8 @@ def test_auto_back_translates_and_learns_with_muon(mono_data, device, tmp_path):
         settings = load_data_only(stage.checkpoints / "checkpoint_last.pt")["cfg"]
         assert (settings["optimizer"]["_name"], settings["common"]["fp16"]) == ("muon", device == "cuda")
     synthetic = run.stage("synthetic").folder
-    assert (synthetic / "train.de-en.en.bin").read_bytes() == (mono_data / "mono.en.bin").read_bytes()
+    translated = sentences(synthetic / "train.de-en.en.bin")  # as many as the plan had time for
+    assert translated and translated <= sentences(mono_data / "mono.en.bin")
     assert settings["task"]["synthetic_data"] == str(synthetic)
     (_, first), *_, (_, last) = run.stage("reverse").history().curve("valid", "loss") + run.history().curve(
         "valid", "loss"

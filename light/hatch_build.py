@@ -1,6 +1,6 @@
 """Builds the light distribution from the full package's code, version and list of dependencies."""
 
-import runpy
+import re
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,8 @@ class Metadata(MetadataHookInterface):
         project = tomli.loads((FULL / "pyproject.toml").read_text(encoding="utf-8"))["project"]
         needs = [*project["dependencies"], *project["optional-dependencies"]["serve"]]
         metadata["dependencies"] = [need for need in needs if Requirement(need).name not in FULL_ONLY]
-        metadata["version"] = runpy.run_path(str(FULL / "adv_mask_mt" / "__init__.py"))["__version__"]
+        package = (FULL / "adv_mask_mt" / "__init__.py").read_text(encoding="utf-8")
+        (metadata["version"],) = re.findall(r'(?m)^__version__ = "(.+)"', package)
 
 
 class Code(BuildHookInterface):

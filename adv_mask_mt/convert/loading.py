@@ -45,6 +45,7 @@ def load_translator(
         raise InputError("an ensemble needs at least one model")
     if engine not in (None, *get_args(EngineName)):
         raise InputError(f"the engine must be {' or '.join(get_args(EngineName))}, not {engine}")
+    Decoding().overridden(beam, length_penalty)  # refuses a wrong one before anything is read
     models = [each if isinstance(each, ModelFolder) else ModelFolder.open(Path(each)) for each in given]
     vocabulary, decoding = models[0].vocabulary, models[0].decoding.overridden(beam, length_penalty)
     opened = _open(models, decoding, cpu, engine)

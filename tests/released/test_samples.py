@@ -68,14 +68,18 @@ def test_a_stored_run_can_be_exported(command, flags, weights):
     assert command("translate new --input input.de --cpu").ok().output.splitlines() == read_lines("finished.en")
 
 
-def test_masks_draws_the_stored_policy(command):
+def test_masks_draws_the_stored_policy(command, samples):
+    mean, words = {
+        "4e1ff2f": (0.70, [("Der", 12, 11, "0.1"), ("singt", 3, 17, "1.8")]),
+        "adf6230": (0.68, [("Der", 12, 10, "0.1"), ("singt", 3, 18, "1.2")]),
+    }[samples.name]
     command("masks finished --out masks.html").ok()
     text = visible_text("masks.html")
     # The mean MLM loss of the policy's picks, which are sampled, and of all tokens.
     costs = [float(cost) for cost in re.findall(r"(\d+\.\d\d) bits", text)]
-    assert costs[:2] == [pytest.approx(0.74, abs=0.021), 0.70]
+    assert costs[:2] == [pytest.approx(0.74, abs=0.021), mean]
     # A word, its count, its chance of being masked, and its MLM loss. A uniform policy would give both 15%.
-    for word, count, chance, loss in [("Der", 12, 11, "0.1"), ("singt", 3, 17, "1.8")]:
+    for word, count, chance, loss in words:
         found = re.search(rf"\b{word} {count} (\d+)% (\S+)", text)
         assert (int(found[1]), found[2]) == (pytest.approx(chance, abs=1), loss)
 
@@ -143,15 +147,21 @@ def test_the_finished_run_started_again_trains_nothing_and_takes_new_beam_settin
     assert_holds(read_json("finished/run.json"), {"decoding": {"average_last": 1, "beam": 3, "length_penalty": 0.5}})
 
 
-def test_the_stored_comparison_is_reported_with_the_same_figures(command):
+def test_the_stored_comparison_is_reported_with_the_same_figures(command, samples):
     printed = command("compare --merge comparison.json --out report").ok().output
     # Seeds, BLEU, its difference and interval, paired p, chrF, its difference and interval, updates, and seconds.
-    rows = [
-        "tiny-plain 1 9.70 36.11 60 2",
-        "tiny 1 5.24 -4.46 -10.09 +1.18 0.051 18.96 -17.15 -27.09 -7.21 60 2",
-        "tiny-plain 1 6.18 30.06 60 2",
-        "tiny 1 6.05 -0.13 -2.39 +2.12 0.340 20.98 -9.08 -18.54 +0.39 60 2",
-    ]
+    rows = {
+        "4e1ff2f": [
+            "tiny 1 5.24 -4.46 -10.09 +1.18 0.051 18.96 -17.15 -27.09 -7.21 60 2",
+            "tiny 1 6.05 -0.13 -2.39 +2.12 0.340 20.98 -9.08 -18.54 +0.39 60 2",
+            "tiny-plain 1 9.70 36.11 60 2",
+        ],
+        "adf6230": [  # it added the validation loss
+            "tiny 1 5.72 -3.98 -9.71 +1.76 0.077 24.06 -12.05 -21.35 -2.75 1.896 +0.169 60 3",
+            "tiny 1 4.92 -1.26 -3.90 +1.37 0.129 24.63 -5.43 -13.33 +2.46 60 3",
+            "tiny-plain 1 9.70 36.11 1.727 60 2",
+        ],
+    }[samples.name] + ["tiny-plain 1 6.18 30.06 60 2"]
     for report in (printed, Path("report/table.md").read_text(encoding="utf-8"), visible_text("report/report.html")):
         figures = " ".join(re.findall(r"tiny(?:-plain)?|[-+]?\d+(?:\.\d+)?", report))
         assert [row for row in rows if row not in figures] == []

@@ -106,7 +106,8 @@ def test_released_runs_have_a_page_and_a_card(samples):  # noqa: F811
     assert f"BLEU{bleu}" in Page(samples / "finished.html").text
     assert "MLM loss" in (text := Page(samples / "stopped.html").text) and "nrefs" not in text
     assert f"BLEU = {bleu}" in card(samples / "finished", samples / "first")
-    assert "BLEU" not in card(samples / "export", samples / "second")
+    had_scores = (samples / "export" / "README.md").exists()
+    assert ("BLEU" in card(samples / "export", samples / "second")) == had_scores
 
 
 def test_scoring_stops_at_its_limits_and_says_so(tmp_path, monkeypatch):

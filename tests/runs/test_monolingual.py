@@ -110,7 +110,7 @@ def test_an_interrupted_back_translation_goes_on(run, mono_data, tmp_path, monke
     with pytest.raises(InputError, match="another model, text or settings"):
         back_translation.back_translate(*arguments, 50, 2)
     with pytest.raises(InputError, match="holds other data"):
-        back_translation.back_translate(*arguments[:2], DataBin(shutil.copytree(mono_data, tmp_path / "data")), 50, 1)
+        back_translation.back_translate(*arguments[:2], shutil.copytree(mono_data, tmp_path / "data"), 50, 1)
 
 
 @pytest.mark.system

@@ -58,7 +58,7 @@ def test_generate_shows_that_the_model_has_learned(learned, flags):
 
 
 def test_interactive_translates(learned):
-    result = run("fairseq-interactive", learned.data, PLUGIN, "--path", learned.path(), stdin="s3 s7 s1 s9\n").ok()
+    result = forked("fairseq-interactive", learned.data, PLUGIN, "--path", learned.path(), stdin="s3 s7 s1 s9\n").ok()
     assert re.search(r"D-0\t\S+\tt3 t7 t1 t9\n", result.output)
 
 

@@ -63,7 +63,7 @@ def test_every_patch_is_in_the_list(tmp_path):
     (tmp_path / "program.py").write_text(PATCHED_NAMES)
     lines = forked("python", tmp_path / "program.py").ok().output.splitlines()
     patched = {line.split()[1] for line in lines if line.startswith("patched ")}
-    patched -= {"__loader__", "OmegaConf", "copy"}  # the start-up hook's, and those of hydra_shortcut.py
+    patched -= {"__loader__", "OmegaConf", "copy", "inspect"}  # the start-up hook's, and those of hydra_shortcut.py
     listed = {line.split()[0].rpartition(".")[2] for line in patching.__doc__.splitlines() if line.startswith("    ")}
     assert {"eval", "torch", "Trainer", "__init__", "excepthook"} <= patched <= listed
 

@@ -34,6 +34,19 @@ def test_it_trains_resumes_generates_and_exports(mono_data, tmp_path):
     assert len((tmp_path / "out").read_text().splitlines()) == 1
 
 
+def test_a_config_needs_to_name_no_criterion_scheduler_or_size(toy_data, tmp_path):
+    (tmp_path / "least.yaml").write_text(f"""
+        common: {{user_dir: adv_mask_mt}}
+        task: {{_name: adversarial_mask_translation, data: {toy_data}}}
+        model: {{_name: transformer_tiny}}
+        optimizer: {{_name: adam}}
+        optimization: {{max_update: 1, lr: [0.001]}}
+        dataset: {{batch_size: 8, num_workers: 0}}
+    """)
+    forked("fairseq-hydra-train", "--config-dir . --config-name least hydra.run.dir=.", cwd=tmp_path).ok()
+    assert Training(toy_data, tmp_path).checkpoint()["model"]["encoder.layers.1.fc1.weight"].shape == (64, 64)
+
+
 def test_errors_are_shown(tmp_path):
     train(tmp_path, "task.mask_rate=15").refused("--mask-rate")
     assert "AssertionError" in train(tmp_path, "dataset.max_tokens=null").output.strip().splitlines()[-1]

@@ -5,7 +5,7 @@ from fairseq import utils
 
 import adv_mask_mt
 from adv_mask_mt.compat import patching
-from tests.support.commands import MODEL, TRAINING, Training, forked
+from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, forked
 
 pytestmark = pytest.mark.system
 
@@ -57,6 +57,13 @@ def test_a_program_trains_several_times_and_then_generates(toy_data, tmp_path):
     first, second = (Training(toy_data, tmp_path / name).checkpoint() for name in "ab")
     assert [each["optimizer_history"][-1]["num_updates"] for each in (first, second)] == [14, 14]
     assert any("momentum_buffer" in state for state in second["last_optimizer_state"]["state"].values())
+
+
+def test_a_scheduler_with_no_dataclass_trains(toy_data, tmp_path):
+    training = Training(toy_data, tmp_path)
+    flags = """--optimizer sgd --lr-scheduler manual --update2lr '{"0": 0.5}' --batch-size 8 --max-update 1 --cpu"""
+    fairseq("train", toy_data, PLUGIN, MODEL, flags, "--save-dir", training.path().parent).ok()
+    assert training.checkpoint()["last_optimizer_state"]["param_groups"][0]["lr"] == 0.5
 
 
 def test_every_patch_is_in_the_list(tmp_path):

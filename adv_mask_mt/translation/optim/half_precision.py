@@ -25,8 +25,9 @@ class FP16Optimizer(optim.FP16Optimizer):
 
     def load_state_dict(self, saved: dict[str, Any], *args: Any) -> None:
         super().load_state_dict(self._in_own_layout(saved), *args)
-        if self.scaler:
-            vars(self.scaler).update(saved.get("scaler_counters", {}))
+        for name, count in saved.get("scaler_counters", {}).items():
+            if self.scaler and name in _SCALER_COUNTERS:
+                setattr(self.scaler, name, count)
         exact, rounded = saved.get("master_weights"), _flat(self.fp16_params)
         if exact is not None and exact.to(rounded).equal(rounded):  # it does not if a tool has averaged the checkpoint
             masters = self._master_weights()

@@ -49,14 +49,16 @@ def _complete_hydra_config(cfg: DictConfig) -> None:
     as None, so the model would get neither its defaults nor its architecture's sizes.
     """
     for section, default in (("criterion", "cross_entropy"), ("lr_scheduler", "fixed")):
-        cfg[section] = cfg[section] or {"_name": default}
+        if cfg[section] is None:
+            cfg[section] = OmegaConf.create({"_name": default})
     arch = cfg.model.get("_name") if isinstance(cfg.model, DictConfig) else None
     model = ARCH_MODEL_REGISTRY.get(arch, object)
     if not issubclass(model, FairseqEncoderDecoderModel) or getattr(model, "__dataclass", None):
         return
     args = Namespace()
     for section in (*_SECTIONS, "model"):
-        for name, value in OmegaConf.to_container(cfg[section] or OmegaConf.create()).items():
+        settings: Any = OmegaConf.to_container(cfg[section]) if cfg[section] else {}
+        for name, value in settings.items():
             nested = value.items() if isinstance(value, dict) else ()  # `encoder: {layers: 2}` is `encoder_layers: 2`
             vars(args).update({f"{name}_{key}": each for key, each in nested} or {name: value})
     args.arch = arch

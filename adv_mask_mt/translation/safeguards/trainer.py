@@ -62,9 +62,11 @@ class SafeTrainer(Trainer):
             _claims.close()
 
     def _build_optimizer(self) -> None:
-        for part in (*map(type, self._hooks), OPTIMIZER_REGISTRY.get(getattr(self.cfg.optimizer, "_name", ""), object)):
-            if issubclass(part, TrainerHooks):
-                part.before_optimizer(self)
+        optimizer = OPTIMIZER_REGISTRY.get(getattr(self.cfg.optimizer, "_name", ""), object)
+        if issubclass(optimizer, TrainerHooks):
+            optimizer.before_optimizer(self)
+        for part in self._hooks:
+            part.before_optimizer(self)
         super()._build_optimizer()
         half_precision.correct(self._optimizer)
         for part in self._hooks:

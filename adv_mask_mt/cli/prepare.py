@@ -4,18 +4,18 @@ import argparse
 import csv
 import logging
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.cli.flags import Once, positive
-from adv_mask_mt.corpus.databin import LANGUAGE
-from adv_mask_mt.corpus.definition import Corpus
-from adv_mask_mt.corpus.leaks import leak_warning
+from adv_mask_mt.corpus.databin import LANGUAGE, Languages
 from adv_mask_mt.corpus.named import NAMED_CORPORA
-from adv_mask_mt.corpus.prepare import Vocabulary, prepare, prepare_named
-from adv_mask_mt.corpus.report import SIDES, format_report
+from adv_mask_mt.corpus.prepare import prepare
+from adv_mask_mt.corpus.report import SIDES, format_report, leaked_shares
+from adv_mask_mt.corpus.selection import Corpus
 from adv_mask_mt.corpus.sources import Sources
-from adv_mask_mt.corpus.vocabulary import GivenVocabulary, NewVocabulary
+from adv_mask_mt.corpus.tokenizer import GivenTokenizer, NewTokenizer
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.headings import Column, Wanted
 from adv_mask_mt.text.monolingual_text import find_monolingual
@@ -101,8 +101,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     manifest = _named(args) if args.corpus else _own(args)
     print(format_report(manifest))
-    if warning := leak_warning(manifest):  # last, so that it is not overlooked
-        logger.warning("\n%s", warning)
+    if shares := leaked_shares(manifest):  # last, so that it is not overlooked
+        remedy = "with --drop-leaked" if args.corpus else "without --no-drop-leaked"
+        logger.warning(
+            f"\nWARNING: {' and '.join(shares)} are also in the training text.\n"
+            f"Scores on them will be too high. Prepare again {remedy} to remove them from training."
+        )
 
 
 def _named(args: argparse.Namespace) -> dict[str, Any]:
@@ -113,11 +117,12 @@ def _named(args: argparse.Namespace) -> dict[str, Any]:
     named = NAMED_CORPORA[args.corpus]
     source = args.source_lang or next(lang for lang in named.langs if lang != args.target_lang)
     langs = source, args.target_lang or next(lang for lang in named.langs if lang != source)
-    vocabulary = _vocabulary(args, langs, NewVocabulary(SubwordNmt.name, named.merges))
+    if set(langs) != set(named.langs):
+        raise InputError(f"{named.name} is {' and '.join(named.langs)}, in either direction, not {' to '.join(langs)}")
     sources = Sources(getattr(args, "from"), dict(args.checksum or []))
-    mono = _monolingual(args, langs)
     drop_leaked = bool(args.drop_leaked)  # by default, the published splits stay as they are
-    return prepare_named(args.corpus, langs, sources, args.out, vocabulary, drop_leaked=drop_leaked, mono=mono)
+    read = partial(named.read, langs, sources, drop_leaked=drop_leaked, mono=_monolingual(args, langs))
+    return prepare(read, args.out, _tokenizer(args, langs, NewTokenizer(SubwordNmt.name, named.merges)))
 
 
 def _own(args: argparse.Namespace) -> dict[str, Any]:
@@ -137,7 +142,7 @@ def _own(args: argparse.Namespace) -> dict[str, Any]:
         return join_texts([find_text(names, wanted, args.encoding) for names in corpora])
 
     corpus = Corpus(
-        *langs,
+        langs,
         train=text(*args.train),
         valid=args.valid and text(args.valid),
         test=args.test and text(args.test),
@@ -147,21 +152,19 @@ def _own(args: argparse.Namespace) -> dict[str, Any]:
         check_pairs=args.check_pairs,
         mono=_monolingual(args, langs),
     )
-    return prepare(corpus, args.out, _vocabulary(args, langs, NewVocabulary()))
+    return prepare(lambda _: corpus, args.out, _tokenizer(args, langs, NewTokenizer()))
 
 
-def _monolingual(args: argparse.Namespace, langs: tuple[str, str]) -> tuple[Text | None, Text | None]:
-    def text(paths: list[Path] | None, side: int) -> Text | None:
-        return find_monolingual(paths, Wanted(langs, args.columns), side, args.encoding) if paths else None
-
-    return text(args.mono_source, 0), text(args.mono_target, 1)
+def _monolingual(args: argparse.Namespace, langs: Languages) -> dict[str, Text]:
+    wanted, sides = Wanted(langs, args.columns), enumerate((args.mono_source, args.mono_target))
+    return {langs[side]: find_monolingual(paths, wanted, side, args.encoding) for side, paths in sides if paths}
 
 
-def _vocabulary(args: argparse.Namespace, langs: tuple[str, str], default: NewVocabulary) -> Vocabulary:
+def _tokenizer(args: argparse.Namespace, langs: Languages, default: NewTokenizer) -> NewTokenizer | GivenTokenizer:
     if args.tokenizer_from:
         _refuse(args, ["subwords", "vocab_size"], "with --tokenizer-from")
-        return GivenVocabulary.find(args.tokenizer_from, langs, args.corpus)
-    return NewVocabulary(args.subwords or default.scheme, args.vocab_size or default.size)
+        return GivenTokenizer.find(args.tokenizer_from, langs, args.corpus)
+    return NewTokenizer(args.subwords or default.scheme, args.vocab_size or default.size)
 
 
 def _refuse(args: argparse.Namespace, names: list[str], circumstance: str) -> None:

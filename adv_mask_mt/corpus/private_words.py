@@ -5,16 +5,14 @@ A model's vocabulary can be read by anyone who has the model.
 
 import string
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
-from functools import cache
-from itertools import chain, compress
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.shards import Shard, first_occurrences
-from adv_mask_mt.text.pretokenizers import split_words
+from adv_mask_mt.corpus.arrays import Tokens, first_occurrences
+from adv_mask_mt.corpus.shards import Shard
 from adv_mask_mt.text.spacing import UNSPACED
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
@@ -24,18 +22,18 @@ _GAP = rf"(?<=(\p{{Han}}))(?=(\p{{Han}}))|(?<=({UNSPACED}{{1,2}}))(?=({UNSPACED}
 _BARE_WORD = regex.compile(f"{_SPACED_WORD}|{_GAP}", regex.V1)
 
 
-def new_sentences(shards: Sequence[Shard]) -> Iterator[tuple[Shard, NDArray[np.bool_]]]:
-    """Each shard, and which sentences of its kept rows repeat no earlier one."""
-    keys = [shard.keys[shard.kept] for shard in shards]
-    is_new = np.split(first_occurrences(np.concatenate(keys, axis=None)), np.cumsum([each.size for each in keys])[:-1])
-    return ((shard, new.reshape(-1, shard.sides)) for shard, new in zip(shards, is_new, strict=True))
+def new_sentences(shards: Sequence[Shard]) -> list[NDArray[np.bool_]]:
+    """For each shard, which of its sentences repeat no earlier one."""
+    keys = [shard.keys[shard.chosen].ravel() for shard in shards]
+    return np.split(first_occurrences(np.concatenate(keys)), np.cumsum(list(map(len, keys)))[:-1])
 
 
-def count_rows(shard: Shard, is_new: NDArray[np.bool_]) -> Counter[str]:
-    """In how many pairs, or monolingual lines, each bare word stands."""
-    rows = (" ".join(compress(row, new)) for row, new in zip(shard.sentences(), is_new.tolist(), strict=True))
-    bare = cache(_bare_words)
-    return Counter(chain.from_iterable(set().union(*map(bare, split_words(row))) for row in rows))
+def count_rows(words: Tokens, is_new: NDArray[np.bool_], sides: int) -> dict[str, int]:
+    """In how many pairs, or monolingual lines, each bare word stands. Only the new sentences count."""
+    bare = words.take(is_new).split(_bare_words)
+    rows = (np.flatnonzero(is_new) // sides).repeat(bare.sizes)
+    once_a_row = np.unique(rows << 32 | bare.numbers) & 0xFFFFFFFF
+    return bare._replace(numbers=once_a_row).counts()
 
 
 def without_private(word_counts: Mapping[str, int], common: Container[str]) -> Counter[str]:

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from adv_mask_mt.errors import InputError
@@ -37,29 +37,28 @@ class Download:
 class Sources:
     """Where to look instead of the makers' addresses, and which checksums to expect instead of the known ones."""
 
-    location: str | None = None  # a folder, an archive, or the address of a folder that mirrors the downloads
-    checksums: Mapping[str, str] = field(default_factory=dict)  # by file name
+    location: str | None  # a folder, an archive, or the address of a folder that mirrors the downloads
+    checksums: Mapping[str, str]  # by file name
 
     def fetch(self, corpus: str, downloads: Sequence[Download], scratch: Path) -> dict[str, Path]:
         """Return the path of each needed file by its name. Archives are unpacked into `scratch`."""
-        names = [download.name for download in downloads]
-        if unknown := self.checksums.keys() - set(names):
-            raise InputError(f"--checksum {min(unknown)}: the downloads of {corpus} are {', '.join(names)}")
-        is_local = self.location is not None and not self.location.startswith(("http://", "https://"))
-        local = Path(str(self.location)) if is_local else None
-        if local and not local.exists():
-            raise InputError(f"{local}: no such folder or archive")
-        if local and not local.is_dir():
-            self._compare(local, next((download for download in downloads if download.name == local.name), None))
-            return unpack(local, [name for download in downloads for name in download.files], scratch)
-
+        by_name = {download.name: download for download in downloads}
+        if unknown := self.checksums.keys() - by_name.keys():
+            raise InputError(f"--checksum {min(unknown)}: the downloads of {corpus} are {', '.join(by_name)}")
         files: dict[str, Path] = {}
-        for download in downloads:
-            if local:
-                files |= self._from_folder(local, download, scratch)
-            else:
+        if self.location is None or self.location.startswith(("http://", "https://")):
+            for download in downloads:
                 path = self._download(download, corpus)
                 files |= unpack(path, download.members, scratch) if download.members else {download.name: path}
+        elif (local := Path(self.location)).is_dir():
+            for download in downloads:
+                files |= self._from_folder(local, download, scratch)
+        elif local.exists():
+            for download in downloads:
+                self._compare(local, download)
+            files = unpack(local, [name for download in downloads for name in download.files], scratch)
+        else:
+            raise InputError(f"{local}: no such folder or archive")
         return files
 
     def _download(self, download: Download, corpus: str) -> Path:
@@ -97,16 +96,15 @@ class Sources:
         for name in download.files:
             if not (path := _search(folder, name) or _search(folder, name.removesuffix(".gz"))):
                 raise InputError(f"{folder}: has no {name}. It comes from {download.url}")
-            if path.name == download.name:
-                self._compare(path, download)
+            self._compare(path, download)
             files[name] = path
         return files
 
-    def _compare(self, path: Path, download: Download | None) -> None:
-        """Verify a local file. A mismatch is an error if the user gave the checksum, and otherwise a warning."""
+    def _compare(self, path: Path, download: Download) -> None:
+        """Verify a file that has the download's name. A mismatch is an error only if the user gave the checksum."""
         import pooch
 
-        if download is None or not (checksum := self.checksums.get(download.name, download.checksum)):
+        if path.name != download.name or not (checksum := self.checksums.get(download.name, download.checksum)):
             return
         algorithm, _, expected = checksum.partition(":")
         if pooch.file_hash(str(path), algorithm) != expected:

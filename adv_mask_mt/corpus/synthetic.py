@@ -6,70 +6,18 @@ may put the object first, so that only its case tells it from the subject.
 """
 
 import random
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import yaml
 
 from adv_mask_mt.system.storage import write_text
 
-# gender, singular, plural, English singular, English plural
-ACTORS = [
-    ("m", "Hund", "Hunde", "dog", "dogs"),
-    ("m", "Lehrer", "Lehrer", "teacher", "teachers"),
-    ("m", "Vogel", "Vögel", "bird", "birds"),
-    ("m", "Koch", "Köche", "cook", "cooks"),
-    ("m", "König", "Könige", "king", "kings"),
-    ("m", "Fuchs", "Füchse", "fox", "foxes"),
-    ("f", "Katze", "Katzen", "cat", "cats"),
-    ("f", "Frau", "Frauen", "woman", "women"),
-    ("f", "Maus", "Mäuse", "mouse", "mice"),
-    ("f", "Ärztin", "Ärztinnen", "doctor", "doctors"),
-    ("f", "Ziege", "Ziegen", "goat", "goats"),
-    ("n", "Kind", "Kinder", "child", "children"),
-    ("n", "Pferd", "Pferde", "horse", "horses"),
-    ("n", "Mädchen", "Mädchen", "girl", "girls"),
-    ("n", "Huhn", "Hühner", "chicken", "chickens"),
-]
-ADJECTIVES = [
-    *[("klein", "small"), ("groß", "big"), ("jung", "young"), ("klug", "clever"), ("müd", "tired")],
-    *[("hungrig", "hungry"), ("laut", "loud"), ("freundlich", "friendly"), ("stolz", "proud")],
-]
-# third person singular, infinitive, participle; then the same three in English
-VERBS = [
-    ("sieht", "sehen", "gesehen", "sees", "see", "seen"),
-    ("sucht", "suchen", "gesucht", "seeks", "seek", "sought"),
-    ("findet", "finden", "gefunden", "finds", "find", "found"),
-    ("hört", "hören", "gehört", "hears", "hear", "heard"),
-    ("ruft", "rufen", "gerufen", "calls", "call", "called"),
-    ("malt", "malen", "gemalt", "paints", "paint", "painted"),
-    ("besucht", "besuchen", "besucht", "visits", "visit", "visited"),
-    ("trägt", "tragen", "getragen", "carries", "carry", "carried"),
-    ("vergisst", "vergessen", "vergessen", "forgets", "forget", "forgotten"),
-]
-MODALS = [("kann", "können", "can"), ("muss", "müssen", "must"), ("wird", "werden", "will")]
-ADVERBIALS = [
-    *[("heute", "today"), ("wieder", "again"), ("im Garten", "in the garden"), ("im Wald", "in the forest")],
-    *[("in der Stadt", "in the city"), ("am Morgen", "in the morning"), ("am Fluss", "by the river")],
-]
-# For each gender, "p" being the plural: (article, adjective ending) in the nominative, then in the accusative.
-DEFINITE = {
-    "m": (("der", "e"), ("den", "en")),
-    "f": (("die", "e"), ("die", "e")),
-    "n": (("das", "e"), ("das", "e")),
-    "p": (("die", "en"), ("die", "en")),
-}
-INDEFINITE = {
-    "m": (("ein", "er"), ("einen", "en")),
-    "f": (("eine", "e"), ("eine", "e")),
-    "n": (("ein", "es"), ("ein", "es")),
-    "p": (("zwei", "e"), ("zwei", "e")),
-}
+LEXICON = yaml.safe_load(Path(__file__).with_name("lexicon.yaml").read_bytes())
 NOMINATIVE, ACCUSATIVE = 0, 1
 
-Pair = tuple[str, str]
 
-
-@dataclass(frozen=True)
-class NounPhrase:
+class NounPhrase(NamedTuple):
     german: str
     english: str
     gender: str
@@ -80,32 +28,32 @@ def _join(*words: str) -> str:
 
 
 def _noun_phrase(rng: random.Random, case: int) -> NounPhrase:
-    gender, noun, plural, english, english_plural = rng.choice(ACTORS)
+    gender, noun, plural, english, english_plural = rng.choice(LEXICON["actors"])
     if rng.random() < 0.3:
         gender, noun, english = "p", plural, english_plural
     definite = rng.random() < 0.6
-    article, ending = (DEFINITE if definite else INDEFINITE)[gender][case]
-    stem, adjective = rng.choice(ADJECTIVES) if rng.random() < 0.5 else ("", "")
+    article, ending = LEXICON["definite" if definite else "indefinite"][gender][case]
+    stem, adjective = rng.choice(LEXICON["adjectives"]) if rng.random() < 0.5 else ("", "")
     english_article = "the" if definite else "two" if gender == "p" else "a"
     return NounPhrase(_join(article, stem and stem + ending, noun), _join(english_article, adjective, english), gender)
 
 
 def _verbs(rng: random.Random, plural: bool) -> tuple[str, str, str]:
     """The German finite verb, the German verb that goes last (if any), and the English verbs."""
-    singular, infinitive, participle, english_singular, english, english_participle = rng.choice(VERBS)
+    singular, infinitive, participle, english_singular, english, english_participle = rng.choice(LEXICON["verbs"])
     form = rng.choice(["present", "modal", "perfect"])
     if form == "present":
         return (infinitive, "", english) if plural else (singular, "", english_singular)
     if form == "modal":
-        modal, modal_plural, english_modal = rng.choice(MODALS)
+        modal, modal_plural, english_modal = rng.choice(LEXICON["modals"])
         return modal_plural if plural else modal, infinitive, f"{english_modal} {english}"
     return "haben" if plural else "hat", participle, f"{'have' if plural else 'has'} {english_participle}"
 
 
-def _clause(rng: random.Random, subordinate: bool) -> Pair:
+def _clause(rng: random.Random, subordinate: bool) -> tuple[str, str]:
     subject, target = _noun_phrase(rng, NOMINATIVE), _noun_phrase(rng, ACCUSATIVE)
     finite, last, english_verbs = _verbs(rng, subject.gender == "p")
-    adverbial, english_adverbial = rng.choice(ADVERBIALS) if rng.random() < 0.5 else ("", "")
+    adverbial, english_adverbial = rng.choice(LEXICON["adverbials"]) if rng.random() < 0.5 else ("", "")
     if subordinate:
         german = _join(subject.german, target.german, adverbial, last, finite)
     elif adverbial and rng.random() < 0.5:
@@ -117,7 +65,7 @@ def _clause(rng: random.Random, subordinate: bool) -> Pair:
     return german, _join(subject.english, english_verbs, target.english, english_adverbial)
 
 
-def sentence_pairs(count: int, seed: int = 1) -> list[Pair]:
+def sentence_pairs(count: int, seed: int = 1) -> list[tuple[str, str]]:
     """Return `count` (German, English) pairs, no two of which share either side."""
     rng = random.Random(seed)
     by_english: dict[str, str] = {}

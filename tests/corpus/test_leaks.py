@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from adv_mask_mt.corpus.characters import fold
+from adv_mask_mt.corpus.arrays import fold
 from tests.corpus.helpers import INPUTS, figures, lines_of, stored_text, synthetic_pairs, text, write_pairs
 
 DE_EN = ("-s", "de", "-t", "en")
@@ -62,10 +62,10 @@ def test_either_side_leaks_unless_leaks_are_kept(prepare, tmp_path):
     for result in (prepare(*flags), prepare(*flags, "--drop-leaked")):
         assert (stored_text(result.data, "train"), stored_text(result.data, "test")) == (PAIRS[2:49], PAIRS[:2])
         assert figures(result.data)["train"]["dropped"]["leaked"] == 5
-        assert "--drop-leaked" not in result.messages
+        assert "drop-leaked" not in result.messages
     kept = prepare(*flags, "--no-drop-leaked")
     assert stored_text(kept.data, "train") == pairs
-    assert "--drop-leaked" in kept.messages
+    assert "--no-drop-leaked" in kept.messages
 
 
 def test_no_other_spelling_of_a_held_out_sentence_stays_in_the_pairs_or_the_monolingual_text(prepare, tmp_path):

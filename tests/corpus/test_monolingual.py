@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from adv_mask_mt.corpus import shards
-from adv_mask_mt.corpus.monolingual import scale_down
+from adv_mask_mt.corpus.tokenizer import scale_down
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.spacing import Spacing
 from adv_mask_mt.text.subwords import SCHEMES

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from adv_mask_mt.cli.main import main
-from adv_mask_mt.corpus import shards, vocabulary
+from adv_mask_mt.corpus import shards, tokenizer
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SCHEMES, SubwordNmt
 from tests.corpus.helpers import INPUTS, contents, figures, lines_of, stored_text, synthetic_pairs, text, write_pairs
@@ -134,7 +134,7 @@ def test_the_report_counts_duplicates_overlap_lengths_and_unknown_pieces(prepare
     assert splits["valid"]["in_training"] == {"pair": 1, "source": 2, "target": 1}
     assert splits["valid"]["source"] == {"mean_pieces": 2, "max_pieces": 3, "unknown_rate": 0}
     assert splits["valid"]["target"]["unknown_rate"] == 0.5
-    assert "dropped: an empty side 1 0" in " ".join(result.report.split())
+    assert "empty 1 0" in " ".join(result.report.split())
     assert "50.000%" in result.report
 
 
@@ -168,10 +168,12 @@ def test_a_vocabulary_too_small_for_the_alphabet_is_raised(prepare_own, corpus):
     assert stored_text(result.data, "train") == PAIRS
 
 
-def test_only_the_most_frequent_words_are_learnt_from_when_there_are_too_many(monkeypatch):
-    monkeypatch.setattr(vocabulary, "MAX_LEARNING_CHARACTERS", 3)
-    shard_counts = [{f"{i:03}": 2, "aab": 3} for i in range(20)]
-    learnt = vocabulary.NewVocabulary("subword-nmt", 100).learn(shard_counts, "text", 100)
+def test_only_the_most_frequent_words_are_learnt_from_when_there_are_too_many(prepare_own, tmp_path, monkeypatch):
+    monkeypatch.setattr(tokenizer, "MAX_LEARNING_CHARACTERS", 3)
+    monkeypatch.setattr(shards, "SHARD_PAIRS", 2)
+    pairs = [(f"{i // 2:03} {i:04}", f"aab {i:05}") for i in range(40)]
+    data = prepare_own(write_pairs(tmp_path / "text", pairs), "--subwords", "subword-nmt").data
+    learnt = Codec.load(data).subwords
     assert learnt.split("aab 001") == ["aab", "0@@", "0@@", "1"]
 
 
@@ -241,7 +243,7 @@ def test_a_killed_run_leaves_no_folder_and_no_worker_and_can_be_repeated(corpus,
         stream.write(text(["ein Satz\ta sentence"] * 4 * shards.SHARD_PAIRS))
         stream.flush()
         deadline = time.monotonic() + 30
-        while not list(out.parent.rglob("train-2")):
+        while not list(out.parent.rglob("2.words")):
             assert time.monotonic() < deadline
             time.sleep(0.02)
         assert main([*common, str(corpus)]) == 2

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import regex
-from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.shards import Shard
+from adv_mask_mt.corpus.shards import Split
 from adv_mask_mt.text.parallel_text import Row
 from adv_mask_mt.text.spacing import UNSPACED
 
@@ -18,25 +17,19 @@ _WORD = regex.compile(rf"{UNSPACED}{{1,2}}|\p{{L}}(?:[^\s{UNSPACED}]*[\p{{L}}\p{
 _END_MARK = regex.compile(r"\p{Sentence_Terminal}\W*$")
 
 
-def has_equal_sides(shard: Shard) -> NDArray[np.bool_]:
-    return shard.kept & (shard.keys[:, 0] == shard.keys[:, 1])
-
-
-def drop_copies(shards: Sequence[Shard], sample: Sequence[Row]) -> None:
+def drop_copies(split: Split, sample: Sequence[Row]) -> None:
     """Drop the pairs with equal sides that are too long to be so by chance. `sample` has pairs whose sides differ.
 
     The closer the languages, the more words a translation keeps, and the longer the sentences that it keeps whole.
     """
-    if suspects := [shard for shard in shards if has_equal_sides(shard).any()]:
-        shares = np.array([_share_in_common(*pair) for pair in sample] or [0])
-        is_word_list = np.median([_length(source) for source, _ in sample] or [0]) < LEAST_WORDS
+    copies = split.keys[:, 0] == split.keys[:, 1]
+    if copies.any() and sample:  # with no sample, the same text was given for both languages
+        shares = np.array([_share_in_common(*pair) for pair in sample])
+        is_word_list = np.median([_length(source) for source, _ in sample]) < LEAST_WORDS
         lengths = range(2 * LEAST_WORDS if is_word_list else LEAST_WORDS, _MOST_WORDS + 1)
         least = next((length for length in lengths if (shares**length).mean() < _MOST_CHANCE), np.inf)
-        for shard in suspects:
-            copies = has_equal_sides(shard)
-            if sample:  # or else the same text was given for both languages
-                copies[copies] = [_length(pair.source_words) >= least for pair in shard.pairs(copies)]
-            shard.drop(copies, "copied")
+        copies[copies] = [_length(source) >= least for source, _ in split.load("words", copies)]
+    split.drop(copies, "copied")
 
 
 def _share_in_common(source: str, target: str) -> float:

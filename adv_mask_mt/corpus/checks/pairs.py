@@ -1,15 +1,15 @@
 """Running the checks on all splits, and naming the place of a fault."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby, islice
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from adv_mask_mt.corpus.arrays import first_occurrences, pair_hashes
 from adv_mask_mt.corpus.checks import copies, shifts, swaps
-from adv_mask_mt.corpus.shards import Shard, first_occurrences, pair_hashes
+from adv_mask_mt.corpus.shards import Shard, Split
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.parallel_text import Row
@@ -22,59 +22,48 @@ TOLERATED_SHARE = 0.02  # of a validation or test set may be shifted. Published 
 
 _OVERRULE = "If the text is right as it is, pass --no-check-pairs."
 
-Langs = tuple[str, str]
 
-
-class _Block(NamedTuple):
-    """The pairs of a shard that are evidence: neither a repeat nor a pair with equal sides is."""
-
-    shard: Shard
-    chosen: NDArray[np.bool_]
-
-    def pairs(self) -> list[Row]:
-        return self.shard.sentences(self.chosen)
-
-
-def check_pairs(train: list[Shard], held_out: Mapping[str, list[Shard]], langs: Langs, workers: Workers) -> None:
+def check_pairs(train: Split, held_out: Sequence[Split], workers: Workers) -> None:
     """Drop the copies, except from the test set. Refuse a file with swapped or shifted pairs."""
     training_files = _files(train)
-    files = training_files + [file for shards in held_out.values() for file in _files(shards)]
-    sample = _sample([block for file in files for block in file])
-    copies.drop_copies(train + held_out.get("valid", []), sample)
+    files = training_files + [file for split in held_out for file in _files(split)]
+    sample = _sample([shard for file in files for shard in file])
+    for split in (train, *held_out):
+        if not split.keeps_all:
+            copies.drop_copies(split, sample)
     if len(sample) < 2:
         return
     weights = swaps.learn_languages(sample)
     results = workers.starmap(_examine, ((file[i : i + 2], weights) for file in files for i in range(len(file))))
     examined = [list(zip(*islice(results, len(file)), strict=True)) for file in files]
-    _refuse_swaps(files, [np.concatenate(scores) for scores, _ in examined], langs)
+    _refuse_swaps(files, [np.concatenate(scores) for scores, _ in examined], train.langs)
     for number, (file, (_, found)) in enumerate(zip(files, examined, strict=True)):
-        _refuse_shifts(file, found, 0 if number < len(training_files) else TOLERATED_SHARE, langs)
+        _refuse_shifts(file, found, 0 if number < len(training_files) else TOLERATED_SHARE, train.langs)
 
 
-def _files(shards: Sequence[Shard]) -> list[list[_Block]]:
-    blocks = (block for block in map(_block, shards) if block.chosen.any())
-    return [list(file) for _, file in groupby(blocks, lambda block: block.shard.file)]
+def _files(split: Split) -> list[list[Shard]]:
+    """Each file's shards, with the pairs that are evidence: neither a repeat nor a pair with equal sides is."""
+    keys = [shard.keys for shard in split.shards()]
+    evidence = np.concatenate([first_occurrences(pair_hashes(each)) & (each[:, 0] != each[:, 1]) for each in keys])
+    return [list(file) for _, file in groupby(split.shards(evidence), lambda shard: shard.file)]
 
 
-def _block(shard: Shard) -> _Block:
-    return _Block(shard, first_occurrences(pair_hashes(shard.keys)) & ~copies.has_equal_sides(shard))
+def _sample(shards: Sequence[Shard]) -> list[Row]:
+    """Evenly spaced pairs, from at most about twenty evenly spaced shards."""
+    shards = shards[:: len(shards) // 20 + 1]
+    steps = [shard.chosen.sum() * len(shards) // SAMPLE_PAIRS + 1 for shard in shards]
+    return [pair for shard, step in zip(shards, steps, strict=True) for pair in shard.load("words")[::step]]
 
 
-def _sample(blocks: Sequence[_Block]) -> list[Row]:
-    """Evenly spaced pairs, from at most about twenty evenly spaced blocks."""
-    blocks = blocks[:: len(blocks) // 20 + 1]
-    return [pair for block in blocks for pair in block.pairs()[:: block.chosen.sum() * len(blocks) // SAMPLE_PAIRS + 1]]
-
-
-def _examine(blocks: Sequence[_Block], weights: NDArray[np.float64]) -> tuple[NDArray[np.float32], list[shifts.Shift]]:
-    """The first block's scores for language, and the shifts that start in it."""
-    pairs = blocks[0].pairs()
-    overlap = [pair for block in blocks[1:] for pair in block.pairs()[:OVERLAP_PAIRS]]
+def _examine(shards: Sequence[Shard], weights: NDArray[np.float64]) -> tuple[NDArray[np.float32], list[shifts.Shift]]:
+    """The first shard's scores for language, and the shifts that start in it."""
+    pairs = shards[0].load("words")
+    overlap = [pair for shard in shards[1:] for pair in shard.load("words")[:OVERLAP_PAIRS]]
     found = [shift for shift in shifts.find_shifts(pairs + overlap) if shift.start < len(pairs)]
     return swaps.score_languages(pairs, weights), found
 
 
-def _refuse_swaps(files: Sequence[list[_Block]], scores: Sequence[NDArray[np.float32]], langs: Langs) -> None:
+def _refuse_swaps(files: Sequence[list[Shard]], scores: Sequence[NDArray[np.float32]], langs: Sequence[str]) -> None:
     sign = swaps.usual_way(scores)
     for file, file_scores in zip(files, scores, strict=True):
         if stretch := swaps.find_swap(sign * file_scores):
@@ -88,9 +77,11 @@ def _refuse_swaps(files: Sequence[list[_Block]], scores: Sequence[NDArray[np.flo
             )
 
 
-def _refuse_shifts(file: list[_Block], found: Sequence[list[shifts.Shift]], tolerated: float, langs: Langs) -> None:
-    """`found` has the shifts of each block. Those of no more than the `tolerated` share draw only a warning."""
-    located = [(i, shift) for i, in_block in enumerate(found) for shift in in_block]
+def _refuse_shifts(
+    file: list[Shard], found: Sequence[list[shifts.Shift]], tolerated: float, langs: Sequence[str]
+) -> None:
+    """`found` has the shifts of each shard. Those of no more than the `tolerated` share draw only a warning."""
+    located = [(i, shift) for i, in_shard in enumerate(found) for shift in in_shard]
     if not located:
         return
     i, first = located[0]
@@ -99,15 +90,15 @@ def _refuse_shifts(file: list[_Block], found: Sequence[list[shifts.Shift]], tole
         f"pairs. Each {langs[0]} sentence fits the {langs[1]} one {abs(first.offset)} line(s) "
         f"{'below' if first.offset > 0 else 'above'} it. Look for a line that was lost, added or split."
     )
-    if sum(shift.length for _, shift in located) > tolerated * sum(block.chosen.sum() for block in file):
+    if sum(shift.length for _, shift in located) > tolerated * sum(shard.chosen.sum() for shard in file):
         raise InputError(f"{fault} {_OVERRULE}")
     logger.warning(fault)
 
 
-def _locate(blocks: Sequence[_Block], index: int) -> tuple[str, Row]:
-    """The place and the words of a pair, counting through the blocks."""
-    for block in blocks:
-        if index < (size := int(block.chosen.sum())):
+def _locate(shards: Sequence[Shard], index: int) -> tuple[str, Row]:
+    """The place and the words of a pair, counting through the shards."""
+    for shard in shards:
+        if index < (size := int(shard.chosen.sum())):
             break
         index -= size
-    return block.shard.places()[np.flatnonzero(block.chosen)[index]], block.pairs()[index]
+    return shard.load("places")[index], shard.load("words")[index]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.characters import NEWLINE, translate
+from adv_mask_mt.corpus.arrays import NEWLINE, ranges, translate
 from adv_mask_mt.corpus.checks.stretches import stretches
 from adv_mask_mt.text.parallel_text import Row
 
@@ -72,8 +72,7 @@ def _token_fit(sources: Sequence[str], targets: Sequence[str]) -> NDArray[np.flo
     telling = (3 * fewer >= more) & (3 * more <= count)  # about as common in both languages, and not in most lines
     source, target = (side[telling[side >> 32]] for side in sides)
     first, end = np.searchsorted(target, source - MAX_SHIFT), np.searchsorted(target, source + MAX_SHIFT, "right")
-    sizes = end - first
-    source, target = source.repeat(sizes), target[np.arange(sizes.sum()) + (end - sizes.cumsum()).repeat(sizes)]
+    source, target = source.repeat(end - first), target[ranges(first, end - first)]
     cells = (target - source + MAX_SHIFT) * count + (source & 0xFFFFFFFF)
     fit = np.bincount(cells, np.log(count / more[source >> 32]) / 2, len(_OFFSETS) * count).reshape(-1, count)
     return 6 * np.log1p(fit / 6)  # a line's tokens are not independent

@@ -1,12 +1,12 @@
 import random
 
-from adv_mask_mt.corpus import vocabulary
+from adv_mask_mt.corpus import tokenizer
 from adv_mask_mt.text.codec import Codec
 from tests.corpus.helpers import write_pairs
 
 
 def test_the_default_size_follows_the_words_of_the_pairs(prepare_own, tmp_path, monkeypatch):
-    monkeypatch.setattr(vocabulary, "DEFAULT_SIZES", {100: 10, 1000: 20})
+    monkeypatch.setattr(tokenizer, "DEFAULT_SIZES", {100: 10, 1000: 20})
     pairs = [(f"Beispielsatz {i}", f"{i} illustrations") for i in range(100, 125)]
     for count, size in ((24, 10), (25, 20)):
         data = prepare_own(write_pairs(tmp_path / "text", pairs[:count]), "--subwords", "subword-nmt").data

@@ -1,8 +1,7 @@
 """From words to padded tensors of word pieces."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,32 +11,20 @@ PIECES_AT_ONCE = 2048  # in a batch for prediction
 _POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
 
 
-@dataclass(frozen=True)
-class Example:
+class Batch(NamedTuple):
+    """Sentences, padded on the right. An example is one sentence: the same fields, without the first dimension."""
+
     pieces: Tensor  # with no special symbol. For a `WordEncoder`, each is a whole word, and a row of indices
     word_of_piece: Tensor
     first_pieces: Tensor  # for each word, the position of its first piece
     tags: Tensor  # for each word
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The fields of `Example`, padded on the right with zeros."""
-
-    pieces: Tensor
-    word_of_piece: Tensor
-    first_pieces: Tensor
-    tags: Tensor
     piece_padding: Tensor
     word_padding: Tensor
 
     @classmethod
-    def of(cls, examples: Sequence[Example], device: torch.device) -> "Batch":
-        columns = [list(column) for column in zip(*(vars(example).values() for example in examples), strict=True)]
-        lengths = [torch.tensor([len(row) for row in rows]) for rows in (columns[0], columns[-1])]
-        padded = [pad_sequence(rows, batch_first=True) for rows in columns]
-        paddings = [torch.arange(int(each.max())) >= each[:, None] for each in lengths]
-        return cls(*(each.to(device) for each in padded + paddings))
+    def of(cls, examples: Sequence["Batch"], device: torch.device) -> "Batch":
+        columns = zip(cls._fields, zip(*examples, strict=True), strict=True)
+        return cls(*(pad_sequence(list(rows), True, name.endswith("padding")).to(device) for name, rows in columns))
 
     def at_words(self, piece_states: Tensor) -> Tensor:
         """A word's state is that of its first piece. From (batch, pieces, width) to (batch, words, width)."""
@@ -48,7 +35,7 @@ class Batch:
         return word_flags.gather(1, self.word_of_piece) & ~self.piece_padding
 
 
-def epoch_batches(examples: Sequence[Example], non_causal_ratio: float, size: int) -> list[list[Example]]:
+def epoch_batches(examples: Sequence[Batch], non_causal_ratio: float, size: int) -> list[list[Batch]]:
     """Every causal example and a new sample of the others, shuffled by torch's generator."""
 
     def shuffled(items: Sequence[Any]) -> list[Any]:
@@ -64,7 +51,7 @@ def epoch_batches(examples: Sequence[Example], non_causal_ratio: float, size: in
     return shuffled(batches)
 
 
-def reading_batches(examples: Sequence[Example]) -> Iterator[list[int]]:
+def reading_batches(examples: Sequence[Batch]) -> Iterator[list[int]]:
     """Batches for prediction: indices of examples of similar length, up to PIECES_AT_ONCE pieces with padding."""
     batch: list[int] = []
     for index in sorted(range(len(examples)), key=lambda index: len(examples[index].pieces)):

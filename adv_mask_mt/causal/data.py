@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from tabulate import tabulate
 
-from adv_mask_mt.causal.readers import READERS, Corpus
+from adv_mask_mt.causal.readers import Parts, Reader
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import Format, parse_json, validated
@@ -20,24 +20,16 @@ MANIFEST_FILE = "causal.json"
 SPLITS = ("train", "valid", "test")
 
 
-@dataclass(frozen=True)
-class _Split:
-    sha256: str
-
-
-@dataclass(frozen=True)
-class _Manifest:
-    """The fields of causal.json that later commands rely on."""
-
-    splits: dict[str, _Split]
+class _Split(BaseModel):
+    sha256: str  # no later command relies on the other fields
 
 
 def prepare(name: str, source: Path, out: Path, encoding: str | None = None) -> dict[str, Any]:
     """Write the splits of a corpus to the new folder `out`, and return its manifest."""
     with new_folder(out) as folder:
-        corpus = READERS[name](source, encoding)
-        dealt = _deal(corpus)
-        manifest: dict[str, Any] = {"corpus": name, "splits": {}, "notes": dict(+corpus.notes)}
+        reader = Reader(source, encoding)
+        dealt = _deal(getattr(reader, name)())
+        manifest: dict[str, Any] = {"corpus": name, "splits": {}, "notes": dict(+reader.notes)}
         for split, kept in _without_overlap(dealt).items():
             if split != "test" and not any(sentence.is_causal for sentence in kept):
                 raise InputError(f"{source}: the {split} set would have no sentence with a cause or an effect")
@@ -55,22 +47,21 @@ def prepare(name: str, source: Path, out: Path, encoding: str | None = None) -> 
     return manifest
 
 
-def _deal(corpus: Corpus) -> dict[str, list[Sentence]]:
+def _deal(parts: Parts) -> dict[str, list[Sentence]]:
     """Divide the training groups among the splits in turn, most causal first, so that each gets causal sentences."""
 
     def order(group: Sequence[Sentence]) -> tuple[int, bytes]:
         text = "\n".join(sentence.key for sentence in group)
         return -sum(sentence.is_causal for sentence in group), hashlib.sha256(text.encode()).digest()
 
-    groups = corpus.parts["train"]
-    held_out = ["valid"] * ("valid" not in corpus.parts) + ["test"] * corpus.makes_test
+    groups, held_out = parts["train"], [split for split in SPLITS if split not in parts]
     # Documents are few, and most hold no causal link, so a tenth of them would be too little to judge by.
     round_size = 6 if any(len(group) > 1 for group in groups) else 10
     turns = ["train", *held_out, *["train"] * (round_size - 1 - len(held_out))]
     split_of = {key: turns[index % round_size] for index, key in enumerate(sorted(set(map(order, groups))))}
 
     dealt: dict[str, list[Sentence]] = {split: [] for split in SPLITS}
-    for split, part in corpus.parts.items():
+    for split, part in parts.items():
         for group in part:
             dealt[split_of[order(group)] if split == "train" else split] += group
     return dealt
@@ -105,7 +96,9 @@ def fingerprint(data: Path) -> dict[str, str]:
     """The hash of each split, by which data that has moved is recognised."""
     if not (data / MANIFEST_FILE).is_file():
         raise InputError(f"{data} has no {MANIFEST_FILE}. Make the folder with `adv-mask-mt causal prepare`.")
-    return {name: split.sha256 for name, split in DATA_FORMAT.read(data / MANIFEST_FILE, _Manifest).splits.items()}
+    stored = DATA_FORMAT.read(data / MANIFEST_FILE, dict).get("splits")
+    splits = validated(dict[str, _Split], stored, f"{data / MANIFEST_FILE}: damaged")
+    return {name: split.sha256 for name, split in splits.items()}
 
 
 def read_split(data: Path, split: str) -> list[Sentence]:

@@ -3,15 +3,15 @@
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import autocast
-from adv_mask_mt.system.pretrained import cause_of, load_encoder, save_pretrained
+from adv_mask_mt.system.pretrained import cause_of, load_encoder
 
 
 def windows(length: int, size: int) -> list[tuple[int, int, int]]:
@@ -49,10 +49,6 @@ class Encoder(nn.Module):
         except Exception as error:
             raise InputError(f"{name}: cannot be loaded as a text encoder: {cause_of(error)}") from error
 
-    def describe_in(self, folder: Path) -> None:
-        """Write the model's configuration and its tokeniser, but not its weights."""
-        save_pretrained(folder, self.model.config, self.tokenizer)
-
     def pieces(self, words: Sequence[str]) -> list[list[int]]:
         """Every word gets a piece, if only the unknown one. Text that spells a special symbol stays text."""
         # The space tells a byte-level tokeniser, such as RoBERTa's, that a word begins. Others ignore it.
@@ -67,22 +63,16 @@ class Encoder(nn.Module):
 
     def forward(self, pieces: Tensor, padding: Tensor) -> Tensor:
         """pieces, padding: (batch, length), padded on the right. Result: (batch, length, width)."""
-        lengths = (~padding).sum(dim=1).tolist()
         inputs, kept = [], []
-        for row, length in zip(pieces.tolist(), lengths, strict=True):
+        for row, length in zip(pieces.tolist(), (~padding).sum(dim=1).tolist(), strict=True):
             for start, first, end in windows(length, self.window):
-                inputs.append([*self.opening, *row[start : min(start + self.window, length)], *self.closing])
-                kept.append(range(len(self.opening) + first - start, len(self.opening) + end - start))
-
-        longest, at_once = max(map(len, inputs)), max(len(pieces), 8)
-        pad = self.tokenizer.pad_token_id or 0
-        tokens = torch.tensor([row + [pad] * (longest - len(row)) for row in inputs], device=pieces.device)
-        places = torch.arange(longest, device=pieces.device)
-        sizes, firsts, ends = torch.tensor(
-            [(len(row), each.start, each.stop) for row, each in zip(inputs, kept, strict=True)], device=pieces.device
-        ).t()[..., None]
-        attended, read = (places < sizes).long(), (firsts <= places) & (places < ends)
-        parts = zip(*(each.split(at_once) for each in (tokens, attended, read)), strict=True)
+                inputs.append(torch.tensor(self.opening + row[start : min(start + self.window, length)] + self.closing))
+                places = torch.arange(len(inputs[-1])) + start - len(self.opening)
+                kept.append((first <= places) & (places < end))
+        tokens = pad_sequence(inputs, True, self.tokenizer.pad_token_id or 0)
+        attended, read = pad_sequence([torch.ones_like(row) for row in inputs], True), pad_sequence(kept, True)
+        at_once = max(len(pieces), 8)
+        parts = zip(*(each.to(pieces.device).split(at_once) for each in (tokens, attended, read)), strict=True)
         with autocast(pieces.device, self.cpu_bf16):
             states = [
                 self.model(input_ids=rows, attention_mask=attention).last_hidden_state[wanted].float()

@@ -1,7 +1,6 @@
 """Words, and their tags."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -31,14 +30,3 @@ class Sentence:
 def find_words(text: str) -> list[tuple[int, int]]:
     """Return the start and the end of each word, as indices into `text`."""
     return [match.span() for match in _WORD.finditer(text)]
-
-
-def tag_spans(length: int, causes: Iterable[Sequence[int]], effects: Iterable[Sequence[int]]) -> tuple[str, ...]:
-    """A span lists the positions of its words. A word has one tag, so a span that overlaps an earlier one is lost."""
-    tags = ["O"] * length
-    for role, spans in (("Cause", causes), ("Effect", effects)):
-        for span in spans:
-            if all(tags[position] == "O" for position in span):
-                for position in span:
-                    tags[position] = f"I-{role}" if position - 1 in span else f"B-{role}"
-    return tuple(tags)

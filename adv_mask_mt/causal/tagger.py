@@ -6,21 +6,63 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torchcrf import CRF
 from tqdm import tqdm
 
-from adv_mask_mt.causal.batches import Batch, Example, reading_batches
+from adv_mask_mt.causal.batches import Batch, reading_batches
 from adv_mask_mt.causal.encoder import Encoder
-from adv_mask_mt.causal.heads import make_head
 from adv_mask_mt.causal.scores import spans_of
 from adv_mask_mt.causal.sentences import TAGS, Sentence, find_words
 from adv_mask_mt.causal.word_encoder import WordEncoder
+
+
+class Head(nn.Module):
+    """From the states of words, (batch, words, width), to tags. `tags` and `padding` are (batch, words).
+
+    The head `linear` tags each word by itself. A CRF tags the sentence as a whole, and lets an I- tag follow only the
+    B- or the I- of its own role. `lstm_width` is that of each direction of the LSTM in `bilstm-crf`.
+    """
+
+    def __init__(self, name: str, width: int, dropout: float, lstm_width: int) -> None:
+        super().__init__()
+        has_lstm = name == "bilstm-crf"
+        self.dropout = nn.Dropout(dropout)
+        self.emit = nn.Linear(2 * lstm_width if has_lstm else width, len(TAGS))
+        self.crf = None if name == "linear" else CRF(len(TAGS), batch_first=True)
+        self.lstm = nn.LSTM(width, lstm_width, batch_first=True, bidirectional=True) if has_lstm else None
+        if self.crf:  # a path of probability 0 has no gradient, so these stay as they are
+            inside = torch.tensor([tag.startswith("I-") for tag in TAGS])
+            other_role = torch.tensor([[before[2:] != after[2:] for after in TAGS] for before in TAGS])
+            self.crf.start_transitions.data[inside] = -torch.inf
+            self.crf.transitions.data[inside & other_role] = -torch.inf
+
+    def forward(self, states: Tensor, padding: Tensor) -> Tensor:
+        """Return the score of each tag, (batch, words, tags)."""
+        if self.lstm:
+            lengths = (~padding).sum(dim=1).cpu()
+            packed = pack_padded_sequence(self.dropout(states), lengths, batch_first=True, enforce_sorted=False)
+            states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.size(1))
+        return self.emit(self.dropout(states))
+
+    def losses(self, scores: Tensor, tags: Tensor, padding: Tensor) -> Tensor:
+        """The negative log-likelihood of each sentence's tags. Result: (batch,)."""
+        if self.crf:
+            return -self.crf(scores, tags, ~padding, reduction="none")
+        losses = nn.functional.cross_entropy(scores.transpose(1, 2), tags, reduction="none")
+        return losses.masked_fill(padding, 0.0).sum(dim=1)
+
+    def decode(self, scores: Tensor, padding: Tensor) -> list[list[int]]:
+        if self.crf:
+            return self.crf.decode(scores, ~padding)
+        return [row[~unused].tolist() for row, unused in zip(scores.argmax(dim=2), padding, strict=True)]
 
 
 class Tagger(nn.Module):
     def __init__(self, encoder: Encoder | WordEncoder, head: str) -> None:
         super().__init__()
         self.encoder = encoder
-        self.head = make_head(head, encoder.width, encoder.head_dropout, encoder.lstm_width)
+        self.head = Head(head, encoder.width, encoder.head_dropout, encoder.lstm_width)
 
     @property
     def device(self) -> torch.device:
@@ -36,20 +78,21 @@ class Tagger(nn.Module):
         """The negative log-likelihood of each sentence's tags, from `word_states`. Result: (batch,)."""
         return self.head.losses(self.head(states, batch.word_padding), batch.tags, batch.word_padding)
 
-    def encode(self, sentences: Sequence[Sentence]) -> list[Example]:
+    def encode(self, sentences: Sequence[Sentence]) -> list[Batch]:
         words = list({word for sentence in sentences for word in sentence.words})
         pieces_of: dict[str, Any] = dict(zip(words, self.encoder.pieces(words), strict=True)) if words else {}
 
-        def example(sentence: Sentence) -> Example:
+        def example(sentence: Sentence) -> Batch:
             pieces = [pieces_of[word] for word in sentence.words]
             sizes = np.array([len(each) for each in pieces])
             words, tags = np.arange(len(sizes)).repeat(sizes), np.array([TAGS.index(tag) for tag in sentence.tags])
-            return Example(*map(torch.from_numpy, (np.concatenate(pieces), words, sizes.cumsum() - sizes, tags)))
+            pads = np.zeros_like(words, bool), np.zeros_like(tags, bool)
+            return Batch(*map(torch.from_numpy, (np.concatenate(pieces), words, sizes.cumsum() - sizes, tags, *pads)))
 
         return [example(sentence) for sentence in sentences]
 
     @torch.no_grad()
-    def predict(self, examples: Sequence[Example], progress: bool = True) -> tuple[list[list[str]], float]:
+    def predict(self, examples: Sequence[Batch], progress: bool = True) -> tuple[list[list[str]], float]:
         """Return each example's likeliest tags, and the mean loss of the tags that the examples hold."""
         self.eval()
         predictions: list[list[str]] = [[] for _ in examples]

@@ -1,6 +1,5 @@
 """Training a tagger, an epoch at a time, in a folder that can be resumed."""
 
-import json
 import logging
 import math
 import time
@@ -16,16 +15,15 @@ from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.batches import Batch, epoch_batches
 from adv_mask_mt.causal.data import fingerprint, read_split
 from adv_mask_mt.causal.encoder import Encoder
-from adv_mask_mt.causal.folder import Record, TaggerRun, best_device
+from adv_mask_mt.causal.folder import TaggerRun, best_device, load_tensors, save_tensors
 from adv_mask_mt.causal.scores import count, span_score
-from adv_mask_mt.causal.settings import Settings, is_word_encoder, masking_began
+from adv_mask_mt.causal.settings import Settings, flag_of, is_word_encoder, masking_began
 from adv_mask_mt.causal.tagger import Tagger
-from adv_mask_mt.causal.tensors import load_tensors, save_tensors
 from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import validated
 from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
-from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder, write_text
+from adv_mask_mt.system.storage import lock_folder
 
 logger = logging.getLogger(__name__)
 
@@ -117,32 +115,23 @@ class Trainer:
 
     def state(self) -> dict[str, Any]:
         """Until the warm-up is over the policy is left out, so that the run can go on with any strategy."""
-        learner = self.adversary.masker if self.adversary and self.adversary.learns else None
-        masker = learner.state_dict() if learner and masking_began(_phases(self.history)) else {}
+        began = masking_began([entry["phase"] for entry in self.history])
+        masker = self.adversary.masker.state_dict() if self.adversary and self.adversary.learns and began else {}
         return {"tagger": self.tagger.state_dict(), "optimizer": self.optimizer.state_dict()["state"], "masker": masker}
-
-    def resume(self, state: Mapping[str, Any], history: list[Entry]) -> None:
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["optimizer"]})
-        if self.adversary and "masker" in state:
-            self.adversary.masker.load_state_dict(state["masker"])
-        self.history = history
-
-
-def _phases(history: Sequence[Entry]) -> list[str]:
-    return [entry["phase"] for entry in history]
 
 
 def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) -> list[Entry]:
     """Start or resume the run `out`, and return its log. `given` holds those of the `Settings` that the user named."""
     run, hashes, device = TaggerRun(out), fingerprint(data), best_device(cpu)
-    validated(Settings, given, "bad setting")  # before anything is written
+    validated(Settings, {flag_of(name): value for name, value in given.items()}, "bad setting")
     _check_folder(run)
     if device.type == "cpu":
         keep_freed_memory()
         limit_cpu_kernel_caches()
     with lock_folder(out):
-        trainer = _resume(run, data, given, device) if run.checkpoint.exists() else _start(run, data, given, device)
-        run.write_record(Record(trainer.settings, data, hashes))
+        if run.checkpoint.exists() and hashes != run.read_record().sha256:
+            raise InputError(f"{out} was begun on other data than {data}. Choose another --out.")
+        trainer = (_resume if run.checkpoint.exists() else _start)(run, data, given, device)
         logger.info(f"Training {trainer.settings.encoder} on {device.type}. The same command resumes it.")
         if trainer.adversary and trainer.settings.warmup_epochs >= trainer.settings.max_epoch:
             logger.warning("warning: the warm-up fills --max-epoch, so nothing will be masked")
@@ -152,23 +141,17 @@ def train(data: Path, out: Path, given: Mapping[str, Any], cpu: bool = False) ->
             if phase != "policy" and best_entry(trainer.history) is entry:
                 save_tensors(run.model, trainer.tagger.state_dict(), {"epoch": entry["epoch"]})
             save_tensors(run.checkpoint, trainer.state(), {"history": trainer.history})
-            _write_log(run, trainer.history)
+            run.write_log(trainer.history)
             logger.info(_describe(entry))
-        _write_log(run, trainer.history)
+        run.write_log(trainer.history)
     return trainer.history
 
 
 def _check_folder(run: TaggerRun) -> None:
     """Refuse a folder with other files, such as a pretrained encoder's weights, which training could overwrite."""
-    if run.record_file.exists() or not run.folder.exists():
-        return
-    for path in run.folder.iterdir():
-        if not path.name.startswith(".") and path.is_file() and path.suffix != ".log":
-            raise InputError(
-                f"{run.folder} holds {path.name} and is not a run of `causal train`. Choose another --out."
-            )
-    if run.encoder.exists():
-        raise InputError(f"{run.encoder} exists already and would be overwritten. Choose another --out.")
+    for path in [] if run.record_file.exists() else run.folder.glob("[!.]*"):
+        if path == run.encoder or (path.is_file() and path.suffix != ".log"):
+            raise InputError(f"{run.folder} holds {path.name} and is no run of `causal train`. Choose another --out.")
 
 
 def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.device) -> Trainer:
@@ -178,11 +161,9 @@ def _start(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.d
     settings = Settings.at_start(given, run.read_record().settings if run.record_file.exists() else None)
     torch.manual_seed(settings.seed)
     trainer = Trainer(Tagger(_new_encoder(settings, data), settings.head).to(device), settings, data)
-    run.write_record(Record(settings, data, fingerprint(data)))
-    _write_log(run, [])
-    remove_folder(run.encoder)  # from a start that reached no checkpoint
-    with new_folder(run.encoder) as folder:
-        trainer.tagger.encoder.describe_in(folder)
+    run.write_record(settings, data)
+    run.write_log([])
+    run.write_encoder(trainer.tagger.encoder)
     return trainer
 
 
@@ -190,26 +171,22 @@ def _new_encoder(settings: Settings, data: Path) -> Encoder | WordEncoder:
     if not is_word_encoder(settings.encoder):
         return Encoder.load(settings.encoder)
     vectors = None if settings.vectors is None else Path(settings.vectors)
-    reads_characters = settings.encoder == "words+chars"
-    return WordEncoder.for_sentences(read_split(data, "train"), reads_characters, vectors, settings.encoding)
+    return WordEncoder.for_sentences(read_split(data, "train"), settings.encoder != "words", vectors, settings.encoding)
 
 
 def _resume(run: TaggerRun, data: Path, given: Mapping[str, Any], device: torch.device) -> Trainer:
-    record = run.read_record()
-    if fingerprint(data) != record.sha256:
-        raise InputError(f"{run.folder} was begun on other data than {data}. Choose another --out.")
     state, fields = load_tensors(run.checkpoint)
-    if "history" not in fields:
+    if not (history := fields.get("history")):
         raise InputError(f"{run.checkpoint} holds weights alone, and cannot be resumed. Choose another --out.")
-    settings = record.settings.changed(given, _phases(fields["history"]), run.folder)
+    settings = run.read_record().settings.changed(given, [entry["phase"] for entry in history], run.folder)
     trainer = Trainer(run.restore(state["tagger"], run.checkpoint).to(device), settings, data)
-    trainer.resume(state, fields["history"])
-    logger.info(f"Resuming after {trainer.history[-1]['phase']} epoch {trainer.history[-1]['epoch']}.")
+    trainer.history = history
+    trainer.optimizer.load_state_dict({**trainer.optimizer.state_dict(), "state": state["optimizer"]})
+    if trainer.adversary and "masker" in state:
+        trainer.adversary.masker.load_state_dict(state["masker"])
+    run.write_record(settings, data)
+    logger.info(f"Resuming after {history[-1]['phase']} epoch {history[-1]['epoch']}.")
     return trainer
-
-
-def _write_log(run: TaggerRun, history: Sequence[Entry]) -> None:
-    write_text(run.log, "".join(json.dumps(entry) + "\n" for entry in history))
 
 
 def _describe(entry: Entry) -> str:

@@ -1,6 +1,7 @@
 """Pretrained word vectors in GloVe's text format: on each line a token, and then its numbers."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, takewhile
 from pathlib import Path
 
@@ -29,10 +30,7 @@ def read_vectors(
     lines = tqdm(read_lines(path, encoding), path.name, unit="vector", leave=False, disable=None)
     # Bytes are split at ASCII spaces only. GloVe has tokens with other white space, such as the no-break space.
     rows = ((number, fields) for number, line in enumerate(lines, 1) if (fields := line.encode().split()))
-    if (first := next(rows, None)) is None:
-        raise InputError(f"{path}: holds no vectors")
-
-    number, fields = first
+    number, fields = first = next(rows, (1, []))
     if len(fields) == 2 and all(field.isdigit() for field in fields):
         promised, width = map(int, fields)
     else:
@@ -49,10 +47,7 @@ def read_vectors(
         if wanted(token := b" ".join(fields[:-width]).decode()):
             yield token, _parse(fields[-width:], f"{path}, line {number}")
     if found < promised:
-        raise InputError(
-            f"{path}: its header promises {promised:,} vectors, but it holds {found:,}. "
-            "If you shortened it on purpose, remove the header."
-        )
+        raise InputError(f"{path}: its header promises {promised:,} vectors, not {found:,}. Mend or remove the header.")
 
 
 def _is_number(field: bytes) -> bool:
@@ -71,13 +66,9 @@ def _has_width(fields: list[bytes], width: int) -> bool:
     return spare.isalpha() or not _is_number(spare) or (spare.isdigit() and b"." in fields[-width])
 
 
+@np.errstate(over="ignore")
 def _parse(numbers: list[bytes], place: str) -> Vector:
-    try:
-        with np.errstate(over="ignore"):
-            vector = np.array(list(map(float, numbers)), dtype=np.float32)
-    except ValueError:
-        wrong = next(field for field in numbers if not _is_number(field))
-        raise InputError(f"{place}: {wrong.decode()[:50]!r} is not a number. {_FORM}") from None
-    if not np.isfinite(vector).all():
-        raise InputError(f"{place}: holds a number that is not finite")
-    return vector
+    with suppress(ValueError):
+        if np.isfinite(vector := np.array(list(map(float, numbers)), dtype=np.float32)).all():
+            return vector
+    raise InputError(f"{place}: holds something other than finite numbers. {_FORM}")

@@ -2,8 +2,11 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -14,23 +17,44 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from adv_mask_mt.causal.sentences import Sentence
-from adv_mask_mt.causal.tensors import load_tensors, save_tensors
 from adv_mask_mt.causal.vectors import Vector, read_vectors
-from adv_mask_mt.causal.vocabulary import MASK, MAX_CHARACTERS, PAD, SPECIAL_SYMBOLS, UNKNOWN, Vocabulary, entry_of
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.formats import Format
 
 logger = logging.getLogger(__name__)
 
-WORDS_FORMAT = Format("tagger_words", 1, max_bytes=1 << 28)
-WORDS_FILE, UNSEEN_FILE = "words.json", "unseen.safetensors"
-
+PAD, UNKNOWN, MASK, FIRST_INDEX = range(4)  # of words and of characters alike
+MAX_CHARACTERS = 20  # of a word; the rest is not read
 WORD_WIDTH = 100  # unless pretrained vectors have another
 CHARACTER_WIDTH, FILTERS, KERNEL = 25, 30, 3  # each dimension of a character has FILTERS filters of its own
 DROPOUT = 0.5
 RARE_AS_UNKNOWN = 0.5  # the chance that training reads a rare word as unknown, so that it learns what to do with those
 WORDS_AT_ONCE = 4096  # whose characters are read together, which bounds the memory for a very long line
 MAX_UNSEEN = 200_000  # pretrained vectors that are kept for words outside the training set
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Indices follow the order of the fields, from FIRST_INDEX."""
+
+    common: list[str]  # entries that the training set has several times
+    rare: list[str]  # and those that it has once
+    unseen: list[str]  # those that only the pretrained vectors have
+    characters: list[str]  # less those that occur once, so that training has unknown characters too
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    reads_characters: bool
+    vocabulary: Vocabulary
+
+
+def _entry(word: str) -> str:
+    """The form in which a word is looked up: in lower case, and with 0 for each digit."""
+    return re.sub(r"\d", "0", unicodedata.normalize("NFC", word).lower())
+
+
+def _spelling(word: str) -> str:
+    return unicodedata.normalize("NFC", word)[:MAX_CHARACTERS]
 
 
 def _embedding(count: int, width: int) -> nn.Embedding:
@@ -67,63 +91,52 @@ class CharacterFeatures(nn.Module):
         return maxima + cast(Tensor, self.convolution.bias)
 
 
-@dataclass(frozen=True)
-class _Description:
-    """The content of words.json."""
-
-    reads_characters: bool
-    vocabulary: Vocabulary
-
-
 class WordEncoder(nn.Module):
-    """Reads each word by itself. A word is one piece, and a piece is a row of `Vocabulary.indices`."""
+    """Reads each word by itself. A word is one piece, and a piece is a row of indices: its own and its characters'."""
 
     head_dropout, lstm_width = 0.0, 100
     mask_symbol = MASK
-    unseen: Tensor
 
-    def __init__(self, vocabulary: Vocabulary, reads_characters: bool, unseen: Tensor) -> None:
+    def __init__(self, lexicon: Lexicon, unseen: Tensor) -> None:
         """unseen: (len(vocabulary.unseen), the words' width). These vectors are never trained."""
         super().__init__()
-        self.vocabulary = vocabulary
-        self.embed = _embedding(vocabulary.first_unseen, unseen.size(1))
-        self.register_buffer("unseen", unseen, persistent=False)
+        self.lexicon, known = lexicon, lexicon.vocabulary
+        self.entries = {each: index for index, each in enumerate(known.common + known.rare + known.unseen, FIRST_INDEX)}
+        self.alphabet = {each: index for index, each in enumerate(known.characters, FIRST_INDEX)}
+        self.first_rare = FIRST_INDEX + len(known.common)
+        self.embed = _embedding(self.first_rare + len(known.rare), unseen.size(1))
+        self.unseen = nn.Buffer(unseen, persistent=False)
         self.dropout = nn.Dropout(DROPOUT)
-        self.characters = CharacterFeatures(SPECIAL_SYMBOLS + len(vocabulary.characters)) if reads_characters else None
-        self.width: int = unseen.size(1) + reads_characters * CharacterFeatures.width
+        self.characters = CharacterFeatures(FIRST_INDEX + len(known.characters)) if lexicon.reads_characters else None
+        self.width: int = unseen.size(1) + lexicon.reads_characters * CharacterFeatures.width
 
     @classmethod
     def for_sentences(
         cls, train: Sequence[Sentence], reads_characters: bool, vectors: Path | None = None, encoding: str | None = None
     ) -> "WordEncoder":
         """A new encoder that knows the words of `train`. It starts from the file `vectors`, if one is given."""
-        vocabulary = Vocabulary.of(word for sentence in train for word in sentence.words)
-        if vectors is None:
-            return cls(vocabulary, reads_characters, torch.empty(0, WORD_WIDTH))
-        seen, unseen = _select_vectors(vectors, vocabulary.entry_indices, encoding)
+        words = [word for sentence in train for word in sentence.words]
+        entries, characters = Counter(map(_entry, words)), Counter("".join(map(_spelling, words)))
+        seen, unseen = _select_vectors(vectors, entries, encoding) if vectors else ({}, {})
+        common, alphabet = ([each for each in counts if counts[each] > 1] for counts in (entries, characters))
+        rare = [each for each in entries if entries[each] == 1]
+        lexicon = Lexicon(reads_characters, Vocabulary(common, rare, list(unseen), alphabet))
+        if not seen:
+            return cls(lexicon, torch.empty(0, WORD_WIDTH))
         table = torch.from_numpy(np.stack([*seen.values(), *unseen.values()]))
-        encoder = cls(replace(vocabulary, unseen=tuple(unseen)), reads_characters, table[len(seen) :])
+        encoder = cls(lexicon, table[len(seen) :])
         with torch.no_grad():  # the words that have no vector get random ones of the same length
             encoder.embed.weight *= table[: len(seen)].norm(dim=1).mean()
-            encoder.embed.weight[[vocabulary.entry_indices[entry] for entry in seen]] = table[: len(seen)]
+            encoder.embed.weight[[encoder.entries[entry] for entry in seen]] = table[: len(seen)]
         return encoder
 
-    @classmethod
-    def load(cls, folder: Path) -> "WordEncoder":
-        """Read what `describe_in` wrote. The weights are random."""
-        description, path = WORDS_FORMAT.read(folder / WORDS_FILE, _Description), folder / UNSEEN_FILE
-        unseen = load_tensors(path)[0].get("vectors")
-        if not isinstance(unseen, Tensor) or unseen.shape[:-1] != (len(description.vocabulary.unseen),):
-            raise InputError(f"{path}: does not fit the words of {folder / WORDS_FILE}")
-        return cls(description.vocabulary, description.reads_characters, unseen)
-
-    def describe_in(self, folder: Path) -> None:
-        """Write all that training never changes: the vocabulary, and the vectors of its unseen words."""
-        WORDS_FORMAT.write(folder / WORDS_FILE, asdict(_Description(bool(self.characters), self.vocabulary)))
-        save_tensors(folder / UNSEEN_FILE, {"vectors": self.unseen}, {})
-
-    def pieces(self, words: Sequence[str]) -> list[NDArray[np.int32]]:
-        return [np.array([self.vocabulary.indices(word)], dtype=np.int32) for word in words]
+    def pieces(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """Result: (words, 1, 1 + MAX_CHARACTERS)."""
+        rows = np.full((len(words), 1, 1 + MAX_CHARACTERS), PAD, dtype=np.int32)
+        for index, word in enumerate(words):
+            spelt = [self.alphabet.get(character, UNKNOWN) for character in _spelling(word)] or [UNKNOWN]
+            rows[index, 0, : 1 + len(spelt)] = self.entries.get(_entry(word), UNKNOWN), *spelt
+        return rows
 
     def hide(self, pieces: Tensor, hidden: Tensor) -> Tensor:
         """A hidden word is the mask symbol and is spelt with it alone, so not even its length shows."""
@@ -141,14 +154,14 @@ class WordEncoder(nn.Module):
     def _embed_words(self, words: Tensor) -> Tensor:
         if self.training:
             drawn = torch.rand(len(words), device=words.device) < RARE_AS_UNKNOWN
-            words = words.masked_fill(drawn & (words >= self.vocabulary.first_rare), UNKNOWN)
-        unseen = words >= self.vocabulary.first_unseen
+            words = words.masked_fill(drawn & (words >= self.first_rare), UNKNOWN)
+        unseen = words >= self.embed.num_embeddings
         vectors = self.embed(words.masked_fill(unseen, PAD))
-        return vectors.index_put((unseen,), self.unseen[words[unseen] - self.vocabulary.first_unseen])
+        return vectors.index_put((unseen,), self.unseen[words[unseen] - self.embed.num_embeddings])
 
 
 def _select_vectors(
-    path: Path, trained: Mapping[str, int], encoding: str | None
+    path: Path, trained: Counter[str], encoding: str | None
 ) -> tuple[dict[str, Vector], dict[str, Vector]]:
     """The vectors of the `trained` entries, and of the first MAX_UNSEEN others.
 
@@ -158,15 +171,13 @@ def _select_vectors(
     unseen: dict[str, Vector] = {}
 
     def wanted(token: str) -> bool:
-        entry = entry_of(token)
+        entry = _entry(token)
         return entry not in seen if entry in trained else len(unseen) < MAX_UNSEEN and entry not in unseen
 
     for token, vector in read_vectors(path, wanted, encoding):
-        entry = entry_of(token)
+        entry = _entry(token)
         (seen if entry in trained else unseen)[entry] = vector
     if not seen:
         raise InputError(f"{path}: has a vector for no word of the training set")
-    logger.info(
-        f"{path}: vectors for {len(seen):,} of the {len(trained):,} training words, and {len(unseen):,} others."
-    )
+    logger.info(f"{path}: vectors for {len(seen):,} of {len(trained):,} training words, and {len(unseen):,} others.")
     return seen, unseen

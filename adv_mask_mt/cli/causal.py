@@ -3,13 +3,12 @@
 import json
 import logging
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from dataclasses import Field, fields
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Literal, get_args, get_origin
 
 from adv_mask_mt.causal.data import format_report, prepare, read_split
-from adv_mask_mt.causal.readers import READERS
+from adv_mask_mt.causal.readers import CORPORA
 from adv_mask_mt.causal.settings import WORD_DEFAULTS, Settings, flag_of
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.cli.lines import LineInput, add_input_arguments, write_lines
@@ -33,52 +32,39 @@ def add_arguments(parser: ArgumentParser) -> None:
         return step
 
     step = add_step(_prepare, "prepare", "turn a tagged corpus into training data")
-    step.add_argument("corpus", choices=READERS, help="a public corpus, or conll for your own two-column files")
-    step.add_argument(
-        "--from",
-        action=Once,
-        dest="source",
-        type=Path,
-        required=True,
-        metavar="PATH",
-        help="its folder, archive or file",
-    )
+    step.add_argument("corpus", choices=CORPORA, help="a public corpus, or conll for your own two-column files")
+    step.add_argument("--from", action=Once, dest="path", type=Path, required=True, help="its folder, archive or file")
     step.add_argument("--out", type=Path, required=True, metavar="DATA", help="a new folder")
     step.add_argument("--encoding", metavar="NAME", help="of all the files (default: UTF-8)")
 
     step = add_step(_train, "train", "train a tagger, or resume one")
     step.add_argument("data", type=Path, metavar="DATA", help="a folder from `causal prepare`")
     step.add_argument("--out", type=Path, required=True, metavar="RUN", help="the run's folder; an old one resumes")
-    for setting in fields(Settings):
-        _add_setting(step, setting)
+    for name in Settings.model_fields:
+        _add_setting(step, name)
 
     step = add_step(_evaluate, "evaluate", "score a tagger on its test set")
     step.add_argument("folder", type=Path, metavar="RUN")
     step.add_argument("--json", action="store_true", help="print one JSON object")
     step.add_argument("--split", choices=("valid", "test"), default="test", help="default: test")
-    step.add_argument(
-        "--data", action=Once, type=Path, metavar="DATA", help="default: the data that the run was trained on"
-    )
+    step.add_argument("--data", action=Once, type=Path, help="default: the data that the run was trained on")
 
     step = add_step(_extract, "extract", "find the causes and effects in text, a JSON object for each line")
     step.add_argument("folder", type=Path, metavar="RUN")
     add_input_arguments(step)
 
 
-def _add_setting(step: ArgumentParser, setting: Field[Any]) -> None:
-    name, choices = setting.name, setting.metadata.get("choices")
-    kind = str if setting.default is None else type(setting.default)
+def _add_setting(step: ArgumentParser, name: str) -> None:
+    field = Settings.model_fields[name]
     for_words = f"; for words and words+chars: {WORD_DEFAULTS[name]}" if name in WORD_DEFAULTS else ""
     step.add_argument(
         flag_of(name),
         action=Once,
         is_file=lambda given: name == "vectors" or (name == "encoder" and Path(given).is_dir()),
-        type=kind,
-        choices=choices,
+        type=str if field.default is None else type(field.default),
+        choices=get_args(field.annotation) if get_origin(field.annotation) is Literal else None,
         default=SUPPRESS,  # a resumed run must tell a flag that was left out from one that was given
-        metavar=None if choices else setting.metadata.get("metavar", {str: "NAME", int: "N", float: "X"}[kind]),
-        help=setting.metadata["help"]
-        + ("" if setting.default is None else f" (default: {setting.default}{for_words})"),
+        help=f"{field.description} (default: {field.default}{for_words})".removesuffix(" (default: None)"),
     )
 
 
@@ -92,13 +78,13 @@ def run(args: Namespace) -> None:
 
 
 def _prepare(args: Namespace) -> None:
-    print(format_report(prepare(args.corpus, args.source, args.out, args.encoding)))
+    print(format_report(prepare(args.corpus, args.path, args.out, args.encoding)))
 
 
 def _train(args: Namespace) -> None:
     from adv_mask_mt.causal.training import best_entry, train
 
-    given = {setting.name: getattr(args, setting.name) for setting in fields(Settings) if setting.name in args}
+    given = {name: getattr(args, name) for name in Settings.model_fields if name in args}
     try:
         best = best_entry(train(args.data, args.out, given, args.cpu))
     except KeyboardInterrupt:

@@ -7,8 +7,8 @@ import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from adv_mask_mt.causal.batches import Batch
+from adv_mask_mt.causal.folder import load_tensors
 from adv_mask_mt.causal.sentences import Sentence
-from adv_mask_mt.causal.tensors import load_tensors
 
 NOUNS = {
     "Cause": ["rain", "fire", "rainstorm", "firestorms", "heavy rain"],

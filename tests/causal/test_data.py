@@ -10,6 +10,7 @@ import pytest
 
 from adv_mask_mt.causal import readers
 from adv_mask_mt.causal.data import DATA_FORMAT, MANIFEST_FILE, SPLITS, prepare, read_split
+from adv_mask_mt.causal.readers import Reader
 from adv_mask_mt.causal.sentences import Sentence, find_words
 from adv_mask_mt.errors import InputError
 from tests.causal import helpers
@@ -21,6 +22,10 @@ def tagged(sentence):
     return [(word, tag) for word, tag in zip(sentence.words, sentence.tags, strict=True) if tag != "O"]
 
 
+def noted(reader, word):
+    return next(count for note, count in reader.notes.items() if word in note)
+
+
 def flat(groups):
     return [sentence for group in groups for sentence in group]
 
@@ -29,17 +34,17 @@ def flat(groups):
     ("name", "sizes", "causal"), [("semeval", [8000, 2717], [1003, 328]), ("scite", [4450, 786], [1079, 191])]
 )
 def test_the_counts_are_those_of_the_distributed_files(public_data, name, sizes, causal):
-    parts = [flat(part) for part in readers.READERS[name](public_data / FOLDERS[name], None).parts.values()]
+    parts = [flat(part) for part in getattr(Reader(public_data / FOLDERS[name]), name)().values()]
     assert [len(part) for part in parts] == sizes
     assert [sum(sentence.is_causal for sentence in part) for part in parts] == causal
 
 
 def test_timebank_has_all_its_links_and_is_split_by_document(public_data, tmp_path):
-    corpus = readers.read_timebank(public_data / FOLDERS["timebank"])
-    assert [corpus.notes[name] for name in ("documents", "causal links", readers.ACROSS_SENTENCES)] == [183, 318, 20]
+    reader = Reader(public_data / FOLDERS["timebank"])
+    documents = reader.timebank()["train"]
+    assert [noted(reader, word) for word in ("documents", "causal links", "across")] == [183, 318, 20]
     prepare("timebank", public_data / FOLDERS["timebank"], tmp_path / "data")
     splits = [set(read_split(tmp_path / "data", split)) for split in SPLITS]
-    documents = corpus.parts["train"]
     repeated = {row for first, second in combinations(map(set, documents), 2) for row in first & second}
     assert all(sum(bool(split & (set(document) - repeated)) for split in splits) == 1 for document in documents)
 
@@ -57,7 +62,7 @@ def test_the_splits_are_fixed_and_share_no_sentence(public_data, tmp_path, name,
 def semeval(folder, text):
     for name in ("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT"):
         (folder / name).write_bytes(text.replace("\n", "\r\n").encode())
-    return flat(readers.READERS["semeval"](folder, None).parts["train"])
+    return flat(Reader(folder).semeval()["train"])
 
 
 def test_semevals_label_says_which_phrase_is_the_cause(tmp_path):
@@ -91,10 +96,10 @@ def test_the_middle_of_a_chain_in_scite_is_tagged_as_a_cause_and_counted(tmp_pat
     with zipfile.ZipFile(tmp_path / "scite.zip", "w") as archive:
         for half in ("train", "test"):
             archive.writestr(f"master/corpus/{half}-corpus.xml", f"<corpus>{item}</corpus>")
-    corpus = readers.READERS["scite"](tmp_path / "scite.zip", None)
-    [sentence] = flat(corpus.parts["test"])
+    reader = Reader(tmp_path / "scite.zip")
+    [sentence] = flat(reader.scite()["test"])
     assert sentence.tags == ("B-Cause", "O", "B-Cause", "O", "O", "B-Effect", "I-Effect")
-    assert corpus.notes[readers.BOTH_ROLES] == 2
+    assert noted(reader, "both") == 2
 
 
 def test_a_timebank_link_runs_from_cause_to_effect_within_a_sentence(tmp_path):
@@ -103,19 +108,19 @@ def test_a_timebank_link_runs_from_cause_to_effect_within_a_sentence(tmp_path):
     parts += [f'<EVENT id="e{n}"><token_anchor id="{n}"/></EVENT>' for n in (1, 3, 5)]
     parts += [f'<CLINK><source id="e3"/><target id="e{n}"/></CLINK>' for n in (1, 5)]
     (tmp_path / "one.xml").write_text(f"<Document>{''.join(parts)}</Document>")
-    corpus = readers.read_timebank(tmp_path)
-    assert list(map(tagged, flat(corpus.parts["train"]))) == [[("fell", "B-Effect"), ("storms", "B-Cause")], []]
-    assert corpus.notes[readers.ACROSS_SENTENCES] == 1
+    reader = Reader(tmp_path)
+    assert list(map(tagged, flat(reader.timebank()["train"]))) == [[("fell", "B-Effect"), ("storms", "B-Cause")], []]
+    assert noted(reader, "across") == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_conll_as_people_write_it(tmp_path, encoding):
     lines = ["-DOCSTART- O", "", "# a comment", "Dürre  i-cause", "#\tO", "New York\tB-Effect ", "", "", "#\tO"]
     (tmp_path / "own.txt").write_bytes("\r\n".join(lines).encode(encoding))
-    corpus = readers.read_conll(tmp_path / "own.txt")
+    reader = Reader(tmp_path / "own.txt")
     first, second = Sentence(("Dürre", "#", "New York"), ("B-Cause", "O", "B-Effect")), Sentence(("#",), ("O",))
-    assert flat(corpus.parts["train"]) == [first, second]
-    assert corpus.notes == {readers.REPAIRED: 1, readers.COMMENTS: 1}
+    assert flat(reader.conll()["train"]) == [first, second]
+    assert noted(reader, "I-") == noted(reader, "comment") == 1
 
 
 def test_users_own_splits_are_kept_less_the_overlap_which_is_reported(causal, tmp_path):
@@ -133,7 +138,7 @@ def test_a_file_that_is_not_read_is_named(tmp_path, monkeypatch):
         (tmp_path / name).write_text(helpers.conll(helpers.sentences(3)))
     warnings = []
     monkeypatch.setattr(readers.logger, "warning", warnings.append)
-    assert list(readers.read_conll(tmp_path).parts) == ["train"]
+    assert Reader(tmp_path).conll()["test"] == []
     assert "test_set.txt" in warnings[0] and "--split valid" in warnings[1]
 
 

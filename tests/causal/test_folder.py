@@ -4,8 +4,7 @@ import os
 import pytest
 import safetensors.torch
 
-from adv_mask_mt.causal.folder import RUN_FORMAT, TaggerRun
-from adv_mask_mt.causal.tensors import load_tensors
+from adv_mask_mt.causal.folder import RUN_FORMAT, TaggerRun, load_tensors
 from adv_mask_mt.errors import InputError
 from tests.support.files import file_size_limit, files_in
 

@@ -11,15 +11,15 @@ from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.batches import epoch_batches
 from adv_mask_mt.causal.encoder import Encoder, windows
-from adv_mask_mt.causal.heads import make_head
 from adv_mask_mt.causal.sentences import TAGS
-from adv_mask_mt.causal.settings import HEADS, Settings
-from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.causal.settings import Settings
+from adv_mask_mt.causal.tagger import Head, Tagger
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers
 from tests.causal.helpers import batch_of, untagged
 
+HEADS = ["linear", "crf", "bilstm-crf"]
 MASKING = list(STRATEGIES)
 
 
@@ -78,7 +78,7 @@ def is_well_formed(tags):
 def test_a_crf_never_emits_an_i_tag_without_its_b(name):
     """Even after it is trained, and however much the scores ask for one."""
     torch.manual_seed(0)
-    head, padding = make_head(name, 8, 0.1, 16), torch.arange(9) >= torch.randint(1, 10, (300, 1))
+    head, padding = Head(name, 8, 0.1, 16), torch.arange(9) >= torch.randint(1, 10, (300, 1))
     optimizer = torch.optim.Adam(head.parameters(), lr=0.1)
     for _ in range(3):
         tags = torch.tensor([1, 2, 2, 0, 3, 4, 1, 0, 3]).expand(300, -1)
@@ -94,7 +94,7 @@ def test_a_crf_never_emits_an_i_tag_without_its_b(name):
 def test_the_crf_shares_all_probability_among_well_formed_paths():
     paths = [path for path in product(range(len(TAGS)), repeat=3) if is_well_formed([TAGS[tag] for tag in path])]
     scores, padding = torch.randn(1, 3, len(TAGS)).expand(len(paths), -1, -1), torch.zeros(len(paths), 3).bool()
-    losses = make_head("crf", 8, 0.1, 16).losses(scores, torch.tensor(paths), padding)
+    losses = Head("crf", 8, 0.1, 16).losses(scores, torch.tensor(paths), padding)
     assert (-losses).exp().sum().item() == pytest.approx(1, abs=1e-5)
 
 

@@ -13,8 +13,7 @@ from adv_mask_mt.causal.folder import TaggerRun
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.causal.settings import WORD_DEFAULTS, WORD_ENCODERS, Settings
 from adv_mask_mt.causal.tagger import Tagger
-from adv_mask_mt.causal.vocabulary import MAX_CHARACTERS, PAD
-from adv_mask_mt.causal.word_encoder import CharacterFeatures, WordEncoder
+from adv_mask_mt.causal.word_encoder import MAX_CHARACTERS, PAD, CharacterFeatures, WordEncoder
 from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers
 from tests.causal.helpers import assert_same_run, batch_of, log_of, untagged
@@ -118,7 +117,7 @@ def test_the_defaults_follow_the_encoder_even_after_a_false_start():
     words = Settings.at_start({"encoder": "words", "batch_size": 3}, Settings(seed=7))
     assert vars(words).items() >= {**WORD_DEFAULTS, "head": "bilstm-crf", "batch_size": 3, "seed": 1}.items()
     assert Settings.at_start({"encoder": "words+chars"}, words).batch_size == 3
-    assert Settings.at_start({"encoder": Settings.encoder}, words) == Settings()
+    assert Settings.at_start({"encoder": Settings().encoder}, words).model_dump() == Settings().model_dump()
 
 
 @pytest.fixture

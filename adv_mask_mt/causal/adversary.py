@@ -5,9 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from adv_mask_mt.causal.batches import Batch
 from adv_mask_mt.causal.settings import Settings
-from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.causal.tagger import Batch, Tagger
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.learner import Feedback, Learner, Response
 from adv_mask_mt.masking.masker import MaskSettings, Sentences

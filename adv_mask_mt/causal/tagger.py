@@ -1,20 +1,45 @@
 """The cause-and-effect tagger: an encoder, and a head that predicts a tag for each word."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 from torchcrf import CRF
 from tqdm import tqdm
 
-from adv_mask_mt.causal.batches import Batch, reading_batches
 from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.scores import spans_of
 from adv_mask_mt.causal.sentences import TAGS, Sentence, find_words
 from adv_mask_mt.causal.word_encoder import WordEncoder
+
+PIECES_AT_ONCE = 2048  # in a batch for prediction
+
+
+class Batch(NamedTuple):
+    """Sentences, padded on the right. An example is one sentence: the same fields, without the first dimension."""
+
+    pieces: Tensor  # with no special symbol. For a `WordEncoder`, each is a whole word, and a row of indices
+    word_of_piece: Tensor
+    first_pieces: Tensor  # for each word, the position of its first piece
+    tags: Tensor  # for each word
+    piece_padding: Tensor
+    word_padding: Tensor
+
+    @classmethod
+    def of(cls, examples: Sequence["Batch"], device: torch.device) -> "Batch":
+        columns = zip(cls._fields, zip(*examples, strict=True), strict=True)
+        return cls(*(pad_sequence(list(rows), True, name.endswith("padding")).to(device) for name, rows in columns))
+
+    def at_words(self, piece_states: Tensor) -> Tensor:
+        """A word's state is that of its first piece. From (batch, pieces, width) to (batch, words, width)."""
+        return piece_states.take_along_dim(self.first_pieces[..., None], dim=1)
+
+    def at_pieces(self, word_flags: Tensor) -> Tensor:
+        """Give each piece its word's flag. From (batch, words) to (batch, pieces)."""
+        return word_flags.gather(1, self.word_of_piece) & ~self.piece_padding
 
 
 class Head(nn.Module):
@@ -98,7 +123,7 @@ class Tagger(nn.Module):
         predictions: list[list[str]] = [[] for _ in examples]
         total = 0.0
         with tqdm(total=len(examples), unit="sentence", leave=False, disable=None if progress else True) as bar:
-            for indices in reading_batches(examples):
+            for indices in _reading_batches(examples):
                 batch = Batch.of([examples[index] for index in indices], self.device)
                 scores = self.head(self.word_states(batch), batch.word_padding)
                 total += self.head.losses(scores, batch.tags, batch.word_padding).sum().item()
@@ -121,3 +146,15 @@ class Tagger(nn.Module):
                 start, end = places[first][0], places[last][1]
                 record[f"{role.lower()}s"].append({"text": record["text"][start:end], "start": start, "end": end})
         return records
+
+
+def _reading_batches(examples: Sequence[Batch]) -> Iterator[list[int]]:
+    """Batches for prediction: indices of examples of similar length, up to PIECES_AT_ONCE pieces with padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(examples)), key=lambda index: len(examples[index].pieces)):
+        if batch and (len(batch) + 1) * len(examples[index].pieces) > PIECES_AT_ONCE:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

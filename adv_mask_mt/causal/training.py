@@ -12,13 +12,12 @@ import torch
 from tqdm import tqdm
 
 from adv_mask_mt.causal.adversary import Adversary
-from adv_mask_mt.causal.batches import Batch, epoch_batches
 from adv_mask_mt.causal.data import fingerprint, read_split
 from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.folder import TaggerRun, best_device, load_tensors, save_tensors
 from adv_mask_mt.causal.scores import count, span_score
 from adv_mask_mt.causal.settings import Settings, flag_of, is_word_encoder, masking_began
-from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.causal.tagger import Batch, Tagger
 from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import validated
@@ -28,6 +27,7 @@ from adv_mask_mt.system.storage import lock_folder
 logger = logging.getLogger(__name__)
 
 MAX_GRAD_NORM = 1.0
+_POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
 _POLICY_FIGURES = {  # name in the log: (sum, what it is divided by)
     "reward": ("reward", "picks"),
     "ratio_reward": ("ratio_reward", "trials"),
@@ -42,6 +42,22 @@ def best_entry(history: Sequence[Entry]) -> Entry:
     """The epoch with the highest exact-span F1 on the validation set. The loss settles a tie."""
     scored = (entry for entry in history if "valid_f1" in entry)
     return max(scored, key=lambda entry: (entry["valid_f1"], -entry["valid_loss"]))
+
+
+def epoch_batches(examples: Sequence[Batch], non_causal_ratio: float, size: int) -> list[list[Batch]]:
+    """Every causal example and a new sample of the others, shuffled by torch's generator."""
+
+    def shuffled(items: Sequence[Any]) -> list[Any]:
+        return [items[index] for index in torch.randperm(len(items)).tolist()]
+
+    causal = [example for example in examples if example.tags.any()]
+    others = shuffled([example for example in examples if not example.tags.any()])
+    chosen = shuffled(causal + others[: round(min(non_causal_ratio * len(causal), len(others)))])
+    batches = []
+    for start in range(0, len(chosen), _POOL * size):
+        pool = sorted(chosen[start : start + _POOL * size], key=lambda example: len(example.pieces))
+        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
+    return shuffled(batches)
 
 
 class Trainer:

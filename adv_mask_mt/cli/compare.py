@@ -17,28 +17,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.epilog = "Further flags go to fairseq-train for every recipe. The same command resumes."
     parser.add_argument("data", type=Path, nargs="?", metavar="DATA", help="a folder from `prepare`")
-    parser.add_argument(
-        "--recipes", action=Once, nargs="+", metavar="RECIPE", help="names or YAML files; the first is the baseline"
-    )
+    parser.add_argument("--recipes", action=Once, nargs="+", help="names or YAML files; the first is the baseline")
     parser.add_argument("--seeds", nargs="+", type=int, metavar="N", help="default: 1 2 3")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="for the runs, results and reports")
     parser.add_argument("--split", choices=("valid", "test"), help="the only text that is scored (default: test)")
     parser.add_argument("--jobs", type=int, metavar="N", help="runs at a time (default: one for each GPU, or core)")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads for each run (default: 1)")
-    parser.add_argument(
-        "--merge",
-        action=Once,
-        nargs="+",
-        type=Path,
-        metavar="RESULTS",
-        help="train nothing; report on these results.json files",
-    )
+    parser.add_argument("--merge", action=Once, nargs="+", type=Path, metavar="RESULTS", help="only report on these")
     parser.set_defaults(passed_on=[])
 
 
 def run(args: Namespace) -> int:
     from adv_mask_mt.comparison.compare import compare, merge
-    from adv_mask_mt.reports.comparison_page import write_reports
+    from adv_mask_mt.reports.tables import write_reports
 
     if args.merge:
         if args.data or args.seeds or args.split or args.jobs or args.threads or args.passed_on:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from adv_mask_mt.cli.pages import add_page_arguments, start_page
+from adv_mask_mt.cli.report import add_page_arguments, start_page
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     start_page(args.out, args.model)
 
-    from adv_mask_mt.reports.mask_page import write_mask_page
-    from adv_mask_mt.reports.mask_survey import survey
+    from adv_mask_mt.reports.mask_page import survey, write_mask_page
 
     write_mask_page(survey(args.model, args.data), args.out)

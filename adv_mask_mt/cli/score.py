@@ -2,14 +2,14 @@
 
 import argparse
 import json
+from collections import deque
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.evaluation.scores import TOKENIZERS, Scores, read_test_set, score_systems, tokenizer_for
-from adv_mask_mt.text import reader
+from adv_mask_mt.system.messages import quietly
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,11 +50,7 @@ def _score(args: argparse.Namespace) -> list[Scores]:
     hyps, refs = [None if name == "-" else Path(name) for name in args.hyp], list(map(Path, args.ref))
     tokenize = args.tokenize or tokenizer_for(args.language)
     scorer = Scorer(tokenize, args.lowercase, args.compound_split, args.chrf_word_order)
-    lines = None
     if all(path and path.is_file() for path in (*hyps, *refs)):  # reading is far quicker, so refuse bad files first
-        lines = sum(1 for _ in read_test_set(hyps, refs, args.encoding))
-        reader.logger.disabled = True  # it has given its notices
-    try:
-        return score_systems(scorer, islice(read_test_set(hyps, refs, args.encoding), lines), args.hyp, args.ref)
-    finally:
-        reader.logger.disabled = False
+        with quietly():
+            deque(read_test_set(hyps, refs, args.encoding), maxlen=0)
+    return score_systems(scorer, read_test_set(hyps, refs, args.encoding), args.hyp, args.ref)

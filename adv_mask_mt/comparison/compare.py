@@ -1,6 +1,7 @@
 """Training and scoring every recipe with every seed, in a folder that can be resumed, extended and merged."""
 
 import logging
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from copy import deepcopy
@@ -8,17 +9,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from adv_mask_mt.comparison.earlier import changed_settings, chosen_as_before, scored_as_before
 from adv_mask_mt.comparison.jobs import Slot, make_slots, run_jobs
-from adv_mask_mt.comparison.results import ANY_BF16, RESULTS_FILE, Results, unequal_budgets
+from adv_mask_mt.comparison.results import RESULTS_FILE, Results, unequal_budgets
 from adv_mask_mt.comparison.trial import RUNS_FOLDER, Trial
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.recipes import Recipe, load_recipe, shipped
-from adv_mask_mt.recipes.flags import Flags, describe_changes, parse_flags, without
+from adv_mask_mt.recipes.flags import Flags, parse_flags, without
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS
-from adv_mask_mt.runs.held_out import HeldOut, read_held_out
+from adv_mask_mt.runs.held_out import read_held_out
 from adv_mask_mt.runs.stages import Stage, own_data, stages_left
 from adv_mask_mt.system.hardware import count_gpus
 from adv_mask_mt.system.signals import StopRequest
@@ -50,10 +51,12 @@ def compare(
     own = parse_flags(further_flags)
     for name in own.keys() & _REFUSED:
         raise InputError(f"--{name} cannot be set in a comparison: {_REFUSED[name]}")
-    recipes = _chosen_as_before(_load_recipes(names_or_files), out)
+    begun = [Results.read(path) for path in _results_in(out)]
+    stored, scored = ChainMap(*(each.recipes for each in begun)), ChainMap(*(each.splits for each in begun))
+    recipes = [chosen_as_before(recipe, stored) for recipe in _load_recipes(names_or_files)]
     prepared = DataBin(data)
     languages = _languages(prepared, recipes, own)
-    held_out = _scored_as_before(read_held_out(prepared, split, *languages), out)
+    held_out = scored_as_before(read_held_out(prepared, split, *languages), scored, out)
     setting = Results(
         data={"languages": list(languages), "sha256": prepared.fingerprint()},
         flags=_essential(own),
@@ -66,12 +69,12 @@ def compare(
     ]
     gpus = 0 if "cpu" in own else count_gpus()
     for trial in trials[: len(recipes)]:
-        _rehearse(trial, own, Hardware(gpus > 0, 1))
+        _rehearse(trial, Hardware(gpus > 0, 1))
     with lock_folder(out):
         results = deepcopy(setting)
         for path in _results_in(out):
             results.merge(Results.read(path), path)
-        pending = [trial for trial in trials if _is_pending(trial, results, own)]
+        pending = [trial for trial in trials if _is_pending(trial, results)]
         if warning := unequal_budgets(results.recipes):
             logger.warning(f"warning: {warning}")
         if len(pending) < len(trials):
@@ -100,31 +103,6 @@ def _results_in(out: Path) -> list[Path]:
     return [*out.glob(RESULTS_FILE), *sorted(out.glob(f"{RUNS_FOLDER}/*/{RESULTS_FILE}"))]
 
 
-def _scored_as_before(held_out: HeldOut, out: Path) -> HeldOut:
-    """Earlier releases chose 13a for most text without spaces. A comparison that began so keeps it, to stay whole."""
-    if held_out.scorer.tokenize not in ("zh", "char"):
-        return held_out
-    splits = (Results.read(path).splits.get(held_out.split) for path in _results_in(out))
-    if (split := next(filter(None, splits), None)) and "|tok:13a|" in split["signatures"]["bleu"]:
-        logger.warning(
-            f"warning: {out} was scored with the tokeniser 13a, whose BLEU is near 0 for text without spaces. "
-            "Go by chrF, or compare in a new folder."
-        )
-        return replace(held_out, scorer=Scorer())
-    return held_out
-
-
-def _chosen_as_before(recipes: list[Recipe], out: Path) -> list[Recipe]:
-    """A comparison that an earlier release began chose no weights by chrF, so its further runs must not either."""
-    stored = {name: each for path in _results_in(out)[:1] for name, each in Results.read(path).recipes.items()}
-    if all("chooses" in settings for settings in stored.values()):
-        return recipes
-    for place, recipe in enumerate(recipes):
-        if recipe.chooses and (count := stored.get(recipe.name, {}).get("translate", {}).get("average_last")):
-            recipes[place] = replace(recipe, decoding=replace(recipe.decoding, average_last=count))
-    return [replace(recipe, chooses=None) for recipe in recipes]
-
-
 def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
     """A file goes by its name alone, which is the same on every machine."""
     recipes: dict[str, Recipe] = {}
@@ -147,9 +125,9 @@ def _languages(data: DataBin, recipes: Sequence[Recipe], own: Flags) -> tuple[st
     return directions.pop()
 
 
-def _rehearse(trial: Trial, own: Flags, hardware: Hardware) -> None:
+def _rehearse(trial: Trial, hardware: Hardware) -> None:
     try:
-        for stage in stages_left(DataBin.open(trial.data), trial.recipe, trial.run, own, hardware):
+        for stage in stages_left(DataBin.open(trial.data), trial.recipe, trial.run, trial.flags, hardware):
             if not (isinstance(stage, Stage) and stage.run.started):
                 stage.rehearse()
     except InputError as error:
@@ -171,7 +149,7 @@ def _settings(recipe: Recipe, own: Flags) -> dict[str, Any]:
     return settings
 
 
-def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
+def _is_pending(trial: Trial, results: Results) -> bool:
     """Refuse now what could not be resumed or scored, and not hours later."""
     run = trial.run
     if outcome := results.runs.get(trial.key):
@@ -184,8 +162,8 @@ def _is_pending(trial: Trial, results: Results, own: Flags) -> bool:
                 f"{trial.held_out.split} set where it was trained, and merge the results."
             )
     elif run.started and (settings := run.settings()):  # `train` alone would let the budget change half-way
-        before, now = _essential(settings.flags), _essential(trial.recipe.flags | own)
-        if changes := describe_changes(before | ANY_BF16, now | ANY_BF16, "--"):
+        before, now = _essential(settings.flags), _essential(trial.recipe.flags | trial.flags)
+        if changes := changed_settings(before, now, "--"):
             raise InputError(
                 f"{run.folder} was begun with other settings: {'; '.join(changes)}. "
                 "Repeat the first command, or delete that folder to train it afresh."

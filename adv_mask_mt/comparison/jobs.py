@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.hardware import NO_GPUS, count_cores
 from adv_mask_mt.system.signals import StopRequest, exit_status, interruptible
+from adv_mask_mt.system.storage import writing
 from adv_mask_mt.system.workers import follow_parent
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def _work(job: Trial, slot: Slot, pipe: Connection) -> None:
         with job.log.open("ab") as file:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(file.fileno(), stream.fileno())
-        with interruptible():
+        with interruptible(), writing(job.log):
             sys.exit(job.execute())
     except KeyboardInterrupt as interrupt:
         sys.exit(exit_status(interrupt))

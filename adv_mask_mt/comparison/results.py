@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, PositiveInt
 
+from adv_mask_mt.comparison.earlier import changed_settings
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import METRICS, WIDTHS
 from adv_mask_mt.evaluation.significance import Counts
@@ -24,7 +25,6 @@ logger = logging.getLogger(__name__)
 RESULTS_FORMAT = Format("results", 1, max_bytes=1 << 29)
 RESULTS_FILE = "results.json"
 BUDGET_FLAGS = ("max-update", "max-epoch", "max-tokens", "batch-size", "update-freq", "patience", "stop-time-hours")
-ANY_BF16: Flags = {"cpu-bf16": []}  # hides that flag, which stored comparisons have from recipes that no longer set it
 SOURCES = ("clean", "noisy")
 
 Packed = dict[str, Any]  # one metric's `score`, and the `counts` that it comes from
@@ -92,6 +92,11 @@ class Results:
         stored, sentences = run.scores[split][source], self.splits[split]["sentences"]
         return {key: unpack(str(stored[key]["counts"]), (sentences, width)) for key, width in WIDTHS.items()}
 
+    def curves(self, name: str) -> dict[str, list[Curve]]:
+        """For each recipe that has any, its seeds' curves of the loss in "train" or "valid"."""
+        found = {recipe: [run.curves.get(name) for run in self.runs_of(recipe).values()] for recipe in self.recipes}
+        return {recipe: list(filter(None, curves)) for recipe, curves in found.items() if any(curves)}
+
     def merge(self, other: "Results", origin: object) -> None:
         """Add the runs of `other`, or none of them if its data or settings differ. `origin` names it in messages."""
         conflicts = [f"the data differs in {name}" for name, _, _ in differences(self.data, other.data)]
@@ -101,9 +106,7 @@ class Results:
             conflicts += [f"the {name} {text} differs" for text, _, _ in differences(ours["sha256"], theirs["sha256"])]
             conflicts += describe_changes(_unversioned(ours), _unversioned(theirs), "the signature of ")
         for name in self.recipes.keys() & other.recipes.keys():
-            ours, theirs = (each.recipes[name] for each in (self, other))
-            ours, theirs = ({**each, "train": each["train"] | ANY_BF16} for each in (ours, theirs))
-            conflicts += describe_changes(ours, theirs, f"in {name}, ")
+            conflicts += changed_settings(self.recipes[name], other.recipes[name], f"in {name}, ")
         if conflicts:
             raise InputError(f"{origin} holds results from other data or settings: {'; '.join(conflicts)}")
 
@@ -138,6 +141,16 @@ class Results:
         except (KeyError, ValueError, OverflowError, lzma.LZMAError) as error:  # parts that do not fit each other
             raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from error
         return results
+
+
+def are_paired(first: Mapping[int, Outcome], second: Mapping[int, Outcome]) -> bool:
+    """True if both have the same seeds, two or more, and the two runs of each seed record the same `pairing`.
+
+    The paired interval is valid for any runs with the same seeds, but for runs that share little it only loses degrees
+    of freedom. The rule must not look at the scores: the narrower of two intervals covers too seldom.
+    """
+    ours, theirs = ({seed: run.pairing for seed, run in runs.items()} for runs in (first, second))
+    return ours == theirs and len(ours) > 1 and None not in ours.values()
 
 
 def unequal_budgets(recipes: Mapping[str, Mapping[str, Any]]) -> str | None:

@@ -6,23 +6,32 @@ import platform
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import adv_mask_mt
 from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Packed, Results, packed
-from adv_mask_mt.comparison.scored_weights import scored_weights, shape_digest, validation_loss
 from adv_mask_mt.convert.loading import load_translator
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.recipes import Recipe
 from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.held_out import HeldOut
+from adv_mask_mt.runs.history import History
 from adv_mask_mt.runs.launch import launch
 from adv_mask_mt.runs.plan import Plan
-from adv_mask_mt.system.storage import write_text, writing
+from adv_mask_mt.system.storage import write_text
+
+if TYPE_CHECKING:  # it imports torch
+    from adv_mask_mt.convert.weights import Weights
 
 logger = logging.getLogger(__name__)
 
 RUNS_FOLDER = "runs"
 PAIRED_FILE = "paired"  # marks a run whose masks have drawn from a stream of their own since its first update
 CURVE_POINTS = 100
+# These criteria log the left-to-right negative log-likelihood of the target. Any other's loss does not compare.
+_LIKELIHOODS = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
 
 
 @dataclass(frozen=True)
@@ -64,10 +73,7 @@ class Trial:
         logger.info(f"{action} {self} (progress: {self.log})")
 
     def execute(self) -> int:
-        with writing(self.log):  # standard output goes there
-            return self._train_and_score()
-
-    def _train_and_score(self) -> int:
+        """Train unless that is done, and score. Return an exit status."""
         results = replace(self.setting, runs={})
         if self.results.exists():
             results.merge(Results.read(self.results), self.results)
@@ -104,6 +110,35 @@ class Trial:
             write_text(self.run.folder / f"{held_out.split}.{source}.hyp", "\n".join([*translations, ""]))
             scores[source] = packed(held_out.scorer.count(translations, held_out.references))
         return scores
+
+
+def scored_weights(run: Run) -> "Weights | None":
+    """The checkpoint that translates or, of an average, the newest. None if there is none; translating says why."""
+    adv_mask_mt.register()
+    from adv_mask_mt.convert.weights import translating_weights
+
+    try:
+        model = ModelFolder.open(run.folder)
+        newest = replace(model.decoding, average_last=min(1, model.decoding.average_last))
+        return translating_weights(replace(model, decoding=newest, chosen=model.chosen[:1]))
+    except InputError:
+        return None
+
+
+def validation_loss(weights: "Weights", history: History) -> float | None:
+    """The loss that training logged for these weights, in bits per target token of the whole validation set."""
+    criterion = weights.cfg.criterion
+    partial = weights.cfg.dataset.max_valid_steps is not None or getattr(criterion, "ignore_prefix_size", 0) > 0
+    if criterion._name not in _LIKELIHOODS or partial:
+        return None
+    entry = history.entries.get((weights.update, "valid"), {})
+    return entry.get("nll_loss", entry.get("loss"))  # with no label smoothing, fairseq logs only the second
+
+
+def shape_digest(weights: "Weights") -> str:
+    """A hash of the names and shapes of the model's tensors. Models that differ in it start from other weights."""
+    shapes = sorted((name, tuple(tensor.shape)) for name, tensor in weights.model.items())
+    return hashlib.sha256(repr(shapes).encode()).hexdigest()[:12]
 
 
 def _device_name() -> str:

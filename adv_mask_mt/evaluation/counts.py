@@ -5,7 +5,7 @@ where it is needed, since that takes longer than scoring a small file.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -76,7 +76,4 @@ def _from_totals(metric: BLEU | CHRF, totals: Sequence[Any]) -> float:
     return metric._compute_score_from_stats(list(totals)).score
 
 
-METRICS: dict[str, Callable[[Sequence[float]], float]] = {  # from the sum of the sentences' counts to the score
-    "bleu": partial(_from_totals, BLEU()),
-    "chrf": partial(_from_totals, CHRF()),
-}
+METRICS = {"bleu": partial(_from_totals, BLEU()), "chrf": partial(_from_totals, CHRF())}  # from summed counts to scores

@@ -127,10 +127,7 @@ def read_test_set(
     blank = dict(enumerate(refs, len(hyps)))
     for number, row in enumerate(zip_lines(files, warn=True), 1):
         if len(hyps) > 1 and number > MAX_TESTED_LINES:
-            raise InputError(
-                f"the paired bootstrap takes at most {MAX_TESTED_LINES:,} lines. "
-                "Score one --hyp at a time, or fewer lines."
-            )
+            raise InputError(f"the paired test takes at most {MAX_TESTED_LINES:,} lines. Score one --hyp at a time.")
         blank = {index: ref for index, ref in blank.items() if not row[index].strip()}
         yield row
     for ref in blank.values():

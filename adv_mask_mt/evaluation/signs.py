@@ -4,8 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 
 from adv_mask_mt.text.spacing import Spacing
@@ -13,48 +12,41 @@ from adv_mask_mt.text.spacing import Spacing
 logger = logging.getLogger(__name__)
 
 _SUBWORD_MARKS = {
-    "@@": re.compile(r"@@(?:\s|$)"),
-    "▁": re.compile("▁"),
-    "byte pieces such as <0xE2>": re.compile(r"<0x[0-9A-F]{2}>", re.IGNORECASE),
+    "@@": re.compile(r"@@(?:\s|$)").search,
+    "▁": re.compile("▁").search,
+    "byte pieces such as <0xE2>": re.compile(r"<0x[0-9A-F]{2}>", re.IGNORECASE).search,
 }
-_DETACHED_STOP = re.compile(r"\s\.\s*$")
-_ATTACHED_STOP = re.compile(r"[^\s.]\.\s*$")
+_SIGNS: dict[str, Callable[[str], object]] = {
+    **_SUBWORD_MARKS,
+    "detached stop": re.compile(r"\s\.\s*$").search,
+    "attached stop": re.compile(r"[^\s.]\.\s*$").search,
+    "lower case": str.islower,
+    "capitals": lambda line: line != line.lower(),
+    "upper case": lambda line: not f"{line}a".islower(),  # also for letters such as ℝ, which have no small form
+    "decomposed": lambda line: not unicodedata.is_normalized("NFC", line),
+}
 _NEED_SPACES = ("13a", "none", "intl")  # the tokenisers that do
 
 
-@dataclass
 class Signs:
-    """Counts of the lines, in one file of hypotheses or references, that show each sign of a format mismatch."""
+    """What one file of hypotheses or references shows."""
 
-    name: str  # in messages, such as "the hypotheses"
-    lines: int = 0
-    marked: Counter[str] = field(default_factory=Counter)  # by subword mark
-    first_marked: dict[str, int] = field(default_factory=dict)
-    detached_stops: int = 0
-    attached_stops: int = 0
-    capitals: int = 0
-    lower_case: int = 0
-    upper_case: int = 0  # unlike `capitals`, with letters such as ℝ that have no small form
-    decomposed: int = 0
-    spacing: Spacing = field(default_factory=Spacing)
+    def __init__(self, name: str) -> None:
+        self.name, self.lines, self.spacing = name, 0, Spacing()
+        self.count: Counter[str] = Counter()  # of the lines with each sign
+        self.first: dict[str, int] = {}  # and the number of the first
 
     def add(self, line: str) -> None:
         self.lines += 1
-        for mark, pattern in _SUBWORD_MARKS.items():
-            if pattern.search(line):
-                self.marked[mark] += 1
-                self.first_marked.setdefault(mark, self.lines)
-        self.detached_stops += bool(_DETACHED_STOP.search(line))
-        self.attached_stops += bool(_ATTACHED_STOP.search(line))
-        self.capitals += line != line.lower()
-        self.lower_case += line.islower()
-        self.upper_case += not f"{line}a".islower()
-        self.decomposed += not unicodedata.is_normalized("NFC", line)
         self.spacing.add(line)
+        for sign, shows in _SIGNS.items():
+            if shows(line):
+                self.count[sign] += 1
+                self.first.setdefault(sign, self.lines)
 
     @property
     def tokenized(self) -> bool:
-        return self.detached_stops > self.attached_stops
+        return self.count["detached stop"] > self.count["attached stop"]
 
 
 def checked(
@@ -75,22 +67,19 @@ def checked(
 
 
 def _mismatches(hypotheses: Signs, references: Signs, tokenize: str, lowercase: bool) -> Iterator[str]:
-    for mark in _SUBWORD_MARKS:
-        for side in (hypotheses, references):
-            if side.marked[mark]:
-                yield (
-                    f"{side.marked[mark]} of {side.name} hold {mark}, the first on line {side.first_marked[mark]}. If "
-                    "these are subword pieces, they were never joined. Join them first: scores on pieces are too high, "
-                    "or too low if only one side has them."
-                )
-    if tokenize in _NEED_SPACES and (references.spacing.unspaced or hypotheses.spacing.unspaced):
+    for mark, side in product(_SUBWORD_MARKS, (hypotheses, references)):
+        if side.count[mark]:
+            yield (
+                f"{side.count[mark]} of {side.name} hold {mark}, the first on line {side.first[mark]}. If these are "
+                "subword pieces, join them first: scores on pieces are too high, or too low if only one side has them."
+            )
+    if tokenize in _NEED_SPACES and (unspaced := [side for side in (references, hypotheses) if side.spacing.unspaced]):
         yield (
-            f"{(references if references.spacing.unspaced else hypotheses).name} have no spaces between their words, "
-            f"so BLEU with the tokeniser {tokenize} is near 0. Pass --language with their code, such as zh, ja or th, "
-            "or --tokenize char."
+            f"{unspaced[0].name} have no spaces between their words, so BLEU with the tokeniser {tokenize} is near 0. "
+            "Pass --language with their code, such as zh, ja or th, or --tokenize char."
         )
     if references.tokenized:
-        if not hypotheses.tokenized and hypotheses.attached_stops:
+        if not hypotheses.tokenized and hypotheses.count["attached stop"]:
             yield (
                 f"{references.name} look tokenised and {hypotheses.name} do not, which lowers BLEU. "
                 "Use `translate --tokenized`, or the untokenised references."
@@ -99,8 +88,8 @@ def _mismatches(hypotheses: Signs, references: Signs, tokenize: str, lowercase: 
             yield "the text looks tokenised. For tokenised BLEU, pass --tokenize none."
     elif hypotheses.tokenized:
         yield f"{hypotheses.name} look tokenised and {references.name} do not. Detokenise them first."
-    uncased = hypotheses.lower_case and not hypotheses.upper_case
-    if uncased and not lowercase and references.capitals > references.lines / 2:
+    uncased = hypotheses.count["lower case"] and not hypotheses.count["upper case"]
+    if uncased and not lowercase and references.count["capitals"] > references.lines / 2:
         yield f"{references.name} have capitals and {hypotheses.name} none. For a lower-cased model, pass --lowercase."
-    if hypotheses.decomposed or references.decomposed:
+    if hypotheses.count["decomposed"] or references.count["decomposed"]:
         yield "some text is not in Unicode's composed form (NFC), so equal words may not match."

@@ -1,36 +1,151 @@
-"""The page of `adv-mask-mt masks`."""
+"""`adv-mask-mt masks`: how likely the policy is to hide each validation token, and how hard that is to recover."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+import torch
+from torch import Tensor
+from tqdm import tqdm
 
-from adv_mask_mt.reports.mask_survey import DRAWS, Survey, Token, Word
-from adv_mask_mt.reports.pages import COLOURS, chart, curves_chart, write_page
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.folder import EXPORT_FILE, ModelFolder, home_of
+from adv_mask_mt.reports.pages import write_page
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import find_data
+from adv_mask_mt.translation.objectives.loss import BITS
+from adv_mask_mt.translation.restoring import read_policy_checkpoint, restore_training
+from adv_mask_mt.translation.safeguards.checkpoints import newest_first
 
-OPEN_SENTENCES, SHOWN_SENTENCES, SHOWN_WORDS = 6, 60, 12
+DRAWS = 1000  # masks drawn for each sentence
+MOST_SENTENCES, LONGEST_SENTENCE = 1000, 200
+MOST_WORK = 300_000  # tokens through the encoder, which reads a sentence once for each of its tokens
+COUNTED_SENTENCES = 100_000  # of the training source, for word frequencies
 FEWEST_SIGHTINGS = 5  # for a word to be ranked, where enough words have them
 FREQUENCIES = ("unseen", "<10", "10+", "100+", "1k+", "10k+", "100k+")
 POSITIONS = ("first", "second", "third", "fourth", "last")
-_CURVES = {
-    "policy_entropy": "Entropy (1 is uniform)",
-    "reward": "Reward for a mask (bits)",
-    "ratio_reward": "Reward (masked loss / clean loss − 1)",
-}
+SHOWN_WORDS = 12
 
 
 @dataclass(frozen=True)
-class RankedWord:
-    text: str
-    sightings: int
+class Token:
+    text: str  # without its subword mark
     chance: float
-    loss: float | None
+    loss: float | None  # in bits, when it alone is hidden; None if MLM was never trained
+
+
+@dataclass
+class Word:
+    text: str
+    frequency: float  # in a million words of the training source
+    tokens: list[Token]
+    sightings: int = 1
+
+    @property
+    def chance(self) -> float:
+        return fmean(token.chance for token in self.tokens)
+
+
+@dataclass(frozen=True)
+class Survey:
+    run: Run
+    checkpoint: str
+    update: int
+    rate: float
+    masking_ended: int | None  # the update at which the policy and the MLM head stopped learning, if they have
+    sentences: list[list[Word]]  # in a random order
+
+
+def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
+    """Each token's MLM loss in bits, with the mask symbol in its place and the others in view. Both are (length,)."""
+    clean, mask = tokens.expand(len(tokens), -1), torch.eye(len(tokens), dtype=torch.bool)
+    encoded = model.encode([clean.masked_fill(mask, criterion.vocabulary.dictionary.bos())], {})
+    return BITS * criterion.mlm_head.losses(model, encoded, clean, mask, 1).nll.diagonal()
+
+
+@torch.no_grad()
+def survey(run_or_checkpoint: Path, given: Path | None = None) -> Survey:
+    """Use the run's newest checkpoint. The same one always gives the same figures."""
+    if (run_or_checkpoint / EXPORT_FILE).exists():
+        raise InputError(f"{run_or_checkpoint} holds no policy: an export keeps only the translator. Use the run.")
+    found = ModelFolder.open(run_or_checkpoint).checkpoints
+    checkpoint = found if found.is_file() else [*newest_first(found), *found.glob("checkpoint*.pt")][0]
+    run, state = Run(home_of(run_or_checkpoint)), read_policy_checkpoint(checkpoint)
+    data = _find_data(run, given)
+    task, model, criterion = restore_training(state, checkpoint, data.folder)
+    languages = task.cfg.source_lang, task.cfg.target_lang
+
+    speller = _Speller(criterion.vocabulary, data)
+    training = data.pairs("train", languages)[0]
+    counted = range(0, len(training), 1 + len(training) // COUNTED_SENTENCES)
+    counts = Counter(word for index in counted for word in speller.words(training[index]))
+    scale = 1e6 / max(1, counts.total())
+
+    torch.manual_seed(1)
+    sentences = []
+    for tokens in tqdm(_sample(data.pairs("valid", languages)[0], data), unit="line", leave=False, disable=None):
+        described, _ = criterion.describe(model, {"src_tokens": tokens[None]})
+        chances = criterion.masker.chances(described, DRAWS).tolist()
+        losses = losses_alone(model, criterion, tokens).tolist() if task.cfg.mlm_weight else [None] * len(tokens)
+        figures = map(Token, map(speller.piece, tokens.tolist()), chances, losses)
+        words = speller.words(tokens)
+        sentences.append([Word(speller.spell(ids), counts[ids] * scale, [*islice(figures, len(ids))]) for ids in words])
+    update, until = state["optimizer_history"][-1]["num_updates"], task.cfg.mask_until_update
+    ended = until if until is not None and until < update else None
+    return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences)
+
+
+def _find_data(run: Run, given: Path | None) -> DataBin:
+    """Given data need not be the run's own. It only has to have the same dictionaries."""
+    if given and (data := DataBin(given)).holds("valid") and data.vocabulary.languages:
+        return data
+    try:
+        return find_data(run, given)
+    except InputError as error:
+        raise InputError(f"{error} Name its folder with --data.") from error
+
+
+def _sample(dataset: Any, data: DataBin) -> list[Tensor]:
+    order = [index for index, size in enumerate(dataset.sizes) if 1 < size <= LONGEST_SENTENCE + 1]
+    if not order:
+        raise InputError(f"{data} has no validation sentence of 1 to {LONGEST_SENTENCE} tokens")
+    random.Random(1).shuffle(order)
+    chosen, work = [], 0
+    for index in order[:MOST_SENTENCES]:
+        if (work := work + int(dataset.sizes[index]) ** 2) > MOST_WORK:
+            break
+        chosen.append(dataset[index].long())
+    return chosen
+
+
+class _Speller:
+    """From dictionary indices to words, divided as whole-word masking divides them."""
+
+    def __init__(self, vocabulary: Any, data: DataBin) -> None:
+        self.vocabulary = vocabulary
+        self.subwords = codec.subwords if (codec := data.vocabulary.codec) else None
+
+    def words(self, tokens: Tensor) -> list[tuple[int, ...]]:
+        """The end of the sentence is no word."""
+        starts = self.vocabulary.describe(tokens[None], torch.empty(0)).word_starts[0].tolist()
+        indices = tokens.tolist()[:-1]
+        bounds = [place for place in range(len(indices)) if starts[place] or place == 0]
+        return [tuple(indices[start:end]) for start, end in pairwise([*bounds, len(indices)])]
+
+    def piece(self, index: int) -> str:
+        symbol = self.vocabulary.dictionary[index]
+        return (symbol.removeprefix("▁") if self.vocabulary.marks_beginnings else symbol.removesuffix("@@")) or symbol
+
+    def spell(self, word: Sequence[int]) -> str:
+        if self.subwords is None:
+            return "".join(map(self.piece, word))
+        return self.subwords.join([self.vocabulary.dictionary[index] for index in word])
 
 
 def mean_loss(tokens: Iterable[Token], as_masked: bool = False) -> float | None:
@@ -40,17 +155,16 @@ def mean_loss(tokens: Iterable[Token], as_masked: bool = False) -> float | None:
     return sum(weight * loss for weight, loss in weighted) / total if total else None
 
 
-def rank_words(words: Iterable[Word]) -> list[RankedWord]:
-    """The most masked first."""
-    sightings = defaultdict(list)
+def rank_words(words: Iterable[Word]) -> list[Word]:
+    """Each word once, with the tokens of all its sightings. The most masked come first."""
+    merged: dict[str, Word] = {}
     for word in words:
-        sightings[word.text].append(word)
-    ranked = []
-    for text, seen in sightings.items():
-        loss = mean_loss(token for word in seen for token in word.tokens)
-        ranked.append(RankedWord(text, len(seen), fmean(word.chance for word in seen), loss))
-    common = [word for word in ranked if word.sightings >= FEWEST_SIGHTINGS]
-    return sorted(common if len(common) >= 2 * SHOWN_WORDS else ranked, key=lambda word: (-word.chance, word.text))
+        whole = merged.setdefault(word.text, Word(word.text, word.frequency, [], sightings=0))
+        whole.tokens += word.tokens
+        whole.sightings += 1
+    common = [word for word in merged.values() if word.sightings >= FEWEST_SIGHTINGS]
+    ranked = common if len(common) >= 2 * SHOWN_WORDS else merged.values()
+    return sorted(ranked, key=lambda word: (-word.chance, word.text))
 
 
 def by_frequency(words: Iterable[Word]) -> dict[str, list[float]]:
@@ -75,43 +189,6 @@ def by_position(sentences: Iterable[Sequence[Word]]) -> dict[str, list[float]]:
 def write_mask_page(survey: Survey, path: Path) -> None:
     words = [word for sentence in survey.sentences for word in sentence]
     tokens = [token for word in words for token in word.tokens]
-    ranked, history = rank_words(words), survey.run.history()
-    listed = min(SHOWN_WORDS, math.ceil(len(ranked) / 2))
-    groupings = {
-        "By word frequency": (by_frequency(words), "times in a million training words"),
-        "By position": (by_position(survey.sentences), "fifth of the sentence"),
-    }
-    curves = {title: history.curve("train_inner", figure) for figure, title in _CURVES.items()}
-    shown = survey.sentences[:SHOWN_SENTENCES]
-    write_page(
-        path,
-        "masks.html",
-        survey=survey,
-        name=survey.run.folder.resolve().name,
-        draws=DRAWS,
-        tokens=len(tokens),
-        policy_loss=mean_loss(tokens, as_masked=True),
-        random_loss=mean_loss(tokens),
-        first_sentences=shown[:OPEN_SENTENCES],
-        more_sentences=shown[OPEN_SENTENCES:],
-        darkest=max(0.01, *(token.chance for sentence in shown for word in sentence for token in word.tokens)),
-        rankings={"Most masked": ranked[:listed], "Least masked": ranked[::-1][:listed]},
-        fewest_sightings=min(word.sightings for word in ranked),
-        groups={
-            title: chart(f"Chance of being masked, {title.lower()}", partial(_draw_bars, groups, label, survey.rate))
-            for title, (groups, label) in groupings.items()
-        },
-        curves={title: curves_chart(title, {"training": curve}) for title, curve in curves.items() if curve},
-    )
-
-
-def _draw_bars(groups: Mapping[str, Sequence[float]], label: str, rate: float, axes: Axes) -> None:
-    names = [f"{name}\n({len(chances):,})" for name, chances in groups.items()]
-    bars = axes.bar(names, [fmean(chances) for chances in groups.values()], color=COLOURS[1], width=0.65)
-    axes.axhline(rate, color=COLOURS[0], linestyle="--", linewidth=1, label="random masks")
-    axes.bar_label(bars, fmt="{:.0%}", padding=3, bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5})
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.xaxis.grid(False)
-    axes.margins(y=0.15)
-    axes.set(xlabel=f"{label} (tokens)", ylabel="chance of being masked")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), borderpad=0)
+    figures = {"tokens": tokens, "ranked": rank_words(words), "draws": DRAWS, "listed": SHOWN_WORDS}
+    groups = {"by_frequency": by_frequency(words), "by_position": by_position(survey.sentences)}
+    write_page(path, "masks.html", survey=survey, mean_loss=mean_loss, **figures, **groups)

@@ -1,38 +1,96 @@
-"""`adv-mask-mt report`: one page with a run's curves, scores, settings and sample translations."""
+"""`adv-mask-mt report`: a page of what a run's folder says of its training. The model card has the same facts."""
 
 import logging
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
-from markupsafe import Markup
-
 from adv_mask_mt.convert.loading import load_translator
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import EXPORT_FILE
-from adv_mask_mt.reports.pages import curves_chart, write_page
-from adv_mask_mt.reports.run_facts import StageFacts, read_facts
-from adv_mask_mt.reports.tables import duration
-from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.recipes.flags import Flags, value_of
+from adv_mask_mt.reports.pages import write_page
+from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.history import Curve, History
+from adv_mask_mt.runs.origin import find_data, read_command, saved_config
 from adv_mask_mt.runs.validation import validate
-from adv_mask_mt.text.languages import language_name
 
 logger = logging.getLogger(__name__)
 
-SAMPLES = 20
-_KINDS = {"train_inner": "training", "valid": "validation"}
-_CHARTS = {  # by the figure's name in the log: the title and the unit
-    "nll_loss": ("Translation loss", "bits per target token"),
-    "loss": ("Loss", "bits per token"),
-    "bleu": ("BLEU during training", "BLEU"),
-    "lr": ("Learning rate", ""),
-    "mlm_loss": ("MLM loss", "bits per masked position"),
-    "mass_loss": ("MASS loss", "bits per hidden token"),
-    "lm_loss": ("Language model's loss", "bits per token"),
-    "divergence": ("Divergence between the two views", "bits per target token"),
-    "policy_entropy": ("Policy entropy", "1 is uniform"),
-    "gnorm": ("Gradient norm", ""),
-}
+_MAIN_FLAGS = (
+    *("task", "arch", "encoder-layers", "decoder-layers", "encoder-embed-dim", "encoder-ffn-embed-dim", "dropout"),
+    *("criterion", "label-smoothing", "mask-strategy", "mask-rate", "consistency-weight", "pretrain-updates"),
+    *("optimizer", "lr", "lr-scheduler", "warmup-updates", "weight-decay", "clip-norm", "seed"),
+    *("max-tokens", "batch-size", "update-freq", "max-update", "max-epoch"),
+)
+
+
+@dataclass(frozen=True)
+class StageFacts:
+    name: str  # empty for the last stage, which trains in the run's own folder
+    flags: Flags
+    history: History
+
+    @property
+    def back_translates(self) -> bool:
+        return bool(self.name) and self.flags.keys() <= {"lines", "beam", "data"}
+
+    @property
+    def planned_updates(self) -> int:
+        """0 if something else ends the stage."""
+        planned = value_of(self.flags.get("max-update"))
+        return planned - self.history.skipped if isinstance(planned, int) else 0
+
+    @property
+    def lowest_loss(self) -> tuple[int, float] | None:
+        """The update with the lowest validation loss, and that loss."""
+        every = len(self.history.entries)
+        losses = self.history.curve("valid", "nll_loss", every) or self.history.curve("valid", "loss", every)
+        return min(losses, key=lambda point: point[1], default=None)
+
+    def curves(self, figure: str) -> dict[str, Curve]:
+        """A logged figure in training and in validation. A run shorter than --log-interval logs only its epochs."""
+        training = self.history.curve("train_inner", figure) or self.history.curve("train", figure)
+        curves = {"training": training, "validation": self.history.curve("valid", figure)}
+        return {label: curve for label, curve in curves.items() if any(value for _, value in curve)}
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    recipe: str  # empty for a run that `train` did not make
+    stages: list[StageFacts]  # those that have begun, in order
+    pairs: dict[str, int]  # by split; empty if unknown
+    data: DataBin | InputError  # or why it was not found
+
+    def require_data(self, advice: str) -> DataBin:
+        if isinstance(self.data, InputError):
+            raise InputError(f"{self.data} {advice}")
+        return self.data
+
+
+def read_facts(run: Run, given_data: Path | None = None) -> RunFacts:
+    folders = {path.parent.name: Run(path.parent) for path in run.folder.glob("stages/*/run.json")} | {"": run}
+    records = {name: settings for name, each in folders.items() if (settings := each.settings())}
+    latest = max(records.values(), key=lambda each: len(each.stages), default=Settings("", {}))
+    # A finished stage's folder may have been removed, and the later ones still record its flags.
+    flags = latest.stages | {name: each.flags | each.device_flags for name, each in records.items()}
+    stages = [StageFacts(name, each, (run.stage(name) if name else run).history()) for name, each in flags.items()]
+    stages = stages or [StageFacts("", _saved_flags(run), run.history())]
+    try:
+        data = find_data(run, given_data)
+    except InputError as error:
+        if given_data:
+            raise
+        command = read_command(run)
+        return RunFacts(latest.recipe, stages, command.pairs if command else {}, error)
+    return RunFacts(latest.recipe, stages, data.count_pairs(), data)
+
+
+def _saved_flags(run: Run) -> Flags:
+    """The main settings of a run that `train` did not make, from its checkpoint."""
+    cfg = saved_config(run)
+    saved = {name: getattr(cfg.model, name.replace("-", "_"), None) for name in _MAIN_FLAGS}
+    return {name: [*map(str, value if isinstance(value, list) else [value])] for name, value in saved.items() if value}
 
 
 def write_run_page(run: Run, out: Path, data: Path | None = None, cpu: bool = False) -> None:
@@ -47,50 +105,9 @@ def write_run_page(run: Run, out: Path, data: Path | None = None, cpu: bool = Fa
         if not run.started:
             raise InputError("the run has not yet saved a model that translates.")
         translator = load_translator(run.folder, cpu=cpu)
-        if isinstance(facts.data, InputError):
-            raise InputError(f"{facts.data} If it has moved, name its folder with --data.")
-        validation = validate(translator, facts.data)
+        validation = validate(translator, facts.require_data("If it has moved, name its folder with --data."))
     except InputError as error:
         obstacle = str(error)
         logger.warning(f"warning: the page has no scores or translations: {obstacle}")
-    write_page(
-        out,
-        "run.html",
-        name=run.folder.resolve().name,
-        languages=list(map(language_name, translator.languages)) if translator else [],
-        facts=facts,
-        weights=translator and translator.description,
-        validation=validation,
-        obstacle=obstacle,
-        samples=sorted(validation.samples[:SAMPLES], key=lambda each: each.line) if validation else [],
-        stages=[(stage, _progress(stage), _charts(stage)) for stage in facts.stages],
-    )
-
-
-def _progress(stage: StageFacts) -> str:
-    history = stage.history
-    if not history.updates:
-        return "It back-translates monolingual text." if stage.back_translates else "No figures are logged."
-    planned = f" of {stage.planned_updates:,}" if stage.planned_updates else ""
-    text = f"{history.updates:,}{planned} updates, in {duration(history.seconds)}."
-    whole = partial(history.curve, "valid", most_points=len(history.entries))
-    if losses := whole("nll_loss") or whole("loss"):  # as in the first chart
-        update, loss = min(losses, key=lambda point: point[1])
-        text += f" The validation loss was lowest at update {update:,}: {loss:.3f}."
-    return text
-
-
-def _charts(stage: StageFacts) -> dict[str, Markup]:
-    """A chart for each figure that was logged. The total loss stands in where a criterion logs no `nll_loss`."""
-    found = {figure: _curves(stage.history, figure) for figure in _CHARTS}
-    return {
-        title: curves_chart(f"{stage.name} {title}".strip(), found[figure], unit)
-        for figure, (title, unit) in _CHARTS.items()
-        if found[figure] and not (figure == "loss" and found["nll_loss"])
-    }
-
-
-def _curves(history: History, figure: str) -> dict[str, Curve]:
-    curves = {label: history.curve(kind, figure) for kind, label in _KINDS.items()}
-    curves["training"] = curves["training"] or history.curve("train", figure)  # a run shorter than --log-interval
-    return {label: curve for label, curve in curves.items() if any(value for _, value in curve)}
+    name = run.folder.resolve().name
+    write_page(out, "run.html", name=name, facts=facts, translator=translator, validation=validation, obstacle=obstacle)

@@ -1,31 +1,55 @@
-"""From results to the tables of a comparison, and the cautions that belong with them."""
+"""The tables of a comparison, and the two reports that show them: table.md and report.html."""
 
+import logging
 import math
-import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 
 from tabulate import tabulate
 
-from adv_mask_mt.comparison.differences import Scored
-from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, stage_budgets, unequal_budgets
-from adv_mask_mt.evaluation.significance import CONFIDENCE, Difference, System
-from adv_mask_mt.recipes.flags import value_of
+from adv_mask_mt.comparison.results import BUDGET_FLAGS, SOURCES, Results, are_paired, stage_budgets, unequal_budgets
+from adv_mask_mt.evaluation.counts import METRICS, Scorer
+from adv_mask_mt.evaluation.significance import CONFIDENCE, Difference, bootstrap, difference, difference_over_seeds
+from adv_mask_mt.recipes.flags import as_words, describe_changes, value_of
+from adv_mask_mt.reports.pages import duration, literal, render, write_page
 from adv_mask_mt.runs.noise import DROP_RATE, SLIP_RATE
+from adv_mask_mt.system.storage import write_text
+
+logger = logging.getLogger(__name__)
 
 SPLIT_NAMES = {"test": "Test set", "valid": "Validation set"}
-LOSS_DIGITS = 3
-KEY = (
-    f"Scores are the mean ± the standard deviation over seeds. Δ is the difference from the first recipe, with a "
-    f"{CONFIDENCE:.0%} interval for other seeds and other sentences; ▲ and ▼ mark an interval above or below zero. "
-    "A paired row's intervals come from the difference within each seed, and an unpaired row's treat all runs as "
-    "independent. Paired p is sacrebleu's paired bootstrap test of BLEU, for each seed that both recipes have; it "
-    "does not allow for seed noise. Updates and training time are means for one run. The noisy source has "
-    f"{DROP_RATE:.0%} of its words dropped, and a typing slip in up to {SLIP_RATE:.0%} of the rest."
-)
+LOSS_DIGITS = 3  # as many as fairseq logs
+
+
+class Scored:
+    """One recipe's runs, scored on one text. The runs are in the order of their seeds."""
+
+    def __init__(self, results: Results, recipe: str, split: str, source: str) -> None:
+        self.recipe, self.runs = recipe, results.runs_of(recipe, split)
+        self.counts = {seed: results.counts(run, split, source) for seed, run in self.runs.items()}
+        self.systems = {key: bootstrap([run[key] for run in self.counts.values()], METRICS[key]) for key in METRICS}
+        known = [run.valid_loss for run in self.runs.values() if run.valid_loss is not None]
+        self.losses = known if len(known) == len(self.runs) else []
+
+    def against(self, baseline: "Scored") -> dict[str, Difference]:
+        """The difference in each metric and, if both recipes have one, in `loss`. The baseline itself has none."""
+        if self is baseline:
+            return {}
+        paired = are_paired(self.runs, baseline.runs)
+        found = {key: difference(system, baseline.systems[key], paired) for key, system in self.systems.items()}
+        if self.losses and baseline.losses:
+            found["loss"] = difference_over_seeds(self.losses, baseline.losses, paired, 10**-LOSS_DIGITS)
+        return found
+
+    def p_values(self, baseline: "Scored") -> list[float]:
+        """Those of sacrebleu's paired test of BLEU, for each seed that both have."""
+        seeds = [seed for seed in self.runs if seed in baseline.runs and self is not baseline]
+        pairs = ([each.counts[seed]["bleu"].tolist() for each in (self, baseline)] for seed in seeds)
+        return [Scorer().paired_test("bleu", *pair) for pair in pairs]
 
 
 @dataclass(frozen=True)
@@ -40,15 +64,23 @@ class Table:
         """For each row, plain text by column."""
         return [self._cells(row) for row in self.rows]
 
+    @property
+    def markdown(self) -> str:
+        return markdown_table(list(self.cells[0]), [[*map(literal, cells.values())] for cells in self.cells])
+
+    @property
+    def bleu_changes(self) -> dict[str, Difference]:
+        return {row.recipe: row.against(self.rows[0])["bleu"] for row in self.rows[1:]}
+
     def _cells(self, row: Scored) -> dict[str, str]:
         changes, runs = row.against(self.rows[0]), row.runs.values()
         cells = {
             "Recipe": row.recipe,
             "Seeds": f"{len(runs)} {changes['bleu'].kind if changes else ''}".strip(),
-            "BLEU": format_score(row.systems["bleu"]),
+            "BLEU": format_mean(row.systems["bleu"].scores.tolist()),
             "Δ BLEU": format_change(changes.get("bleu")),
             "Paired p": _format_p_values(row.p_values(self.rows[0])),
-            "chrF": format_score(row.systems["chrf"]),
+            "chrF": format_mean(row.systems["chrf"].scores.tolist()),
             "Δ chrF": format_change(changes.get("chrf")),
             "Valid loss": format_mean(row.losses, LOSS_DIGITS),
             "Δ loss": format_change(changes.get("loss"), LOSS_DIGITS),
@@ -74,57 +106,36 @@ def make_notes(results: Results, tables: Sequence[Table]) -> list[str]:
     """Notes on the budgets, single seeds, the loss and devices, which limit what the tables show."""
     shown = {row.recipe: results.recipes[row.recipe] for table in tables for row in table.rows}
     first = next(iter(shown.values()))
-    flags = " ".join(f"--{flag} {value_of(first['train'][flag])}" for flag in BUDGET_FLAGS if flag in first["train"])
-    stages = ", after earlier stages whose budgets are equal too" if stage_budgets(first) else ""
-    notes = [unequal_budgets(shown) or f"Every recipe has the same budget: {flags}{stages}."]
-    if single := dict.fromkeys(row.recipe for table in tables for row in table.rows if len(row.runs) == 1):
-        notes.append(
-            f"With one seed ({', '.join(single)}), this comparison cannot judge seed noise. An interval marked † "
-            "allows only for the choice of sentences, and another seed could fall outside it."
-        )
-    if any(table.shows_loss for table in tables):
-        notes.append(
-            "Valid loss is the scored checkpoint's loss on the clean validation set, in bits per target token, so "
-            "lower is better. Of averaged checkpoints, it is the last one's. Its interval allows only for other seeds."
-        )
-    devices = sorted({outcome.device for outcome in results.runs.values()})
-    caution = ", so the training times do not compare" if len(devices) > 1 else ""
-    return [*notes, f"Trained on {' and on '.join(devices)}{caution}."]
+    return render(
+        "notes.txt",
+        tables=tables,
+        unequal=unequal_budgets(shown),
+        budget=[f"--{flag} {value_of(first['train'][flag])}" for flag in BUDGET_FLAGS if flag in first["train"]],
+        staged=stage_budgets(first),
+        single=dict.fromkeys(row.recipe for table in tables for row in table.rows if len(row.runs) == 1),
+        devices=sorted({outcome.device for outcome in results.runs.values()}),
+    ).split("\n\n")
+
+
+def write_reports(results: Results, out: Path) -> str:
+    """Write table.md and report.html into `out`, and return the Markdown."""
+    tables = make_tables(results)
+    key = render("key.txt", confidence=CONFIDENCE, drop_rate=DROP_RATE, slip_rate=SLIP_RATE)
+    both = {"tables": tables, "notes": make_notes(results, tables), "key": key}
+    markdown = render("table.md", **both)
+    write_text(out / "table.md", markdown)
+    logger.info(f"Wrote {out / 'table.md'}")
+    baseline = results.recipes[tables[0].rows[0].recipe]
+    changes = {name: describe_changes(baseline, settings, "") for name, settings in results.recipes.items()}
+    flags = as_words(baseline["train"])
+    write_page(out / "report.html", "comparison.html", results=results, changes=changes, flags=flags, **both)
+    return markdown
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
     """The cells must be Markdown already. The first `labels` columns are aligned left, and the rest right."""
     alignment = ["left"] * labels + ["right"] * (len(header) - labels)
-    rule = ["---" if side == "left" else "--:" for side in alignment]  # tabulate's own rule would widen every column
-    lines = tabulate([header, rule, *rows], tablefmt="orgtbl", colalign=alignment, disable_numparse=True).split("\n")
-    lines[1] = re.sub(r"(?<!\|) (?!\|)", "-", lines[1])
-    return "\n".join(lines)
-
-
-def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
-    blocks = []
-    for table in tables:
-        rows = ([*map(literal, cells.values())] for cells in table.cells)
-        blocks += [f"### {literal(table.title)}", markdown_table(list(table.cells[0]), rows)]
-    signatures = dict.fromkeys(signature for table in tables for signature in table.signatures)
-    items = [*map(literal, notes), *(f"`{re.sub(r'[^ -_a-~]', '?', signature)}`" for signature in signatures)]
-    return "\n\n".join([*blocks, KEY, "\n".join(f"- {item}" for item in items)]) + "\n"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def literal(text: str) -> str:
-    """Escape text for Markdown, on one line, so that it cannot form markup, HTML, a link or a new table cell."""
-    text = re.sub(r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def format_score(system: System) -> str:
-    return format_mean(system.scores.tolist())
+    return tabulate(rows, header, "pipe", colalign=alignment, disable_numparse=True)
 
 
 def format_mean(values: Sequence[float], digits: int = 2) -> str:

@@ -10,7 +10,7 @@ from study import PARTS, STUDY_FORMAT
 from adv_mask_mt.causal.scores import COUNTS, Score, causal_only, span_score, token_score
 from adv_mask_mt.comparison.results import unpack
 from adv_mask_mt.evaluation.significance import System, bootstrap, difference
-from adv_mask_mt.reports.tables import format_change, format_score, markdown_table
+from adv_mask_mt.reports.tables import format_change, format_mean, markdown_table
 
 CONTROL = "word"
 CORPORA = {"semeval": "SemEval", "timebank": "TimeBank"}
@@ -33,6 +33,10 @@ def systems(runs: Runs, measures: Sequence[Callable[..., Score]] = (span_score, 
         for score in measures
         for subset in (counts, [causal_only(each) for each in counts])
     ]
+
+
+def format_score(system: System) -> str:
+    return format_mean(system.scores.tolist())
 
 
 def tested(runs: Runs, strategy: str) -> Runs:

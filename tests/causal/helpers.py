@@ -6,9 +6,9 @@ import random
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from adv_mask_mt.causal.batches import Batch
 from adv_mask_mt.causal.folder import load_tensors
 from adv_mask_mt.causal.sentences import Sentence
+from adv_mask_mt.causal.tagger import Batch
 
 NOUNS = {
     "Cause": ["rain", "fire", "rainstorm", "firestorms", "heavy rain"],

@@ -17,7 +17,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.recipes import load_recipe
-from adv_mask_mt.reports.comparison_page import write_reports
+from adv_mask_mt.reports.tables import write_reports
 from adv_mask_mt.runs.held_out import read_held_out
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import MARKUP, Page

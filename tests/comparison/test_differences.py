@@ -6,13 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from adv_mask_mt.comparison import differences
-from adv_mask_mt.comparison.differences import are_paired
-from adv_mask_mt.comparison.results import Results
+from adv_mask_mt.comparison.results import Results, are_paired
 from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.evaluation.significance import bootstrap, difference
 from adv_mask_mt.reports import tables
-from adv_mask_mt.reports.comparison_page import write_reports
+from adv_mask_mt.reports.tables import write_reports
 from tests.comparison.helpers import Page, made_up
 
 RATES = {"plain": 0.3, "good": 0.05}
@@ -20,7 +18,7 @@ RATES = {"plain": 0.3, "good": 0.05}
 
 @pytest.fixture(autouse=True)
 def few_resamples(monkeypatch):
-    monkeypatch.setattr(differences, "bootstrap", partial(bootstrap, resamples=50))
+    monkeypatch.setattr(tables, "bootstrap", partial(bootstrap, resamples=50))
     p_values = (number / 100 for number in range(1, 100))
     monkeypatch.setattr(Scorer, "paired_test", lambda *_: next(p_values))
 

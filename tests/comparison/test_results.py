@@ -10,8 +10,7 @@ from adv_mask_mt.comparison import compare
 from adv_mask_mt.comparison.results import Results, unequal_budgets
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
-from adv_mask_mt.reports.comparison_page import write_reports
-from adv_mask_mt.reports.tables import as_markdown, make_notes, make_tables
+from adv_mask_mt.reports.tables import make_notes, make_tables, write_reports
 from tests.comparison.helpers import MARKUP, REFERENCES, Page, made_up, translations
 
 RATES = {"plain": 0.3, "good": 0.05}
@@ -141,10 +140,9 @@ def test_a_recipes_name_stays_text_in_the_page_and_its_charts(tmp_path):
     assert name in page.text and all("_&lt;script&gt;alert(1)&lt;script&gt;$x^$" in chart for chart in charts)
 
 
-def test_a_recipes_name_stays_text_in_markdown():
+def test_a_recipes_name_stays_text_in_markdown(tmp_path):
     results = made_up({"plain": 0.3, "<b>a|b\n*c* [d](e)": 0.1}, [1])
-    tables = make_tables(results)
-    markdown = as_markdown(tables, make_notes(results, tables))
+    markdown = write_reports(results, tmp_path)
     assert markdown.count(r"&lt;b&gt;a\|b \*c\* \[d\](e)") == 3  # two tables and the note on seeds
     assert {len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines() if line.startswith("|")} == {10}
 

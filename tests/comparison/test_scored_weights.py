@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from adv_mask_mt.comparison.scored_weights import scored_weights, shape_digest, validation_loss
+from adv_mask_mt.comparison.trial import scored_weights, shape_digest, validation_loss
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.run_folder import RUN_FORMAT
 from adv_mask_mt.runs.folder import Run

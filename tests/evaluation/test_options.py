@@ -8,7 +8,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from adv_mask_mt.cli.main import main
-from adv_mask_mt.comparison.compare import _scored_as_before
+from adv_mask_mt.comparison.earlier import scored_as_before
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
@@ -150,9 +150,8 @@ def test_a_comparison_goes_by_the_language_or_else_the_text(tmp_path, language, 
 
 def test_a_comparison_that_began_with_13a_goes_on_with_it(tmp_path, monkeypatch):
     warnings = []
-    monkeypatch.setattr("adv_mask_mt.comparison.compare.logger.warning", warnings.append)
+    monkeypatch.setattr("adv_mask_mt.comparison.earlier.logger.warning", warnings.append)
     chinese = held_out(tmp_path, "zh-TW", lines("zh.ref"))
-    assert _scored_as_before(chinese, tmp_path).scorer.tokenize == "zh"
-    made_up({"plain": 0.2}).write(tmp_path / "results.json")
-    assert _scored_as_before(chinese, tmp_path).scorer.tokenize == "13a"
+    assert scored_as_before(chinese, {}, tmp_path).scorer.tokenize == "zh"
+    assert scored_as_before(chinese, made_up({"plain": 0.2}).splits, tmp_path).scorer.tokenize == "13a"
     assert len(warnings) == 1 and str(tmp_path) in warnings[0]

@@ -11,8 +11,17 @@ import torch
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.masker import MaskSettings, Sentences
 from adv_mask_mt.masking.reinforce import ReinforceMasker
-from adv_mask_mt.reports.mask_page import by_frequency, by_position, mean_loss, rank_words, write_mask_page
-from adv_mask_mt.reports.mask_survey import Token, Word, losses_alone, survey
+from adv_mask_mt.reports.mask_page import (
+    Token,
+    Word,
+    by_frequency,
+    by_position,
+    losses_alone,
+    mean_loss,
+    rank_words,
+    survey,
+    write_mask_page,
+)
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.translation.models.adapter import adapt
@@ -59,7 +68,7 @@ def test_a_tokens_loss_is_that_of_guessing_it_from_all_the_others():
 def test_words_are_ranked_and_grouped_by_their_tokens():
     the = Word("the", 50_000, [Token("the", 0.1, 1.0)])
     zebras = Word("zebras", 0, [Token("zebra", 0.5, 9.0), Token("s", 0.3, 2.0)])
-    ranked = [(word.text, word.sightings, word.chance, word.loss) for word in rank_words([the, zebras, the])]
+    ranked = [(one.text, one.sightings, one.chance, mean_loss(one.tokens)) for one in rank_words([the, zebras, the])]
     assert ranked == [("zebras", 1, 0.4, 5.5), ("the", 2, 0.1, 1.0)]
     assert by_frequency([the, zebras]) == {"unseen": [0.5, 0.3], "10k+": [0.1]}
     assert by_position([[the, zebras]]) == {"first": [0.1], "third": [0.5], "last": [0.3]}

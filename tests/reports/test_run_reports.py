@@ -1,10 +1,13 @@
 """`adv-mask-mt report`, and the model card of an export."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -26,7 +29,7 @@ from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import Page
 from tests.released.conftest import samples  # noqa: F401
 from tests.support import toy
-from tests.support.commands import Training, forked
+from tests.support.commands import Training, forked, forks
 
 
 @pytest.fixture
@@ -135,7 +138,8 @@ def test_the_card_scores_the_export_itself_and_names_no_path(run, tmp_path):
     pairs = json.loads((run.data / "manifest.json").read_text())["splits"]["train"]["kept"]
     for phrase in ("# German to English", "int8", f"Training pairs: {pairs}", r"Recipe: &lt;b&gt;\[x\].yaml", "````"):
         assert phrase in text
-    assert "--finetune-from-model base.pt" in text and "/" not in text and "mine.log" not in text
+    assert "--finetune-from-model base.pt" in text and "/" not in text.partition("## Training")[2]
+    assert str(tmp_path) not in text and "mine.log" not in text
 
 
 def test_no_file_of_an_export_names_a_folder_of_this_machine(run, tmp_path):
@@ -143,6 +147,17 @@ def test_no_file_of_an_export_names_a_folder_of_this_machine(run, tmp_path):
     assert str(tmp_path.parents[1]).encode() in last.read_bytes()
     card(last, tmp_path / "out")
     assert not [path for path in (tmp_path / "out").iterdir() if str(tmp_path.parents[1]).encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize(("engine", "installed"), [("ctranslate2", "light"), ("fairseq", "scripts/install.py")])
+def test_the_cards_two_commands_name_the_right_package_and_translate(run, tmp_path, engine, installed):
+    text = card(run.folder, tmp_path / "export", engine)
+    install, translate = re.search(r"(?s)```bash\n(.*?)```", text)[1].splitlines()
+    assert f"./adv_mask_mt/{installed}" in install.split() and (Path(__file__).parents[2] / installed).exists()
+    environment = os.environ | {"PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.check_output(translate, shell=True, cwd=tmp_path / "export", env=environment, text=True)
+    assert printed.splitlines() == adv_mask_mt.load(tmp_path / "export").translate(["A sentence."]) != [""]
+    assert text.count("recite") == 1
 
 
 def test_a_card_says_if_the_weights_are_an_average(run, tmp_path):
@@ -157,8 +172,8 @@ def test_a_card_outlives_the_data_and_the_run(run, tmp_path):
     first = card(run.folder / "checkpoints" / "checkpoint_last.pt", tmp_path / "first")
     shutil.rmtree(run.data)
     without_data = card(run.folder, tmp_path / "without")
-    assert "BLEU" not in without_data and "/" not in without_data
+    assert "BLEU" not in without_data and str(tmp_path) not in without_data
     assert without_data.partition("## Training")[2] == first.partition("## Training")[2]
     second = card(tmp_path / "first", tmp_path / "second", "ctranslate2")
-    assert "## Origin" in second and "CTranslate2" in second
+    assert "## Origin" in second and "CTranslate2" in second and second.count("recite") == 1
     assert second.endswith(first[first.index("## Validation scores") :]) and "BLEU = " in second

@@ -11,7 +11,7 @@ import adv_mask_mt
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import load_recipe
-from adv_mask_mt.reports.mask_survey import survey
+from adv_mask_mt.reports.mask_page import survey
 from adv_mask_mt.reports.run_page import write_run_page
 from adv_mask_mt.runs import back_translation
 from adv_mask_mt.runs.command import Hardware

@@ -1,4 +1,4 @@
-"""Training a tagger, an epoch at a time, in a folder that can be resumed."""
+"""Training a tagger against masks, an epoch at a time, in a folder that can be resumed."""
 
 import logging
 import math
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
-from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.data import fingerprint, read_split
 from adv_mask_mt.causal.encoder import Encoder
 from adv_mask_mt.causal.folder import TaggerRun, best_device, load_tensors, save_tensors
@@ -20,6 +20,9 @@ from adv_mask_mt.causal.settings import Settings, flag_of, is_word_encoder, mask
 from adv_mask_mt.causal.tagger import Batch, Tagger
 from adv_mask_mt.causal.word_encoder import WordEncoder
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.learner import Feedback, Learner, Response
+from adv_mask_mt.masking.masker import MaskSettings, Sentences
+from adv_mask_mt.masking.strategies import make_strategy
 from adv_mask_mt.system.formats import validated
 from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
 from adv_mask_mt.system.storage import lock_folder
@@ -27,6 +30,7 @@ from adv_mask_mt.system.storage import lock_folder
 logger = logging.getLogger(__name__)
 
 MAX_GRAD_NORM = 1.0
+BUFFER_SIZE, REPLAY_BATCHES = 256, 8  # of actor_critic
 _POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
 _POLICY_FIGURES = {  # name in the log: (sum, what it is divided by)
     "reward": ("reward", "picks"),
@@ -58,6 +62,60 @@ def epoch_batches(examples: Sequence[Batch], non_causal_ratio: float, size: int)
         pool = sorted(chosen[start : start + _POOL * size], key=lambda example: len(example.pieces))
         batches += [pool[first : first + size] for first in range(0, len(pool), size)]
     return shuffled(batches)
+
+
+class Adversary:
+    """Hides words from the tagger. The strategy `token` hides pieces; the others see a row of whole words."""
+
+    def __init__(self, tagger: Tagger, settings: Settings) -> None:
+        if tagger.encoder.mask_symbol is None:
+            raise InputError(f"{settings.encoder} has no mask symbol, so it can train only with --mask-strategy none")
+        self.tagger = tagger
+        self.hides_pieces = settings.mask_strategy == "token"
+        self.masker = make_strategy(
+            settings.mask_strategy,
+            rate=settings.mask_rate,
+            round_down=True,
+            width=tagger.encoder.width,
+            lr=settings.policy_lr,
+            entropy_weight=settings.policy_entropy_weight,
+            heads=math.gcd(MaskSettings.heads, tagger.encoder.width),
+            samples=settings.policy_samples,
+            buffer_size=BUFFER_SIZE,
+            replay_batches=REPLAY_BATCHES,
+        )
+        self.learns = isinstance(self.masker, Learner)
+
+    @torch.no_grad()
+    def hide(self, batch: Batch) -> Tensor:
+        """Choose the pieces to hide, (batch, pieces). This turns the tagger's dropout off."""
+        self.tagger.eval()
+        states = self.tagger.word_states(batch) if self.learns else torch.empty(0)
+        mask = self.masker.choose(self._describe(batch, states)).mask
+        return mask if self.hides_pieces else batch.at_pieces(mask)
+
+    def practise(self, batch: Batch) -> dict[str, Tensor]:
+        """Let the policy learn from the tagger, which stays as it is. Return sums to log."""
+
+        @torch.no_grad()
+        def respond(words: Tensor | None) -> Response:
+            states = self.tagger.word_states(batch, None if words is None else batch.at_pieces(words))
+            return Response(self.tagger.losses(batch, states), states)
+
+        self.tagger.eval()
+        clean = respond(None)
+        sentences = self._describe(batch, clean.states)
+        log = self.masker.learn(Feedback(sentences, try_mask=lambda words: clean if words is None else respond(words)))
+        if self.masker.wants_step:
+            self.masker.step()
+        return log
+
+    def _describe(self, batch: Batch, states: Tensor) -> Sentences:
+        """Only words that are tagged O may be hidden."""
+        maskable = (batch.tags == 0) & ~batch.word_padding
+        if self.hides_pieces:
+            return Sentences(states, batch.piece_padding, batch.at_pieces(maskable), ~batch.piece_padding)
+        return Sentences(states, batch.word_padding, maskable, ~batch.word_padding)
 
 
 class Trainer:
@@ -95,7 +153,9 @@ class Trainer:
         if self.adversary and is_policy:
             figures = self._train_policy(self.adversary, batches)
         else:
-            figures = self._train_tagger(self.adversary if phase == "tagger" else None, batches) | self._validate()
+            figures = self._train_tagger(self.adversary if phase == "tagger" else None, batches)
+            predictions, figures["valid_loss"] = self.tagger.predict(self.valid)
+            figures["valid_f1"] = span_score(count(self.valid_sentences, predictions).sum(axis=0).tolist()).f1
         self.history.append({"phase": phase, "epoch": epoch, **figures, "seconds": time.monotonic() - started})
         return self.history[-1]
 
@@ -123,11 +183,6 @@ class Trainer:
             sums.update({name: value.item() for name, value in adversary.practise(batch).items()})
         adversary.masker.step()  # the tagger is about to change, and what is left in the buffer would be stale
         return {name: sums[top] / (sums[bottom] or 1) for name, (top, bottom) in _POLICY_FIGURES.items() if top in sums}
-
-    def _validate(self) -> dict[str, float]:
-        predictions, loss = self.tagger.predict(self.valid)
-        totals = count(self.valid_sentences, predictions).sum(axis=0).tolist()
-        return {"valid_loss": loss, "valid_f1": span_score(totals).f1}
 
     def state(self) -> dict[str, Any]:
         """Until the warm-up is over the policy is left out, so that the run can go on with any strategy."""

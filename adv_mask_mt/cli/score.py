@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import Scorer
-from adv_mask_mt.evaluation.scores import TOKENIZERS, Scores, read_test_set, score_systems, tokenizer_for
+from adv_mask_mt.evaluation.scores import TOKENIZERS, read_test_set, score_systems, tokenizer_for
 from adv_mask_mt.system.messages import quietly
 
 
@@ -20,11 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_files("--ref", "references, one a line; several files give each line several")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--language", metavar="CODE", help="of the translations, such as zh; it chooses the tokeniser")
-    parser.add_argument(
-        "--tokenize",
-        choices=TOKENIZERS,
-        help="sacrebleu's tokeniser for BLEU (default: the one for --language, or 13a); none for tokenised text",
-    )
+    parser.add_argument("--tokenize", choices=TOKENIZERS, help="BLEU's tokeniser (default: by --language, or else 13a)")
     parser.add_argument("--chrf-word-order", type=int, default=0, metavar="N", help="2 gives chrF++ (default: 0)")
     parser.add_argument("--lowercase", action="store_true", help="ignore case")
     parser.add_argument("--compound-split", action="store_true", help="split at hyphens for BLEU, as WMT14 papers do")
@@ -32,7 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    systems = _score(args)
+    if args.hyp.count("-") > 1:
+        raise InputError("standard input (-) can be only one of the --hyp files")
+    hyps, refs = [None if name == "-" else Path(name) for name in args.hyp], list(map(Path, args.ref))
+    tokenize = args.tokenize or tokenizer_for(args.language)
+    scorer = Scorer(tokenize, args.lowercase, args.compound_split, args.chrf_word_order)
+    if all(path and path.is_file() for path in (*hyps, *refs)):  # reading is far quicker, so refuse bad files first
+        with quietly():
+            deque(read_test_set(hyps, refs, args.encoding), maxlen=0)
+    systems = score_systems(scorer, read_test_set(hyps, refs, args.encoding), args.hyp, args.ref)
+
     if args.json:
         objects = list(map(asdict, systems))
         print(json.dumps({"systems": objects} if len(systems) > 1 else objects[0], indent=2))
@@ -42,15 +47,3 @@ def run(args: argparse.Namespace) -> None:
         for name, scores in zip([f"{args.hyp[0]} (baseline)", *args.hyp[1:]], systems, strict=True):
             print(f"{name}\n{scores.bleu}\n{scores.chrf}\n")
         print("p is that of sacrebleu's paired bootstrap against the baseline, with 1,000 resamples.")
-
-
-def _score(args: argparse.Namespace) -> list[Scores]:
-    if args.hyp.count("-") > 1:
-        raise InputError("standard input (-) can be only one of the --hyp files")
-    hyps, refs = [None if name == "-" else Path(name) for name in args.hyp], list(map(Path, args.ref))
-    tokenize = args.tokenize or tokenizer_for(args.language)
-    scorer = Scorer(tokenize, args.lowercase, args.compound_split, args.chrf_word_order)
-    if all(path and path.is_file() for path in (*hyps, *refs)):  # reading is far quicker, so refuse bad files first
-        with quietly():
-            deque(read_test_set(hyps, refs, args.encoding), maxlen=0)
-    return score_systems(scorer, read_test_set(hyps, refs, args.encoding), args.hyp, args.ref)

@@ -87,25 +87,22 @@ def score_systems(
                 lines.append(scorer.count_line(key, hypothesis, row[len(systems) :]))
                 if len(systems) == 1:  # with nothing to test, only the sum is needed
                     lines[:] = [list(map(sum, zip(*lines, strict=True)))]
-    results = [_scores(scorer, system) for system in counts]
-    for system, scores in zip(counts[1:], results[1:], strict=True):
-        for key, lines in system.items():
-            scores[key] = ComparedScore(**vars(scores[key]), p_value=scorer.paired_test(key, lines, counts[0][key]))
-    return [Scores(**scores) for scores in results]
+    return [_scores(scorer, system, counts[0]) for system in counts]
 
 
-def _scores(scorer: Scorer, counts: dict[str, list[list[int]]]) -> dict[str, Score]:
+def _scores(scorer: Scorer, counts: dict[str, list[list[int]]], first: dict[str, list[list[int]]]) -> Scores:
     found = {key: metric._aggregate_and_compute(counts[key]) for key, metric in scorer.metrics.items()}
     if found["chrf"].score and not found["bleu"].totals[-1]:
         logger.warning(
             f"Warning: BLEU is 0, because the tokeniser {scorer.tokenize} finds no hypothesis of four words or more. "
             "Go by chrF, or pass --tokenize char."
         )
-    details = {"bleu": found["bleu"].format().split(" ", 3)[3], "chrf": ""}
-    return {
-        key: Score(scorer.names[key], found[key].score, str(metric.get_signature()), details[key])
-        for key, metric in scorer.metrics.items()
-    }
+    scores = {}
+    for key, details in (("bleu", found["bleu"].format().split(" ", 3)[3]), ("chrf", "")):
+        scores[key] = Score(scorer.names[key], found[key].score, str(scorer.metrics[key].get_signature()), details)
+        if counts is not first:
+            scores[key] = ComparedScore(**vars(scores[key]), p_value=scorer.paired_test(key, counts[key], first[key]))
+    return Scores(**scores)
 
 
 def tokenizer_for(language: str | None) -> str:

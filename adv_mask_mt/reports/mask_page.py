@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -116,20 +116,15 @@ def _sample(dataset: Any, data: DataBin) -> list[Tensor]:
     if not order:
         raise InputError(f"{data} has no validation sentence of 1 to {LONGEST_SENTENCE} tokens")
     random.Random(1).shuffle(order)
-    chosen, work = [], 0
-    for index in order[:MOST_SENTENCES]:
-        if (work := work + int(dataset.sizes[index]) ** 2) > MOST_WORK:
-            break
-        chosen.append(dataset[index].long())
-    return chosen
+    work = accumulate(int(dataset.sizes[index]) ** 2 for index in order[:MOST_SENTENCES])
+    return [dataset[index].long() for index, total in zip(order, work, strict=False) if total <= MOST_WORK]
 
 
 class _Speller:
     """From dictionary indices to words, divided as whole-word masking divides them."""
 
     def __init__(self, vocabulary: Any, data: DataBin) -> None:
-        self.vocabulary = vocabulary
-        self.subwords = codec.subwords if (codec := data.vocabulary.codec) else None
+        self.vocabulary, self.codec = vocabulary, data.vocabulary.codec
 
     def words(self, tokens: Tensor) -> list[tuple[int, ...]]:
         """The end of the sentence is no word."""
@@ -143,9 +138,9 @@ class _Speller:
         return (symbol.removeprefix("▁") if self.vocabulary.marks_beginnings else symbol.removesuffix("@@")) or symbol
 
     def spell(self, word: Sequence[int]) -> str:
-        if self.subwords is None:
+        if self.codec is None:
             return "".join(map(self.piece, word))
-        return self.subwords.join([self.vocabulary.dictionary[index] for index in word])
+        return self.codec.subwords.join([self.vocabulary.dictionary[index] for index in word])
 
 
 def mean_loss(tokens: Iterable[Token], as_masked: bool = False) -> float | None:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -135,7 +136,10 @@ def write_reports(results: Results, out: Path) -> str:
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
     """The cells must be Markdown already. The first `labels` columns are aligned left, and the rest right."""
     alignment = ["left"] * labels + ["right"] * (len(header) - labels)
-    return tabulate(rows, header, "pipe", colalign=alignment, disable_numparse=True)
+    rule = ["---" if side == "left" else "--:" for side in alignment]  # tabulate's own rule would widen every column
+    lines = tabulate([header, rule, *rows], tablefmt="orgtbl", colalign=alignment, disable_numparse=True).split("\n")
+    lines[1] = re.sub(r"(?<!\|) (?!\|)", "-", lines[1])
+    return "\n".join(lines)
 
 
 def format_mean(values: Sequence[float], digits: int = 2) -> str:

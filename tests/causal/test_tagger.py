@@ -8,12 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
-from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.encoder import Encoder, windows
 from adv_mask_mt.causal.sentences import TAGS
 from adv_mask_mt.causal.settings import Settings
 from adv_mask_mt.causal.tagger import Head, Tagger
-from adv_mask_mt.causal.training import epoch_batches
+from adv_mask_mt.causal.training import Adversary, epoch_batches
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from adv_mask_mt.causal import training
-from adv_mask_mt.causal.adversary import Adversary
 from adv_mask_mt.causal.folder import TaggerRun
 from adv_mask_mt.causal.sentences import TAGS, Sentence
 from adv_mask_mt.causal.settings import WORD_DEFAULTS, WORD_ENCODERS, Settings
 from adv_mask_mt.causal.tagger import Tagger
+from adv_mask_mt.causal.training import Adversary
 from adv_mask_mt.causal.word_encoder import MAX_CHARACTERS, PAD, CharacterFeatures, WordEncoder
 from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers

@@ -28,7 +28,7 @@ def register() -> None:
     from adv_mask_mt.system.distribution import naming_the_full_package
 
     with naming_the_full_package():
-        from adv_mask_mt.translation import plugin
+        from adv_mask_mt.training import plugin
 
         plugin.install()
 

@@ -35,5 +35,5 @@ def start_page(out: Path, model: Path) -> None:
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an HTML file, such as report.html, not {out}")
     check_output(out, models=[home_of(model)] if out.is_symlink() else [])  # a page in the run may be written anew
-    for name in ("fairseq", "adv_mask_mt.translation"):  # they would report loading as if training had begun
+    for name in ("fairseq", "adv_mask_mt.training"):  # they would report loading as if training had begun
         logging.getLogger(name).setLevel(logging.WARNING)

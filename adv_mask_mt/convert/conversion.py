@@ -22,10 +22,10 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import ordinary
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EXPORTED_WEIGHTS
 from adv_mask_mt.system.messages import quietly
+from adv_mask_mt.training.models.bert.bundle import BERT_FOLDER, BUNDLED
+from adv_mask_mt.training.models.bert_fused import BertFusedModel
+from adv_mask_mt.training.safeguards.checkpoints import STAMP_KEY, stamp
 from adv_mask_mt.translate.ctranslate2_engine import require_installed, start
-from adv_mask_mt.translation.models.bert.bundle import BERT_FOLDER, BUNDLED
-from adv_mask_mt.translation.models.bert_fused import BertFusedModel
-from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, stamp
 
 CONVERTIBLE = ("transformer", "transformer_align")  # fairseq's names of models, each with several architectures
 

@@ -18,9 +18,9 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import BOS
 from adv_mask_mt.model.folder import EngineName, Export, ModelFolder
 from adv_mask_mt.model.vocabulary import Vocabulary, never_generated
-from adv_mask_mt.translation.config import AdversarialMaskConfig
-from adv_mask_mt.translation.safeguards.checkpoints import check_dictionaries, refuse_nested_task
-from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+from adv_mask_mt.training.config import AdversarialMaskConfig
+from adv_mask_mt.training.safeguards.checkpoints import check_dictionaries, refuse_nested_task
+from adv_mask_mt.training.task import AdversarialMaskTranslationTask
 
 SAME_VOCABULARY = "Train them on the same prepared data, or on data from `prepare --tokenizer-from`."
 

@@ -14,8 +14,8 @@ from torch import Tensor
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
-from adv_mask_mt.translation.safeguards.checkpoints import STAMP_KEY, newest_first
-from adv_mask_mt.translation.schedule import can_translate
+from adv_mask_mt.training.safeguards.checkpoints import STAMP_KEY, newest_first
+from adv_mask_mt.training.schedule import can_translate
 
 logger = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from adv_mask_mt.runs.folder import (
     Run,
     Settings,
 )
-from adv_mask_mt.translation.schedule import translation_updates
+from adv_mask_mt.training.schedule import translation_updates
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Stage:
             if path not in ("", "checkpoint_last.pt") and not Path(path).is_file():
                 raise InputError(f"--{name} {path}: no such file")
         if getattr(self.args, "synthetic_data", None):
-            from adv_mask_mt.translation import config
+            from adv_mask_mt.training import config
 
             config.check(cast(config.AdversarialMaskConfig, self.args))
         synthetic = " ".join(self.settings.flags.get("synthetic-data", [])) or None  # an earlier stage's is yet to come

@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 
 from adv_mask_mt.masking.sampling import sample_positions
-from adv_mask_mt.translation.objectives.loss import BITS
-from adv_mask_mt.translation.restoring import read_policy_checkpoint, restore_training
+from adv_mask_mt.training.objectives.loss import BITS
+from adv_mask_mt.training.restoring import read_policy_checkpoint, restore_training
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The start-up hook, and the patches that stock fairseq needs in order to run.
 
-The other patches are tested through the real commands, in tests/translation.
+The other patches are tested through the real commands, in tests/training.
 """
 
 import dataclasses
@@ -21,7 +21,7 @@ import adv_mask_mt
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.translation.safeguards.literals import evaluate_literal
+from adv_mask_mt.training.safeguards.literals import evaluate_literal
 from tests.support.commands import python, run
 from tests.support.files import TouchesWhenUnpickled
 

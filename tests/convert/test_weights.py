@@ -13,7 +13,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import Run, Settings
-from adv_mask_mt.translation.safeguards.checkpoints import newest_first
+from adv_mask_mt.training.safeguards.checkpoints import newest_first
 from tests.support.commands import PLUGIN, Training, fairseq
 
 pytestmark = pytest.mark.system

@@ -14,7 +14,7 @@ from adv_mask_mt.text.reader import read_lines
 from tests.corpus import helpers
 from tests.recipes.helpers import expanded
 from tests.support.commands import forks
-from tests.translation.models.bert.helpers import write_bert
+from tests.training.models.bert.helpers import write_bert
 
 pytestmark = pytest.mark.system
 

@@ -6,7 +6,7 @@ from adv_mask_mt.cli.main import main
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Decoding, load_recipe, shipped
 from adv_mask_mt.runs.command import Hardware, share_batch
-from adv_mask_mt.translation import config
+from adv_mask_mt.training import config
 from tests.recipes.helpers import expanded
 
 BASELINES = ["convs2s", "mask-predict"]

@@ -37,7 +37,7 @@ def command(capsys):
         printed = capsys.readouterr()
         return Result(status, printed.err if status else printed.out)
 
-    loggers = [logging.getLogger(name) for name in ("adv_mask_mt", "adv_mask_mt.translation", "fairseq")]
+    loggers = [logging.getLogger(name) for name in ("adv_mask_mt", "adv_mask_mt.training", "fairseq")]
     before = [(logger, logger.handlers[:], logger.propagate, logger.level) for logger in loggers]
     yield run
     for logger, handlers, propagate, level in before:  # the commands change these for the whole process

@@ -24,7 +24,7 @@ from adv_mask_mt.reports.mask_page import (
 )
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.reader import read_lines
-from adv_mask_mt.translation.models.adapter import adapt
+from adv_mask_mt.training.models.adapter import adapt
 from tests.comparison.helpers import Page
 from tests.support import toy
 from tests.support.commands import forked

@@ -9,9 +9,9 @@ from fairseq.models import ARCH_CONFIG_REGISTRY
 from omegaconf import OmegaConf
 
 import adv_mask_mt
-from adv_mask_mt.translation.config import AdversarialMaskConfig
-from adv_mask_mt.translation.criterion import AdversarialMaskCriterion
-from adv_mask_mt.translation.task import AdversarialMaskTranslationTask
+from adv_mask_mt.training.config import AdversarialMaskConfig
+from adv_mask_mt.training.criterion import AdversarialMaskCriterion
+from adv_mask_mt.training.task import AdversarialMaskTranslationTask
 
 WORDS = 20
 

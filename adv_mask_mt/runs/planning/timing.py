@@ -14,7 +14,7 @@ from adv_mask_mt.runs.folder import RESTART_FLAGS, STOP_FLAGS, Run
 from adv_mask_mt.runs.history import read_entries
 from adv_mask_mt.runs.processes import run_command
 from adv_mask_mt.runs.stages import Stage, stages_left
-from adv_mask_mt.translation.schedule import UNTIMED_UPDATES
+from adv_mask_mt.training.schedule import UNTIMED_UPDATES
 
 # These change neither what an update costs nor whether it can be made.
 _NO_COST = (

@@ -1,0 +1,151 @@
+"""The task's flags, and their checks."""
+
+import math
+from argparse import ArgumentParser
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Optional
+
+from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from fairseq.dataclass.utils import gen_parser_from_dataclass
+from fairseq.tasks.translation import TranslationConfig
+from omegaconf import II, DictConfig
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.masker import Masker, MaskSettings
+from adv_mask_mt.masking.reinforce import CREDITS
+from adv_mask_mt.masking.strategies import STRATEGIES, make_strategy
+from adv_mask_mt.training.objectives.mass import HalfMasker
+
+TASK = "adversarial_mask_translation"
+
+Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
+Credit: Any = ChoiceEnum(list(CREDITS))
+Reward: Any = ChoiceEnum(["auto", "mlm", "guessable", "divergence", "translation"])
+ConsistencyLoss: Any = ChoiceEnum(["symmetric", "clean"])
+Corruption: Any = ChoiceEnum(["bert", "blank"])
+MonoObjective: Any = ChoiceEnum(["none", "mlm", "mass", "bert-lm"])
+When: Any = ChoiceEnum(["never", "auto", "always"])
+
+
+def _flag(default: object, description: str) -> Any:
+    return field(default=default, metadata={"help": description})
+
+
+@dataclass
+class ReportingConfig(FairseqDataclass):
+    """Flags that change no weight. While the plug-in is loaded, fairseq's own tasks take them too."""
+
+    metrics_file: str = _flag("", "add the log's figures to this file, as one JSON object a line")
+    timed_seconds: float = _flag(0.0, "above 0, stop this long after the first few updates, which are slow")
+
+
+def add_reporting_flags(stock: Callable[..., Any], parser: ArgumentParser) -> Any:
+    gen_parser_from_dataclass(parser, ReportingConfig())
+    return stock(parser)
+
+
+def reporting(cfg: DictConfig) -> ReportingConfig:
+    """A stock task keeps no flags but its own. The model's settings hold all that were typed."""
+    holder = cfg.task if getattr(cfg.task, "_name", None) == TASK else cfg.model
+    return ReportingConfig(
+        metrics_file=getattr(holder, "metrics_file", ""), timed_seconds=getattr(holder, "timed_seconds", 0.0)
+    )
+
+
+@dataclass
+class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
+    """These belong to the task because fairseq parses a criterion's flags only when `--criterion` is typed."""
+
+    mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: a learner, a random control, or nobody")
+    mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
+    mask_corruption: Corruption = _flag("bert", "bert: 80%% mask symbol, 10%% random, 10%% kept; blank: all symbol")
+    decoder_mask_rate: float = _flag(0.0, "share of the decoder's input to blank at random in the masked view")
+    mlm_weight: float = _flag(1.0, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
+    consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
+    consistency_loss: ConsistencyLoss = _flag("symmetric", "symmetric is R-Drop's loss, and clean is SimCut's")
+    two_view_share: float = _flag(1.0, "share of the updates with both views; the rest have the masked one alone")
+    sampled_softmax: float = _flag(1.0, "train on the batch's targets and this share of the rest of the vocabulary")
+    policy_layers: int = _flag(MaskSettings.layers, "layers of the policy")
+    policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy")
+    policy_lr: float = _flag(MaskSettings.lr, "the policy's own, constant learning rate")
+    policy_credit: Credit = _flag(MaskSettings.credit, "whether a pick gets its sentence's reward or only its own")
+    policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
+    policy_entropy_weight: float = _flag(MaskSettings.entropy_weight, "higher keeps the policy closer to uniform")
+    policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence")
+    pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
+    bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
+    # fairseq's parser does not understand `int | None`.
+    mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
+    mono_objective: MonoObjective = _flag("none", "pre-train on the data's monolingual text, and do not translate")
+    subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge; real pairs are split anew each epoch")
+    synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")  # noqa: UP045
+    synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
+    sort_by_longer_side: bool = _flag(False, "batch training pairs by their longer side, which needs less padding")
+    update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
+    seed: int = II("common.seed")
+    cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
+
+
+def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
+    if cfg.mono_objective == "mass":
+        return HalfMasker(MaskSettings())
+    if cfg.mask_strategy == "none":
+        return None
+    if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
+        raise InputError(
+            f"--policy-heads {cfg.policy_heads} does not divide the encoder's width, {width}. "
+            "Change it or --encoder-embed-dim."
+        )
+    return make_strategy(
+        str(cfg.mask_strategy),
+        rate=cfg.mask_rate,
+        width=width,
+        layers=cfg.policy_layers,
+        heads=cfg.policy_heads,
+        lr=cfg.policy_lr,
+        credit=str(cfg.policy_credit),
+        entropy_weight=cfg.policy_entropy_weight,
+        samples=cfg.policy_samples,
+    )
+
+
+def check(cfg: AdversarialMaskConfig) -> None:
+    """Refuse values that are out of range or contradict each other."""
+    for name in ("mask_rate", "decoder_mask_rate", "two_view_share", "sampled_softmax", "subword_dropout"):
+        if not 0 <= (rate := getattr(cfg, name)) <= 1:
+            raise InputError(f"--{name.replace('_', '-')} must lie between 0 and 1, not {rate}")
+    if not cfg.sampled_softmax:
+        raise InputError("--sampled-softmax must be above 0; 1 turns sampling off")
+    if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
+        raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
+    lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
+    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, synthetic_ratio=0, update_seconds=0)
+    lowest.update(policy_layers=1, policy_heads=1, policy_samples=1)
+    for name, least in lowest.items():
+        value = getattr(cfg, name)
+        if value is not None and not least <= value < math.inf:
+            raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {value}")
+    if cfg.pretrain_updates and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
+        raise InputError("--pretrain-updates trains only MLM, which --mask-strategy none and --mlm-weight 0 turn off")
+    if cfg.mono_objective in ("mlm", "bert-lm") and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
+        raise InputError(
+            f"--mono-objective {cfg.mono_objective} trains MLM, which --mask-strategy none and --mlm-weight 0 turn off"
+        )
+    if cfg.mono_objective != "none" and cfg.pretrain_updates:
+        raise InputError("with --mono-objective every update pre-trains; drop --pretrain-updates")
+    if cfg.synthetic_data and cfg.bidirectional_updates:
+        raise InputError("--synthetic-data holds pairs for one direction; drop --bidirectional-updates")
+    if cfg.mask_until_update is not None and cfg.mask_until_update < cfg.pretrain_updates:
+        raise InputError(
+            f"--mask-until-update {cfg.mask_until_update} would end masking inside the "
+            f"{cfg.pretrain_updates} --pretrain-updates"
+        )
+    if cfg.policy_reward != "auto" and cfg.mask_strategy == "actor_critic":
+        raise InputError("--mask-strategy actor_critic has a reward of its own, the loss ratio; drop --policy-reward")
+    if cfg.policy_reward in ("mlm", "guessable") and not cfg.mlm_weight:
+        raise InputError(f"--policy-reward {cfg.policy_reward} needs an --mlm-weight above 0")
+    if cfg.policy_reward == "translation" and cfg.consistency_loss == "clean":
+        raise InputError("--policy-reward translation needs the masked view's loss; --consistency-loss clean has none")
+    if cfg.policy_reward == "divergence" and not (cfg.consistency_weight and cfg.two_view_share == 1):
+        raise InputError("--policy-reward divergence needs a --consistency-weight above 0, and a --two-view-share of 1")

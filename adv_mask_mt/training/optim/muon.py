@@ -1,0 +1,101 @@
+"""`--optimizer muon`: orthogonalised momentum for the hidden matrices, and Adam for every other parameter.
+
+Muon is by Jordan et al. (2024). Its update is scaled to the size of Adam's, as in Liu et al. (2025), so one `--lr` and
+one schedule serve both. torch's own Muon takes one matrix at a time, and in bfloat16, which most CPUs only emulate.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from fairseq.optim import FairseqOptimizer, register_optimizer
+from fairseq.optim.adam import FairseqAdam, FairseqAdamConfig
+from fairseq.trainer import Trainer
+from torch import Tensor, nn
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.training.hooks import TrainerHooks
+from adv_mask_mt.training.optim.adam import FusedAdam
+
+HIDDEN = "hidden matrices"
+_QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5  # Jordan's Newton-Schulz iteration
+_ADAM_RMS = 0.2  # of a typical update of Adam, at a learning rate of 1
+
+
+def mark_hidden_matrices(model: nn.Module) -> None:
+    """Mark the weights of the linear maps inside the model's stacks of layers, which leaves out the embeddings.
+
+    fairseq gives an optimiser no names, but it keeps `param_group` on the float32 copies that `--fp16` makes.
+    """
+    for stack in (module for module in model.modules() if isinstance(module, nn.ModuleList)):
+        for linear in (module for module in stack.modules() if isinstance(module, nn.Linear)):
+            vars(linear.weight)["param_group"] = HIDDEN
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """Move the singular values close to 1, and keep the singular vectors. matrices: (count, rows, columns)."""
+    if matrices.size(1) > matrices.size(2):
+        return orthogonalize(matrices.mT).mT
+    a, b, c = _QUINTIC
+    x = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-12)
+    for _ in range(_ITERATIONS):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+class Muon(FusedAdam):
+    """The second group of parameters holds the hidden matrices, and every other group is Adam's."""
+
+    supports_flat_params = supports_memory_efficient_fp16 = False
+
+    def __init__(self, parameters: Iterable[Tensor], momentum: float, **adam: Any) -> None:
+        others: list[Tensor] = []
+        hidden: list[Tensor] = []
+        for parameter in parameters:
+            (hidden if getattr(parameter, "param_group", None) == HIDDEN else others).append(parameter)
+        super().__init__([{"params": others}, {"params": hidden, "momentum": momentum}], **adam)
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], Any] | None = None) -> None:
+        others, hidden, *added = self.param_groups
+        for group in (others, *added):
+            self.step_group(group)
+        by_shape = defaultdict(list)
+        for matrix in hidden["params"]:
+            if matrix.grad is not None:
+                by_shape[matrix.shape].append(matrix)
+        for shape, matrices in by_shape.items():
+            updates = orthogonalize(torch.stack([self._nesterov(matrix, hidden["momentum"]) for matrix in matrices]))
+            torch._foreach_mul_(matrices, 1 - hidden["lr"] * hidden["weight_decay"])
+            torch._foreach_add_(matrices, updates.unbind(), alpha=-hidden["lr"] * _ADAM_RMS * math.sqrt(max(shape)))
+
+    def _nesterov(self, matrix: Any, momentum: float) -> Tensor:
+        state = self.state[matrix]
+        if not state:
+            state["momentum_buffer"] = torch.zeros_like(matrix)
+        return matrix.grad.lerp(state["momentum_buffer"].lerp_(matrix.grad, 1 - momentum), momentum)
+
+
+@dataclass
+class MuonConfig(FairseqAdamConfig):
+    muon_momentum: float = field(default=0.95, metadata={"help": "momentum of the hidden matrices"})
+
+
+@register_optimizer("muon", dataclass=MuonConfig)
+class FairseqMuon(FairseqAdam, TrainerHooks):
+    @classmethod
+    def before_optimizer(cls, trainer: Trainer) -> None:
+        if trainer.cfg.common.memory_efficient_fp16:
+            raise InputError("--optimizer muon needs the float32 weights of --fp16, not --memory-efficient-fp16")
+        mark_hidden_matrices(trainer.get_model())
+        trainer.cfg.common.fp16_no_flatten_grads = True  # Muon needs the shapes
+
+    def __init__(self, cfg: MuonConfig, params: Iterable[Tensor]) -> None:
+        FairseqOptimizer.__init__(self, cfg)
+        if not 0 <= cfg.muon_momentum < 1:
+            raise InputError(f"--muon-momentum must be 0 or more and below 1, not {cfg.muon_momentum}")
+        self._optimizer = Muon(params, cfg.muon_momentum, **self.optimizer_config)

@@ -1,0 +1,53 @@
+"""All that `--user-dir adv_mask_mt` adds to fairseq. compat/patching.py gives the reason for each patch."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import TracebackType
+
+from fairseq import checkpoint_utils, options
+from fairseq.data import data_utils
+from fairseq.distributed import utils as distributed_utils
+from fairseq.file_io import PathManager
+
+from adv_mask_mt.compat import importing, stack  # noqa: F401  (importing `stack` applies it)
+from adv_mask_mt.compat.patching import Overlay, wrap
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.training import config, criterion, task  # noqa: F401  (importing them registers them)
+from adv_mask_mt.training.models import architectures, bert_fused, evolved, weighted  # noqa: F401
+from adv_mask_mt.training.models.bert import bundle
+from adv_mask_mt.training.optim import muon  # noqa: F401
+from adv_mask_mt.training.safeguards import checkpoints, launching, literals, loop
+
+
+def _languages(stock: Callable[[str], Sequence[str | None]], path: str) -> Sequence[str | None]:
+    manifest = DataBin(Path(path)).manifest()
+    return (manifest.source_lang, manifest.target_lang) if manifest else stock(path)
+
+
+def _report(stock: Callable[..., None], kind: type, error: BaseException, trace: TracebackType | None) -> None:
+    """Bad input gets one message and exit status 2."""
+    if not isinstance(error, InputError) or hasattr(sys, "ps1"):  # never end an interactive session
+        return stock(kind, error, trace)
+    print(f"error: {error}", file=sys.stderr)
+    sys.exit(2)
+
+
+def install() -> None:
+    """Apply the patches. It is safe to call again."""
+    literals.install()
+    wrap(data_utils, "infer_language_pair", _languages)
+    wrap(options, "add_optimization_args", config.add_reporting_flags)
+    wrap(checkpoint_utils, "load_checkpoint_to_cpu", bundle.load_with_bert)
+    wrap(checkpoint_utils, "load_checkpoint_to_cpu", checkpoints.load)
+    wrap(checkpoint_utils, "load_model_ensemble_and_task", checkpoints.load_ensemble)
+    checkpoint_utils.PathManager = Overlay(PathManager, copy=checkpoints.copy)
+    modules = [getattr(getattr(module, "__spec__", None), "name", "") for module in list(sys.modules.values())]
+    if any(name.startswith("fairseq_cli.") for name in modules):
+        wrap(sys, "excepthook", _report)
+    importing.AFTER_IMPORT[loop.MODULE] = install
+    if loop.MODULE in modules:
+        loop.stock().Trainer = loop.LoopTrainer
+        wrap(loop.stock(), "train", loop.train_epoch)
+        wrap(distributed_utils, "call_main", launching.call_main)

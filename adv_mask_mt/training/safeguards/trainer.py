@@ -1,0 +1,150 @@
+"""fairseq's Trainer, extended so that a run survives overflows, signals, a second launch and being resumed."""
+
+import logging
+import signal
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from fairseq import metrics, utils
+from fairseq.optim import OPTIMIZER_REGISTRY
+from fairseq.tasks.translation import TranslationTask
+from fairseq.trainer import Trainer
+from omegaconf import DictConfig
+from torch import Tensor
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.system.precision import avoid_cudnn_attention
+from adv_mask_mt.system.signals import stop_request
+from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.training.hooks import TrainerHooks
+from adv_mask_mt.training.optim import half_precision
+from adv_mask_mt.training.safeguards import checkpoints, divergence
+
+logger = logging.getLogger(__name__)
+
+_claims = ExitStack()  # the folder's lock and the signal handlers of this process's latest training
+
+
+class _CpuOverflow(Exception):
+    """An fp16 overflow, renamed to get it past fairseq's handler, which calls `.cuda()`."""
+
+
+class SafeTrainer(Trainer):
+    """It also calls the `TrainerHooks` of the task, the model and the optimiser."""
+
+    def __init__(self, cfg: DictConfig, *args: Any, **kwargs: Any) -> None:
+        super().__init__(cfg, *args, **kwargs)
+        if not self.cuda:
+            self.cfg.common.fp16_no_flatten_grads = True  # flattening asks for the current CUDA device
+        avoid_cudnn_attention()
+        for name in ("source_lang", "target_lang"):  # the task infers them in a copy, which no checkpoint records
+            if language := getattr(self.task.cfg, name, None):
+                setattr(self.cfg.task, name, language)
+        self._hooks = [part for part in (self.task, self.get_model()) if isinstance(part, TrainerHooks)]
+        self._losses = divergence.LossWatch(self) if isinstance(self.task, TranslationTask) else None
+        if self._losses and not hasattr(self.task, "post_validate"):
+            self.task.post_validate = lambda _model, figures, _meters: self._losses.check_validation(figures)
+        self._stop_votes: float | Tensor = 0
+        self._update_began: float | None = None
+        self._lap: float | Tensor = 0  # seconds between the starts of the last two updates, summed over the workers
+
+        _claims.close()
+        if self.is_data_parallel_master and not cfg.checkpoint.no_save:
+            _claims.enter_context(lock_folder(Path(cfg.checkpoint.save_dir)))
+        checkpoints.choose_restore_file(self.cfg.checkpoint, self.checkpoint_suffix)
+        _claims.enter_context(stop_request.listening())
+
+    def finish(self) -> None:
+        """Give the folder and the signals back to the program. One of several workers must wait for the others."""
+        if self.data_parallel_world_size == 1:
+            _claims.close()
+
+    def _build_optimizer(self) -> None:
+        optimizer = OPTIMIZER_REGISTRY.get(getattr(self.cfg.optimizer, "_name", ""), object)
+        if issubclass(optimizer, TrainerHooks):
+            optimizer.before_optimizer(self)
+        for part in self._hooks:
+            part.before_optimizer(self)
+        super()._build_optimizer()
+        half_precision.correct(self._optimizer)
+        for part in self._hooks:
+            part.after_optimizer(self)
+
+    def clip_grad_norm(self, clip_norm: float) -> Tensor:
+        try:
+            norm = super().clip_grad_norm(clip_norm)
+        except OverflowError as error:
+            if self.cuda:
+                raise
+            raise _CpuOverflow(error) from error
+        except FloatingPointError as error:
+            raise divergence.diverged("the gradient overflows half precision at every loss scale", self) from error
+        if not self.cfg.common.amp and not norm.isfinite():  # --amp lowers its loss scale and tries again
+            raise divergence.diverged("the gradient is not finite", self)
+        return norm
+
+    def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
+        before, self._update_began = self._update_began, time.monotonic()
+        self._lap = 0 if before is None else self._update_began - before
+        try:
+            figures = super().train_step(samples, raise_oom)
+        except _CpuOverflow as error:
+            logger.info(f"NOTE: gradient overflow detected, ignoring gradient, {error}")
+            self.zero_grad()
+            metrics.log_stop_time("train_wall")
+            return None
+        if figures:
+            if self._losses:
+                self._losses.check_update(figures)
+            for part in self._hooks:
+                part.after_update(self)
+        return figures
+
+    def update_seconds(self) -> float:
+        """The time from the start of the update before to that of the last, or 0. All workers give the same answer."""
+        return float(self._lap) / self.data_parallel_world_size
+
+    def _aggregate_logging_outputs(self, logging_outputs: list[Any], *sums: Any, ignore: bool = False) -> Any:
+        """Let a stop request and the time travel with the statistics, so that all workers keep to one schedule."""
+        logs, totals = super()._aggregate_logging_outputs(
+            logging_outputs, *sums, float(bool(stop_request.signal)), self._lap, ignore=ignore
+        )
+        *totals, self._stop_votes, self._lap = totals
+        return logs, totals
+
+    def asked_to_stop(self) -> bool:
+        """Whether any worker has had a signal. All workers give the same answer."""
+        if self.data_parallel_world_size == 1:
+            return bool(stop_request.signal)
+        if asked := bool(self._stop_votes):
+            stop_request.signal = stop_request.signal or signal.SIGTERM
+        return asked
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), checkpoints.STAMP_KEY: checkpoints.stamp(self.task)}
+
+    def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
+        for part in self._hooks:
+            part.before_save(extra_state)
+        if self.cfg.checkpoint.write_checkpoints_asynchronously or "://" in filename:
+            return super().save_checkpoint(filename, extra_state)
+        state = utils.move_to_cpu(self.state_dict())
+        state["extra_state"].update(extra_state)
+        checkpoints.save(state, filename)
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        try:
+            with checkpoints.reading_for(self.task):
+                extra_state = super().load_checkpoint(filename, *args, **kwargs)
+        except AssertionError as error:  # fairseq's way to say that the criterion or the optimiser differs
+            raise InputError(f"{filename}: {error}") from error
+        except Exception as error:
+            if not str(error).startswith("Cannot load model parameters"):
+                raise
+            details = " ".join(" ".join(str(error.__context__).splitlines()[:2]).split())
+            raise InputError(f"{filename} does not fit the model that these flags describe: {details:.400}") from error
+        for part in self._hooks:
+            part.after_restore(self, extra_state or {})
+        return extra_state

@@ -1,0 +1,197 @@
+"""The task `adversarial_mask_translation`: fairseq's translation task, which also steps the policy."""
+
+import logging
+from argparse import ArgumentParser
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq import utils
+from fairseq.models import BaseFairseqModel
+from fairseq.optim import AMPOptimizer, FairseqOptimizer
+from fairseq.tasks import register_task
+from omegaconf import DictConfig
+from torch import Tensor, nn
+
+from adv_mask_mt.compat.encoder import remove_dead_copies
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.vocabulary import never_generated
+from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
+from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
+from adv_mask_mt.training import config, schedule
+from adv_mask_mt.training.batches import Sample, reversed_direction
+from adv_mask_mt.training.bleu import BleuDetokenizer
+from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
+from adv_mask_mt.training.datasets.monolingual import pretraining_text
+from adv_mask_mt.training.datasets.pairs import sorted_by_longer_side, with_sampled_subwords, with_synthetic
+from adv_mask_mt.training.datasets.sampled_subwords import SubwordSampler
+from adv_mask_mt.training.fast.layers import speed_up_model
+from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
+from adv_mask_mt.training.optim.adam import speed_up_optimizer
+from adv_mask_mt.training.pretraining import freeze_unused
+from adv_mask_mt.training.scheduled_task import ScheduledTask
+
+logger = logging.getLogger(__name__)
+
+CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
+
+
+@register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
+class AdversarialMaskTranslationTask(ScheduledTask):
+    """Translate, while training against source masks that a policy learns to choose."""
+
+    cfg: config.AdversarialMaskConfig
+    criterion: AdversarialMaskCriterion
+    tokenizer: Any
+    source_width = 0
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        super().add_args(parser)
+        AdversarialMaskCriterion.add_args(parser)
+        # Batches of text need no loader processes, and a scheduler's SIGTERM would kill those before we could save.
+        parser.set_defaults(criterion="adversarial_mask", num_workers=0)
+
+    @classmethod
+    def setup_task(cls, cfg: config.AdversarialMaskConfig, **kwargs: Any) -> "AdversarialMaskTranslationTask":
+        config.check(cfg)
+        avoid_cudnn_attention()
+        limit_cpu_kernel_caches()
+        for folder in map(Path, utils.split_paths(cfg.data)):
+            if not folder.is_dir():
+                raise InputError(f"{folder}: no such folder")
+            DataBin(folder).manifest()  # refuses a newer format
+        task = super().setup_task(cfg, **kwargs)
+        two_dictionaries = task.source_dictionary.symbols != task.target_dictionary.symbols
+        if two_dictionaries and (cfg.bidirectional_updates or cfg.mono_objective in ("mass", "bert-lm")):
+            flag = "--bidirectional-updates" if cfg.bidirectional_updates else f"--mono-objective {cfg.mono_objective}"
+            raise InputError(f"{flag} needs one dictionary for both languages, and {cfg.data} has two")
+        return task
+
+    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any) -> None:
+        super().load_dataset(split, epoch, combine, **kwargs)
+        if split != self.cfg.train_subset:
+            return
+        pairs = plain = self.datasets[split]
+        if schedule.is_monolingual(self.cfg):
+            self.datasets[split] = pretraining_text(pairs, self.cfg, self.data)
+            return
+        if self.cfg.subword_dropout:
+            pairs = with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, min(self.max_positions()))
+        if self.cfg.synthetic_data:
+            pairs = with_synthetic(pairs, plain, self.cfg, epoch)
+        self.datasets[split] = sorted_by_longer_side(pairs) if self.cfg.sort_by_longer_side else pairs
+
+    def has_sharded_data(self, split: str) -> bool:
+        """True makes fairseq load the training set again, and batch it again, for each epoch."""
+        varies = (self.cfg.subword_dropout or self.cfg.synthetic_data) and not schedule.is_monolingual(self.cfg)
+        return bool(varies) or super().has_sharded_data(split)
+
+    @cached_property
+    def data(self) -> DataBin:
+        return DataBin(Path(utils.split_paths(self.cfg.data or "")[0]))
+
+    @cached_property
+    def _samplers(self) -> list[SubwordSampler]:
+        return [
+            SubwordSampler(self.data.vocabulary, each, self.cfg.subword_dropout)
+            for each in (self.src_dict, self.tgt_dict)
+        ]
+
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
+        model = super().build_model(cfg, from_checkpoint)
+        if not from_checkpoint:
+            try:
+                adapter = adapt(model)
+            except NotMaskable as reason:
+                arch = cfg._name if hasattr(cfg, "_name") else cfg.arch
+                raise InputError(
+                    f"--arch {arch} cannot be trained with masks: {reason}. Use one such as --arch transformer."
+                ) from None
+            freeze_unused(adapter, str(self.cfg.mono_objective))
+            remove_dead_copies(model)
+            accept_callback(model)
+            speed_up_model(model)
+        self.source_width = model.encoder.embed_tokens.embedding_dim
+        return model
+
+    def build_criterion(self, cfg: DictConfig, *_: Any) -> AdversarialMaskCriterion:
+        """Ours extends cross-entropy, smoothed or not, so it is built for those too. Any other would train unmasked."""
+        if (name := getattr(cfg, "_name", None) or cfg.criterion) not in CRITERIA:
+            raise InputError(f"--criterion {name} cannot train with masks. Leave --criterion out.")
+        if name == "cross_entropy":
+            self.criterion = AdversarialMaskCriterion(self, bool(cfg.sentence_avg), label_smoothing=0.0)
+        else:
+            self.criterion = AdversarialMaskCriterion.build_criterion(cfg, self)
+        logger.info(f"masking: --mask-strategy {self.cfg.mask_strategy} --mask-rate {self.cfg.mask_rate}")
+        if self.criterion.masker and (not self.cfg.mask_rate or self.cfg.mask_until_update == 0):
+            logger.warning("with --mask-rate 0 or --mask-until-update 0, nothing will be masked")
+        return self.criterion
+
+    def build_generator(
+        self, models: list[nn.Module], args: Any, seq_gen_cls: Any = None, extra_gen_cls_kwargs: Any = None, **kw: Any
+    ) -> Any:
+        options = {
+            "tokens_to_suppress": never_generated(self.target_dictionary.symbols),
+            **(extra_gen_cls_kwargs or {}),
+        }
+        return super().build_generator(models, args, seq_gen_cls, options, **kw)
+
+    def _inference_with_bleu(self, generator: Any, sample: Sample, model: BaseFairseqModel) -> Any:
+        if not isinstance(self.tokenizer, BleuDetokenizer):
+            self.tokenizer = BleuDetokenizer(self)
+        return super()._inference_with_bleu(generator, sample, model)
+
+    def begin_epoch(self, epoch: int, model: nn.Module) -> None:
+        if next(model.parameters()).is_cpu:
+            keep_freed_memory()
+
+    def train_step(
+        self,
+        sample: Sample,
+        model: BaseFairseqModel,
+        criterion: nn.Module,
+        optimizer: FairseqOptimizer,
+        update_num: int,
+        ignore_grad: bool = False,
+    ) -> tuple[Tensor, int, Log]:
+        """`criterion` may be a DDP wrapper around `self.criterion`. `ignore_grad` marks a dummy batch."""
+        self.criterion.update, self.criterion.dummy_batch = update_num, ignore_grad
+        if self.criterion.mlm_head.bias.grad is None:
+            self._begin_update(update_num)
+        if schedule.is_reversed(self.cfg, update_num):
+            sample = reversed_direction(sample, self.source_dictionary)
+        model.train()
+        model.set_num_updates(update_num)
+        with autocast(sample["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
+            loss, sample_size, log = criterion(model, sample)
+        optimizer.backward(loss * 0 if ignore_grad else loss)
+        return loss, sample_size, log
+
+    def _begin_update(self, update_num: int) -> None:
+        """Clear the policy's gradient with the translator's: after a step, an overflow or a lack of memory."""
+        self.criterion.mask_stream.restart()
+        if learner := self.criterion.learner:
+            learner.zero_grad()
+        if update_num == 0 and self.criterion.restored:  # fairseq has reset its own optimiser, as for fine-tuning
+            self.criterion.restored = False
+            if learner:
+                learner.reset_optimizer()
+            if self.cfg.pretrain_updates:
+                logger.warning(
+                    f"the loaded model will be pre-trained again for {self.cfg.pretrain_updates} updates, which moves "
+                    "its encoder away from its decoder; --pretrain-updates 0 avoids that"
+                )
+
+    def optimizer_step(self, optimizer: FairseqOptimizer, model: nn.Module, update_num: int) -> None:
+        """fairseq calls this on every worker, and not after an fp16 overflow. After an `--amp` overflow it does."""
+        overflow = None
+        if isinstance(optimizer, AMPOptimizer):
+            gradients = [parameter.grad for parameter in optimizer.params if parameter.grad is not None]
+            overflow = ~torch.nn.utils.get_total_norm(gradients).isfinite()
+        speed_up_optimizer(optimizer)
+        super().optimizer_step(optimizer, model, update_num)
+        if self.criterion.learner and schedule.phase_at(self.cfg, update_num).masks:
+            self.criterion.learner.step(skip=overflow)

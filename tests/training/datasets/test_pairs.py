@@ -1,0 +1,126 @@
+"""Synthetic pairs, sampled subwords and monolingual text, as the task loads them."""
+
+import signal
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from fairseq import tasks
+from fairseq.data import LanguagePairDataset, ListDataset
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.runs import checks
+from adv_mask_mt.training.datasets.pairs import sorted_by_longer_side
+from adv_mask_mt.training.vocabulary import SourceVocabulary
+from tests.support import toy
+from tests.support.commands import Training, words
+
+
+def task_for(data, *flags):
+    return tasks.setup_task(
+        checks.parse(words(data, "--task adversarial_mask_translation --arch transformer --max-tokens 99", *flags))
+    )
+
+
+def text(task, split="train", epoch=1):
+    task.load_dataset(split, epoch=epoch)
+    return [(tuple(each["source"].tolist()), tuple(each["target"].tolist())) for each in task.dataset(split)]
+
+
+def test_synthetic_pairs_are_tagged_and_take_turns(tmp_path):
+    real = toy.write_data_bin(tmp_path / "real", toy.pairs(10, 1), toy.pairs(4, 2))
+    synthetic = toy.write_data_bin(tmp_path / "synthetic", toy.pairs(45, 3), toy.pairs(4, 2))
+    task = task_for(real, "--synthetic-ratio 1.5 --synthetic-data", synthetic)
+    tag, used = task.src_dict.eos(), Counter()
+    for epoch in range(1, 7):
+        pairs = text(task, epoch=epoch)
+        assert pairs[:10] == text(task_for(real)) and len(pairs) == 25
+        assert [len(source) for source, _ in pairs] == task.dataset("train").src_sizes.tolist()
+        used.update(pairs[10:])
+    assert used == {((tag, *source), target): 2 for source, target in text(task_for(synthetic))}
+    assert not any(source[0] == tag for source, _ in pairs[:10] + text(task, "valid"))
+    assert (
+        not SourceVocabulary(task.src_dict, task.data.vocabulary)
+        .describe(torch.tensor([pairs[-1][0]]), None)
+        .maskable[0, 0]
+    )
+
+
+@pytest.mark.parametrize(("real_stretch", "looped", "kept"), [(1, 3, 7), (2, 3, 10), (1, 10, 0)])
+def test_synthetic_sources_that_are_longer_than_real_ones_are_left_out(real_stretch, looped, kept, tmp_path, caplog):
+    """In a language that takes two words for one, a source of twice the target's length is no loop."""
+
+    def stretched(pairs, times):
+        return [(" ".join([source] * times), target) for source, target in pairs]
+
+    made = stretched(toy.pairs(looped, 3), 2) + toy.pairs(10 - looped, 4)
+    real = toy.write_data_bin(tmp_path / "real", stretched(toy.pairs(30, 1), real_stretch), toy.pairs(4, 2))
+    synthetic = toy.write_data_bin(tmp_path / "synthetic", made, toy.pairs(4, 2))
+    with caplog.at_level("INFO"):
+        used = {(source[1:], target) for source, target in text(task_for(real, "--synthetic-data", synthetic))[30:]}
+    assert used == set(text(task_for(synthetic))[10 - kept :])
+    (said,) = (each for each in caplog.records if f"left out {10 - kept} of 10 synthetic pairs" in each.message)
+    assert said.levelname == ("INFO" if kept else "WARNING")
+
+
+def test_synthetic_pairs_of_another_direction_or_dictionary_are_refused(toy_data, tmp_path):
+    with pytest.raises(InputError, match=r"--synthetic-data.* tgt to src"):
+        text(task_for(toy_data, "-s tgt -t src --synthetic-data", toy_data))
+    other = toy.write_data_bin(tmp_path / "other", toy.pairs(5, 3), toy.pairs(4, 2))
+    toy.dictionary("t", "s").save(str(other / "dict.src.txt"))
+    with pytest.raises(InputError, match=r"--synthetic-data .* src "):
+        text(task_for(toy_data, "--synthetic-data", other))
+
+
+def test_subwords_are_sampled_by_epoch_and_seed_and_never_for_validation(mono_data):
+    plain, sampled, other = (
+        task_for(mono_data, flags) for flags in ("", "--subword-dropout .2", "--subword-dropout .2 --seed 9")
+    )
+    assert text(plain) != text(sampled) == text(sampled) != text(sampled, epoch=2) != text(other, epoch=2)
+    assert text(sampled, "valid") == text(plain, "valid")
+
+
+def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
+    pairs, lines = text(task_for(mono_data)), text(task_for(mono_data, "--mono-objective mlm"))
+    assert all(source == target for source, target in lines) and len(lines) > 2 * len(pairs) + 300
+    assert {side for pair in pairs for side in pair} < {source for source, _ in lines}
+    with pytest.raises(InputError, match=r"--mono-source .* --mono-target"):
+        text(task_for(toy_data, "--mono-objective mass"))
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("flags", "workers"),
+    [
+        ("--subword-dropout 0.2 --synthetic-ratio 0.3 --synthetic-data {}", 1),
+        ("--mono-objective mass", 2),
+        ("--mono-objective bert-lm", 2),
+    ],
+)
+def test_resuming_is_exact(flags, workers, mono_data, tmp_path):
+    """With sampled subwords an epoch has about four updates, so the stops fall in and between epochs."""
+    flags = f"{flags.format(mono_data)} --batch-size 24 --max-update 9 --dropout 0.1"
+    whole, parted = (Training(mono_data, tmp_path / name) for name in ("whole", "parted"))
+    ends = [int(line["train_num_updates"]) for line in whole.run(flags, workers=workers).ok().logged("train")]
+    for update in (ends[0], ends[0] + 1) if workers == 1 else (3,):
+        assert parted.run(flags, workers=workers, signal=[update, 0, signal.SIGTERM]).status == 143
+    parted.run(flags, workers=workers).ok()
+    assert parted.trail() == whole.trail() == whole.trail(workers - 1) and len(whole.trail()) == 9
+
+
+def test_sorting_by_the_longer_side_keeps_every_pair_and_pads_less():
+    rng, symbols = np.random.default_rng(0), toy.dictionary("s")
+    lengths = rng.integers(5, 60, 3000)
+    sides = [
+        [torch.full((n,), 5) for n in side] for side in (lengths, (lengths * rng.uniform(0.6, 1.5, 3000)).astype(int))
+    ]
+    source, target = (ListDataset(side, np.array([len(row) for row in side])) for side in sides)
+    stock = LanguagePairDataset(source, source.sizes, symbols, target, target.sizes, symbols)
+
+    def slots(pairs):
+        batches = pairs.batch_by_size(pairs.ordered_indices(), max_tokens=2048)
+        assert sorted(np.concatenate(batches)) == list(range(3000))
+        return sum(len(rows) * (source.sizes[rows].max() + target.sizes[rows].max()) for rows in batches)
+
+    assert slots(sorted_by_longer_side(stock)) < 0.95 * slots(stock)

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.translation.models.bert.helpers import write_bert
-
-
-@pytest.fixture(scope="session")
-def bert(tmp_path_factory):
-    return write_bert(tmp_path_factory.mktemp("bert"))

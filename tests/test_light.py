@@ -11,7 +11,6 @@ import adv_mask_mt
 from adv_mask_mt.convert.export import export
 from tests.convert.untrained import write_run
 from tests.support.commands import ROOT, Result, python, words
-from tests.translate.serving.conftest import Served
 
 pytestmark = pytest.mark.system
 
@@ -61,6 +60,8 @@ def test_it_translates_a_ctranslate2_export_as_the_full_package_does(site, model
 
 
 def test_it_serves_every_route(site, model):
+    from tests.translate.serving.conftest import Served  # skips without the extra `dev`
+
     translator = adv_mask_mt.load(model)
     command = light_command(COMMAND, "serve", model, "--port 0")
     with subprocess.Popen(command, cwd=site, stderr=subprocess.PIPE, text=True) as process:

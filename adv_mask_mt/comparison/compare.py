@@ -185,14 +185,14 @@ def _run_trials(trials: Sequence[Trial], results: Results, out: Path, slots: Seq
                 logger.info(f"Scored {trial}: {trial.held_out.split} BLEU {bleu:.2f} ({done} of {len(trials)})")
             elif not stop.signal:
                 failures[str(trial)] = failure
-                logger.error(f"error: {trial} failed: {failure.reason}")
+                logger.error(f"error: {trial} failed: {failure}")
     if stop.signal:
         logger.warning("Stopped. To resume, run the same command again.")
         return 128 + stop.signal
     if not failures:
         return 0
     logger.error(f"error: {len(failures)} run(s) failed: {'; '.join(failures)}. The same command tries them again.")
-    return 2 if all(failure.bad_input for failure in failures.values()) else 1
+    return 2 if all(isinstance(failure, InputError) for failure in failures.values()) else 1
 
 
 def _publish(results: Results, out: Path, report: Report) -> str:

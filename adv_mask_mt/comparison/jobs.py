@@ -11,7 +11,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.hardware import NO_GPUS, count_cores
@@ -23,11 +23,6 @@ if TYPE_CHECKING:
     from adv_mask_mt.comparison.trial import Trial
 
 Slot = dict[str, str]  # the environment that confines a job to its share of the machine
-
-
-class Failure(NamedTuple):
-    reason: str
-    bad_input: bool
 
 
 def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slot]:
@@ -42,8 +37,8 @@ def make_slots(gpus: int, jobs: int | None = None, threads: int = 1) -> list[Slo
 
 def run_jobs(
     jobs: Sequence[Trial], slots: Sequence[Slot], stop: StopRequest
-) -> Generator[tuple[Trial, Failure | None], None, None]:
-    """Yield each job as it ends, with the reason if it failed.
+) -> Generator[tuple[Trial, Exception | None], None, None]:
+    """Yield each job as it ends, with the reason if it failed: an InputError, if that was its input or a write.
 
     Stop signals are noted in `stop` and passed on. No more jobs start, and the running ones are waited for.
     """
@@ -76,14 +71,14 @@ def run_jobs(
                 process.join()
 
 
-def _failure(pipe: Any, process: BaseProcess, job: Trial) -> Failure | None:
+def _failure(pipe: Any, process: BaseProcess, job: Trial) -> Exception | None:
     message = None
     with closing(pipe), suppress(EOFError):
         message = pipe.recv()
     process.join()
-    if not process.exitcode:
-        return None
-    return Failure(message or f"exit status {process.exitcode}; see {job.log}", bad_input=message is not None)
+    if message is not None:
+        return InputError(message)
+    return RuntimeError(f"exit status {process.exitcode}; see {job.log}") if process.exitcode else None
 
 
 def _work(job: Trial, slot: Slot, pipe: Connection) -> None:

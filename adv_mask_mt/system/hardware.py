@@ -1,7 +1,6 @@
 """Counting cores and GPUs, and keeping memory in check. Importing this module does not import torch."""
 
 import ctypes
-import functools
 import logging
 import os
 import platform
@@ -40,15 +39,10 @@ def limit_cpu_kernel_caches() -> None:
         os.environ.setdefault(name, str(_KEPT_KERNELS))
 
 
-@functools.cache
-def keep_freed_memory() -> bool:
-    """Have glibc reuse large blocks, unless the user has tuned it. Return whether anything was set.
-
-    By default it returns them to the kernel, and each step faults them in again.
-    """
+def keep_freed_memory() -> None:
+    """Unless the user has tuned glibc, have it reuse large blocks. Each step would fault them in again."""
     tuned = any(name in os.environ for name in _USERS_SETTINGS) or "glibc.malloc" in os.getenv("GLIBC_TUNABLES", "")
-    if tuned or platform.libc_ver()[0] != "glibc":
-        return False
-    mallopt = ctypes.CDLL(None).mallopt
-    raised = mallopt(_M_MMAP_THRESHOLD, 2**30) or mallopt(_M_MMAP_THRESHOLD, 2**25)  # older glibc stops at the second
-    return bool(raised and mallopt(_M_TRIM_THRESHOLD, 2**30))
+    if not tuned and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        if mallopt(_M_MMAP_THRESHOLD, 2**30) or mallopt(_M_MMAP_THRESHOLD, 2**25):  # older glibc stops at the second
+            mallopt(_M_TRIM_THRESHOLD, 2**30)

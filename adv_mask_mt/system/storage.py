@@ -64,13 +64,11 @@ def _being_staged(folder: Path) -> list[str]:
             if hidden.is_symlink() or not ((hidden / _UNFINISHED).is_dir() and (hidden / _LOCK).is_file()):
                 continue
             try:
-                lock = _lock(hidden)
-            except TimeoutError:
-                names += [path.name for path in (hidden / _UNFINISHED).iterdir()]
-            else:
-                if lock:
+                if lock := _lock(hidden):
                     lock.__exit__(None, None, None)
                     shutil.rmtree(hidden)
+            except TimeoutError:
+                names += [path.name for path in (hidden / _UNFINISHED).iterdir()]
     return names
 
 

@@ -19,25 +19,24 @@ T = TypeVar("T")
 _GRACE_SECONDS = 3
 
 
-class Workers:
-    """A process pool that starts only for three or more jobs. Fewer run faster in the calling process."""
+class Workers(ProcessPoolExecutor):
+    """Its processes start only for three or more jobs. Fewer run faster in the calling process."""
 
     def __init__(self) -> None:
         self._count = count_cores()
-        self._pool: ProcessPoolExecutor | None = None
+        super().__init__(self._count, initializer=_begin_work)
 
     def starmap(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """Yield `function(*job)` for each job, in order, reading only a few jobs ahead."""
         jobs = iter(jobs)
         first = list(islice(jobs, 3))
-        if self._pool is None and (self._count == 1 or len(first) < 3):
+        if self._count == 1 or len(first) < 3:
             yield from (function(*job) for job in chain(first, jobs))
             return
-        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_begin_work)
         running: deque[Future[T]] = deque()
         try:
             for job in chain(first, jobs):
-                running.append(self._pool.submit(function, *job))
+                running.append(self.submit(function, *job))
                 if len(running) > 2 * self._count:
                     yield running.popleft().result()
             while running:
@@ -46,8 +45,7 @@ class Workers:
             raise ChildProcessError("a worker process was killed, perhaps for lack of memory") from error
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        self.shutdown(cancel_futures=True)
 
 
 def follow_parent(on_death: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from adv_mask_mt.comparison.jobs import Failure, make_slots, run_jobs
+from adv_mask_mt.comparison.jobs import make_slots, run_jobs
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.signals import StopRequest
 from tests.comparison.helpers import wait_for
@@ -55,11 +55,9 @@ def test_jobs_that_fail_give_their_reasons_and_free_their_slots(tmp_path, monkey
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     jobs = [Chore(tmp_path / name) for name in ("refuses", "dies", "works")]
     failures = {job.log.name: failure for job, failure in run_jobs(jobs, make_slots(2), StopRequest())}
-    assert failures == {
-        "refuses": Failure("a bad flag", bad_input=True),
-        "dies": Failure(f"exit status -9; see {tmp_path / 'dies'}", bad_input=False),
-        "works": None,
-    }
+    assert isinstance(failures["refuses"], InputError) and str(failures["refuses"]) == "a bad flag"
+    assert not isinstance(failures["dies"], InputError) and f"-9; see {tmp_path / 'dies'}" in str(failures["dies"])
+    assert failures["works"] is None
     assert [job.log.read_text() for job in jobs[:2]] == ["1 4\n", "1 7\n"]
 
 

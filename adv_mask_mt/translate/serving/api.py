@@ -1,11 +1,10 @@
 """The routes: LibreTranslate's API for one language pair, and the page."""
 
-import asyncio
 import secrets
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import jinja2
 import yaml
@@ -20,11 +19,9 @@ from adv_mask_mt.text.languages import language_name
 from adv_mask_mt.translate.serving.batching import Batcher, Choices
 from adv_mask_mt.translate.serving.codes import check_pair, client_codes
 from adv_mask_mt.translate.serving.documents import Document, from_html, from_text
-from adv_mask_mt.translate.serving.fields import MAX_CHARACTERS, Order, Texts, read_fields
+from adv_mask_mt.translate.serving.fields import MAX_CHARACTERS, read_order
 from adv_mask_mt.translate.serving.origins import guard_origins
 from adv_mask_mt.translate.translator import Translator
-
-T = TypeVar("T")
 
 TYPING_PAUSE_MS = 300  # after which a page translates
 
@@ -44,12 +41,13 @@ def make_app(translator: Translator, beam: int, origins: Sequence[str] = (), loo
 
     @app.post("/translate")
     async def translate(request: Request) -> Response:
-        order = await read_fields(request, Order)
+        order = await read_order(request)
         check_pair((order.source, order.target), *translator.languages)
-        documents = list(map(from_html if order.format == "html" else from_text, order.texts))
+        texts = [order.q] if isinstance(order.q, str) else order.q
+        documents = list(map(from_html if order.format == "html" else from_text, texts))
         segments = [segment for document in documents for segment in document.segments]
         nbest = min(1 + max(0, order.alternatives), beam)
-        found = iter(await _while_connected(request, batcher.translate(segments, nbest)))
+        found = iter(await batcher.translate(segments, nbest, request))
         versions = [_versions(document, list(islice(found, len(document.segments)))) for document in documents]
         columns: dict[str, list[Any]] = {"translatedText": [each[0] for each in versions]}
         if order.source.lower() == "auto":
@@ -60,7 +58,7 @@ def make_app(translator: Translator, beam: int, origins: Sequence[str] = (), loo
 
     @app.post("/detect")
     async def detect(request: Request) -> Response:
-        await read_fields(request, Texts)
+        await read_order(request, source="auto", target=target["code"])  # it needs only `q`
         return JSONResponse([detection])
 
     @app.api_route("/", methods=["GET", "HEAD"])
@@ -93,19 +91,6 @@ def _versions(document: Document, found: list[Choices]) -> list[str]:
     """The document with each line's best translation, then with each line's second, and so on, with no repeats."""
     ranks = range(max(map(len, found), default=1))
     return list(dict.fromkeys(document.join([each[min(rank, len(each) - 1)] for each in found]) for rank in ranks))
-
-
-async def _while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
-    """Cancel `work` if the client leaves. Once the body is read, that is the only message left to receive."""
-    result, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([result, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not result.done():
-            raise ClientDisconnect
-        return result.result()
-    finally:
-        result.cancel()
-        leaving.cancel()
 
 
 async def _error_response(request: Request, error: Exception) -> Response:

@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import dataclass
 from itertools import chain
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
 
 from adv_mask_mt.translate.segments import Segment
 from adv_mask_mt.translate.translator import Translator
@@ -33,8 +34,8 @@ class Batcher:
         self._worker: asyncio.Task[None] | None = None
         self._crowded = False  # whether requests overlapped during the last search
 
-    async def translate(self, segments: list[Segment], nbest: int) -> list[Choices]:
-        """Return up to `nbest` translations of each segment. Cancelling the call gives up its place in the queue."""
+    async def translate(self, segments: list[Segment], nbest: int, request: Request) -> list[Choices]:
+        """Return up to `nbest` translations of each segment. If its client leaves, `request` gives up its place."""
         characters = sum(len(segment.text) for segment in segments)
         job = _Job(segments, characters, nbest, asyncio.get_running_loop().create_future())
         queued = sum(each.characters for each in self._waiting)
@@ -44,9 +45,14 @@ class Batcher:
         self._waiting.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
+        leaving = asyncio.ensure_future(request.receive())  # the only message left, once the body is read
         try:
-            return await job.answer
+            await asyncio.wait([job.answer, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not job.answer.done():
+                raise ClientDisconnect
+            return job.answer.result()
         finally:
+            leaving.cancel()
             if job in self._waiting:
                 self._waiting.remove(job)
 
@@ -78,10 +84,8 @@ class Batcher:
             if len(batch) > 1:  # only the request at fault should fail
                 for job in batch:
                     await self._answer([job])
-            elif not batch[0].answer.cancelled():
+            else:
                 batch[0].answer.set_exception(error)
             return
         for job in batch:
-            choices = [[result.text for result in next(found)[: job.nbest]] for _ in job.segments]
-            if not job.answer.cancelled():
-                job.answer.set_result(choices)
+            job.answer.set_result([[result.text for result in next(found)[: job.nbest]] for _ in job.segments])

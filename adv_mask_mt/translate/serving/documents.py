@@ -36,8 +36,8 @@ def from_html(markup: str) -> Document:
     """Each stretch of text between two tags is translated, if it holds a letter. The rest stays as it was written."""
     if re.search(r"&#\d{100}", markup):  # Python refuses to read a number of thousands of digits
         raise InputError("the HTML has a character reference of 100 digits or more")
-    segments, done = [], 0
-    for start, end in _TextFinder(markup).spans:
+    segments, done, edges = [], 0, _TextFinder(markup).edges
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
         if any(map(str.isalpha, text := html.unescape(markup[start:end]))):
             visible = [each.start() for each in _CHARACTER.finditer(markup, start, end) if each["visible"]]
             segments.append(Segment(" ".join(text.split()), before=markup[done : visible[0]]))
@@ -46,54 +46,44 @@ def from_html(markup: str) -> Document:
 
 
 class _TextFinder(HTMLParser):
-    """`spans` holds the offsets of the text, except in code and in elements that ask not to be translated."""
+    """`edges` holds the offsets at which text starts and ends, by turns, except in elements that are not translated."""
 
     def __init__(self, markup: str) -> None:
         super().__init__()
-        self.spans: list[tuple[int, int]] = []
+        self.edges: list[int] = []
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", markup))]
-        self._text_start: int | None = None
-        self._open: list[str] = []  # the elements around this point, innermost last
-        self._kept_depth: int | None = None  # the index there of the first that is not translated
+        self._open, self._kept = [""], [False]  # the elements around this point, and whether each stays untranslated
         # "<![" opens a comment to browsers, and raises an AssertionError in older Pythons. The last tag flushes the
         # text before it. `close` would do that too, but it takes quadratic time on tags that never end.
         self.feed(markup.replace("<![", "<!_") + "<br>")
-        self._end_text()
+        self._reach(text=False)
 
     def handle_data(self, data: str) -> None:
-        if self._text_start is None and self._kept_depth is None:  # a lone "<" makes several calls for one text
-            self._text_start = self._offset()
+        self._reach(text=not self._kept[-1])
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._end_text()
-        if tag in _VOID_ELEMENTS:
-            return
-        if tag in _ENDED_BY_THE_NEXT and self._open[-1:] == [tag]:
+        self._reach(text=False)
+        if tag in _ENDED_BY_THE_NEXT and tag == self._open[-1]:
             self.handle_endtag(tag)
         values = {name: (value or "").lower().split() for name, value in attrs}
         asked = values.get("translate") == ["no"] or "notranslate" in values.get("class", ())
-        if self._kept_depth is None and (asked or tag in _KEPT_ELEMENTS):
-            self._kept_depth = len(self._open)
-        self._open.append(tag)
+        if tag not in _VOID_ELEMENTS:
+            self._open.append(tag)
+            self._kept.append(self._kept[-1] or asked or tag in _KEPT_ELEMENTS)
 
     def handle_endtag(self, tag: str) -> None:
         """It also ends the elements that are still open inside this one."""
-        self._end_text()
+        self._reach(text=False)
         if tag in self._open:
-            del self._open[-1 - self._open[::-1].index(tag) :]
-        if self._kept_depth is not None and self._kept_depth >= len(self._open):
-            self._kept_depth = None
+            ended = 1 + self._open[::-1].index(tag)
+            del self._open[-ended:], self._kept[-ended:]
 
     def handle_comment(self, data: str) -> None:
-        self._end_text()
+        self._reach(text=False)
 
     handle_decl = handle_pi = handle_comment  # type: ignore[assignment]
 
-    def _end_text(self) -> None:
-        if self._text_start is not None:
-            self.spans.append((self._text_start, self._offset()))
-        self._text_start = None
-
-    def _offset(self) -> int:
-        line, column = self.getpos()
-        return self._line_starts[line - 1] + column
+    def _reach(self, text: bool) -> None:
+        if text != len(self.edges) % 2:  # a lone "<" makes several calls for one text
+            line, column = self.getpos()
+            self.edges.append(self._line_starts[line - 1] + column)

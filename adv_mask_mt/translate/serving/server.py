@@ -43,7 +43,9 @@ class LimitedConnection(H11Protocol):
         super().connection_made(transport)
         self._start_clock()
         if len(self.connections) > MAX_CONNECTIONS:
-            self._make_room()
+            # Drop the connection that has stalled longest, so that stalled ones keep nobody out. It may be this one.
+            ours = (each for each in self.connections if isinstance(each, LimitedConnection))
+            min((each for each in ours if each._waits_for_client), key=lambda each: each._deadline.when())._drop()
 
     def on_response_complete(self) -> None:
         self._deadline.cancel()
@@ -67,11 +69,6 @@ class LimitedConnection(H11Protocol):
             self._drop()
         else:
             self._start_clock()
-
-    def _make_room(self) -> None:
-        """Drop the connection that has stalled longest, so that stalled ones keep nobody out. It may be this one."""
-        waiting = (each for each in self.connections if isinstance(each, LimitedConnection) and each._waits_for_client)
-        min(waiting, key=lambda each: each._deadline.when())._drop()
 
     def _drop(self) -> None:
         self.connections.discard(self)

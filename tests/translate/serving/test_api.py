@@ -11,7 +11,7 @@ from libretranslatepy import LibreTranslateAPI
 import adv_mask_mt
 from adv_mask_mt.translate.serving import batching
 from adv_mask_mt.translate.serving.api import make_app
-from adv_mask_mt.translate.serving.fields import MAX_BODY_BYTES, MAX_CHARACTERS, MAX_TEXTS, Order, Texts
+from adv_mask_mt.translate.serving.fields import MAX_BODY_BYTES, MAX_CHARACTERS, MAX_TEXTS, Order
 from tests.translate.serving.conftest import answer
 
 FORM, JSON = {"Content-Type": "application/x-www-form-urlencoded"}, {"Content-Type": "application/json"}
@@ -103,13 +103,13 @@ def test_the_spec_names_the_routes_and_their_fields(served):
     routes = {route.path: route.methods for route in make_app(served.translator, 1).routes}
     del routes["/"], routes["/spec"]
     assert {path: set(map(str.upper, methods)) for path, methods in spec["paths"].items()} == routes
-    for path, kind in (("/translate", Order), ("/detect", Texts)):
-        listed = {field["name"]: field["required"] for field in spec["paths"][path]["post"]["parameters"]}
-        assert listed == {name: field.is_required() for name, field in kind.model_fields.items()}
+    listed = {field["name"]: field["required"] for field in spec["paths"]["/translate"]["post"]["parameters"]}
+    assert listed == {name: field.is_required() for name, field in Order.model_fields.items()}
 
 
 def test_each_fault_has_its_status_and_names_its_cause(served):
     upload, kind = urllib3.encode_multipart_formdata({"q": ("a.txt", b"a")})
+    crowded, crowded_kind = urllib3.encode_multipart_formdata([("q", "")] * 2 * MAX_TEXTS)
     for status, phrase, body, headers in [
         (400, "`q`", {}, {}),
         (400, "`q`: must be a string", {"q": ["a", 1]}, {}),
@@ -122,12 +122,13 @@ def test_each_fault_has_its_status_and_names_its_cause(served):
         (400, "`alternatives`", {"q": "a", "alternatives": "many"}, {}),
         (400, "not valid JSON", '{"q": ', JSON),
         (400, "an object", "[]", JSON),
-        (400, "UTF-8", "q=M%E4dchen&source=de&target=en", FORM),
+        (400, "utf-8", "q=M%E4dchen&source=de&target=en", FORM),
         (400, "files", upload, {"Content-Type": kind}),
         (400, "form cannot be read", "nonsense", {"Content-Type": kind}),
         (413, "limit is 20,000", {"q": ["a" * MAX_CHARACTERS, "b"]}, {}),
         (413, "limit is 1,000", {"q": [""] * (MAX_TEXTS + 1)}, {}),
-        (413, "fields", "q=&" * 2 * MAX_TEXTS, FORM),
+        (413, "1,020", "q=&" * 2 * MAX_TEXTS, FORM),
+        (413, "1,020", crowded, {"Content-Type": crowded_kind}),
         (413, "32 levels", '{"q":' * 40 + "1" + "}" * 40, JSON),
         (413, "32 levels", "[" * 500_000, JSON),
         (413, "1,048,576 bytes", None, {"Content-Length": str(10**12)}),

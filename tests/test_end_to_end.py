@@ -15,12 +15,13 @@ import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
-from tests.support.commands import BIN, MODEL, PLUGIN, ROOT, TRAINING, forked, python, run
+from tests.support.commands import BIN, MODEL, PLUGIN, ROOT, TRAINING, forked, forks, python, run
 
 pytestmark = pytest.mark.system
 
 INPUTS = ROOT / "tests" / "fixtures" / "inputs"
 SOURCE, TARGET = "Den kleinen Hund hat die Katze gesehen.", "The cat has seen the small dog."
+ALONE = {"PYTHONPATH": ""}  # or a checkout on that path would run in place of the wheel
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def installed(tmp_path_factory):
 @pytest.fixture(scope="module")
 def demo(installed, tmp_path_factory):
     folder = tmp_path_factory.mktemp("work")
-    result = run(installed / "adv-mask-mt", "demo --out 'my demo'", cwd=folder).ok()
+    result = run(installed / "adv-mask-mt", "demo --out 'my demo'", cwd=folder, environment=ALONE).ok()
     (folder / "output.txt").write_text(result.output)
     return folder / "my demo"
 
@@ -62,8 +63,7 @@ def translator(demo):
 def exports(demo):
     formats = {"fairseq": "", "ctranslate2": "--format ctranslate2", "int8": "--format ctranslate2 --int8"}
     for name, flags in formats.items():
-        start = run if name == "int8" else forked
-        start("adv-mask-mt", "export", demo, "--out", demo.parent / name, flags).ok()
+        forked("adv-mask-mt", "export", demo, "--out", demo.parent / name, flags).ok()
     return {name: demo.parent / name for name in formats}
 
 
@@ -76,10 +76,11 @@ def test_the_demo_learns_its_grammar_and_says_what_it_is(demo, test_set):
 
 
 def test_the_users_command_runs_from_the_wheel(installed, toy_data, tmp_path):
-    where = run(installed / "python", "-c 'import adv_mask_mt; print(adv_mask_mt.__file__)'", cwd=tmp_path).ok()
+    outside = {"cwd": tmp_path, "environment": ALONE}
+    where = run(installed / "python", "-c 'import adv_mask_mt; print(adv_mask_mt.__file__)'", **outside).ok()
     assert str(installed.parent) in where.output
     flags = f"{PLUGIN} {MODEL} {TRAINING} --cpu --max-update 2"
-    result = run(installed / "python", BIN / "fairseq-train", toy_data, flags, cwd=tmp_path).ok()
+    result = run(installed / "python", BIN / "fairseq-train", toy_data, flags, **outside).ok()
     assert "train_reward" in result.logged("train")[-1]
 
 
@@ -100,30 +101,32 @@ def test_a_pipe_gets_each_answer_before_it_sends_the_next_line_and_ctrl_c_ends_i
         assert process.wait(timeout=60) == 128 + signal.SIGINT
 
 
-def translated(model, name, *flags):
-    command = [BIN / "adv-mask-mt", "translate", model, "--beam", "1", "--input", INPUTS / name, *flags]
-    return subprocess.run(command, capture_output=True, text=True)
+def test_files_that_differ_only_in_form_translate_alike(exports, in_process):
+    def translated(name, flags=""):
+        return in_process("translate", exports["ctranslate2"], "--beam 1 --input", INPUTS / name, flags).ok().output
 
-
-def test_files_that_differ_only_in_form_translate_alike(exports):
-    model = exports["ctranslate2"]
-    clean = translated(model, "clean.de").stdout
+    clean = translated("clean.de")
     assert clean.count("\n") == (INPUTS / "clean.de").read_bytes().count(b"\n")
     for form in ("crlf", "cr_only", "no_final_newline", "utf16", "stray_cr", "line_separator", "bom", "nfd"):
-        assert translated(model, f"{form}.de").stdout == clean, form
-    assert translated(model, "gzipped.de.gz").stdout == clean
-    assert translated(model, "windows_1252.de", "--encoding", "cp1252").stdout == clean
-    assert translated(model, "trailing_blank_lines.de").stdout == clean + "\n\n"
-    symbols = translated(model, "literal_symbols.de").stdout.splitlines()
+        assert translated(f"{form}.de") == clean, form
+    assert translated("gzipped.de.gz") == clean
+    assert translated("windows_1252.de", "--encoding cp1252") == clean
+    assert translated("trailing_blank_lines.de") == clean + "\n\n"
+    symbols = translated("literal_symbols.de").splitlines()
     assert len(symbols) == len((INPUTS / "literal_symbols.de").read_text().splitlines()) and all(symbols)
-    texts = translated(model, "empty_side.en").stdout, (INPUTS / "empty_side.en").read_text()
+    texts = translated("empty_side.en"), (INPUTS / "empty_side.en").read_text()
     blanks = [[not line.strip() for line in text.splitlines()] for text in texts]
     assert blanks[0] == blanks[1] and any(blanks[0])
 
 
+def translate_file(model, name):
+    command = [forks() / "adv-mask-mt", "translate", model, "--beam", "1", "--input", INPUTS / name]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 @pytest.mark.parametrize(("name", "phrase"), [("windows_1252.de", "--encoding"), ("nul.de", "NUL")])
 def test_a_bad_file_is_refused_before_any_output(exports, name, phrase):
-    done = translated(exports["ctranslate2"], name)
+    done = translate_file(exports["ctranslate2"], name)
     assert (done.returncode, done.stdout) == (2, "")
     assert re.search(rf"{name}\b.*line \d", done.stderr) and phrase in done.stderr
 
@@ -131,7 +134,7 @@ def test_a_bad_file_is_refused_before_any_output(exports, name, phrase):
 @pytest.mark.parametrize("engine", ["fairseq", "ctranslate2"])
 def test_a_very_long_line_gives_one_line_and_a_warning(exports, engine):
     lines = (INPUTS / "very_long_line.de").read_text().splitlines()
-    done = translated(exports[engine], "very_long_line.de")
+    done = translate_file(exports[engine], "very_long_line.de")
     assert done.stdout.count("\n") == len(lines)
     assert f"warning: line {lines.index(max(lines, key=len)) + 1} " in done.stderr
 
@@ -150,7 +153,7 @@ def test_stock_fairseq_reads_an_export(demo, exports):
     assert state["cfg"]["model"].arch == "transformer"
     assert state["criterion"] is None and "last_optimizer_state" not in state
     assert model.stat().st_size < (demo / "checkpoints" / "checkpoint_best.pt").stat().st_size / 3
-    output = run("fairseq-generate", demo / "data", "--task translation --beam 1 --path", model).ok().output
+    output = forked("fairseq-generate", demo / "data", "--task translation --beam 1 --path", model).ok().output
     assert float(re.search(r"BLEU4 = ([\d.]+)", output)[1]) > 90
 
 

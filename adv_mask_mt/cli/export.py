@@ -11,17 +11,13 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="RUN", help="a run, or one checkpoint of it")
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder")
-    parser.add_argument("--format", choices=["fairseq", "ctranslate2"], default="fairseq", help="default: fairseq")
-    parser.add_argument("--int8", action="store_true", help="quantise the weights (CTranslate2 only)")
-    parser.add_argument(
-        "--shortlist",
-        action=Once,
-        type=Path,
-        metavar="DATA",
-        help="translate faster, into only those subwords that this data's training targets use (CTranslate2 only)",
-    )
+    add = parser.add_argument
+    add("model", type=Path, metavar="RUN", help="a run, or one checkpoint of it")
+    add("--out", required=True, type=Path, metavar="DIR", help="a new folder")
+    add("--format", choices=["fairseq", "ctranslate2"], default="fairseq", help="default: fairseq")
+    add("--int8", action="store_true", help="quantise the weights (CTranslate2 only)")
+    faster = "translate faster, into only those subwords that this data's training targets use (CTranslate2 only)"
+    add("--shortlist", action=Once, type=Path, metavar="DATA", help=faster)
 
 
 def run(args: Namespace) -> None:

@@ -5,6 +5,8 @@ torch no earlier than `run`, so `--help` answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -84,7 +86,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2, with one message, for bad input or a failed write."""
     args = parse(sys.argv[1:] if argv is None else argv)
     show_messages()
-    if argv is None and sys.stdout:  # run as a program, so standard output is ours to replace
+    if argv is None and sys.stdout:  # run as a program, so the process and its standard output are ours
+        atexit.register(gc.freeze)  # or Python ends by searching every library's objects for garbage
         buffer = io.BufferedWriter(_StandardOutput(sys.stdout.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
     try:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from langcodes import Language
 
 _PLACEHOLDERS = ("src", "tgt", "trg")  # valid codes of small languages, but people mean "source" and "target"
+_REPLACED = ("bh", "in", "iw", "ji", "jw", "mo", "sh", "tl", "tw")  # the only two-letter codes that give way to another
 
 
 class Match(IntEnum):
@@ -29,6 +30,8 @@ def language_name(tag: str) -> str:
 
 def base_language(tag: str) -> str:
     """The shortest code of the language alone: de for de-CH and deu, zh for cmn. If unknown, the first part."""
+    if len(tag) == 2 and tag.isalpha() and tag.lower() not in _REPLACED:  # spares `translate` importing langcodes
+        return tag.lower()
     language = _parse(tag)
     return str(language.prefer_macrolanguage().language) if language else tag.replace("_", "-").split("-")[0].lower()
 

@@ -1,3 +1,6 @@
+from itertools import product
+from string import ascii_lowercase
+
 import pytest
 
 from adv_mask_mt.text.languages import base_language, language_name
@@ -20,3 +23,8 @@ from adv_mask_mt.text.languages import base_language, language_name
 )
 def test_a_tag_has_a_name_and_a_base(tag, name, base):
     assert (language_name(tag), base_language(tag)) == (name, base)
+
+
+def test_two_letters_alone_mean_what_they_mean_before_a_region():
+    for tag in map("".join, product(ascii_lowercase, repeat=2)):
+        assert base_language(tag) == base_language(tag.upper()) == base_language(f"{tag}-CH")

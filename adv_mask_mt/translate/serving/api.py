@@ -1,5 +1,6 @@
-"""The routes: LibreTranslate's API for one language pair, and the page."""
+"""The application: LibreTranslate's API for one language pair, and the page."""
 
+import re
 import secrets
 from collections.abc import Sequence
 from importlib.resources import files
@@ -8,7 +9,8 @@ from typing import Any
 
 import jinja2
 import yaml
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -20,10 +22,12 @@ from adv_mask_mt.translate.serving.batching import Batcher, Choices
 from adv_mask_mt.translate.serving.codes import check_pair, client_codes
 from adv_mask_mt.translate.serving.documents import Document, from_html, from_text
 from adv_mask_mt.translate.serving.fields import MAX_CHARACTERS, read_order
-from adv_mask_mt.translate.serving.origins import guard_origins
 from adv_mask_mt.translate.translator import Translator
 
 TYPING_PAUSE_MS = 300  # after which a page translates
+_LOOPBACK = r"(?:(?:[\w-]+\.)*localhost|127(?:\.\d+){3}|\[::1\]|0\.0\.0\.0)(?::\d+)?"
+_TRUSTED = rf"https?://{_LOOPBACK}|(?!https?:)[a-z][a-z0-9+.-]*://.*"  # local pages, extensions and desktop programs
+_CALLS: dict[str, Any] = {"allow_methods": ["GET", "POST"], "allow_headers": ["*"], "expose_headers": ["Retry-After"]}
 
 
 def make_app(translator: Translator, beam: int, origins: Sequence[str] = (), loopback: bool = True) -> FastAPI:
@@ -34,7 +38,7 @@ def make_app(translator: Translator, beam: int, origins: Sequence[str] = (), loo
     page = jinja2.Template((files(__package__) / "page.html").read_text("utf-8"), autoescape=True)
     batcher = Batcher(translator)
     app = FastAPI(openapi_url=None)  # FastAPI's pages of documentation load their scripts from elsewhere
-    guard_origins(app, origins, loopback)
+    _guard_origins(app, origins, loopback)
     for kind in (HTTPException, InputError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _error_response)
     _describe(app, source, target)
@@ -69,6 +73,24 @@ def make_app(translator: Translator, beam: int, origins: Sequence[str] = (), loo
         return HTMLResponse(text, headers={"Content-Security-Policy": f"default-src 'none'; {own}"})
 
     return app
+
+
+def _guard_origins(app: FastAPI, allowed: Sequence[str], loopback: bool) -> None:
+    """Any site can send requests to 127.0.0.1, and CORS only hides the answer. Routes that are added later refuse it.
+
+    `allowed` may hold "*" for all. `loopback` says that only this machine can connect: a page whose origin equals the
+    host has then pointed its own name at 127.0.0.1 (DNS rebinding).
+    """
+
+    async def check(request: Request) -> None:
+        origin, host = request.headers.get("origin"), request.headers.get("host")
+        if origin is None or {origin, "*"} & {*allowed} or re.fullmatch(_TRUSTED, origin):
+            return
+        if loopback or origin.partition("://")[2] != host:
+            raise HTTPException(403, f"pages from {origin} may not call this server. See `serve --allow-origin`.")
+
+    app.router.dependencies.append(Depends(check))
+    app.add_middleware(CORSMiddleware, allow_origins=allowed, allow_origin_regex=_TRUSTED, **_CALLS)
 
 
 def _describe(app: FastAPI, source: dict[str, str], target: dict[str, str]) -> None:

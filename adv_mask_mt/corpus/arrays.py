@@ -1,11 +1,11 @@
-"""Text as arrays of characters, words or pieces, for work on thousands of sentences at once."""
+"""Work on thousands of sentences at once, as arrays: of characters, words, pieces, hashes or evidence."""
 
 import html
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain, count
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +30,8 @@ class Tokens(NamedTuple):
         numbers = np.fromiter(map(numbering.__getitem__, chain.from_iterable(sentences)), np.int32)
         return cls(list(numbering), numbers, np.fromiter(map(len, sentences), np.int64))
 
-    def take(self, sentences: NDArray[np.generic] | slice, most: int = sys.maxsize) -> "Tokens":
-        """The sentences that an array index selects, each cut to `most` tokens."""
+    def take(self, sentences: NDArray[np.integer | np.bool_], most: int = sys.maxsize) -> "Tokens":
+        """The sentences that a mask or their indices select, each cut to `most` tokens."""
         starts, sizes = (self.sizes.cumsum() - self.sizes)[sentences], self.sizes[sentences].clip(max=most)
         return Tokens(self.symbols, self.numbers[ranges(starts, sizes)], sizes)
 
@@ -59,6 +59,20 @@ def first_occurrences(hashes: NDArray[np.uint64]) -> NDArray[np.bool_]:
 def pair_hashes(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """One hash for each (source, target) row."""
     return hashes[:, 0] * np.uint64(0x9E3779B97F4A7C15) + hashes[:, 1]
+
+
+def stretches(evidence: NDArray[np.floating], least: float) -> Iterator[slice]:
+    """Yield, in order, the stretches whose evidence adds up to more than `least`. This is Page's CUSUM test.
+
+    `evidence` is the log of a likelihood ratio for each pair. Among n sound and independent pairs, the chance of
+    such a stretch is at most n / exp(least).
+    """
+    totals = np.concatenate([[0], np.cumsum(evidence, dtype=float)])
+    gains = totals - np.minimum.accumulate(totals)
+    if gains.max() > least:
+        for start, end in pairwise([*np.flatnonzero(gains == 0).tolist(), len(gains)]):
+            if end > start + 1 and gains[start:end].max() > least:
+                yield slice(start, start + int(gains[start:end].argmax()))
 
 
 def translate(sentences: Iterable[str], code: Callable[[str], int]) -> NDArray[np.uint32]:

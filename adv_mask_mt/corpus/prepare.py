@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.arrays import Tokens
 from adv_mask_mt.corpus.databin import DATA_FORMAT, MANIFEST_FILE, MAX_PIECES, MONO, DataBin, stored
 from adv_mask_mt.corpus.report import describe_lines, describe_pairs
 from adv_mask_mt.corpus.selection import Corpus, select_lines, select_pairs
@@ -24,7 +23,6 @@ from adv_mask_mt.model.dictionary import EOS, UNK_INDEX, Dictionary
 from adv_mask_mt.system.storage import new_folder
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import Codec
-from adv_mask_mt.text.pretokenizers import split_words
 
 logger = logging.getLogger(__name__)
 
@@ -94,8 +92,8 @@ def _build(
 def _encode(split: Split, codec_folder: Path, workers: Workers) -> Counter[str]:
     """Encode a split as subwords, and count them. Rows over MAX_PIECES are dropped, except from the test set."""
     counts, sizes, shards = Counter[str](), [], split.shards()
-    results = workers.starmap(_encode_shard, ((shard, codec_folder, split.keeps_all) for shard in shards))
-    for shard_sizes, shard_counts in progress(results, f"encoding {split.name}", len(shards)):
+    jobs = ((shard, codec_folder, split.has_no_break_space) for shard in shards)
+    for shard_sizes, shard_counts in progress(workers.starmap(_encode_shard, jobs), "encoding", len(shards)):
         counts.update(shard_counts)
         sizes.append(shard_sizes)
     split.sizes[split.kept] = np.concatenate(sizes)
@@ -111,23 +109,23 @@ def _encode(split: Split, codec_folder: Path, workers: Workers) -> Counter[str]:
     return counts
 
 
-def _encode_shard(shard: Shard, codec_folder: Path, keep_all: bool) -> tuple[NDArray[np.int32], dict[str, int]]:
-    """Store the pieces of the rows that fit or, with `keep_all`, cut the others. Return all sizes, and the counts."""
-    codec, rows = _load_codec(codec_folder), shard.load("words")
-    # A held-out set may have no-break spaces although the training text, and so the tokeniser, has none.
-    words = Tokens.of(list(map(split_words if codec.no_break_lang else str.split, chain.from_iterable(rows))))
+def _encode_shard(shard: Shard, codec_folder: Path, no_break: bool) -> tuple[NDArray[np.int32], dict[str, int]]:
+    """Replace a shard's words by their pieces. Return its rows' sizes, and the counts in those that fit."""
+    codec, words = _load_codec(codec_folder), shard.tokens()
+    if no_break and not codec.no_break_lang:  # a held-out set has such spaces, and the training text has none
+        words = words.split(str.split)
     pieces = words.split(codec.subwords.split)
-    sizes = pieces.sizes.reshape(len(rows), -1).astype(np.int32)
-    pieces = pieces.take(((sizes.max(axis=1) <= MAX_PIECES) | keep_all).repeat(len(rows[0])), MAX_PIECES)
-    shard.path.with_suffix(".pieces").write_bytes(pickle.dumps(pieces))
-    return sizes, pieces.counts()
+    shard.path.write_bytes(pickle.dumps(pieces))
+    sizes = pieces.sizes.reshape(shard.keys.shape).astype(np.int32)
+    fits = shard.chosen & (sizes.max(axis=1) <= MAX_PIECES)
+    return sizes[shard.chosen], pieces.take(fits.repeat(shard.keys.shape[1])).counts()
 
 
 def _write(split: Split, data: DataBin, dictionary: Dictionary) -> None:
     def blocks(side: int) -> Iterator[NDArray[np.unsignedinteger]]:
         for shard in split.shards():
-            both = pickle.loads(shard.path.with_suffix(".pieces").read_bytes())
-            symbols, numbers, sizes = both.take(slice(side, None, len(split.langs)))
+            sentences = np.flatnonzero(shard.chosen) * len(split.langs) + side
+            symbols, numbers, sizes = shard.tokens().take(sentences, MAX_PIECES)
             block = stored([*symbols, EOS], dictionary)[np.insert(numbers, sizes.cumsum(), len(symbols))]
             split.unknown[side] += int((block == UNK_INDEX).sum())
             yield block

@@ -50,7 +50,7 @@ def without_private(word_counts: Mapping[str, int], common: Container[str]) -> C
     return counts
 
 
-def _bare_words(word: str) -> set[str]:
+def _bare_words(word: str) -> Sequence[str]:
     if word.isascii():  # the same, but several times as fast
-        return {word.strip(string.punctuation)}
-    return set(map("".join, _BARE_WORD.findall(word)))
+        return (word.strip(string.punctuation),)
+    return list(map("".join, _BARE_WORD.findall(word)))

@@ -63,7 +63,7 @@ def select_pairs(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Worke
             hold_out(name, _distinct_sample(train, size))
             train.drop(_repeating(train, [held[name]]), "shares_held_out")
             if not train.kept.any():
-                raise InputError(f"{train.origin}: --{name}-size {size} leaves none of its {usable:,} usable pairs")
+                raise InputError(f"{train.origin}: --{name}-size {size} leaves none of {usable:,} pairs for training")
     return [train, *(held[name] for name in ("valid", "test") if name in held)]
 
 

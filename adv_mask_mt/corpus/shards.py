@@ -20,13 +20,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from adv_mask_mt.corpus.arrays import fold
+from adv_mask_mt.corpus.arrays import Tokens, fold
 from adv_mask_mt.corpus.databin import MAX_PIECES
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import pretokenizer
 from adv_mask_mt.text.parallel_text import Row, Text
-from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize
+from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize, split_words
 
 SHARD_PAIRS = 4000
 SHARD_CHARACTERS = 2_000_000
@@ -87,6 +87,10 @@ class Shard(NamedTuple):
 
     def load(self, part: Part) -> list[Any]:
         return list(compress(pickle.loads(self.path.with_suffix(f".{part}").read_bytes()), self.chosen.tolist()))
+
+    def tokens(self) -> Tokens:
+        """Of each side of all rows, chosen or not: the words or, once the split is encoded, the pieces."""
+        return pickle.loads(self.path.read_bytes())
 
 
 class Split:
@@ -167,7 +171,9 @@ def _clean(
     for part, values in (("text", rows), ("words", words), ("places", places)):
         path.with_suffix(f".{part}").write_bytes(pickle.dumps(list(compress(values, is_good))))
     sentences = list(chain.from_iterable(compress(words, is_good)))
-    if no_break := has_no_break_space("".join(sentences)):
+    no_break = has_no_break_space("".join(sentences))
+    path.write_bytes(pickle.dumps(Tokens.of(list(map(split_words if no_break else str.split, sentences)))))
+    if no_break:
         sentences = list(map(normalize, sentences))  # the kind of a space does not make it another sentence
     return file, _hashes(sentences, sides), _hashes(fold(sentences), sides), Counter(filter(None, faults)), no_break
 

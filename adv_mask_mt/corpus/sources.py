@@ -28,10 +28,6 @@ class Download:
     def name(self) -> str:
         return self.url.rpartition("/")[2]
 
-    @property
-    def files(self) -> tuple[str, ...]:
-        return self.members or (self.name,)
-
 
 @dataclass(frozen=True)
 class Sources:
@@ -42,23 +38,26 @@ class Sources:
 
     def fetch(self, corpus: str, downloads: Sequence[Download], scratch: Path) -> dict[str, Path]:
         """Return the path of each needed file by its name. Archives are unpacked into `scratch`."""
-        by_name = {download.name: download for download in downloads}
-        if unknown := self.checksums.keys() - by_name.keys():
-            raise InputError(f"--checksum {min(unknown)}: the downloads of {corpus} are {', '.join(by_name)}")
-        files: dict[str, Path] = {}
-        if self.location is None or self.location.startswith(("http://", "https://")):
-            for download in downloads:
-                path = self._download(download, corpus)
-                files |= unpack(path, download.members, scratch) if download.members else {download.name: path}
-        elif (local := Path(self.location)).is_dir():
-            for download in downloads:
-                files |= self._from_folder(local, download, scratch)
-        elif local.exists():
-            for download in downloads:
-                self._compare(local, download)
-            files = unpack(local, [name for download in downloads for name in download.files], scratch)
-        else:
+        names = [download.name for download in downloads]
+        if unknown := self.checksums.keys() - set(names):
+            raise InputError(f"--checksum {min(unknown)}: the downloads of {corpus} are {', '.join(names)}")
+        local = Path(self.location) if self.location and not self.location.startswith(("http://", "https://")) else None
+        if local and not local.exists():
             raise InputError(f"{local}: no such folder or archive")
+        if local and not local.is_dir():
+            if local.name in names:
+                self._verify(local, downloads[names.index(local.name)])
+            return unpack(local, [name for each in downloads for name in each.members or [each.name]], scratch)
+
+        files: dict[str, Path] = {}
+        for download in downloads:
+            path = _search(local, download.name) if local else self._download(download, corpus)
+            if local and path:
+                self._verify(path, download)
+            if path:
+                files |= unpack(path, download.members, scratch) if download.members else {download.name: path}
+            elif local:
+                files |= {name: _unpacked(local, name, download) for name in download.members or [download.name]}
         return files
 
     def _download(self, download: Download, corpus: str) -> Path:
@@ -88,29 +87,22 @@ class Sources:
                 f"If its makers have changed the file, pass --checksum {download.name}=sha256:HEX."
             ) from error
 
-    def _from_folder(self, folder: Path, download: Download, scratch: Path) -> dict[str, Path]:
-        if download.members and (archive := _search(folder, download.name)):
-            self._compare(archive, download)
-            return unpack(archive, download.members, scratch)
-        files = {}
-        for name in download.files:
-            if not (path := _search(folder, name) or _search(folder, name.removesuffix(".gz"))):
-                raise InputError(f"{folder}: has no {name}. It comes from {download.url}")
-            self._compare(path, download)
-            files[name] = path
-        return files
-
-    def _compare(self, path: Path, download: Download) -> None:
-        """Verify a file that has the download's name. A mismatch is an error only if the user gave the checksum."""
+    def _verify(self, path: Path, download: Download) -> None:
+        """A local file's mismatch is an error if the user gave the checksum, and otherwise a warning."""
         import pooch
 
-        if path.name != download.name or not (checksum := self.checksums.get(download.name, download.checksum)):
+        checksum = self.checksums.get(download.name, download.checksum)
+        if not checksum or pooch.hashes.hash_matches(str(path), checksum):
             return
-        algorithm, _, expected = checksum.partition(":")
-        if pooch.file_hash(str(path), algorithm) != expected:
-            if download.name in self.checksums:
-                raise InputError(f"{path}: does not have the checksum {checksum}")
-            logger.warning("%s differs from the published file, so scores may not compare with published ones.", path)
+        if download.name in self.checksums:
+            raise InputError(f"{path}: does not have the checksum {checksum}")
+        logger.warning("%s differs from the published file, so scores may not compare with published ones.", path)
+
+
+def _unpacked(folder: Path, name: str, download: Download) -> Path:
+    if not (path := _search(folder, name.removesuffix(".gz"))):
+        raise InputError(f"{folder}: has no {name}. It comes from {download.url}")
+    return path
 
 
 def _search(folder: Path, name: str) -> Path | None:

@@ -6,22 +6,19 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
-from itertools import chain, islice, repeat
+from itertools import filterfalse, islice, repeat
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.arrays import Tokens
 from adv_mask_mt.corpus.private_words import count_rows, new_sentences, without_private
-from adv_mask_mt.corpus.shards import Shard, Split, progress
+from adv_mask_mt.corpus.shards import Mask, Shard, Split, progress
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import Dictionary
 from adv_mask_mt.model.run_folder import RunFolder
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
-from adv_mask_mt.text.pretokenizers import split_words
 from adv_mask_mt.text.spacing import Spacing
 from adv_mask_mt.text.subwords import MAX_WORD_CHARACTERS, RESERVED_CHARACTERS, SCHEMES, SubwordNmt, Subwords
 
@@ -46,15 +43,13 @@ class NewTokenizer:
             raise InputError(f"{train.origin}: no word of up to {MAX_WORD_CHARACTERS} characters to learn from")
         scheme = SCHEMES[self.scheme]
         merged = without_private(counts, {word for word, rows in in_rows.items() if rows > 1}) if private else None
-        if self.size is None:
-            size = next(size for limit, size in DEFAULT_SIZES.items() if words < limit)
-            # However large the alphabet is, half of that size is left for merges.
-            subwords = scheme.learn(counts, max(size, scheme.least_size(counts) + size // 2), merged)
-            logger.info(f"Vocabulary size {subwords.size:,}, for pairs of {words:,} words. --vocab-size sets another.")
-            return subwords
-        subwords = scheme.learn(counts, self.size, merged)
+        size = next(size for limit, size in DEFAULT_SIZES.items() if words < limit)
+        # However large the alphabet is, half of the default size is left for merges.
+        subwords = scheme.learn(counts, self.size or max(size, scheme.least_size(counts) + size // 2), merged)
         change = f"from {self.size} to {subwords.size}"
-        if subwords.size < self.size:
+        if self.size is None:
+            logger.info(f"Vocabulary size {subwords.size:,}, for pairs of {words:,} words. --vocab-size sets another.")
+        elif subwords.size < self.size:
             logger.info(f"Vocabulary size lowered {change}, all that this text supports.")
         elif subwords.size > self.size:
             logger.warning(f"Vocabulary size raised {change}, to hold the text's characters and the 256 bytes.")
@@ -91,7 +86,7 @@ class WordCounts:
     characters: int = 0
 
     def add(self, counts: Mapping[str, int]) -> None:
-        self.characters += sum(len(word) for word in counts if word not in self.counts)
+        self.characters += sum(map(len, filterfalse(self.counts.__contains__, counts)))
         self.counts.update(counts)
         if self.characters > 4 * MAX_LEARNING_CHARACTERS:
             self.counts = self.most_frequent(room=2)
@@ -130,16 +125,13 @@ def _count(splits: Sequence[Split], workers: Workers, private: bool) -> tuple[Co
     return counts[0].most_frequent(), in_rows.most_frequent(), sum(map(_estimate_words, sides.values()))
 
 
-def _count_shard(
-    shard: Shard, is_new: NDArray[np.bool_] | None
-) -> tuple[dict[str, int], dict[str, int], list[Spacing]]:
-    rows = shard.load("words")
-    words = Tokens.of(list(map(split_words, chain.from_iterable(rows))))
-    spacings = [Spacing() for _ in rows[0]]
-    for spacing, sentences in zip(spacings, zip(*rows, strict=True), strict=True):
+def _count_shard(shard: Shard, is_new: Mask | None) -> tuple[dict[str, int], dict[str, int], list[Spacing]]:
+    sides = [Spacing() for _ in range(shard.keys.shape[1])]
+    for spacing, sentences in zip(sides, zip(*shard.load("words"), strict=True), strict=True):
         spacing.add(" ".join(sentences))
-        spacing.lines = len(rows)
-    return words.counts(), {} if is_new is None else count_rows(words, is_new, len(spacings)), spacings
+        spacing.lines = len(sentences)
+    words = shard.tokens().take(shard.chosen.repeat(len(sides)))
+    return words.counts(), {} if is_new is None else count_rows(words, is_new, len(sides)), sides
 
 
 def _estimate_words(text: Spacing) -> int:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.arrays import NEWLINE, ranges, translate
-from adv_mask_mt.corpus.checks.stretches import stretches
+from adv_mask_mt.corpus.arrays import NEWLINE, ranges, stretches, translate
 from adv_mask_mt.text.parallel_text import Row
 
 MAX_SHIFT = 8

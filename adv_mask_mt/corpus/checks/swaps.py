@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.arrays import NEWLINE, translate
-from adv_mask_mt.corpus.checks.stretches import stretches
+from adv_mask_mt.corpus.arrays import NEWLINE, stretches, translate
 from adv_mask_mt.text.parallel_text import Row
 
 LEAST_EVIDENCE = 14.0  # and the log of the number of pairs

@@ -103,7 +103,7 @@ def test_lines_are_dropped_and_counted_by_reason(with_mono, tmp_path, monkeypatc
     [(lang, english)] = figures(result.data).items()
     assert (lang, english["read"], english["kept"]) == ("en", 12, 6)
     assert english["dropped"] == {"empty": 1, "too_long": 2, "leaked": 2, "repeated": 1}
-    assert "repeats a validation or test sentence 2" in " ".join(result.report.split())
+    assert f"{shards.REASONS['leaked']} 2" in " ".join(result.report.split())
 
 
 def test_sentences_that_are_held_out_by_size_are_dropped_too(prepare, tmp_path):
@@ -210,7 +210,7 @@ def test_a_pipe_and_a_tar_archive_are_read(with_mono, tmp_path):
         ("missing", None, "no such file"),
         ("mono.de.xz", FORMS["packed.xz"], "is named for de"),
         ("blank", b"\n \n", "has no text"),
-        ("leaked", text([PAIRS[50][1]]), "no usable line (1 dropped: repeats a validation or test sentence)"),
+        ("leaked", text([PAIRS[50][1]]), shards.REASONS["leaked"]),
         ("latin1", "Café".encode("latin-1"), "line 1: not valid UTF-8"),
         ("other.csv", delimited([["German", "French"], *NUMBERED]), "1 'German', 2 'French'"),
         ("two.zip", archive({"a.txt": "A", "b.txt": "B"}), "no file is named for en (a.txt, b.txt)"),

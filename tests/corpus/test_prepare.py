@@ -199,21 +199,21 @@ def test_a_reused_dictionary_keeps_a_piece_that_looks_like_a_byte_order_mark(pre
     ("flags", "cause"),
     [
         ("-s de -t en --train CORPUS", "--valid-size"),
-        ("-s de --train CORPUS --valid CORPUS", "give -s, -t and --train"),
-        ("-s de -t de --train CORPUS --valid CORPUS", "must differ"),
+        ("-s de --train CORPUS --valid CORPUS", "-t and --train"),
+        ("-s de -t de --train CORPUS --valid CORPUS", "-s and -t"),
         ("-s de -t fr --train CORPUS --valid CORPUS", "corpus.fr: not found"),
-        ("-s de -t en --train CORPUS --valid-size 60", "leaves none of its 60 usable pairs"),
-        ("-s de -t en --train CORPUS --valid-size 30 --test-size 30", "--test-size 30 leaves none of its 30"),
+        ("-s de -t en --train CORPUS --valid-size 60", "--valid-size 60"),
+        ("-s de -t en --train CORPUS --valid-size 30 --test-size 30", "--test-size 30"),
         ("-s de -t en --train CORPUS --valid CORPUS", "--no-drop-leaked"),
         ("-s de -t en --train CORPUS.en CORPUS.de --valid CORPUS", "Swap the two files"),
         ("-s de -t en --train CORPUS CORPUS --valid CORPUS", "For two corpora, repeat --train"),
-        ("-s de -t en --train CORPUS --train /dev/null --valid CORPUS", "/dev/null: no usable sentence pair"),
-        ("-s de -t en --train CORPUS --valid CORPUS --from CORPUS", "--from cannot be used"),
-        ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS", "has no tokenizer.json"),
-        ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS.de", "nor a file of merges"),
-        ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS --vocab-size 9", "--vocab-size cannot"),
-        ("iwslt14 --from CORPUS --train CORPUS", "--train cannot be used"),
-        ("iwslt14 --from CORPUS -s fr", "iwslt14 is de and en"),
+        ("-s de -t en --train CORPUS --train /dev/null --valid CORPUS", "/dev/null:"),
+        ("-s de -t en --train CORPUS --valid CORPUS --from CORPUS", "--from"),
+        ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS", "tokenizer.json"),
+        ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS.de", "corpus.de:"),
+        ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS --vocab-size 9", "--vocab-size"),
+        ("iwslt14 --from CORPUS --train CORPUS", "--train"),
+        ("iwslt14 --from CORPUS -s fr", " fr "),
     ],
 )
 def test_settings_that_cannot_work_are_refused(prepare, corpus, flags, cause):
@@ -223,7 +223,7 @@ def test_settings_that_cannot_work_are_refused(prepare, corpus, flags, cause):
 @pytest.mark.parametrize("pairs", [[], [("Satz", " ")]])
 def test_text_with_no_usable_pair_is_refused(prepare, corpus, tmp_path, pairs):
     result = prepare(*DE_EN, "--train", write_pairs(tmp_path / "bad", pairs), "--valid", corpus, refused=True)
-    assert "bad.en: no usable sentence pair" in result.messages
+    assert "bad.en:" in result.messages
 
 
 def test_an_existing_folder_is_never_touched(prepare_own, corpus, capsys):

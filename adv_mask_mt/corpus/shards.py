@@ -43,7 +43,7 @@ REASONS = {
 
 Mask = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
-Part = Literal["text", "words", "places"]  # each side as it was read, each side's words, and where the row was read
+Part = Literal["text", "words", "places"]  # each side as it was read, each side's words, and its place within the file
 
 progress = partial(tqdm, leave=False, unit=" shards", disable=None)
 
@@ -142,7 +142,7 @@ class Split:
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[tuple[list[Row], list[str], str]]:
-    """The rows of each shard, their places, and the one file or sheet that they are from."""
+    """The rows of each shard, their places within a file or sheet, and that file."""
     batch: list[Row] = []
     places: list[str] = []
     characters, last_file = 0, ""
@@ -153,7 +153,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[tuple[list[Row], list[str], str]]:
             yield batch, places, last_file
             batch, places, characters = [], [], 0
         batch.append(tuple(row))  # plain tuples pickle faster
-        places.append(place)
+        places.append(place.removeprefix(file))
         characters += sum(map(len, row[:2]))
         last_file = file
     if batch:

@@ -37,7 +37,7 @@ class NewTokenizer:
     size: int | None = None  # by default, from DEFAULT_SIZES
 
     def learn(self, train: Split, mono: Sequence[Split], workers: Workers, private: bool) -> Subwords:
-        """From `private` text, a word that stands in only one row lends only its characters."""
+        """Learn the subwords. In `private` text, a word of only one pair or line lends only its characters."""
         counts, in_rows, words = _count([train, *mono], workers, private)
         if not any(word.strip(RESERVED_CHARACTERS) for word in counts):
             raise InputError(f"{train.origin}: no word of up to {MAX_WORD_CHARACTERS} characters to learn from")

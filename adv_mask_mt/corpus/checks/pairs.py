@@ -101,4 +101,4 @@ def _locate(shards: Sequence[Shard], index: int) -> tuple[str, Row]:
         if index < (size := int(shard.chosen.sum())):
             break
         index -= size
-    return shard.load("places")[index], shard.load("words")[index]
+    return shard.file + shard.load("places")[index], shard.load("words")[index]

@@ -23,7 +23,7 @@ from types import SimpleNamespace
 
 import torch
 from fairseq import metrics
-from fairseq_cli import train
+from fairseq_cli.train import cli_main
 
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.masking import actor_critic, reinforce, sampling
@@ -142,4 +142,4 @@ def install():
 if __name__ in ("__main__", "__mp_main__"):
     install()
 if __name__ == "__main__":
-    train.cli_main()
+    cli_main()

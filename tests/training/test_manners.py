@@ -33,6 +33,25 @@ run(validate, options.get_validation_parser(), saved)
 run(generate, options.get_generation_parser(), f"{saved} --beam 1 --max-len-b 2")
 """
 
+FRESH_STARTS = """
+import sys
+from pathlib import Path
+import adv_mask_mt
+from fairseq import options
+from fairseq_cli import train
+
+adv_mask_mt.register()
+
+def run(flags):
+    flags = f"{sys.argv[1]} {sys.argv[2]} --cpu --save-dir checkpoints --save-interval-updates 1 {flags}"
+    train.main(options.parse_args_and_arch(options.get_training_parser(), flags.split()))
+
+run("--max-update 3 --restore-file missing.pt")
+run("--max-update 2 --restore-file missing.pt")
+Path("checkpoints/checkpoint_last.pt").unlink()
+run("--max-update 1 --optimizer muon")
+"""
+
 PATCHED_NAMES = """
 import sys
 import fairseq_cli.train, adv_mask_mt
@@ -57,6 +76,14 @@ def test_a_program_trains_several_times_and_then_generates(toy_data, tmp_path):
     first, second = (Training(toy_data, tmp_path / name).checkpoint() for name in "ab")
     assert [each["optimizer_history"][-1]["num_updates"] for each in (first, second)] == [14, 14]
     assert any("momentum_buffer" in state for state in second["last_optimizer_state"]["state"].values())
+
+
+def test_a_program_that_restores_a_missing_file_starts_afresh_and_loses_no_checkpoint(toy_data, tmp_path):
+    (tmp_path / "program.py").write_text(FRESH_STARTS)
+    forked("python", "program.py", toy_data, repr(f"{MODEL} {TRAINING}"), cwd=tmp_path).ok()
+    assert Training(toy_data, tmp_path).checkpoint()["optimizer_history"][-1]["num_updates"] == 1
+    kept = [len(list(folder.glob("checkpoint_1_*.pt"))) for folder in tmp_path.glob("checkpoints/earlier-*")]
+    assert sorted(kept) == [2, 3]
 
 
 def test_a_scheduler_with_no_dataclass_trains(toy_data, tmp_path):

@@ -6,6 +6,7 @@ import math
 import pickle
 import re
 import shutil
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -166,6 +167,26 @@ def choose_restore_file(cfg: DictConfig, suffix: str) -> None:
             logger.warning(f"{last} is missing, so training resumes from the newest checkpoint, {cfg.continue_once}")
         elif cfg.finetune_from_model and not PathManager.isfile(cfg.finetune_from_model):
             raise InputError(f"--finetune-from-model {cfg.finetune_from_model}: no such file")
+
+
+def make_way(cfg: DictConfig, suffix: str) -> None:
+    """Programs, fairseq's tests among them, ask for a fresh start with a missing file. Keep what that would replace."""
+    folder = Path(cfg.save_dir)
+    named = cfg.restore_file != "checkpoint_last.pt"
+    wanted = cfg.restore_file if named else str(folder / cfg.restore_file)
+    if suffix or PathManager.isfile(wanted):
+        return
+    read = {Path(path).resolve() for path in (cfg.continue_once, cfg.finetune_from_model) if path}
+    earlier = [
+        path for path in (*newest_first(folder), *folder.glob("checkpoint_best.pt")) if path.resolve() not in read
+    ]
+    if earlier:
+        aside = Path(tempfile.mkdtemp(prefix="earlier-", dir=folder))
+        for path in earlier:
+            path.rename(aside / path.name)
+        logger.warning(f"{wanted} is missing. The earlier checkpoints have been moved to {aside}")
+    elif named:
+        logger.warning(f"{wanted} is missing, so training does not resume")
 
 
 def copy(source: str, destination: str, overwrite: bool = False) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -53,7 +54,10 @@ class SafeTrainer(Trainer):
         _claims.close()
         if self.is_data_parallel_master and not cfg.checkpoint.no_save:
             _claims.enter_context(lock_folder(Path(cfg.checkpoint.save_dir)))
-        checkpoints.choose_restore_file(self.cfg.checkpoint, self.checkpoint_suffix)
+        if hasattr(sys.modules["__main__"], "cli_main"):  # one of fairseq's commands, where a missing file is a slip
+            checkpoints.choose_restore_file(self.cfg.checkpoint, self.checkpoint_suffix)
+        elif self.is_data_parallel_master and not cfg.checkpoint.no_save:
+            checkpoints.make_way(self.cfg.checkpoint, self.checkpoint_suffix)
         _claims.enter_context(stop_request.listening())
 
     def finish(self) -> None:

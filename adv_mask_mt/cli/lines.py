@@ -1,9 +1,12 @@
 """Input and output for the commands that write one line for each line that they read."""
 
 import os
+import queue
 import sys
+import threading
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +14,8 @@ from tqdm import tqdm
 
 from adv_mask_mt.cli.flags import Once
 from adv_mask_mt.text.reader import read_lines, read_stream
-from adv_mask_mt.text.windows import windows_as_they_come
+
+PAUSE_SECONDS = 0.2
 
 
 def add_input_arguments(parser: ArgumentParser) -> None:
@@ -38,6 +42,34 @@ class LineInput:
     def progress_bar(self) -> tqdm:
         typed = self.path is None and sys.stdin.isatty()
         return tqdm(total=self.total, unit="line", disable=True if typed else None, leave=False)
+
+
+def windows_as_they_come(lines: Iterable[str], size: int) -> Iterator[list[str]]:
+    """Yield lists of up to `size` lines. A pause in the input ends a list early, and an error comes after its lines."""
+    arrived: queue.Queue[str | Exception | None] = queue.Queue(maxsize=size)
+
+    def read() -> None:
+        try:
+            for line in lines:
+                arrived.put(line)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    item: str | Exception | None = ""
+    while isinstance(item, str):
+        window: list[str] = []
+        with suppress(queue.Empty):  # a pause
+            while len(window) < size:
+                item = arrived.get(timeout=PAUSE_SECONDS if window else None)
+                if not isinstance(item, str):
+                    break
+                window.append(item)
+        if window:
+            yield window
+    if item is not None:
+        raise item
 
 
 def write_lines(lines: Iterable[str], bar: tqdm, output: BinaryIO | None = None) -> None:

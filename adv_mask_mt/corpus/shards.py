@@ -24,7 +24,7 @@ from adv_mask_mt.corpus.arrays import Tokens, fold
 from adv_mask_mt.corpus.databin import MAX_PIECES
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.workers import Workers
-from adv_mask_mt.text.codec import pretokenizer
+from adv_mask_mt.text.codec import moses, pretokenize
 from adv_mask_mt.text.parallel_text import Row, Text
 from adv_mask_mt.text.pretokenizers import has_no_break_space, normalize, split_words
 
@@ -62,8 +62,10 @@ class Cleaner:
     def words(self, rows: Sequence[Row], side: int) -> Iterator[str]:
         if self.standard and len(rows[0]) == 4:  # each side's words follow the text
             return (normalize(row[2 + side]) for row in rows)
-        rules = pretokenizer(self.style, self.langs[side], self.no_break_lang)
-        return map(rules.tokenize if self.standard else rules.words, (row[side] for row in rows))
+        lang, lines = self.langs[side], (row[side] for row in rows)
+        if self.standard and self.style:
+            return map(moses(self.style, lang).tokenize, lines)
+        return (pretokenize(line, self.style, lang, self.no_break_lang) for line in lines)
 
     def fault(self, words: Row) -> str | None:
         """The reason to drop a row, or None to keep it."""

@@ -1,34 +1,19 @@
 """Taking text files out of a tar or zip archive."""
 
-import gzip
-import lzma
 import posixpath
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.reader import UNCHECKED_BYTES, read_stream
+from adv_mask_mt.text.reader import UNCHECKED_BYTES, read_stream, reporting_faults
 
 MAX_MEMBERS = 20_000
 MAX_ARCHIVE_BYTES = 16 << 30  # unpacked
 MAX_ARCHIVE_EXPANSION = 100
-
-# zipfile raises RuntimeError for an encrypted member and for a compression method that it lacks.
-_ARCHIVE_ERRORS = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    gzip.BadGzipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    RuntimeError,
-)
 
 
 def unpack(archive: Path, names: Sequence[str], folder: Path) -> dict[str, Path]:
@@ -54,15 +39,11 @@ def read_members(
     archive: Path, wanted: Callable[[str], bool], encoding: str | None = None
 ) -> Iterator[tuple[str, Iterator[str]]]:
     """Yield the path and the lines of each wanted member. Read its lines before asking for the next member."""
-
-    def lines(member: str, open_member: Callable[[], Any]) -> Iterator[str]:
-        with _reporting_damage(archive), open_member() as stream:
-            yield from read_stream(stream, f"{archive}: {member}", encoding)
-
-    with _reporting_damage(archive):
+    with reporting_faults(lambda: f"{archive}: damaged, or not a tar or zip archive"):
         for member, open_member in _members(archive):
             if wanted(member):
-                yield member, lines(member, open_member)
+                with open_member() as stream:
+                    yield member, read_stream(stream, f"{archive}: {member}", encoding)
 
 
 def check_size(archive: Path, members: int, size: int, max_size: int = MAX_ARCHIVE_BYTES) -> None:
@@ -73,14 +54,6 @@ def check_size(archive: Path, members: int, size: int, max_size: int = MAX_ARCHI
         raise InputError(f"{archive}: unpacks to more than the limit of {max_size:,} bytes")
     if size > max(UNCHECKED_BYTES, MAX_ARCHIVE_EXPANSION * archive.stat().st_size):
         raise InputError(f"{archive}: unpacks to more than the limit of {MAX_ARCHIVE_EXPANSION} times its size")
-
-
-@contextmanager
-def _reporting_damage(archive: Path) -> Iterator[None]:
-    try:
-        yield
-    except _ARCHIVE_ERRORS as error:
-        raise InputError(f"{archive}: damaged, or not a tar or zip archive ({str(error).splitlines()[0]})") from error
 
 
 def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:

@@ -4,12 +4,13 @@ import csv
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile, islice, pairwise, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import MAX_LINE_BYTES, format_suffix
 from adv_mask_mt.text.tables import HEAD_ROWS, MAX_VALUES, SEPARATORS, Table, TableRow, check_values, is_blank
 
@@ -19,43 +20,45 @@ QUOTING_SAMPLE_CHARACTERS = 4_000_000
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[\s;,|]*', re.IGNORECASE)  # Excel's first line
 _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
+_IN_NUMBER = re.compile(r",\d+ ")
 _DECIMAL_COMMA = re.compile(r"[^\W\d] (\d+)\n(?!\1 )\d+ [^\W\d]")  # with a line feed between the two cells
 
-Line = tuple[int, str]  # with its number
 
-
-def read_delimited(name: str, text: Iterable[str], is_heading: Callable[[Sequence[str]], bool]) -> Table:
+def read_delimited(name: str, lines: Iterator[str], wanted: Wanted) -> Table:
     """Open a table whose cells are separated by one of SEPARATORS. With none of them, it has one column."""
-    sample, text = peek(text)
-    separator, *others = find_separators(name, sample, is_heading)
+    sample, lines = peek(lines)
+    separator, *others = find_separators(name, sample, wanted)
     if others:
         names = " or a ".join(SEPARATORS[mark] for mark in (separator, *others))
         raise InputError(f"{name}: the separator may be a {names}. Add a heading, or a first line such as sep=;")
-    lines = dropwhile(lambda line: not line[1].strip() or _DECLARED_SEPARATOR.fullmatch(line[1]), enumerate(text, 1))
+    if sample and _DECLARED_SEPARATOR.fullmatch(sample[0]):
+        lines = ("" if line == sample[0] else line for line in lines)
+    rows = _tab_rows(lines, name) if separator == "\t" else _quoted_rows(lines, separator, name)
+    return Table(name, (row if len(row.cells) <= MAX_VALUES else _narrowed(row, name) for row in rows), separator)
 
-    def rows() -> Iterator[TableRow]:
-        for row in _tab_rows(lines, name) if separator == "\t" else _quoted_rows(lines, separator, name):
-            if len(row.cells) > MAX_VALUES:  # a spreadsheet may save thousands of empty columns
-                check_values(MAX_VALUES + any(row.cells[MAX_VALUES:]), f"{name}, line {row.number}")
-                row = row._replace(cells=row.cells[:MAX_VALUES])
-            if not is_blank(row.cells):
-                yield row
 
-    return Table(name, rows(), separator)
+def _narrowed(row: TableRow, name: str) -> TableRow:
+    """A spreadsheet may save thousands of empty columns."""
+    check_values(MAX_VALUES + any(row.cells[MAX_VALUES:]), f"{name}, line {row.number}")
+    return row._replace(cells=row.cells[:MAX_VALUES])
 
 
 def peek(lines: Iterable[str]) -> tuple[list[str], Iterator[str]]:
     """The first lines that are not blank, enough to show what kind of table they are; and all of the lines."""
     lines, ahead = tee(lines)
-    sample, characters = [], 0
-    for line in islice(filter(str.strip, ahead), 5 * HEAD_ROWS):
-        sample.append(line)
-        if (characters := characters + len(line)) > MAX_LINE_BYTES:
-            break
-    return sample, lines
+    return _take(islice(filter(str.strip, ahead), 5 * HEAD_ROWS), MAX_LINE_BYTES), lines
 
 
-def find_separators(name: str, lines: Sequence[str], is_heading: Callable[[Sequence[str]], bool]) -> list[str]:
+def _take(lines: Iterator[str], characters: int) -> list[str]:
+    """The next lines, up to the one that passes `characters`."""
+    taken = []
+    while characters > 0 and (line := next(lines, None)) is not None:
+        taken.append(line)
+        characters -= len(line) + 1
+    return taken
+
+
+def find_separators(name: str, lines: Sequence[str], wanted: Wanted) -> list[str]:
     """The declared separator; tabs if most lines have one; one that gives a heading; or those with the evenest rows."""
     if lines and (declared := _DECLARED_SEPARATOR.fullmatch(lines[0])):
         return [declared[1]]
@@ -64,7 +67,7 @@ def find_separators(name: str, lines: Sequence[str], is_heading: Callable[[Seque
     regular_rows = {}
     for separator in SEPARATORS:
         rows = split_sample(lines, separator)
-        if any(map(is_heading, rows[:HEAD_ROWS])):
+        if any(map(wanted.is_heading, rows[:HEAD_ROWS])):
             return [separator]
         regular_rows[separator] = count_regular(rows)
     if format_suffix(Path(name)) != ".csv":  # it may be plain text, which has commas too
@@ -85,28 +88,37 @@ def count_regular(rows: Iterable[Sequence[str]]) -> int:
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
-def is_spaced(rows: Sequence[TableRow], separator: str) -> bool:
+def is_spaced(table: Table) -> bool:
     """Whether the table's author types a space after every separator, in at least half of the rows."""
-    unspaced = re.compile(rf"{re.escape(separator)}\w")
-    return 2 * sum(f"{separator} " in row.line and not unspaced.search(row.line) for row in rows) >= len(rows)
+    spaced, unspaced = f"{table.separator} ", re.compile(rf"{re.escape(table.separator or '')}\w")
+    return 2 * sum(spaced in row.line and not unspaced.search(row.line) for row in table.head) >= len(table.head)
 
 
-def cut_sentence(row: TableRow, separator: str, needed: int, spaced: bool) -> str | None:
-    """The words around an unquoted separator that reads like punctuation, as in "Ja, gern" or "nur 1,5 Liter".
+def refuse_shifted(row: TableRow, place: str, separator: str, needed: int, width: int, spaced: bool) -> None:
+    """Refuse a row whose first `needed` cells a separator or a line break within a sentence has shifted.
 
-    The rest of such a row moves into its spare columns, so its width does not give it away.
+    With spare columns, its width does not give it away. The sign is then an unquoted separator that reads like
+    punctuation, as in "Ja, gern" or "nur 1,5 Liter".
     """
-    for i, (left, right) in enumerate(pairwise(map(str, row.cells[: needed + 1])), 1):
-        left, right = left[-20:], right.lstrip()[:20]
+    cells, name = row.cells, SEPARATORS.get(separator, separator)
+    if len(cells) < needed or (len(cells) > width and not is_blank(cells[width:])):
+        raise InputError(
+            f"{place}: has {len(cells)} {name}-separated column(s) where the first row has {width}. "
+            f"A sentence with a {name} or a line break must be quoted."
+        )
+    if len(cells) == needed or not (f"{separator} " in row.line or _IN_NUMBER.search(row.line)):
+        return
+    for i in range(1, needed + 1):
+        left, right = cells[i - 1][-20:], cells[i].lstrip()[:20]
         if not (left[-1:].strip() and right):
             continue
         goes_on = left[-1] not in ".!?" or (i < needed and right[0].islower())  # a note may start in lower case
-        if goes_on and not spaced and (words := f"{left}{separator} {right}") in row.line:
-            return words
-        is_number = separator == "," and right[0].isdigit() and _DECIMAL_COMMA.search(f"{left}\n{right}")
-        if is_number and (words := f"{left},{right}") in row.line:
-            return words
-    return None
+        in_words = goes_on and not spaced and f"{left}{separator} {right}" in row.line
+        if in_words or (f"{left},{right}" in row.line and _DECIMAL_COMMA.search(f"{left}\n{right}")):
+            raise InputError(
+                f"{place}: the {name} after {left!r} seems to be part of a sentence, which must then be quoted. "
+                "If it does separate two columns, remove the space after it, or quote the cells."
+            )
 
 
 def unquote(cell: str) -> str:
@@ -119,80 +131,72 @@ def _csv_reader(lines: Iterable[str], separator: str, strict: bool = True) -> It
     return csv.reader(ended, delimiter=separator, strict=strict, skipinitialspace=separator != "\t")
 
 
-def _quoted_rows(lines: Iterator[Line], separator: str, name: str) -> Iterator[TableRow]:
-    pending: list[Line] = []  # the lines of the row that is being read
+def _quoted_rows(lines: Iterable[str], separator: str, name: str, number: int = 1) -> Iterator[TableRow]:
+    """`number` is that of the first line."""
+    pending: list[str] = []  # the lines of the row that is being read
 
-    def texts() -> Iterator[str]:
+    def noted() -> Iterator[str]:
         for line in lines:
             pending.append(line)
-            yield line[1]
+            yield line
 
     try:
-        for cells in _csv_reader(texts(), separator):
-            yield TableRow(pending[0][0], cells, pending[0][1])
+        for cells in _csv_reader(noted(), separator):
+            yield TableRow(number, cells, pending[0])
+            number += len(pending)
             pending.clear()
     except csv.Error as error:
         raise InputError(
-            f"{name}, line {pending[0][0]}: a quoted cell is not closed properly ({error}). "
+            f"{name}, line {number}: a quoted cell is not closed properly ({error}). "
             'A cell that starts with " must end with one, and double those within it.'
         ) from error
 
 
-def _tab_rows(lines: Iterator[Line], name: str) -> Iterator[TableRow]:
+def _tab_rows(lines: Iterator[str], name: str) -> Iterator[TableRow]:
     """Spreadsheets quote cells, and corpora such as Tatoeba do not. The text from the first mark on shows which."""
-    for number, line in lines:
-        if '"' in line:
-            break
-        yield TableRow(number, line.split("\t"), line)
-    else:
-        return
-    sample, characters = [(number, line)], 0
-    while characters < QUOTING_SAMPLE_CHARACTERS and (following := next(lines, None)):
-        sample.append(following)
-        characters += len(following[1]) + 1
-    lines = chain(sample, lines)
-    if _is_quoted(sample, characters < QUOTING_SAMPLE_CHARACTERS, name):
-        yield from _quoted_rows(lines, "\t", name)
-    else:
-        yield from (TableRow(number, line.split("\t"), line) for number, line in lines)
+    for number, line in enumerate(lines, 1):
+        if '"' not in line:
+            yield TableRow(number, line.split("\t"), line)
+            continue
+        sample = _take(chain([line], lines), QUOTING_SAMPLE_CHARACTERS)
+        rest = chain(sample, lines)
+        if _is_quoted(sample, name, number):
+            yield from _quoted_rows(rest, "\t", name, number)
+        else:
+            yield from (TableRow(i, text.split("\t"), text) for i, text in enumerate(rest, number))
 
 
-def _is_quoted(sample: Sequence[Line], reaches_end: bool, name: str) -> bool:
-    """True if the lines are valid as quoted cells, and show a sign of it. Warns where the signs are unclear.
+def _is_quoted(sample: Sequence[str], name: str, start: int) -> bool:
+    """True if the lines from number `start` are valid as quoted cells, and show a sign of it. Warns if it is unclear.
 
     The signs are doubled marks, marks around all text or (as Excel does) around just the cells with a comma, and rows
     that are only regular when read as quoted.
     """
-    texts = [line for _, line in sample]
-    bare = [line.split("\t") for line in texts]
-    marked = [(number, cell) for (number, _), row in zip(sample, bare, strict=True) for cell in row if '"' in cell]
+    bare = [line.split("\t") for line in sample]
+    marked = [(number, cell) for number, row in enumerate(bare, start) for cell in row if '"' in cell]
     enclosed = [(number, cell) for number, cell in marked if _QUOTED_CELL.fullmatch(cell)]
     doubled = [(number, cell) for number, cell in enclosed if '""' in cell[1:-1]]
-    with_letters = [cell for row in bare for cell in row if any(map(str.isalpha, cell))]
-    all_enclosed = len(sample) >= min(sample[0][0], HEAD_ROWS) and all(map(_QUOTED_CELL.fullmatch, with_letters))
+    with_letters = (cell for row in bare for cell in row if any(map(str.isalpha, cell)))
+    all_enclosed = len(sample) >= min(start, HEAD_ROWS) and all(map(_QUOTED_CELL.fullmatch, with_letters))
     with_commas = [cell for row in bare for cell in row if "," in cell]
     commas_enclosed = len(dict(enclosed)) > 2 and with_commas == [cell for _, cell in enclosed]
 
-    unread = iter(texts)
-    quoted: list[list[str]] = []
+    unread, quoted, valid = iter(sample), list[list[str]](), True
     try:
         quoted.extend(_csv_reader(unread, "\t"))
-        valid = True
-    except csv.Error:
-        valid = not reaches_end and next(unread, None) is None  # the sample may end within a cell
+    except csv.Error:  # a sample of the full size may end within a cell
+        valid = len("\n".join(sample)) + 1 >= QUOTING_SAMPLE_CHARACTERS and next(unread, None) is None
     gain = _irregular_rows(bare) - _irregular_rows(quoted)
     if valid and (gain > 0 or (gain == 0 and (doubled or all_enclosed or commas_enclosed))):
         return True
-    if doubtful := doubled or (enclosed if len(enclosed) == len(marked) else []):
+    if doubtful := doubled or (enclosed if enclosed == marked else []):
         logger.warning(
-            "%s, line %d: looks quoted, but the file as a whole does not, so quotation marks are kept as text. "
-            "If a spreadsheet added them, save it as .xlsx or .csv.",
-            *(name, doubtful[0][0]),
+            f"{name}, line {doubtful[0][0]}: looks quoted, but the file as a whole does not, so quotation marks are "
+            "kept as text. If a spreadsheet added them, save it as .xlsx or .csv."
         )
     return False
 
 
 def _irregular_rows(rows: Iterable[Sequence[str]]) -> int:
-    """How many rows lack the usual number of cells."""
     rows = [row for row in rows if not is_blank(row)]
     return len(rows) - count_regular(rows)

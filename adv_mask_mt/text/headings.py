@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from textwrap import shorten
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.languages import Match, is_language_tag, match_language
+from adv_mask_mt.text.tables import count_filled
 
 Column = int | str  # a number, counted from 1, or a name
 
 _ROLES = ({"source", "src", "original", "input"}, {"target", "tgt", "trg", "translation", "translations", "output"})
-_FILLERS = {"lang", "language"} | {
-    f"{word}{plural}" for word in ("text", "sentence", "segment", "phrase", "word", "meaning") for plural in ("", "s")
-}
+_NOUNS = ("text", "sentence", "segment", "phrase", "word", "meaning")
+_FILLERS = {"lang", "language", *_NOUNS, *(f"{noun}s" for noun in _NOUNS)}
 _ROW_NUMBERS = ("id", "no", "nr")  # also the codes of Indonesian, Norwegian and Ndebele
 _MAX_NAME_CHARACTERS = 80
-_LISTED_COLUMNS = 30
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Wanted:
 
     def is_heading(self, names: Sequence[str]) -> bool:
         """Whether a row names the wanted columns or, if those are given by number, the languages."""
-        if self.columns and any(isinstance(column, str) for column in self.columns):
-            return _distinct(self.candidates(names))
-        return _distinct(Wanted(self.langs).candidates(names))
+        by_name = any(isinstance(column, str) for column in self.columns or ())
+        candidates = (self if by_name else Wanted(self.langs)).candidates(names)
+        return all(candidates) and len(set().union(*candidates)) >= len(candidates)
 
     def candidates(self, names: Sequence[str]) -> list[list[int]]:
         """For each language, the indices of the names that fit it best."""
@@ -40,7 +40,7 @@ class Wanted:
         if all(by_language) or len(self.langs) != len(_ROLES):
             return by_language
         by_role = [_in_role(names, role) for role in _ROLES]
-        if sum(bool(name.strip()) for name in names) > len(_ROLES) and not all(by_role):
+        if count_filled(names) > len(_ROLES) and not all(by_role):
             return by_language  # among other columns, a lone "source" says where the sentence was found
         return [language or role for language, role in zip(by_language, by_role, strict=True)]
 
@@ -59,6 +59,18 @@ class Wanted:
             raise InputError(f"{place}: the heading puts the target first. Pass --columns {numbers}, or leave it out.")
         return chosen
 
+    def require(self, names: Sequence[str], place: str) -> list[int]:
+        """`choose` for names that must hold every column."""
+        indices = [index for index in self.choose(names, place) if index is not None]
+        if len(indices) < len(self.langs):
+            raise self.refusal(place, f"has no columns {self}", names)
+        return indices
+
+    def is_half_heading(self, names: Sequence[str]) -> bool:
+        """Whether columns that were given by number start with the name of one of the languages."""
+        candidates = self.candidates(names)
+        return bool(self.columns) and all(candidates) and self.names_a_language([names[each[0]] for each in candidates])
+
     def names_a_language(self, names: Sequence[str]) -> bool:
         """Whether a row looks like a heading for only one of the languages, such as French, English for de and en."""
         filled = [name.strip() for name in names if name.strip()]
@@ -71,18 +83,13 @@ class Wanted:
     def refusal(self, place: str, cause: str, names: Sequence[str], by_number: bool = True) -> InputError:
         """An error that lists the columns."""
         listed = [f"{i} {name.strip()[:40]!r}" for i, name in enumerate(names, 1) if name.strip()]
-        more = ", ..." if len(listed) > _LISTED_COLUMNS else ""
         return InputError(
-            f"{place}: {cause}. The columns are: {', '.join(listed[:_LISTED_COLUMNS]) or 'none'}{more}. "
+            f"{place}: {cause}. The columns are: {shorten(', '.join(listed), 600, placeholder=' ...') or 'none'}. "
             f"Pass --columns with the name{' or number' * by_number} of the one for {', then for '.join(self.langs)}."
         )
 
     def __str__(self) -> str:
         return " and ".join(map(repr, self.columns) if self.columns else self.langs)
-
-
-def _distinct(candidates: Sequence[Sequence[int]]) -> bool:
-    return all(candidates) and len({index for indices in candidates for index in indices}) >= len(candidates)
 
 
 def _given(column: Column, names: Sequence[str]) -> list[int]:
@@ -115,13 +122,9 @@ def _match(name: str, lang: str) -> Match:
 
 def _in_role(names: Sequence[str], role: set[str]) -> list[int]:
     """Beside "source", a column "source_lang" holds a code."""
-    indices = [i for i, name in enumerate(names) if _has_role(name, role)]
+    cores = ([word for word in _words(name.rpartition(".")[2]) if word not in _FILLERS] for name in names)
+    indices = [i for i, words in enumerate(cores) if len(words) == 1 and words[0] in role]
     return [i for i in indices if "lang" not in names[i].casefold()] or indices
-
-
-def _has_role(name: str, role: set[str]) -> bool:
-    words = [word for word in _words(name.rpartition(".")[2]) if word not in _FILLERS]
-    return len(words) == 1 and words[0] in role
 
 
 def _words(name: str) -> list[str]:

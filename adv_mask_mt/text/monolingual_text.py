@@ -1,30 +1,27 @@
 """Text in one language as a stream of rows: from plain text, from an archive, or from one column of a table."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from textwrap import shorten
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import read_members
-from adv_mask_mt.text.columns import TABLE_SUFFIXES, read_column_lines, read_columns
-from adv_mask_mt.text.delimited import count_regular, find_separators, peek, split_sample, unquote
+from adv_mask_mt.text.columns import TABLE_SUFFIXES, from_tables, read_columns
+from adv_mask_mt.text.delimited import count_regular, find_separators, peek, read_delimited, split_sample, unquote
 from adv_mask_mt.text.headings import Column, Wanted
-from adv_mask_mt.text.parallel_text import Row, Text, join_verses, without_trailing_blanks
+from adv_mask_mt.text.parallel_text import Text, join_verses, without_trailing_blanks
 from adv_mask_mt.text.reader import format_suffix, read_lines
-from adv_mask_mt.text.tables import HEAD_ROWS, SEPARATORS, is_blank, without_error
-
-logger = logging.getLogger(__name__)
+from adv_mask_mt.text.tables import HEAD_ROWS, SEPARATORS, Row, count_filled, is_blank, without_error
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz")
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 
 _TEXT_COLUMNS = ("text", "sentence")
 _REGULAR_SHARE = 0.8  # a table has at least this share of rows of one width; titles and cells of two lines differ
-_LISTED_MEMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class _WantedText(Wanted):
 
     def by_number(self) -> Wanted:
         """A column's number is meant for the tables of pairs, so it counts only where a table leaves a choice."""
-        return Wanted(self.langs, (self.given or 1,))
+        return Wanted(self.langs, (self.given,)) if isinstance(self.given, int) else self
 
 
 def find_monolingual(paths: Sequence[Path], wanted: Wanted, side: int, encoding: str | None = None) -> Text:
@@ -58,7 +55,6 @@ def find_monolingual(paths: Sequence[Path], wanted: Wanted, side: int, encoding:
             raise InputError(f"{path}: no such file, for the monolingual text in {lang}")
         if format_suffix(path) == f".{other.lower()}":
             raise InputError(f"{path}: is named for {other}, but is given as the monolingual text in {lang}")
-
     skipped = Counter[str]()
 
     def rows() -> Iterator[Row]:
@@ -86,7 +82,7 @@ def _from_lines(name: str, lines: Iterator[str], wanted: _WantedText) -> Iterato
     """Whole lines, or a column if they are a table. Prose has commas and tabs too, but not in regular rows."""
     sample, lines = peek(lines)
     named_as_table = format_suffix(Path(name)) in DELIMITED_SUFFIXES
-    separator = find_separators(name, sample, wanted.is_heading)[0]
+    separator = find_separators(name, sample, wanted)[0]
     cells = (line.split("\t") for line in sample) if separator == "\t" else split_sample(sample, separator)
     rows = [row for row in cells if not is_blank(row)]
     is_regular = count_regular(rows) >= max(1 if named_as_table else 2, _REGULAR_SHARE * len(rows))
@@ -94,10 +90,9 @@ def _from_lines(name: str, lines: Iterator[str], wanted: _WantedText) -> Iterato
         has_heading = _has_heading(rows, wanted)
     else:
         has_heading = is_regular and wanted.is_heading(next(row for row in rows if len(row) > 1))
-    has_two_texts = 2 * sum(sum(bool(cell.strip()) for cell in row) > 1 for row in rows) > len(rows)
+    has_two_texts = 2 * sum(count_filled(row) > 1 for row in rows) > len(rows)
     if has_heading or (is_regular and (named_as_table or (has_two_texts and separator != ","))):
-        by_number = isinstance(wanted.given, int) and not has_heading
-        return read_column_lines(name, lines, wanted.by_number() if by_number else wanted)
+        return from_tables(name, [read_delimited(name, lines, wanted)], wanted if has_heading else wanted.by_number())
     return without_trailing_blanks((without_error(unquote(line) if named_as_table else line),) for line in lines)
 
 
@@ -125,20 +120,14 @@ def _from_table(path: Path, wanted: _WantedText, encoding: str | None, skipped: 
 
 
 def _from_archive(path: Path, wanted: _WantedText, encoding: str | None) -> Iterator[Row]:
-    """The files that are named for the language, as news.de.txt and de/news are, or else the only file."""
+    """The files that are named for the language, as news.de.txt and de/news are, or else the only visible file."""
     [lang] = wanted.langs
-    files = [name for name, _ in read_members(path, _is_visible_file)]
+    files = [name for name, _ in read_members(path, lambda name: name.rpartition("/")[2][:1] not in ("", "."))]
     chosen = [name for name in files if lang.lower() in re.split(r"[./]", name.lower())] or files[: len(files) == 1]
     if not chosen:
-        listed = ", ".join(files[:_LISTED_MEMBERS]) + ", ..." * (len(files) > _LISTED_MEMBERS)
+        listed = shorten(", ".join(files), 300, placeholder=" ...")
         raise InputError(f"{path}: no file is named for {lang} ({listed or 'it is empty'}). Unpack those to read.")
-    for name in chosen:
+    for name, lines in read_members(path, set(chosen).__contains__, encoding):
         if format_suffix(Path(name)) in TABLE_SUFFIXES:
             raise InputError(f"{path}: {name} is a table. Unpack it first.")
-    for name, lines in read_members(path, set(chosen).__contains__, encoding):
-        logger.info("%s: reading %s as %s.", path, name, lang)
         yield from _from_lines(f"{path}: {name}", lines, wanted)
-
-
-def _is_visible_file(name: str) -> bool:
-    return not name.endswith("/") and not PurePosixPath(name).name.startswith(".")

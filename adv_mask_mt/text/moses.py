@@ -5,7 +5,7 @@ import unicodedata
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
 
-from adv_mask_mt.text.pretokenizers import MosesStyle, Pretokenizer, normalize
+from adv_mask_mt.text.pretokenizers import MosesStyle, normalize
 
 _FINAL_STOP = re.compile(r"(?<=[^\s.])\.$")
 _ALNUM = MosesTokenizer.IsAlnum
@@ -33,7 +33,7 @@ class _Tokenizer(MosesTokenizer):
         return not self._alpha.isdisjoint(text)
 
 
-class Moses(Pretokenizer):
+class Moses:
     def __init__(self, style: MosesStyle, lang: str) -> None:
         self._style = style
         self._normalizer = MosesPunctNormalizer(lang)
@@ -42,6 +42,7 @@ class Moses(Pretokenizer):
         self._abbreviations = {f"{prefix.lower()}." for prefix in self._tokenizer.NONBREAKING_PREFIXES}
 
     def tokenize(self, line: str) -> str:
+        """The words of a line that is known to be ordinary text."""
         line = unicodedata.normalize("NFC", line)
         if self._style.normalize_punctuation:
             line = self._normalizer.normalize(line.replace("\r", " "))

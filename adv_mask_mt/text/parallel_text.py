@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, repeat, zip_longest
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
@@ -31,15 +31,13 @@ class Text:
 
 def find_text(names: Sequence[Path], wanted: Wanted, encoding: str | None = None) -> Text:
     """Two aligned files; or for one NAME, the files NAME.SOURCE and NAME.TARGET, compressed or not, or else a table."""
-    if len(names) == 2:
-        _check_pair(names, wanted.langs)
-        return _numbered(f"{names[0]} and {names[1]}", _two_files(names, wanted.langs, encoding))
-    [name] = names
-    source, target = paths = [_find_file(f"{name}.{lang}") for lang in wanted.langs]
-    if source and target:
-        return _numbered(f"{source} and {target}", read_aligned([source, target], encoding))
+    name, skipped = names[0], Counter[str]()
+    paths = [_find_file(f"{name}.{lang}") for lang in wanted.langs]
+    files = _checked_pair(names, wanted.langs) if len(names) == 2 else [path for path in paths if path]
+    if len(files) == 2:
+        origin = f"{files[0]} and {files[1]}"
+        return Text(origin, join_verses(_from_files(files, origin, encoding, len(names) == 2), skipped), skipped)
     if name.exists() and not name.is_dir():
-        skipped = Counter[str]()
         return Text(str(name), join_verses(read_columns(name, wanted, encoding, skipped), skipped), skipped)
     missing = " and ".join(f"{name}.{lang}" for lang, path in zip(wanted.langs, paths, strict=True) if not path)
     raise InputError(f"{missing}: not found, plain or compressed, and there is no table {name} either")
@@ -66,28 +64,22 @@ def join_texts(texts: Sequence[Text]) -> Text:
 def join_verses(rows: Iterable[Row], skipped: Counter[str]) -> Iterator[Row]:
     """Join each row that has eBible's mark, on any side, to the row above, and count it in `skipped`."""
     verses: list[Row] = []
-    for row in rows:
-        is_marked = JOINED_VERSE in map(str.strip, row)
-        if verses and is_marked:
-            skipped["joined_verses"] += 1
-        elif verses:
-            yield _joined(verses)
-            verses = []
-        verses.append(row)
-    if verses:
-        yield _joined(verses)
+    for row in chain(rows, [()]):  # the empty row ends the last verse
+        if not verses or JOINED_VERSE in map(str.strip, row):
+            verses.append(row)
+            continue
+        if len(verses) == 1 and JOINED_VERSE not in map(str.strip, verses[0]):
+            yield verses[0]
+        else:
+            skipped["joined_verses"] += len(verses) - 1
+            yield PlacedRow.at(getattr(verses[0], "place", ""), map(_joined, zip(*verses, strict=True)))
+        verses = [row]
 
 
-def _joined(verses: Sequence[Row]) -> Row:
+def _joined(verses: Sequence[str]) -> str:
     """A side that lacks one of the verses is empty, since it does not translate the other."""
-    if len(verses) == 1 and JOINED_VERSE not in map(str.strip, verses[0]):
-        return verses[0]
-    sides = ([text.strip() for text in side] for side in zip(*verses, strict=True))
-    texts = (
-        " ".join(text for text in side if text != JOINED_VERSE) if all(side) and side[0] != JOINED_VERSE else ""
-        for side in sides
-    )
-    return PlacedRow.at(getattr(verses[0], "place", ""), texts)
+    texts = [verse.strip() for verse in verses]
+    return " ".join(text for text in texts if text != JOINED_VERSE) if all(texts) and texts[0] != JOINED_VERSE else ""
 
 
 def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[Row]:
@@ -97,58 +89,46 @@ def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator
 
 def zip_lines(files: Sequence[tuple[str, Iterable[str]]], warn: bool = False) -> Iterator[Row]:
     """Zip named streams of lines. They must be equally long, but for blank lines at the end, which `warn` reports."""
-    streams = [iter(lines) for _, lines in files]
+    rows = zip_longest(*(lines for _, lines in files))
     common = 0
-    for row in zip_longest(*streams):
+    for row in rows:
         if None in row:
             break
         common += 1
         yield row
     else:
         return
-    lengths, has_text, most = [], False, 0
-    for (name, _), first, stream in zip(files, row, streams, strict=True):
-        surplus, more = 0, ""
-        for surplus, line in enumerate(() if first is None else chain([first], stream), 1):
-            has_text = has_text or bool(line.strip())
-            if has_text and surplus > MAX_COUNTED_SURPLUS:
-                more = "at least "
-                break
-        lengths.append(f"{name} has {more}{common + surplus:,}")
-        most = max(most, surplus)
+    counts, has_text = Counter[int](), False
+    for surplus in chain([row], rows):
+        counts.update(i for i, line in enumerate(surplus) if line is not None)
+        has_text = has_text or not is_blank(filter(None, surplus))
+        if has_text and max(counts.values()) > MAX_COUNTED_SURPLUS:
+            break
+    bounds = ["at least " * (has_text and counts[i] > MAX_COUNTED_SURPLUS) for i in range(len(files))]
+    lengths = ", ".join(f"{name} has {bounds[i]}{common + counts[i]:,}" for i, (name, _) in enumerate(files))
     if has_text:
-        raise InputError(f"the files must have the same number of lines: {', '.join(lengths)}")
+        raise InputError(f"the files must have the same number of lines: {lengths}")
     if warn:
-        logger.warning("Ignoring %d blank line(s) at the end of the longer file: %s.", most, ", ".join(lengths))
+        logger.warning("Ignoring %d blank line(s) at the end of the longer file: %s.", max(counts.values()), lengths)
 
 
-def _numbered(origin: str, rows: Iterable[Row]) -> Text:
-    skipped = Counter[str]()
-    placed = (PlacedRow.at(f"{origin}, line {i}", map(without_error, row)) for i, row in enumerate(rows, 1))
-    return Text(origin, join_verses(placed, skipped), skipped)
-
-
-def _check_pair(paths: Sequence[Path], langs: Sequence[str]) -> None:
+def _checked_pair(paths: Sequence[Path], langs: Sequence[str]) -> Sequence[Path]:
     for path in paths:
         if not path.exists() or path.is_dir():
             raise InputError(f"{path}: no such file. {_TWO_FILES}")
-    suffixes = [format_suffix(path) for path in paths]
-    for path, suffix in zip(paths, suffixes, strict=True):
-        if suffix in (*WORKBOOK_SUFFIXES, ".tmx", ".jsonl"):
+        if format_suffix(path) in (*WORKBOOK_SUFFIXES, ".tmx", ".jsonl"):
             raise InputError(f"{path} is a table. {_TWO_FILES}")
-    if suffixes == [f".{lang.lower()}" for lang in reversed(langs)]:
+    if list(map(format_suffix, paths)) == [f".{lang.lower()}" for lang in reversed(langs)]:
         raise InputError(f"{paths[0]} comes first, but the source language is {langs[0]}. Swap the two files.")
+    return paths
 
 
-def _two_files(paths: Sequence[Path], langs: Sequence[str], encoding: str | None) -> Iterator[Row]:
-    rows = read_aligned(paths, encoding)
-    for first in islice(rows, 1):
-        marks = ["\t,;" if format_suffix(path) == ".csv" else "\t" for path in paths]
-        if all(set(line) & set(separators) for line, separators in zip(first, marks, strict=True)):
-            raise InputError(f"{paths[0]} and {paths[1]} look like two tables. {_TWO_FILES}")
-        logger.info(f"{paths[0]}, line 1: reading {first[0][:40]!r} as {langs[0]} and {first[1][:40]!r} as {langs[1]}.")
-        yield first
-    yield from rows
+def _from_files(paths: Sequence[Path], origin: str, encoding: str | None, may_be_tables: bool) -> Iterator[Row]:
+    separators = [set("\t,;" if format_suffix(path) == ".csv" else "\t") for path in paths]
+    for number, row in enumerate(read_aligned(paths, encoding), 1):
+        if number == 1 and may_be_tables and all(map(set.intersection, separators, row)):
+            raise InputError(f"{origin} look like two tables. {_TWO_FILES}")
+        yield PlacedRow.at(f"{origin}, line {number}", map(without_error, row))
 
 
 def _find_file(name: str) -> Path | None:
@@ -159,10 +139,9 @@ def _find_file(name: str) -> Path | None:
 def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
     blanks = 0
     for row in rows:
-        if not row[0].strip() and is_blank(row):
+        if is_blank(row):
             blanks += 1
-            continue
-        if blanks:
+        else:
             yield from repeat(("",) * len(row), blanks)
+            yield row
             blanks = 0
-        yield row

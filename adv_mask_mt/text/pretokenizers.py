@@ -1,4 +1,4 @@
-"""From a line of text to space-separated words, and back."""
+"""From a line of text to space-separated words: plainly, or in one of the styles of Moses."""
 
 import re
 import unicodedata
@@ -26,32 +26,10 @@ STYLES = {
 }
 
 
-class Pretokenizer:
-    """The plain pre-tokeniser. It only composes Unicode (NFC) and turns all white space into single spaces."""
-
-    def tokenize(self, line: str) -> str:
-        """Words of a line that is known to be ordinary text."""
-        return normalize(line)
-
-    def words(self, line: str) -> str:
-        """Words of a line that is either ordinary text or tokenised already."""
-        return normalize(line)
-
-    def detokenize(self, words: str) -> str:
-        return words
-
-
-class NoBreakPretokenizer(Pretokenizer):
-    """Like the plain one, but a no-break space between two visible characters stays, as a part of their word."""
-
-    def words(self, line: str) -> str:
-        return " ".join(split_words(unicodedata.normalize("NFC", line)))
-
-    tokenize = words
-
-
-def normalize(line: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", line).split())
+def normalize(line: str, keep_no_break: bool = False) -> str:
+    """The plain pre-tokeniser. It only composes Unicode (NFC) and turns white space into single spaces."""
+    line = unicodedata.normalize("NFC", line)
+    return " ".join(split_words(line) if keep_no_break else line.split())
 
 
 def has_no_break_space(text: str) -> bool:

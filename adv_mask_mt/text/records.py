@@ -1,52 +1,51 @@
-"""Records, whose fields have names of their own: the columns that they hold, and JSON lines as such records."""
+"""Formats whose entries each name their own fields: JSON lines, and translation memories in TMX."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
+
+from lxml import etree
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import parse_json
 from adv_mask_mt.text.headings import Wanted
-from adv_mask_mt.text.reader import read_lines
-from adv_mask_mt.text.tables import MAX_VALUES, PlacedRow, Row, cell_text, check_values
+from adv_mask_mt.text.reader import read_blocks, read_lines, reporting_faults
+from adv_mask_mt.text.tables import MAX_VALUES, PlacedRow, Row, cell_text, check_values, value_text
 
-_MAX_PREFIX_CHARACTERS = 200  # every value below a key repeats it
+MAX_UNIT_BYTES = 4 << 20  # of TMX
+
+_MAX_PREFIX_CHARACTERS = 200  # every value below a key of JSON repeats it
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_CODES = {"bpt", "ept", "it", "ph", "ut"}  # inline elements that hold the original's markup, and not its text
+_SHORTCUT = re.compile(r"</?([a-z]{1,3})\d+/?>")  # OmegaT writes its codes as text: <g0>, </g0>, <br1/>
+_BREAK = re.compile(
+    r"\b(br|lb|pb|cb|tab|(line|page|column|soft|hard)?-?(break|return)|newline|nbsp)\b"  # a type, or a tag's name
+    r"|\\([nrtvf]|line|par|page)\b|%n\b|&#(9|1[03]|x0*[9AD]);"  # an escape, as in a program, RTF or XML
+    r"|</?(p|div|li|t[dhr]|h[1-6r])\b|^\s+$",  # a block of HTML, or the white space itself
+    re.IGNORECASE,
+)
+
+Record = tuple[str, dict[str, object]]  # its place, for messages, and its fields
 
 
-class Record(NamedTuple):
-    place: str  # for messages
-    fields: dict[str, object]
-
-
-def from_records(records: Iterator[Record], wanted: Wanted, path: Path) -> Iterator[Row]:
+def from_records(name: str, records: Iterator[Record], wanted: Wanted) -> Iterator[Row]:
     """Each record has its own keys. A language that it lacks gives an empty side."""
-    first = next(records, None)
-    if first is None:
-        return
-    names = list(first.fields)
-    if wanted.columns and any(isinstance(column, int) for column in wanted.columns):  # keys may change their order
-        indices = wanted.choose(names, first.place)
-        if None in indices:
-            raise wanted.refusal(first.place, f"has no columns {wanted}", names)
-        wanted = Wanted(wanted.langs, tuple(names[index] for index in indices if index is not None))
+    choose, found = lru_cache(maxsize=256)(lambda keys: wanted.choose(keys, name)), False
     seen: dict[str, None] = {}
-
-    @lru_cache(maxsize=256)
-    def choose(keys: tuple[str, ...]) -> list[str | None]:
+    for place, fields in records:
+        keys = tuple(fields)
+        if not seen and any(isinstance(column, int) for column in wanted.columns or ()):  # keys may change their order
+            wanted = Wanted(wanted.langs, tuple(keys[i] for i in wanted.require(keys, place)))
         seen.update(dict.fromkeys(keys))
-        if len(seen) > MAX_VALUES:
-            raise InputError(f"{place}: the entries so far have more than the limit of {MAX_VALUES:,} different keys")
-        return [None if index is None else keys[index] for index in wanted.choose(keys, str(path))]
-
-    found = False
-    for place, fields in chain([first], records):
-        keys = choose(tuple(fields))
-        found = found or None not in keys
-        yield PlacedRow.at(place, ("" if key is None else cell_text(fields[key], place) for key in keys))
-    if not found:
-        raise wanted.refusal(str(path), f"no entry has {wanted}", list(seen))
+        check_values(len(seen), place)
+        indices = choose(keys)
+        found = found or None not in indices
+        yield PlacedRow.at(place, ["" if i is None else cell_text(value_text(fields[keys[i]]), place) for i in indices])
+    if seen and not found:
+        raise wanted.refusal(name, f"no entry has {wanted}", list(seen))
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Iterator[Record]:
@@ -59,7 +58,7 @@ def read_json_lines(path: Path, encoding: str | None) -> Iterator[Record]:
                 raise InputError(f"{place}: expected JSON lines, with one whole object on each line")
             fields = list(islice(_flatten(value, ""), MAX_VALUES + 1))
             check_values(len(fields), place)
-            yield Record(place, dict(fields))
+            yield place, dict(fields)
 
 
 def _flatten(value: dict[str, object] | list[object], prefix: str) -> Iterator[tuple[str, object]]:
@@ -68,3 +67,47 @@ def _flatten(value: dict[str, object] | list[object], prefix: str) -> Iterator[t
             yield from _flatten(child, f"{prefix}{key}."[-_MAX_PREFIX_CHARACTERS:])
         else:
             yield f"{prefix}{key}", child
+
+
+def read_tmx(path: Path) -> Iterator[Record]:
+    """Yield each translation unit, with its languages as the keys. No DTD is loaded, and no entity expanded."""
+    parser = etree.XMLPullParser(tag="{*}tu", resolve_entities=False, remove_comments=True, remove_pis=True)
+    pending, units = 0, 0
+    with reporting_faults(lambda: f"{path}: not valid XML, or past its limits of nesting and entities"):
+        for block in read_blocks(path):
+            parser.feed(block)
+            pending += len(block)
+            for _, unit in parser.read_events():
+                pending, units = 0, units + 1
+                yield _unit_record(unit, f"{path}, line {unit.sourceline}")
+                while unit.getprevious() is not None:  # free what has been read
+                    del unit.getparent()[0]
+            if pending > MAX_UNIT_BYTES:
+                raise InputError(f"{path}: no translation unit ends within the limit of {MAX_UNIT_BYTES:,} bytes")
+        root = parser.close()
+    if not units:
+        raise InputError(f"{path}: has no translation unit <tu> of TMX. Its root is <{etree.QName(root).localname}>.")
+
+
+def _unit_record(unit: Any, place: str) -> Record:
+    if (entity := next(unit.iter(etree.Entity), None)) is not None:
+        raise InputError(f"{place}: uses the entity {entity.text}. TMX allows only those that XML predefines.")
+    check_values(len(unit), place)
+    fields: dict[str, object] = {}
+    for variant in unit.iterchildren("{*}tuv"):
+        language = variant.get(_XML_LANG) or variant.get("lang") or ""  # the second is TMX 1.1's
+        if (segment := next(variant.iterchildren("{*}seg"), None)) is not None:
+            text = _SHORTCUT.sub(lambda code: "\n" if _BREAK.search(code[1]) else "", _segment_text(segment))
+            fields.setdefault(language, text)  # any further one is an alternative translation
+    return place, fields
+
+
+def _segment_text(element: Any) -> str:
+    parts = [element.text or ""]
+    for child in element:
+        if etree.QName(child).localname not in _CODES:
+            parts.append(_segment_text(child))
+        elif _BREAK.search(child.get("type", "")) or _BREAK.search(child.text or ""):
+            parts.append("\n")
+        parts.append(child.tail or "")
+    return "".join(parts)

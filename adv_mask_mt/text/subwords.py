@@ -5,9 +5,10 @@ import io
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, islice
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate, islice
+from typing import ClassVar
 
 import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
@@ -18,14 +19,7 @@ CONTROL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's, in the order o
 RESERVED_CHARACTERS = "▁▅"  # sentencepiece's signs for a space and for an unknown character
 MAX_WORD_CHARACTERS = 1000
 
-
-class Merge(NamedTuple):
-    """Two adjacent pieces that BPE joins into one. The lowest rank goes first."""
-
-    rank: int
-    left: str
-    right: str
-    result: str
+Merge = tuple[int, str, str, str]  # its rank, where the lowest goes first; two adjacent pieces; and what they join into
 
 
 class Subwords(ABC):
@@ -38,7 +32,6 @@ class Subwords(ABC):
 
     def __init__(self, model: bytes) -> None:
         self.model = model
-        self._pieces = _WordCache(self._split_word)
 
     @classmethod
     @abstractmethod
@@ -52,7 +45,10 @@ class Subwords(ABC):
 
     def split(self, words: str) -> list[str]:
         """Split space-separated words into pieces. No piece is a control symbol or holds a breaking space."""
-        return list(chain.from_iterable(map(self._pieces.__getitem__, split_words(words))))
+        pieces: list[str] = []
+        for word in split_words(words):  # in a script without spaces a "word" is a sentence, and will not come again
+            pieces += _split_cached(self, word) if len(word) <= 24 else self._split_word(word)
+        return pieces
 
     @abstractmethod
     def join(self, pieces: Sequence[str]) -> str:
@@ -95,7 +91,7 @@ class SentencePiece(Subwords):
         cls, word_counts: Mapping[str, int], size: int, merged: Mapping[str, int] | None = None
     ) -> "SentencePiece":
         common, rare = _split_alphabet(word_counts)
-        least = cls._size_of_alphabet(common)
+        least = cls._RESERVED + len({"▁", *common})
         if merged is not None:
             word_counts = {**dict.fromkeys(common, 1), **merged}
         most = least + sum(map(len, word_counts))
@@ -120,11 +116,7 @@ class SentencePiece(Subwords):
 
     @classmethod
     def least_size(cls, word_counts: Mapping[str, int]) -> int:
-        return cls._size_of_alphabet(_split_alphabet(word_counts)[0])
-
-    @classmethod
-    def _size_of_alphabet(cls, characters: Iterable[str]) -> int:
-        return cls._RESERVED + len({"▁", *characters})
+        return cls._RESERVED + len({"▁", *_split_alphabet(word_counts)[0]})
 
     def join(self, pieces: Sequence[str]) -> str:
         return self._processor.decode_pieces(list(pieces)).replace(self._LITERAL_MARKER, "▁")
@@ -135,7 +127,7 @@ class SentencePiece(Subwords):
         for piece in sorted(ranks, key=len):
             for cut in range(1, len(piece)):
                 if piece[:cut] in ranks and piece[cut:] in ranks and not self._processor.is_byte(ranks[piece]):
-                    yield Merge(ranks[piece], piece[:cut], piece[cut:], piece)
+                    yield ranks[piece], piece[:cut], piece[cut:], piece
 
     def word_edges(self, piece: str) -> tuple[bool, bool]:
         return piece.startswith("▁"), False
@@ -171,7 +163,7 @@ class SubwordNmt(Subwords):
         model = cls("".join(f"{line}\n" for line in lines).encode())
         if merged is not None:  # the other words fall into pieces that the training text may happen to lack
             characters = [piece for char in set("".join(word_counts)) for piece in (char, f"{char}@@")]
-            model.inventory = [*characters, *(merge.result for merge in model.merges())]
+            model.inventory = [*characters, *(result for *_, result in model.merges())]
         return model
 
     def join(self, pieces: Sequence[str]) -> str:
@@ -180,9 +172,9 @@ class SubwordNmt(Subwords):
     def merges(self) -> Iterator[Merge]:
         for (left, right), rank in self._ranks.items():
             if not right.endswith("</w>"):
-                yield Merge(rank, f"{left}@@", f"{right}@@", f"{left}{right}@@")
+                yield rank, f"{left}@@", f"{right}@@", f"{left}{right}@@"
             elif not (self._is_markup(last := right.removesuffix("</w>")) or self._is_markup(left + last)):
-                yield Merge(rank, f"{left}@@", last, left + last)
+                yield rank, f"{left}@@", last, left + last
 
     def word_edges(self, piece: str) -> tuple[bool, bool]:
         return False, not piece.endswith("@@")
@@ -206,19 +198,9 @@ class SubwordNmt(Subwords):
 SCHEMES: dict[str, type[Subwords]] = {scheme.name: scheme for scheme in (SentencePiece, SubwordNmt)}
 
 
-class _WordCache(dict[str, Sequence[str]]):
-    """The pieces of recent words, in bounded memory."""
-
-    def __init__(self, split: Callable[[str], Sequence[str]]) -> None:
-        self._split = split
-
-    def __missing__(self, word: str) -> Sequence[str]:
-        pieces = self._split(word)
-        if len(self) >= 200_000:
-            self.clear()
-        if len(word) <= 24:  # in a script without spaces a "word" is a sentence, and will not come again
-            self[word] = pieces
-        return pieces
+@lru_cache(maxsize=200_000)
+def _split_cached(subwords: Subwords, word: str) -> Sequence[str]:
+    return subwords._split_word(word)
 
 
 def _split_alphabet(word_counts: Mapping[str, int]) -> tuple[list[str], list[str]]:

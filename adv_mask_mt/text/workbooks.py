@@ -1,6 +1,5 @@
 """The sheets of an Excel workbook (.xlsx), streamed by openpyxl, which refuses XML entities through defusedxml."""
 
-import logging
 import re
 import warnings
 import zipfile
@@ -12,63 +11,53 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.utils.datetime import MAC_EPOCH
 from openpyxl.worksheet._reader import WorkSheetParser
-from xlfmt import format_value
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import check_size
-from adv_mask_mt.text.tables import Table, TableRow, check_values, is_blank
-
-logger = logging.getLogger(__name__)
+from adv_mask_mt.text.number_formats import format_number
+from adv_mask_mt.text.reader import reporting_faults
+from adv_mask_mt.text.tables import Table, TableRow, check_values, is_blank, value_text
 
 MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
 MAX_ROWS = 1 << 20  # Excel's own limit
 MAX_COLUMNS = 256  # further ones are not read
 
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how Excel stores the CR of a pasted line break
-_DATE_POINT = re.compile(r"(?<=[dmy])\.(?=[dmy ;]|$)", re.IGNORECASE)  # xlfmt drops it unless it is escaped
-# Excel shows these two built-in formats in the way of the computer that opens the workbook.
-_LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 
 
 @contextmanager
 def open_sheets(path: Path, skipped: Counter[str]) -> Iterator[list[Table]]:
     """What the workbook shows. Hidden sheets, rows and columns are counted in `skipped`."""
     with path.open("rb") as file:  # given a name, openpyxl would judge by its extension
-        with _reporting_damage(path):
+        with reporting_faults(lambda: f"{path}: damaged, locked with a password, or not an .xlsx workbook"):
             parts = zipfile.ZipFile(file).infolist()
             check_size(path, len(parts), sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and features that it would not save
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheets = {
-            f"{path}, sheet {each.title!r}": each for each in workbook.worksheets if each.sheet_state == "visible"
-        }
+        sheets = {f"{path}, sheet {each.title!r}": each for each in workbook if each.sheet_state == "visible"}
         skipped["hidden_sheets"] += len(workbook.worksheets) - len(sheets)
         yield [Table(name, _rows(sheet, name, skipped)) for name, sheet in sheets.items()]
 
 
 def _rows(sheet: Any, name: str, skipped: Counter[str]) -> Iterator[TableRow]:
     """Not through `iter_rows`, which trusts the size that a sheet declares and keeps every row's formatting."""
-    with _reporting_damage(name), sheet._get_source() as xml:
+    with reporting_faults(lambda: f"{name}: damaged"), sheet._get_source() as xml:
         parser = WorkSheetParser(xml, sheet._shared_strings, data_only=True)  # a formula gives its saved result
         hidden: set[int] = set()
         for count, (number, cells) in enumerate(parser.parse(), 1):
             if max(count, number) > MAX_ROWS:
                 raise InputError(f"{name}: has more than the limit of {MAX_ROWS:,} rows")
-            if count == 1 and (hidden := _hidden_columns(parser)):
-                logger.info("%s: hidden columns are not read, from column %d.", name, min(hidden))
+            if count == 1:
+                hidden = _hidden_columns(parser)
                 skipped["hidden_columns"] += len(hidden)
             filled = [ReadOnlyCell(sheet, **cell) for cell in cells if cell["value"] is not None]
             check_values(len(filled), f"{name}, row {number}")
             values = {c.column: _shown(c) for c in filled if c.column <= MAX_COLUMNS and c.column not in hidden}
-            is_hidden = _is_hidden(parser.row_dimensions.pop(str(number), {}))
-            if is_blank(values.values()):
-                continue
-            if is_hidden:
-                skipped["hidden_rows"] += 1
-            else:
-                yield TableRow(number, [values.get(column) for column in range(1, max(values) + 1)])
+            if _is_hidden(parser.row_dimensions.pop(str(number), {})):
+                skipped["hidden_rows"] += not is_blank(values.values())
+            elif values:
+                yield TableRow(number, [values.get(column, "") for column in range(1, max(values) + 1)])
 
 
 def _hidden_columns(parser: WorkSheetParser) -> set[int]:
@@ -80,26 +69,11 @@ def _is_hidden(row_or_column: Mapping[str, str]) -> bool:
     return row_or_column.get("hidden") in ("1", "true") or "0" in (row_or_column.get("ht"), row_or_column.get("width"))
 
 
-def _shown(cell: ReadOnlyCell) -> object:
-    """A cell as the sheet shows it. A number with no format, or with one that cannot show it, keeps its digits."""
-    if cell.data_type == "e":
-        return None
+def _shown(cell: ReadOnlyCell) -> str:
+    """A cell as the sheet shows it. A number with no format, or with one that is not understood, keeps its digits."""
     if isinstance(cell.value, str):
-        return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
+        return "" if cell.data_type == "e" else _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
     with suppress(ArithmeticError, LookupError, ValueError):
-        code = _DATE_POINT.sub(r"\\.", _LOCAL_DATES.get(cell.number_format, cell.number_format))
-        text = format_value(cell.value, code, date1904=cell.parent.parent.epoch == MAC_EPOCH).strip()
-        if code.lower() not in ("general", "@") and not text.startswith("##"):
-            return text
-    return cell.value
-
-
-@contextmanager
-def _reporting_damage(name: object) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl meets a damaged part with an exception of any class
-        cause = " ".join(str(error.__cause__ or error).split())
-        raise InputError(f"{name}: damaged, locked with a password, or not an .xlsx workbook ({cause:.200})") from error
+        if cell.data_type == "n" and cell.number_format.lower() != "general":
+            return format_number(cell.value, cell.number_format, cell.parent.parent.epoch)
+    return value_text(cell.value)

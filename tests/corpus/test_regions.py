@@ -5,7 +5,7 @@ import json
 import pytest
 
 import adv_mask_mt
-from adv_mask_mt.text.codec import pretokenizer
+from adv_mask_mt.text.codec import moses
 from tests.corpus.helpers import INPUTS, lines_of, stored_text
 from tests.support.commands import forked
 
@@ -14,7 +14,7 @@ FLAGS = ("-s", "de-CH", "-t", "en-GB", "--train", REGION, "--valid", REGION, "--
 
 
 def test_moses_follows_the_base_language():
-    assert pretokenizer("wmt14", "fr-CA").words("l'eau") == pretokenizer("wmt14", "fr").words("l'eau") == "l&apos; eau"
+    assert moses("wmt14", "fr-CA").words("l'eau") == moses("wmt14", "fr").words("l'eau") == "l&apos; eau"
 
 
 def test_the_tags_name_the_files(prepare):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from subword_nmt.learn_bpe import learn_bpe
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.codec import CODEC_FILE, Codec, pretokenizer
+from adv_mask_mt.text.codec import CODEC_FILE, Codec, moses
 from adv_mask_mt.text.pretokenizers import STYLES
 from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, SCHEMES, SentencePiece, SubwordNmt
@@ -129,8 +129,8 @@ def test_a_named_corpus_takes_ordinary_and_tokenised_text(style, words, restored
 
 @pytest.mark.parametrize("style", STYLES)
 def test_ordinary_text_without_capitals_is_still_tokenised(style):
-    assert pretokenizer(style, "en").words("a dog runs.") == "a dog runs ."
-    assert pretokenizer(style, "en").words("yes, it's 1,000") == "yes , it &apos;s 1,000"
+    assert moses(style, "en").words("a dog runs.") == "a dog runs ."
+    assert moses(style, "en").words("yes, it's 1,000") == "yes , it &apos;s 1,000"
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -148,20 +148,20 @@ def test_no_pre_tokeniser_lets_a_control_symbol_or_a_line_break_through(style, l
 def test_the_published_tokenised_files_pass_unchanged(public_data, style, pattern, lang):
     lines = [line for path in public_data.glob(f"{pattern}.{lang}") for line in read_lines(path)]
     assert len(lines) > 30_000
-    assert [line for line in lines if pretokenizer(style, lang).words(line).split() != line.split()] == []
+    assert [line for line in lines if moses(style, lang).words(line).split() != line.split()] == []
 
 
 @pytest.mark.parametrize("lang", ["de", "en"])
 def test_raw_multi30k_is_tokenised_as_its_makers_did(public_data, lang):
     raw = read_lines(public_data / f"multi30k/raw/test_2016_flickr.{lang}.gz")
     published = read_lines(public_data / f"multi30k/tok/test_2016_flickr.lc.norm.tok.{lang}")
-    same = [pretokenizer("multi30k", lang).words(line) == words for line, words in zip(raw, published, strict=True)]
+    same = [moses("multi30k", lang).words(line) == words for line, words in zip(raw, published, strict=True)]
     assert sum(same) >= 999
 
 
 @pytest.mark.parametrize("lang", ["de", "en"])
 def test_wmt14_tells_news_from_its_tokenised_form(public_data, lang):
-    moses = pretokenizer("wmt14", lang)
+    wmt14 = moses("wmt14", lang)
     for line in read_lines(public_data / f"wmt14/newstest2014.{lang}"):
-        words = moses.tokenize(line)
-        assert moses.words(line) == moses.words(words) == words
+        words = wmt14.tokenize(line)
+        assert wmt14.words(line) == wmt14.words(words) == words

@@ -14,7 +14,7 @@ import openpyxl
 import pytest
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text import archives, delimited, tmx, workbooks
+from adv_mask_mt.text import archives, delimited, records, workbooks
 from adv_mask_mt.text.columns import read_columns
 from adv_mask_mt.text.headings import Wanted
 
@@ -262,6 +262,23 @@ def test_numbers_dates_and_formulas_become_text(read):
         (date(2024, 3, 9), "mmmm d, yyyy", "March 9, 2024"),
         (date(2024, 3, 9), "mm-dd-yy", "2024-03-09"),
         (0.4375, "h:mm AM/PM", "10:30 AM"),
+        (0.125, "0.0%", "12.5%"),
+        (2.675, "0.00", "2.68"),
+        (12, '0 "%"', "12 %"),
+        (-1.5, r"0.0\ \k\g", "-1.5 kg"),
+        (1.5, '0.0## "m"', "1.5 m"),
+        (7, 'General" days"', "7 days"),
+        (-1234.5, "[$£-809]#,##0.00;[Red]-[$£-809]#,##0.00", "-£1,234.50"),
+        (0, r'_-* #,##0.00\ "€"_-;\-* #,##0.00\ "€"_-;_-* "-"??\ "€"_-;_-@_-', "- €"),
+        (date(2024, 3, 9), r"[$-409]ddd\,\ d\ mmm\ yy;@", "Sat, 9 Mar 24"),
+        (45360.75, "DD/MM/YYYY HH:MM:SS", "09/03/2024 18:00:00"),
+        (65 / 86_400, "mm:ss", "01:05"),
+        (1.5, "[h]:mm", "36:00"),
+        (0.75, "# ?/?", "0.75"),
+        (12345, "0.00E+00", "12345"),
+        (12345, "#,##0,", "12345"),
+        (12345, "[>100]0.0;0", "12345"),
+        (12345, "@", "12345"),
         (4006381333931, "General", "4006381333931"),
         (1e300, "0.00", "1e+300"),
         (-1, "yyyy", "-1"),
@@ -368,7 +385,7 @@ REFUSALS = [
     ("a.tmx", memory({"de": "&a9;"}, prolog=ENTITIES), None, "entit"),
     ("a.tmx", memory({"de": "&a;"}, prolog='<!DOCTYPE x [<!ENTITY a SYSTEM "a.tmx">]>'), None, "line 2:.*&a;"),
     ("a.tmx", memory({"de": "<hi>" * 300 + "</hi>" * 300}), None, "line 2"),
-    ("a.tmx", memory({"de": "a" * (tmx.MAX_UNIT_BYTES + 200_000)}), None, "4,194,304"),
+    ("a.tmx", memory({"de": "a" * (records.MAX_UNIT_BYTES + 200_000)}), None, "4,194,304"),
     ("a.tmx", memory({"de": "a" * 1_100_000, "en": "b"}), None, "line 2:.*1,048,576"),
     ("a.xml", "<xliff/>", None, "<xliff>"),
     ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": ', None, "line 2:"),

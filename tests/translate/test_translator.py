@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
+from adv_mask_mt.cli.lines import windows_as_they_come
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import Vocabulary
-from adv_mask_mt.text.windows import windows_as_they_come
 from adv_mask_mt.translate.engine import Candidate
 from adv_mask_mt.translate.segments import Segment
 from adv_mask_mt.translate.translator import WINDOW, Translator

@@ -7,6 +7,7 @@ import logging
 import lzma
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import chain
@@ -91,6 +92,8 @@ def reporting_faults(place: Callable[[], str]) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{place()}: the compressed data is damaged ({error})") from error
     except Exception as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error.__cause__ or error).split())
         raise InputError(f"{place()}: {cause:.200}") from error

@@ -13,7 +13,7 @@ HEAD_ROWS = 20  # a heading is looked for in this many rows, not counting empty 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
 MAX_VALUES = 2_000  # in one row or record
 
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # escapes in JSON and in workbooks can spell these
+_SURROGATE = re.compile("[\ud800-\udfff]")  # escapes in JSON and in workbooks can spell these, and NUL
 # As Excel saves them in English, German, French, Spanish, Italian, Portuguese and Dutch, and as other programs do.
 _FORMULA_ERROR = re.compile(
     r"#(N/[ABD]|N\.?V|GETTING_DATA|DATEN_ABRUFEN|CHARGEMENT_DONNEES|OBTENIENDO_DATOS)"
@@ -88,7 +88,7 @@ def value_text(value: object) -> str:
 
 def cell_text(text: str, place: str) -> str:
     """A cell as one line of text. Its line breaks become spaces."""
-    if not text.isprintable() and _NOT_TEXT.search(text):
+    if "\0" in text or (not text.isascii() and _SURROGATE.search(text)):
         raise InputError(f"{place}: holds a NUL or half of a character. The file is damaged.")
     if is_too_long(text):
         raise InputError(f"{place}: a cell is longer than the limit of {MAX_LINE_BYTES:,} bytes")

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
@@ -45,7 +46,7 @@ class Batcher:
         self._waiting.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        leaving = asyncio.ensure_future(request.receive())  # the only message left, once the body is read
+        leaving: asyncio.Future[Any] = asyncio.ensure_future(request.receive())  # the only message after the body
         try:
             await asyncio.wait([job.answer, leaving], return_when=asyncio.FIRST_COMPLETED)
             if not job.answer.done():

@@ -22,17 +22,17 @@ The plug-in replaces these, because they must also serve fairseq's own tasks and
     options.add_optimization_args               the training parser has no other way in for `--metrics-file`
     checkpoint_utils.load_checkpoint_to_cpu     every command reads here: damage, versions, dictionaries, BERT's folder
     checkpoint_utils.load_model_ensemble_and_task           it alone knows which task a checkpoint is read for
-    checkpoint_utils.PathManager                a crash in its copy cuts checkpoint_last.pt short
     sys.excepthook                              fairseq's commands have no handler for bad input
     distributed.utils.call_main                 it starts the workers before any task or trainer exists
     fairseq_cli.train.Trainer                   the loop names its trainer's class
     fairseq_cli.train.train                     the loop is plain functions. While this one runs an epoch, it replaces
-                                                the loop's `progress_bar` and `validate_and_save` too
+                                                `progress_bar`, `validate_and_save` and `checkpoint_utils.PathManager`
 """
 
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 
@@ -59,6 +59,16 @@ def replacing(owner: object, **replaced: object) -> Iterator[None]:
         yield
     finally:
         vars(owner).update(stock)
+
+
+@contextmanager
+def holding(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    """Pass a value through functions of fairseq's that have no argument for it. Each thread has its own."""
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 class Overlay:

@@ -41,6 +41,7 @@ CHECKPOINT_TYPES: list[Any] = [
     np.empty(0).__reduce__()[0],
     (np.empty(0).__reduce__()[0], "numpy.core.multiarray._reconstruct"),  # its name in files written with numpy 1
 ]
+DEAD_COPIES = [f"{part}_{kind}" for part in ("in_proj", "out_proj", "fc1", "fc2") for kind in ("weight", "bias")]
 
 
 def load_data_only(file: Any, **kwargs: Any) -> Any:
@@ -52,6 +53,23 @@ def load_data_only(file: Any, **kwargs: Any) -> Any:
 def _without_fast_path(stock: Callable[..., None], layer: nn.Module, *args: Any, **kwargs: Any) -> None:
     stock(layer, *args, **kwargs)
     vars(layer)["can_use_fastpath"] = False
+
+
+def _ignore_copies(_layer: nn.Module, state: dict[str, Any], prefix: str, *_: Any) -> None:
+    for name in DEAD_COPIES:
+        state.pop(prefix + name, None)
+
+
+def remove_dead_copies(model: nn.Module) -> None:
+    """Each encoder layer holds a second copy of its weights, for the fast path that no longer runs.
+
+    The copies get no gradient, which stops DDP, and they fill checkpoints. Stock fairseq rebuilds them as it loads.
+    """
+    for layer in model.modules():
+        if isinstance(layer, TransformerEncoderLayerBase):
+            for name in DEAD_COPIES:
+                delattr(layer, name)
+            layer.register_load_state_dict_pre_hook(_ignore_copies)
 
 
 def _ddp_on_any_device(module: nn.Module, **kwargs: Any) -> nn.Module:

@@ -13,8 +13,7 @@ from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from torch import nn
 
-from adv_mask_mt.compat.encoder import remove_dead_copies
-from adv_mask_mt.compat.stack import CHECKPOINT_TYPES
+from adv_mask_mt.compat.stack import CHECKPOINT_TYPES, remove_dead_copies
 from adv_mask_mt.convert.cache import Converted
 from adv_mask_mt.convert.restoring import Restored
 from adv_mask_mt.errors import InputError
@@ -22,9 +21,8 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import ordinary
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EXPORTED_WEIGHTS
 from adv_mask_mt.system.messages import quietly
-from adv_mask_mt.training.models.bert.bundle import BERT_FOLDER, BUNDLED
-from adv_mask_mt.training.models.bert_fused import BertFusedModel
-from adv_mask_mt.training.safeguards.checkpoints import STAMP_KEY, stamp
+from adv_mask_mt.training.models.bert.model import BertFusedModel
+from adv_mask_mt.training.safeguards.checkpoints import BERT_FOLDER, BUNDLED, STAMP_KEY, stamp
 from adv_mask_mt.translate.ctranslate2_engine import require_installed, start
 
 CONVERTIBLE = ("transformer", "transformer_align")  # fairseq's names of models, each with several architectures

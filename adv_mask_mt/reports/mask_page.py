@@ -19,7 +19,7 @@ from adv_mask_mt.model.folder import EXPORT_FILE, ModelFolder, home_of
 from adv_mask_mt.reports.pages import write_page
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
-from adv_mask_mt.training.objectives.loss import BITS
+from adv_mask_mt.training.objectives import BITS
 from adv_mask_mt.training.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.training.safeguards.checkpoints import newest_first
 

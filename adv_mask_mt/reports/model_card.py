@@ -17,7 +17,7 @@ from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS, LAYOUT_FLAGS, Run
 from adv_mask_mt.runs.validation import Validation, validate
 from adv_mask_mt.system.storage import write_text
 from adv_mask_mt.text.languages import base_language
-from adv_mask_mt.training.models.bert.bundle import BERT_FOLDER
+from adv_mask_mt.training.safeguards.checkpoints import BERT_FOLDER
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from adv_mask_mt.runs.history import LOG_LINE, Entry, parse_entries, skipped_updates
-from adv_mask_mt.training.pacing import SLACK
+from adv_mask_mt.training.schedule import SLACK
 
 _SHOWN = ("loss", "mlm_loss", "lm_loss", "divergence", "policy_entropy", "mask_rate")
 _QUIET_SECONDS = 20  # between two lines, where there is no terminal to draw a bar on

@@ -1,4 +1,4 @@
-"""Changes to the target side of a fairseq batch."""
+"""Reading and changing the tokens of a fairseq batch."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,6 +6,11 @@ from typing import Any
 import torch
 from fairseq.data import Dictionary
 from torch import Tensor
+
+from adv_mask_mt.masking.corruption import corrupt
+from adv_mask_mt.masking.masker import Sentences
+from adv_mask_mt.model.dictionary import ordinary
+from adv_mask_mt.model.vocabulary import MASK, Vocabulary, marks_beginnings
 
 Sample = Mapping[str, Any]
 
@@ -26,3 +31,31 @@ def reversed_direction(sample: Sample, dictionary: Dictionary) -> Sample:
     lengths = (source != dictionary.pad()).sum(dim=1)
     inputs = {"src_tokens": source, "src_lengths": lengths, "prev_output_tokens": previous}
     return {**sample, "net_input": inputs, "target": target, "ntokens": int(sample["net_input"]["src_lengths"].sum())}
+
+
+class SourceVocabulary:
+    """A vocabulary's rules, for tensors of indices."""
+
+    def __init__(self, dictionary: Dictionary, vocabulary: Vocabulary, always_blank: bool = False) -> None:
+        self.dictionary = dictionary
+        self.always_blank = always_blank
+        self.replacements = ordinary(dictionary.symbols)
+        self.mask = dictionary.index(MASK)
+        self.maskable = torch.tensor([symbol not in vocabulary.never_masked for symbol in dictionary.symbols])
+        self.marks_beginnings = begins = marks_beginnings(dictionary.symbols)
+        self.marked = torch.tensor(
+            [each.startswith("▁") if begins else each.endswith("@@") for each in dictionary.symbols]
+        )
+
+    def describe(self, tokens: Tensor, features: Tensor) -> Sentences:
+        """tokens: (batch, length). features: (batch, length, width)."""
+        padding = tokens == self.dictionary.pad()
+        self.marked, self.maskable = self.marked.to(tokens.device), self.maskable.to(tokens.device)
+        marked = self.marked[tokens]
+        word_starts = marked if self.marks_beginnings else ~marked.roll(1, dims=1)
+        return Sentences(features, padding, self.maskable[tokens], word_starts)
+
+    def corrupt(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        if self.always_blank:
+            return tokens.masked_fill(mask, self.mask)
+        return corrupt(tokens, mask, self.mask, self.replacements)

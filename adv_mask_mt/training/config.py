@@ -3,19 +3,19 @@
 import math
 from argparse import ArgumentParser
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Optional
 
 from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from fairseq.dataclass.utils import gen_parser_from_dataclass
 from fairseq.tasks.translation import TranslationConfig
-from omegaconf import II, DictConfig
+from omegaconf import II
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.masker import Masker, MaskSettings
 from adv_mask_mt.masking.reinforce import CREDITS
 from adv_mask_mt.masking.strategies import STRATEGIES, make_strategy
-from adv_mask_mt.training.objectives.mass import HalfMasker
+from adv_mask_mt.training.objectives import HalfMasker
 
 TASK = "adversarial_mask_translation"
 
@@ -28,8 +28,9 @@ MonoObjective: Any = ChoiceEnum(["none", "mlm", "mass", "bert-lm"])
 When: Any = ChoiceEnum(["never", "auto", "always"])
 
 
-def _flag(default: object, description: str) -> Any:
-    return field(default=default, metadata={"help": description})
+def _flag(default: object, description: str, least: int = 0, most: float = math.inf) -> Any:
+    """A number must lie from `least` to `most`."""
+    return field(default=default, metadata={"help": description, "range": (least, most)})
 
 
 @dataclass
@@ -45,40 +46,32 @@ def add_reporting_flags(stock: Callable[..., Any], parser: ArgumentParser) -> An
     return stock(parser)
 
 
-def reporting(cfg: DictConfig) -> ReportingConfig:
-    """A stock task keeps no flags but its own. The model's settings hold all that were typed."""
-    holder = cfg.task if getattr(cfg.task, "_name", None) == TASK else cfg.model
-    return ReportingConfig(
-        metrics_file=getattr(holder, "metrics_file", ""), timed_seconds=getattr(holder, "timed_seconds", 0.0)
-    )
-
-
 @dataclass
 class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     """These belong to the task because fairseq parses a criterion's flags only when `--criterion` is typed."""
 
     mask_strategy: Strategy = _flag("reinforce", "who chooses the masks: a learner, a random control, or nobody")
-    mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide")
+    mask_rate: float = _flag(MaskSettings.rate, "share of the source tokens to hide", most=1)
     mask_corruption: Corruption = _flag("bert", "bert: 80%% mask symbol, 10%% random, 10%% kept; blank: all symbol")
-    decoder_mask_rate: float = _flag(0.0, "share of the decoder's input to blank at random in the masked view")
+    decoder_mask_rate: float = _flag(0.0, "share of the decoder's input to blank at random in the masked view", most=1)
     mlm_weight: float = _flag(1.0, "weight of a hidden token's loss against a target token's; 0 turns MLM off")
     consistency_weight: float = _flag(0.0, "above 0, adds the clean view and this weight times the divergence")
     consistency_loss: ConsistencyLoss = _flag("symmetric", "symmetric is R-Drop's loss, and clean is SimCut's")
-    two_view_share: float = _flag(1.0, "share of the updates with both views; the rest have the masked one alone")
-    sampled_softmax: float = _flag(1.0, "train on the batch's targets and this share of the rest of the vocabulary")
-    policy_layers: int = _flag(MaskSettings.layers, "layers of the policy")
-    policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy")
+    two_view_share: float = _flag(1.0, "share of the updates with both views; the rest have the masked one", most=1)
+    sampled_softmax: float = _flag(1.0, "train on the batch's targets and this share of the other subwords", most=1)
+    policy_layers: int = _flag(MaskSettings.layers, "layers of the policy", least=1)
+    policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy", least=1)
     policy_lr: float = _flag(MaskSettings.lr, "the policy's own, constant learning rate")
     policy_credit: Credit = _flag(MaskSettings.credit, "whether a pick gets its sentence's reward or only its own")
     policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
     policy_entropy_weight: float = _flag(MaskSettings.entropy_weight, "higher keeps the policy closer to uniform")
-    policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence")
+    policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence", least=1)
     pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
     bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
     # fairseq's parser does not understand `int | None`.
     mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
     mono_objective: MonoObjective = _flag("none", "pre-train on the data's monolingual text, and do not translate")
-    subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge; real pairs are split anew each epoch")
+    subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge, anew in each epoch", most=1)
     synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")  # noqa: UP045
     synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
     sort_by_longer_side: bool = _flag(False, "batch training pairs by their longer side, which needs less padding")
@@ -93,10 +86,7 @@ def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
     if cfg.mask_strategy == "none":
         return None
     if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
-        raise InputError(
-            f"--policy-heads {cfg.policy_heads} does not divide the encoder's width, {width}. "
-            "Change it or --encoder-embed-dim."
-        )
+        raise InputError(f"--policy-heads {cfg.policy_heads} does not divide --encoder-embed-dim {width}")
     return make_strategy(
         str(cfg.mask_strategy),
         rate=cfg.mask_rate,
@@ -110,37 +100,33 @@ def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
     )
 
 
+def check_range(settings: object, name: str, least: float = 0, most: float = math.inf) -> None:
+    """Refuse a flag's number if it is out of range or not finite."""
+    value = getattr(settings, name, None)
+    if isinstance(value, int | float) and not (least <= value <= most and math.isfinite(value)):
+        allowed = f"lie between {least} and {most}" if most < math.inf else f"be {least} or more"
+        raise InputError(f"--{name.replace('_', '-')} must {allowed}, not {value}")
+
+
 def check(cfg: AdversarialMaskConfig) -> None:
     """Refuse values that are out of range or contradict each other."""
-    for name in ("mask_rate", "decoder_mask_rate", "two_view_share", "sampled_softmax", "subword_dropout"):
-        if not 0 <= (rate := getattr(cfg, name)) <= 1:
-            raise InputError(f"--{name.replace('_', '-')} must lie between 0 and 1, not {rate}")
+    for flag in fields(AdversarialMaskConfig):
+        if "range" in flag.metadata:
+            check_range(cfg, flag.name, *flag.metadata["range"])
     if not cfg.sampled_softmax:
         raise InputError("--sampled-softmax must be above 0; 1 turns sampling off")
     if cfg.decoder_mask_rate and cfg.mask_strategy == "none":
         raise InputError("--decoder-mask-rate needs a --mask-strategy other than none")
-    lowest = dict.fromkeys(["mlm_weight", "consistency_weight", "policy_lr", "policy_entropy_weight"], 0)
-    lowest.update(pretrain_updates=0, bidirectional_updates=0, mask_until_update=0, synthetic_ratio=0, update_seconds=0)
-    lowest.update(policy_layers=1, policy_heads=1, policy_samples=1)
-    for name, least in lowest.items():
-        value = getattr(cfg, name)
-        if value is not None and not least <= value < math.inf:
-            raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {value}")
-    if cfg.pretrain_updates and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
-        raise InputError("--pretrain-updates trains only MLM, which --mask-strategy none and --mlm-weight 0 turn off")
-    if cfg.mono_objective in ("mlm", "bert-lm") and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
-        raise InputError(
-            f"--mono-objective {cfg.mono_objective} trains MLM, which --mask-strategy none and --mlm-weight 0 turn off"
-        )
     if cfg.mono_objective != "none" and cfg.pretrain_updates:
         raise InputError("with --mono-objective every update pre-trains; drop --pretrain-updates")
+    pretrains_mlm = cfg.pretrain_updates or cfg.mono_objective in ("mlm", "bert-lm")
+    if pretrains_mlm and (cfg.mask_strategy == "none" or not cfg.mlm_weight):
+        flag_name = "--pretrain-updates" if cfg.pretrain_updates else f"--mono-objective {cfg.mono_objective}"
+        raise InputError(f"{flag_name} trains MLM, which --mask-strategy none and --mlm-weight 0 turn off")
     if cfg.synthetic_data and cfg.bidirectional_updates:
         raise InputError("--synthetic-data holds pairs for one direction; drop --bidirectional-updates")
     if cfg.mask_until_update is not None and cfg.mask_until_update < cfg.pretrain_updates:
-        raise InputError(
-            f"--mask-until-update {cfg.mask_until_update} would end masking inside the "
-            f"{cfg.pretrain_updates} --pretrain-updates"
-        )
+        raise InputError(f"--mask-until-update {cfg.mask_until_update} would end masking within --pretrain-updates")
     if cfg.policy_reward != "auto" and cfg.mask_strategy == "actor_critic":
         raise InputError("--mask-strategy actor_critic has a reward of its own, the loss ratio; drop --policy-reward")
     if cfg.policy_reward in ("mlm", "guessable") and not cfg.mlm_weight:

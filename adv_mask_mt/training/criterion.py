@@ -13,14 +13,11 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.learner import Feedback, Learner, Response
 from adv_mask_mt.masking.masker import Sentences
 from adv_mask_mt.system.randomness import SideStream
-from adv_mask_mt.training.batches import Sample
+from adv_mask_mt.training.batches import Sample, SourceVocabulary
 from adv_mask_mt.training.config import build_masker
-from adv_mask_mt.training.logs import log_figures
 from adv_mask_mt.training.models.adapter import Adapter, Encoded, adapt
-from adv_mask_mt.training.objectives import OBJECTIVES, mlm, translation
-from adv_mask_mt.training.objectives.loss import EncodedBatch
+from adv_mask_mt.training.objectives import OBJECTIVES, EncodedBatch, MlmHead, log_figures, sentence_losses
 from adv_mask_mt.training.schedule import PLAIN, Phase, is_monolingual, phase_at
-from adv_mask_mt.training.vocabulary import SourceVocabulary
 
 Log = dict[str, Any]
 
@@ -53,7 +50,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.vocabulary = SourceVocabulary(
             task.source_dictionary, task.data.vocabulary, self.cfg.mask_corruption == "blank"
         )
-        self.mlm_head = mlm.MlmHead(task.source_width, len(task.source_dictionary))
+        self.mlm_head = MlmHead(task.source_width, len(task.source_dictionary))
         self.masker = build_masker(self.cfg, task.source_width)
         self.learner = self.masker if isinstance(self.masker, Learner) else None
         self.mask_stream = SideStream()  # so that one seed gives the same dropout under every strategy
@@ -94,7 +91,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         # Add the losses.
         loss, rewards = self._idle_term(model, phase), {}
         for name, weight in phase.losses.items():
-            part = OBJECTIVES[name].compute(self, EncodedBatch(model, sample, phase, mask, source, encoded))
+            part = OBJECTIVES[name](self, EncodedBatch(model, sample, phase, mask, source, encoded))
             loss = loss + weight * part.total
             log.update(part.sums)
             rewards.update(part.rewards)
@@ -126,10 +123,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             source, known = (clean, clean_encoded) if mask is None else (self.vocabulary.corrupt(clean, mask), None)
             with model.frozen():
                 encoded = known or model.encode([source], sample["net_input"])
-                if "translation" in phase.losses:
-                    losses = translation.sentence_losses(model, encoded, sample, self.padding_idx)
-                else:
-                    losses = mlm.sentence_losses(self, model, encoded, clean, mask)
+                losses = sentence_losses(self, EncodedBatch(model, sample, phase, mask, source, encoded))
                 return Response(losses, model.states(encoded))
 
         return try_mask

@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from fairseq import utils
+from fairseq import metrics, utils
 from fairseq.models import BaseFairseqModel
 from fairseq.optim import AMPOptimizer, FairseqOptimizer
 from fairseq.tasks import register_task
+from fairseq.tasks.translation import TranslationTask
+from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
-from adv_mask_mt.compat.encoder import remove_dead_copies
+from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.compat.stack import remove_dead_copies
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import never_generated
@@ -24,14 +27,17 @@ from adv_mask_mt.training import config, schedule
 from adv_mask_mt.training.batches import Sample, reversed_direction
 from adv_mask_mt.training.bleu import BleuDetokenizer
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
-from adv_mask_mt.training.datasets.monolingual import pretraining_text
-from adv_mask_mt.training.datasets.pairs import sorted_by_longer_side, with_sampled_subwords, with_synthetic
-from adv_mask_mt.training.datasets.sampled_subwords import SubwordSampler
-from adv_mask_mt.training.fast.layers import speed_up_model
+from adv_mask_mt.training.datasets import (
+    SubwordSampler,
+    pretraining_text,
+    sorted_by_longer_side,
+    with_sampled_subwords,
+    with_synthetic,
+)
+from adv_mask_mt.training.fast_layers import speed_up_model
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
-from adv_mask_mt.training.optim.adam import speed_up_optimizer
-from adv_mask_mt.training.pretraining import freeze_unused
-from adv_mask_mt.training.scheduled_task import ScheduledTask
+from adv_mask_mt.training.optimizers import speed_up_optimizer
+from adv_mask_mt.training.safeguards.trainer import TrainerHooks
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +45,12 @@ CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
 
 
 @register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
-class AdversarialMaskTranslationTask(ScheduledTask):
+class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     """Translate, while training against source masks that a policy learns to choose."""
 
     cfg: config.AdversarialMaskConfig
     criterion: AdversarialMaskCriterion
+    pacer: schedule.Pacer
     tokenizer: Any
     source_width = 0
 
@@ -110,7 +117,7 @@ class AdversarialMaskTranslationTask(ScheduledTask):
                 raise InputError(
                     f"--arch {arch} cannot be trained with masks: {reason}. Use one such as --arch transformer."
                 ) from None
-            freeze_unused(adapter, str(self.cfg.mono_objective))
+            adapter.freeze_unused(str(self.cfg.mono_objective))
             remove_dead_copies(model)
             accept_callback(model)
             speed_up_model(model)
@@ -133,11 +140,8 @@ class AdversarialMaskTranslationTask(ScheduledTask):
     def build_generator(
         self, models: list[nn.Module], args: Any, seq_gen_cls: Any = None, extra_gen_cls_kwargs: Any = None, **kw: Any
     ) -> Any:
-        options = {
-            "tokens_to_suppress": never_generated(self.target_dictionary.symbols),
-            **(extra_gen_cls_kwargs or {}),
-        }
-        return super().build_generator(models, args, seq_gen_cls, options, **kw)
+        ours = {"tokens_to_suppress": never_generated(self.target_dictionary.symbols)}
+        return super().build_generator(models, args, seq_gen_cls, ours | (extra_gen_cls_kwargs or {}), **kw)
 
     def _inference_with_bleu(self, generator: Any, sample: Sample, model: BaseFairseqModel) -> Any:
         if not isinstance(self.tokenizer, BleuDetokenizer):
@@ -195,3 +199,33 @@ class AdversarialMaskTranslationTask(ScheduledTask):
         super().optimizer_step(optimizer, model, update_num)
         if self.criterion.learner and schedule.phase_at(self.cfg, update_num).masks:
             self.criterion.learner.step(skip=overflow)
+
+    def after_optimizer(self, trainer: Trainer) -> None:
+        """Steer the learning rate by `--pretrain-updates` and `--update-seconds`."""
+        self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds)
+        if self.pacer.planned > 0 and schedule.translation_updates(self.cfg, self.pacer.planned) <= 0:
+            logger.warning("training ends within --pretrain-updates, so this model will not translate until fine-tuned")
+
+        def step_update(stock: Any, updates: int) -> float:
+            return stock(schedule.learning_rate_step(self.cfg, self.pacer.position(updates)))
+
+        wrap(trainer.lr_scheduler, "step_update", step_update)
+
+    def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
+        if updates := trainer.get_num_updates():
+            self.pacer.expected = extra_state.get("expected_updates", updates)
+            self._keep_pace(trainer)
+
+    def after_update(self, trainer: Trainer) -> None:
+        self.pacer.add(trainer.update_seconds() if self.pacer.active else 0)
+        self._keep_pace(trainer)
+
+    def before_save(self, extra_state: dict[str, Any]) -> None:
+        extra_state["expected_updates"] = self.pacer.expected
+
+    def _keep_pace(self, trainer: Trainer) -> None:
+        if self.pacer.active:
+            updates = trainer.get_num_updates()
+            trainer.cfg.optimization.max_update = self.pacer.last_update(updates)
+            trainer.lr_step_update()
+            metrics.log_scalar("planned_update", self.pacer.position(updates), weight=0, priority=201)

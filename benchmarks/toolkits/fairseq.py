@@ -58,7 +58,7 @@ def translate(job: Job, saved: list[Path]) -> list[str]:
 def parameters(job: Job, path: Path) -> int:
     from fairseq import checkpoint_utils
 
-    from adv_mask_mt.compat.encoder import remove_dead_copies
+    from adv_mask_mt.compat.stack import remove_dead_copies
 
     (model,), _ = checkpoint_utils.load_model_ensemble([str(path)])
     remove_dead_copies(model)

@@ -21,7 +21,7 @@ import adv_mask_mt
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training.safeguards.literals import evaluate_literal
+from adv_mask_mt.training.plugin import evaluate_literal
 from tests.support.commands import python, run
 from tests.support.files import TouchesWhenUnpickled
 

@@ -28,9 +28,9 @@ from fairseq_cli.train import cli_main
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.masking import actor_critic, reinforce, sampling
 from adv_mask_mt.masking.masker import Masker
+from adv_mask_mt.training.batches import SourceVocabulary
 from adv_mask_mt.training.safeguards import checkpoints
 from adv_mask_mt.training.safeguards.trainer import SafeTrainer
-from adv_mask_mt.training.vocabulary import SourceVocabulary
 
 
 def digest(tensors):

@@ -14,9 +14,8 @@ from torch.nn.functional import cross_entropy
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.training import config
-from adv_mask_mt.training.batches import reversed_direction
+from adv_mask_mt.training.batches import SourceVocabulary, reversed_direction
 from adv_mask_mt.training.models.adapter import Adapter, adapt
-from adv_mask_mt.training.vocabulary import SourceVocabulary
 from tests.support import toy
 
 STRATEGIES = ["reinforce", "actor_critic", "token", "word", "span"]

@@ -7,7 +7,7 @@ import torch
 
 from adv_mask_mt.runs.history import History
 from adv_mask_mt.runs.progress import Progress
-from adv_mask_mt.training.pacing import Pacer
+from adv_mask_mt.training.schedule import Pacer
 from tests.support.commands import Training
 
 PACED = "--max-update 20 --update-seconds 1 --lr-scheduler polynomial_decay --total-num-update 20 --warmup-updates 2"

@@ -12,7 +12,10 @@ import torch
 from fairseq.models.nat import FairseqNATModel
 from fairseq.models.transformer import TransformerDecoderBase, TransformerModelBase
 from fairseq.models.transformer_align import TransformerAlignModel
+from fairseq.modules.transformer_layer import TransformerDecoderLayerBase
 from torch import Tensor, nn
+
+from adv_mask_mt.errors import InputError
 
 Encoded = Mapping[str, Any]  # the output of a fairseq encoder
 
@@ -54,6 +57,21 @@ class Adapter:
             yield from self.model.encoder.parameters()
         if self.model.decoder.decoder_layerdrop or not decodes:
             yield from self.model.decoder.parameters()
+
+    def freeze_unused(self, objective: str) -> None:
+        """Keep what --mono-objective does not train out of the optimiser, whose weight decay would wear it away."""
+        encoder, decoder = self.model.encoder, self.model.decoder
+        unused: list[nn.Module] = []
+        if objective == "mlm":
+            unused = [decoder]
+        elif objective == "mass" and decoder.embed_positions is None:
+            raise InputError("--mono-objective mass needs positional embeddings")
+        elif objective == "bert-lm":
+            if any(type(layer).forward is not TransformerDecoderLayerBase.forward for layer in decoder.layers):
+                raise InputError("--mono-objective bert-lm needs the decoder of a standard Transformer")
+            unused = [part for layer in decoder.layers for part in (layer.encoder_attn, layer.encoder_attn_layer_norm)]
+        for parameter in set(nn.ModuleList(unused).parameters()) - set(encoder.parameters()):
+            parameter.requires_grad_(False)
 
     @contextmanager
     def frozen(self) -> Iterator[None]:

@@ -5,27 +5,74 @@ A cell is a list of steps, and each step adds its output to the states, which ar
 
 import functools
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
+import torch
 import torch.nn.functional as F
+from fairseq.incremental_decoding_utils import FairseqIncrementalState
 from fairseq.models import register_model, register_model_architecture
-from fairseq.models.transformer import (
-    Linear,
-    TransformerDecoderBase,
-    TransformerEncoderBase,
-    TransformerModel,
-    base_architecture,
-)
+from fairseq.models.transformer import Linear, base_architecture
 from fairseq.modules import FairseqDropout, LayerNorm, MultiheadAttention
 from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training.models.building import IncrementalState, finish_layer, refuse_flags
-from adv_mask_mt.training.models.convolutions import (
-    CausalSeparableConvolution,
-    Convolution,
-    SeparableConvolution,
-)
+from adv_mask_mt.training.models.architectures import DecoderLayer, Options, OwnLayersTransformer, refuse_flags
+
+IncrementalState = dict[str, dict[str, Tensor | None]]  # what fairseq keeps between the steps of decoding
+
+
+def _pad_time(x: Tensor, before: int, after: int) -> Tensor:
+    return F.pad(x, (0, 0, 0, 0, before, after))
+
+
+class Convolution(nn.Module):
+    """A centred convolution, as one linear map of the neighbours side by side. Muon then has a matrix to update."""
+
+    def __init__(self, size: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.size = size
+        self.linear = Linear(size * inputs, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        padded = _pad_time(x, self.size // 2, self.size // 2)
+        return self.linear(torch.cat([padded[start : start + len(x)] for start in range(self.size)], dim=2))
+
+
+class SeparableConvolution(nn.Module):
+    """A centred convolution of each channel by itself, with no bias, and then a linear map."""
+
+    def __init__(self, size: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.size = size
+        self.kernel = nn.Parameter(torch.randn(inputs, size) * size**-0.5)
+        self.linear = Linear(inputs, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._convolve(_pad_time(x, self.size // 2, self.size // 2))
+
+    def _convolve(self, padded: Tensor) -> Tensor:
+        """Viewed as one channels-last image, the states need no copy, and a CPU is far faster than with `conv1d`."""
+        image = padded.contiguous()[None].permute(0, 3, 1, 2)
+        image = F.conv2d(image, self.kernel[:, None, :, None], groups=len(self.kernel))
+        return self.linear(image.permute(0, 2, 3, 1).squeeze(0))
+
+
+class CausalSeparableConvolution(FairseqIncrementalState, SeparableConvolution):
+    """Reads no later position. While decoding, it keeps its last `size - 1` inputs, which are zeros at first."""
+
+    get_incremental_state: Callable[..., Any]
+    set_incremental_state: Callable[..., Any]
+
+    def forward(self, x: Tensor, incremental_state: IncrementalState | None = None) -> Tensor:
+        kept = self.get_incremental_state(incremental_state, "window")
+        padded = torch.cat([kept["inputs"], x]) if kept else _pad_time(x, self.size - 1, 0)
+        self.set_incremental_state(incremental_state, "window", {"inputs": padded[len(x) :]})
+        return self._convolve(padded)
+
+    def reorder_incremental_state(self, incremental_state: IncrementalState, new_order: Tensor) -> None:
+        if kept := self.get_incremental_state(incremental_state, "window"):
+            kept["inputs"] = kept["inputs"].index_select(1, new_order)
 
 
 def _add_narrow(wide: Tensor, narrow: Tensor) -> Tensor:
@@ -78,7 +125,7 @@ class EvolvedEncoderCell(_Cell):
         """fairseq's encoder calls this on each layer. These weights have had no other names."""
 
 
-class EvolvedDecoderCell(_Cell):
+class EvolvedDecoderCell(DecoderLayer, _Cell):
     def __init__(self, cfg: Any) -> None:
         width, hidden, heads = cfg.decoder.embed_dim, cfg.decoder.ffn_embed_dim, cfg.decoder.attention_heads
         super().__init__(cfg, width, steps=5)
@@ -93,54 +140,34 @@ class EvolvedDecoderCell(_Cell):
         self.encoder_attn = attention(heads, **over_encoder)
         self.fc1, self.hidden_norm, self.fc2 = Linear(width, hidden), LayerNorm(hidden), Linear(hidden, width)
 
-    def forward(
-        self,
-        x: Tensor,
-        encoder_out: Tensor,
-        encoder_padding_mask: Tensor | None,
-        incremental_state: IncrementalState | None,
-        self_attn_mask: Tensor | None,
-        self_attn_padding_mask: Tensor | None,
-        need_attn: bool,
-        need_head_weights: bool,
-    ) -> tuple[Tensor, Tensor | None, None]:
-        shared = {"incremental_state": incremental_state, "need_weights": False}
-        to_self = shared | {"attn_mask": self_attn_mask, "key_padding_mask": self_attn_padding_mask}
-        to_encoder = shared | {"key_padding_mask": encoder_padding_mask, "static_kv": True}
+    def steps(self, x: Tensor, encoded: Tensor, to_self: Options, to_encoder: Options) -> tuple[Tensor, Tensor | None]:
+        padding, incremental_state = to_self["key_padding_mask"], to_self["incremental_state"]
+        no_weights = {"need_weights": False, "need_head_weights": False}
 
         x = x.contiguous()
         z = self.norms[0](x)
         x = x + self.drop(self.first_self_attn(z, z, z, **to_self)[0])
-        x = x + self.drop(self.first_encoder_attn(z, encoder_out, encoder_out, **to_encoder)[0])
+        x = x + self.drop(self.first_encoder_attn(z, encoded, encoded, **to_encoder | no_weights)[0])
 
-        z = _without_padding(self.norms[1](x), self_attn_padding_mask)
+        z = _without_padding(self.norms[1](x), padding)
         wide, narrow = self.wide(z, incremental_state).relu(), self.narrow(z, incremental_state)
         joined = self.joined_norm(_add_narrow(self.drop(wide), self.drop(narrow)))
-        x = x + self.drop(self.joined(_without_padding(joined, self_attn_padding_mask), incremental_state))
+        x = x + self.drop(self.joined(_without_padding(joined, padding), incremental_state))
 
         z = self.norms[2](x)
         x = x + self.drop(self.self_attn(z, z, z, **to_self)[0])
 
-        to_encoder.update(need_weights=need_attn, need_head_weights=need_head_weights)
-        attended, weights = self.encoder_attn(self.norms[3](x), encoder_out, encoder_out, **to_encoder)
+        attended, weights = self.encoder_attn(self.norms[3](x), encoded, encoded, **to_encoder)
         x = x + self.drop(attended)
 
         hidden = self.hidden_norm(self.drop_activation(F.silu(self.fc1(self.norms[4](x)))))
-        return x + self.drop(self.fc2(hidden)), weights, None
-
-
-class EvolvedEncoder(TransformerEncoderBase):
-    def build_encoder_layer(self, cfg: Any) -> nn.Module:
-        return finish_layer(EvolvedEncoderCell(cfg), cfg)
-
-
-class EvolvedDecoder(TransformerDecoderBase):
-    def build_decoder_layer(self, cfg: Any, no_encoder_attn: bool = False) -> nn.Module:
-        return finish_layer(EvolvedDecoderCell(cfg), cfg)
+        return x + self.drop(self.fc2(hidden)), weights
 
 
 @register_model("evolved_transformer")
-class EvolvedTransformer(TransformerModel):
+class EvolvedTransformer(OwnLayersTransformer):
+    encoder_layer, decoder_layer = EvolvedEncoderCell, EvolvedDecoderCell
+
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "EvolvedTransformer":
         refuse_flags(args, "left_pad_target")
@@ -152,14 +179,6 @@ class EvolvedTransformer(TransformerModel):
                 f"{2 * args.decoder_attention_heads} does not divide the decoder's width, {args.decoder_embed_dim}"
             )
         return super().build_model(args, task)
-
-    @classmethod
-    def build_encoder(cls, cfg: Any, src_dict: Any, embed_tokens: nn.Embedding) -> EvolvedEncoder:
-        return EvolvedEncoder(cfg, src_dict, embed_tokens)
-
-    @classmethod
-    def build_decoder(cls, cfg: Any, tgt_dict: Any, embed_tokens: nn.Embedding) -> EvolvedDecoder:
-        return EvolvedDecoder(cfg, tgt_dict, embed_tokens)
 
 
 @register_model_architecture("evolved_transformer", "evolved_transformer")

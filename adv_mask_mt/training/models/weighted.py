@@ -4,29 +4,25 @@ Each attention head is a branch. kappa scales a head's output, the feed-forward 
 alpha weighs the results. States are (length, batch, width), and branches are (heads, length, batch, width).
 """
 
-import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from fairseq.models import register_model, register_model_architecture
-from fairseq.models.transformer import (
-    TransformerDecoderBase,
-    TransformerEncoderBase,
-    TransformerModel,
-    base_architecture,
-)
+from fairseq.models.transformer import base_architecture
 from fairseq.modules import MultiheadAttention
 from fairseq.modules.transformer_layer import TransformerDecoderLayerBase, TransformerEncoderLayerBase
+from fairseq.optim import FairseqOptimizer, FP16Optimizer
 from fairseq.trainer import Trainer
 from torch import Tensor, nn
 
+from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training.hooks import TrainerHooks
-from adv_mask_mt.training.models.building import IncrementalState, finish_layer, refuse_flags
-from adv_mask_mt.training.optim.simplex import keep_on_simplex
-from adv_mask_mt.training.pacing import Pacer
+from adv_mask_mt.training.config import check_range
+from adv_mask_mt.training.models.architectures import DecoderLayer, Options, OwnLayersTransformer, refuse_flags
+from adv_mask_mt.training.safeguards.trainer import TrainerHooks
+from adv_mask_mt.training.schedule import Pacer
 
 # The paper's base model trains for 60,000 updates. Its branch weights warm up for 400, and rest for the last 10,000.
 _PAPER_UPDATES, _PAPER_WARMUP, _PAPER_FREEZE = 60_000, 400, 10_000
@@ -83,56 +79,61 @@ class WeightedEncoderLayer(TransformerEncoderLayerBase):
         return _join_branches(self, x, branches, self.self_attn.out_proj, self.self_attn_layer_norm)
 
 
-class WeightedDecoderLayer(TransformerDecoderLayerBase):
+class WeightedDecoderLayer(DecoderLayer, TransformerDecoderLayerBase):
     """Plain self-attention, and then branches over the encoder."""
 
     def __init__(self, cfg: Any) -> None:
         super().__init__(cfg)
         self.encoder_attn.out_proj = Branches(self.encoder_attn)
 
-    def forward(
-        self,
-        x: Tensor,
-        encoder_out: Tensor,
-        encoder_padding_mask: Tensor | None,
-        incremental_state: IncrementalState | None,
-        self_attn_mask: Tensor | None,
-        self_attn_padding_mask: Tensor | None,
-        need_attn: bool,
-        need_head_weights: bool,
-    ) -> tuple[Tensor, Tensor | None, None]:
+    def steps(self, x: Tensor, encoded: Tensor, to_self: Options, to_encoder: Options) -> tuple[Tensor, Tensor | None]:
         z = self.self_attn_layer_norm(x) if self.normalize_before else x
-        masks = {"attn_mask": self_attn_mask, "key_padding_mask": self_attn_padding_mask}
-        attended, _ = self.self_attn(z, z, z, incremental_state=incremental_state, need_weights=False, **masks)
-        x = x + self.dropout_module(attended)
-        if not self.normalize_before:
-            x = self.self_attn_layer_norm(x)
-        branches, weights = self.encoder_attn(
-            self.encoder_attn_layer_norm(x) if self.normalize_before else x,
-            encoder_out,
-            encoder_out,
-            key_padding_mask=encoder_padding_mask,
-            incremental_state=incremental_state,
-            static_kv=True,
-            need_weights=need_attn,
-            need_head_weights=need_head_weights,
-        )
-        x = _join_branches(self, x, branches, self.encoder_attn.out_proj, self.encoder_attn_layer_norm)
-        return x, weights, None
+        x = x + self.dropout_module(self.self_attn(z, z, z, **to_self)[0])
+        x = x if self.normalize_before else self.self_attn_layer_norm(x)
+        z = self.encoder_attn_layer_norm(x) if self.normalize_before else x
+        branches, weights = self.encoder_attn(z, encoded, encoded, **to_encoder)
+        return _join_branches(self, x, branches, self.encoder_attn.out_proj, self.encoder_attn_layer_norm), weights
 
 
-class WeightedEncoder(TransformerEncoderBase):
-    def build_encoder_layer(self, cfg: Any) -> nn.Module:
-        return finish_layer(WeightedEncoderLayer(cfg), cfg)
+def project(vector: Tensor) -> Tensor:
+    """The nearest vector that is non-negative and sums to 1."""
+    ordered = vector.sort(descending=True).values
+    thresholds = (ordered.cumsum(dim=0) - 1) / torch.arange(1, len(vector) + 1, device=vector.device)
+    # The thresholds rise for as long as the next entry lies above them, so the last one that counts is the largest.
+    return (vector - thresholds.max()).clamp_min(0)
 
 
-class WeightedDecoder(TransformerDecoderBase):
-    def build_decoder_layer(self, cfg: Any, no_encoder_attn: bool = False) -> nn.Module:
-        return finish_layer(WeightedDecoderLayer(cfg), cfg)
+def keep_on_simplex(optimizer: FairseqOptimizer, weights: Sequence[Tensor], rate: Callable[[], float]) -> None:
+    """Make each step move `weights` at `rate()`, with no weight decay, and then project them. A rate of 0 freezes them.
+
+    With --fp16 the optimiser steps float32 copies, which must not be flattened. Those are projected, or the next step
+    would undo the projection.
+    """
+    masters = list(weights)
+    if isinstance(optimizer, FP16Optimizer):
+        copies = dict(zip(optimizer.fp16_params, optimizer.fp32_params, strict=True))
+        masters = [copies[weight] for weight in weights]
+    moved = set(masters)
+    for group in optimizer.param_groups:
+        group["params"] = [parameter for parameter in group["params"] if parameter not in moved]
+    optimizer.optimizer.add_param_group({"params": masters})
+
+    def step(stock: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        own_rate = rate()
+        optimizer.param_groups[-1].update(lr=own_rate, weight_decay=0.0)  # the scheduler has set every group's rate
+        stock(*args, **kwargs)
+        if own_rate:
+            with torch.no_grad():
+                for weight, master in zip(weights, masters, strict=True):
+                    weight.copy_(master.copy_(project(master.float())))
+
+    wrap(optimizer, "step", step)
 
 
 @register_model("weighted_transformer")
-class WeightedTransformer(TransformerModel, TrainerHooks):
+class WeightedTransformer(OwnLayersTransformer, TrainerHooks):
+    encoder_layer, decoder_layer = WeightedEncoderLayer, WeightedDecoderLayer
+
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
         super().add_args(parser)
@@ -144,19 +145,10 @@ class WeightedTransformer(TransformerModel, TrainerHooks):
     def build_model(cls, args: Namespace, task: Any) -> "WeightedTransformer":
         refuse_flags(args)
         for name in _SCHEDULE_FLAGS:
-            if not 0 <= (value := getattr(args, name) or 0) < math.inf:
-                raise InputError(f"--{name.replace('_', '-')} must be 0 or more, not {value}")
+            check_range(args, name)
         if args.branch_freeze_updates and not getattr(args, "max_update", 0):
             raise InputError("--branch-freeze-updates counts back from --max-update, which is not set")
         return super().build_model(args, task)
-
-    @classmethod
-    def build_encoder(cls, cfg: Any, src_dict: Any, embed_tokens: nn.Embedding) -> WeightedEncoder:
-        return WeightedEncoder(cfg, src_dict, embed_tokens)
-
-    @classmethod
-    def build_decoder(cls, cfg: Any, tgt_dict: Any, embed_tokens: nn.Embedding) -> WeightedDecoder:
-        return WeightedDecoder(cfg, tgt_dict, embed_tokens)
 
     @classmethod
     def before_optimizer(cls, trainer: Trainer) -> None:

@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 import zipfile
+from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,6 +21,7 @@ from fairseq.tasks import FairseqTask
 from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig
 
+from adv_mask_mt.compat.patching import holding
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import Format
 from adv_mask_mt.system.storage import atomic_file
@@ -28,25 +30,18 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT = Format("checkpoint", 1)
 STAMP_KEY = "adv_mask_mt"  # a top-level entry of the checkpoint, which stock fairseq ignores
+BERT_FOLDER = "bert"  # an export's own copy of BERT, beside its checkpoint
+BUNDLED = f"./{BERT_FOLDER}"  # an export's --bert. Training records a folder by its absolute path, so never as this.
 
 _EMBEDDINGS = {"source": "encoder.embed_tokens.weight", "target": "decoder.embed_tokens.weight"}
-_reading_for: ContextVar[FairseqTask | None] = ContextVar("reading_for", default=None)
+# While this holds a task, every checkpoint that fairseq reads is checked against its dictionaries.
+reading_for: ContextVar[FairseqTask | None] = ContextVar("reading_for", default=None)
 
 
 def stamp(task: FairseqTask) -> dict[str, Any]:
     """The format version, and a fingerprint of each dictionary that the weights are tied to."""
     fingerprints = {side: _fingerprint(symbols) for side, symbols in _symbols(task).items()}
     return {**CHECKPOINT_FORMAT.stamp(), "dictionaries": fingerprints}
-
-
-@contextmanager
-def reading_for(task: FairseqTask | None) -> Iterator[None]:
-    """While this is open, every checkpoint that fairseq reads is checked against the dictionaries of `task`."""
-    token = _reading_for.set(task)
-    try:
-        yield
-    finally:
-        _reading_for.reset(token)
 
 
 def newest_first(folder: Path) -> list[Path]:
@@ -76,11 +71,8 @@ def check_dictionaries(
     """Stock fairseq accepts any dictionary of the right size, and translates into nonsense."""
     recorded = saved_stamp.get("dictionaries", {})
     for side, symbols in _symbols(task).items():
-        if side in recorded:
-            matches = recorded[side] == _fingerprint(symbols)
-        else:
-            matches = len(weights.get(_EMBEDDINGS[side], symbols)) == len(symbols)
-        if not matches:
+        same_size = len(weights.get(_EMBEDDINGS[side], symbols)) == len(symbols)
+        if not (recorded[side] == _fingerprint(symbols) if side in recorded else same_size):
             raise InputError(
                 f"{path} was trained with another {side} dictionary than the one in {task.cfg.data}. Use the data "
                 "that it was trained on, or prepare new data with its vocabulary (see `adv-mask-mt prepare --help`)."
@@ -120,15 +112,18 @@ def load(stock: Callable[..., dict[str, Any]], path: str, *args: Any, **kwargs: 
         ) from error
     if STAMP_KEY in state:
         CHECKPOINT_FORMAT.check(state[STAMP_KEY], path)
-    if (task := _reading_for.get()) is not None:
+    if (task := reading_for.get()) is not None:
         check_dictionaries(state.get(STAMP_KEY, {}), state["model"], task, path)
+    model = getattr(state.get("cfg"), "model", None)
+    if isinstance(model, Namespace) and vars(model).get("bert") == BUNDLED:  # a model is not told where it lies
+        model.bert = str(Path(path).resolve().with_name(BERT_FOLDER))
     return state
 
 
 def load_ensemble(
     stock: Callable[..., Any], filenames: list[str], arg_overrides: Any = None, task: Any = None, *args: Any, **kw: Any
 ) -> Any:
-    with reading_for(task):
+    with holding(reading_for, task):
         return stock(filenames, arg_overrides, task, *args, **kw)
 
 

@@ -1,10 +1,14 @@
 """The training loop of `fairseq-train`: what it records, and when it validates and stops."""
 
+import json
 import logging
+import math
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from functools import partial
 from multiprocessing.util import Finalize
+from pathlib import Path
 from typing import Any
 
 from fairseq import checkpoint_utils
@@ -12,9 +16,10 @@ from fairseq.logging import progress_bar
 from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 
-from adv_mask_mt.compat.patching import Overlay, replacing
-from adv_mask_mt.training.config import reporting
-from adv_mask_mt.training.metrics_file import MetricsFile
+from adv_mask_mt.compat.patching import Overlay, replacing, wrap
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.training.config import TASK
+from adv_mask_mt.training.safeguards import checkpoints
 from adv_mask_mt.training.safeguards.trainer import SafeTrainer
 from adv_mask_mt.training.schedule import UNTIMED_UPDATES, can_translate
 
@@ -46,8 +51,10 @@ class LoopTrainer(SafeTrainer):
 
     def __init__(self, cfg: DictConfig, *args: Any, **kwargs: Any) -> None:
         super().__init__(cfg, *args, **kwargs)
-        self.reporting = reporting(self.cfg)
-        self.metrics_file = MetricsFile(self.reporting.metrics_file if self.is_data_parallel_master else "")
+        # A stock task keeps no flags but its own. The model's settings hold all that were typed.
+        flags = self.cfg.task if getattr(self.cfg.task, "_name", None) == TASK else self.cfg.model
+        self.timed_seconds = getattr(flags, "timed_seconds", 0.0)
+        self.metrics_file = getattr(flags, "metrics_file", "") if self.is_data_parallel_master else ""
         self.patience = vars(stock().should_stop_early)  # the best score, and the validations since
         self.patience.clear()
         vars(checkpoint_utils.save_checkpoint).pop("best", None)
@@ -62,8 +69,34 @@ class LoopTrainer(SafeTrainer):
         extra_state = super().load_checkpoint(*args, **kwargs)
         if extra_state and self.get_num_updates() > 0 and not self.cfg.checkpoint.reset_meters:
             self.patience.update(extra_state.get("patience", {}))
-        self.metrics_file.append("start", self.get_num_updates(), {})
+        self.record("start", self.get_num_updates(), {})
         return extra_state
+
+    def record(self, kind: str, update: int, stats: Mapping[str, Any]) -> None:
+        """Add a line to `--metrics-file`, whatever `--log-format` is."""
+        if not self.metrics_file:
+            return
+        entry: dict[str, object] = {"kind": kind, "update": update, "time": round(time.time(), 2)}
+        for name, value in stats.items():
+            if name != "num_updates" and value is not None:
+                entry[name] = float(value) if math.isfinite(value) else None
+        try:
+            with Path(self.metrics_file).open("a") as file:
+                print(json.dumps(entry), file=file)
+        except OSError as error:
+            raise InputError(f"could not write {self.metrics_file}: {error.strerror}") from error
+
+    def recording_bar(self, *args: Any, **kwargs: Any) -> Any:
+        """fairseq's progress bar, which also records what it logs in an epoch and prints at its end."""
+
+        def record(show: Callable[..., None], stats: Mapping[str, Any], tag: str, step: int) -> None:
+            self.record(tag, step, stats)
+            show(stats, tag=tag, step=step)
+
+        bar = progress_bar.progress_bar(*args, **kwargs)
+        wrap(bar, "log", record)
+        wrap(bar, "print", record)
+        return bar
 
 
 def train_epoch(train: Callable[..., Outcome], cfg: DictConfig, trainer: Trainer, task: Any, batches: Any) -> Outcome:
@@ -74,8 +107,11 @@ def train_epoch(train: Callable[..., Outcome], cfg: DictConfig, trainer: Trainer
     try:
         if _is_finished(cfg, trainer):
             return [None], True
-        bars = Overlay(progress_bar, progress_bar=trainer.metrics_file.recording_bar)
-        with replacing(stock(), progress_bar=bars, validate_and_save=partial(_after_update, stock().validate_and_save)):
+        bars = Overlay(progress_bar, progress_bar=trainer.recording_bar)
+        with (
+            replacing(stock(), progress_bar=bars, validate_and_save=partial(_after_update, stock().validate_and_save)),
+            replacing(checkpoint_utils, PathManager=Overlay(checkpoint_utils.PathManager, copy=checkpoints.copy)),
+        ):
             scores, stop = train(cfg, trainer, task, batches)
         finished = stop or batches.epoch == cfg.optimization.max_epoch
         return scores, stop
@@ -100,7 +136,7 @@ def _after_update(
     updates = trainer.get_num_updates()
     if batches.epoch == cfg.optimization.max_epoch:  # stock fairseq would end here unsaved, between intervals
         cfg.checkpoint.save_interval = cfg.dataset.validate_interval = 1
-    if updates == UNTIMED_UPDATES and (seconds := trainer.reporting.timed_seconds):
+    if updates == UNTIMED_UPDATES and (seconds := trainer.timed_seconds):
         cfg.optimization.stop_time_hours = (float(trainer.cumulative_training_time()) + seconds) / 3600
     if not can_translate(task.cfg, updates):  # such a score must count neither for the best checkpoint nor for patience
         cfg = Overlay(cfg, dataset=Overlay(cfg.dataset, disable_validation=True))

@@ -15,17 +15,36 @@ from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 from torch import Tensor
 
+from adv_mask_mt.compat.patching import holding
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import avoid_cudnn_attention
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
-from adv_mask_mt.training.hooks import TrainerHooks
-from adv_mask_mt.training.optim import half_precision
-from adv_mask_mt.training.safeguards import checkpoints, divergence
+from adv_mask_mt.training.safeguards import checkpoints, divergence, half_precision
 
 logger = logging.getLogger(__name__)
 
 _claims = ExitStack()  # the folder's lock and the signal handlers of this process's latest training
+
+
+class TrainerHooks:
+    """Lets a task, a model or an optimiser take part in training. Inherit from it beside fairseq's own class."""
+
+    @classmethod
+    def before_optimizer(cls, trainer: Trainer) -> None:
+        """The optimiser is about to be built, so this is the one hook that an optimiser's class gets."""
+
+    def after_optimizer(self, trainer: Trainer) -> None:
+        """The optimiser and its scheduler have been built."""
+
+    def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
+        """Training is about to begin or resume. `extra_state` is the checkpoint's, and empty if there is none."""
+
+    def after_update(self, trainer: Trainer) -> None:
+        """An update has been made, with no overflow."""
+
+    def before_save(self, extra_state: dict[str, Any]) -> None:
+        """Add what `after_restore` will need."""
 
 
 class _CpuOverflow(Exception):
@@ -140,7 +159,7 @@ class SafeTrainer(Trainer):
 
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         try:
-            with checkpoints.reading_for(self.task):
+            with holding(checkpoints.reading_for, self.task):
                 extra_state = super().load_checkpoint(filename, *args, **kwargs)
         except AssertionError as error:  # fairseq's way to say that the criterion or the optimiser differs
             raise InputError(f"{filename}: {error}") from error

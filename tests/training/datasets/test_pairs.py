@@ -11,8 +11,8 @@ from fairseq.data import LanguagePairDataset, ListDataset
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.runs import checks
-from adv_mask_mt.training.datasets.pairs import sorted_by_longer_side
-from adv_mask_mt.training.vocabulary import SourceVocabulary
+from adv_mask_mt.training.batches import SourceVocabulary
+from adv_mask_mt.training.datasets import sorted_by_longer_side
 from tests.support import toy
 from tests.support.commands import Training, words
 

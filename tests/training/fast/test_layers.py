@@ -6,8 +6,8 @@ import torch
 from fairseq.modules import FairseqDropout, MultiheadAttention
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from adv_mask_mt.training.fast import layers
-from adv_mask_mt.training.optim.adam import FusedAdam
+from adv_mask_mt.training import fast_layers as layers
+from adv_mask_mt.training.optimizers import FusedAdam
 from tests.support import toy
 from tests.support.numbers import TOLERANCE, assert_near
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from adv_mask_mt.training.models.convolutions import CausalSeparableConvolution, Convolution, SeparableConvolution
-from adv_mask_mt.training.optim.muon import HIDDEN, mark_hidden_matrices
+from adv_mask_mt.training.models.evolved import CausalSeparableConvolution, Convolution, SeparableConvolution
+from adv_mask_mt.training.optimizers import HIDDEN, mark_hidden_matrices
 from tests.training.models.rivals import EVOLVED, build, count
 
 

@@ -6,7 +6,7 @@ import torch
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.system.precision import autocast
-from adv_mask_mt.training.fast.layers import speed_up_model
+from adv_mask_mt.training.fast_layers import speed_up_model
 from tests.support import toy
 from tests.training.models.rivals import EVOLVED, WEIGHTED, build, count
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from adv_mask_mt.compat.encoder import remove_dead_copies
+from adv_mask_mt.compat.stack import remove_dead_copies
 from tests.support import toy
 from tests.training.models.rivals import WEIGHTED, build, count
 

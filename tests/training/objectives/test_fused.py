@@ -4,8 +4,8 @@ import torch.nn.functional as F
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from adv_mask_mt.training.objectives import fused as losses
-from adv_mask_mt.training.objectives.fused import Objective, token_losses
+from adv_mask_mt.training import fused_loss as losses
+from adv_mask_mt.training.fused_loss import Objective, token_losses
 from tests.support.numbers import TOLERANCE, assert_near
 
 TWO_VIEWS = Objective(0.1, (0.5, 0.5), 1.0)

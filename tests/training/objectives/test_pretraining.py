@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from adv_mask_mt.masking.masker import MaskSettings, Sentences
-from adv_mask_mt.training.objectives.mass import HalfMasker
+from adv_mask_mt.training.objectives import HalfMasker
 from tests.support import toy
 
 

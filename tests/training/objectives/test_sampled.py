@@ -1,8 +1,7 @@
 import pytest
 import torch
 
-from adv_mask_mt.training.objectives.fused import Objective, token_losses
-from adv_mask_mt.training.objectives.sampled import sample_symbols
+from adv_mask_mt.training.fused_loss import Objective, sample_symbols, token_losses
 from tests.support.numbers import assert_near
 from tests.training.objectives.test_fused import problem
 

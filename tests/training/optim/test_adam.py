@@ -2,7 +2,7 @@ import pytest
 import torch
 from fairseq.optim.adam import Adam
 
-from adv_mask_mt.training.optim.adam import FusedAdam
+from adv_mask_mt.training.optimizers import FusedAdam
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

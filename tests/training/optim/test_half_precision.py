@@ -8,7 +8,7 @@ import torch
 from fairseq.dataclass.configs import FairseqConfig
 from fairseq.optim import build_optimizer
 
-from adv_mask_mt.training.optim.half_precision import AMPOptimizer, FP16Optimizer
+from adv_mask_mt.training.safeguards.half_precision import AMPOptimizer, FP16Optimizer
 from tests.support.commands import Training, run
 
 # The loss scale keeps doubling until it overflows.

@@ -5,7 +5,7 @@ import pytest
 import torch
 from fairseq.optim.adam import Adam
 
-from adv_mask_mt.training.optim.muon import HIDDEN, Muon, mark_hidden_matrices, orthogonalize
+from adv_mask_mt.training.optimizers import HIDDEN, Muon, mark_hidden_matrices, orthogonalize
 from tests.support import toy
 from tests.support.commands import Training
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from adv_mask_mt.training.optim.muon import FairseqMuon, MuonConfig
-from adv_mask_mt.training.optim.simplex import keep_on_simplex, project
+from adv_mask_mt.training.models.weighted import keep_on_simplex, project
+from adv_mask_mt.training.optimizers import FairseqMuon, MuonConfig
 
 
 def test_a_known_projection():

@@ -5,21 +5,53 @@ Hiding some of the clean sentence's states would not do: each state depends on e
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from fairseq.data import Dictionary
+from fairseq.data.data_utils import post_process
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from adv_mask_mt.model.vocabulary import Vocabulary, marks_beginnings
 from adv_mask_mt.training.models.bert.cache import DiskCache
 from adv_mask_mt.training.models.bert.pretrained import Bert
-from adv_mask_mt.training.models.bert.text import SourceText
 
 _LARGEST = torch.finfo(torch.float16).max
+_REMEMBERED = 2**16  # sentences; Moses is slow
+
+
+class SourceText:
+    """Turns source tokens back into text. `mask` and `unknown` are BERT's symbols. `data` holds the dictionary."""
+
+    def __init__(self, dictionary: Dictionary, data: Path | None, language: str, mask: str, unknown: str) -> None:
+        self._dropped = {dictionary.pad(), dictionary.eos()}
+        self._special = {dictionary.bos(): mask, dictionary.unk(): unknown}
+        join = _joiner(dictionary, data, language)
+        self._join = lru_cache(_REMEMBERED)(lambda tokens: join([dictionary[token] for token in tokens]))
+
+    def __call__(self, tokens: Sequence[int]) -> str:
+        """Each mask symbol becomes a word of its own. Padding and `</s>` are left out, wherever they stand."""
+        words: list[str] = []
+        kept = (token for token in tokens if token not in self._dropped)
+        for is_special, group in groupby(kept, self._special.__contains__):
+            run = tuple(group)
+            words += [self._special[token] for token in run] if is_special else [self._join(run)]
+        return " ".join(filter(None, words))
+
+
+def _joiner(dictionary: Dictionary, data: Path | None, language: str) -> Callable[[list[str]], str]:
+    """Data from `fairseq-preprocess` has no tokeniser, so there only the subwords can be joined."""
+    if data and (codec := Vocabulary(data).codec_for(language, language)):
+        return codec.decode_target
+    scheme = "sentencepiece" if marks_beginnings(dictionary.symbols) else "subword_nmt"
+    return lambda pieces: post_process(" ".join(pieces), scheme)
 
 
 class BertStates(NamedTuple):
@@ -33,14 +65,11 @@ class BertStates(NamedTuple):
 
 
 class BertReader:
-    """`cache` is used once `begin_training` has been called, so translating reads and writes no file."""
+    """`cache` is used once training has set `caching`, so translating reads and writes no file."""
 
     def __init__(self, bert: Bert, text: SourceText, cache: DiskCache | None, reads_masked: bool) -> None:
         self.bert, self.text, self.cache, self.reads_masked = bert, text, cache, reads_masked
-        self._training = False
-
-    def begin_training(self) -> None:
-        self._training = True
+        self.caching = False
 
     def read(self, views: Sequence[Tensor], masked: Sequence[bool], like: Tensor) -> BertStates | None:
         """The states for `views` as one batch, with the type and device of `like`. None if BERT reads no view.
@@ -71,7 +100,7 @@ class BertReader:
 
         For that, BERT runs in float32 on one sentence at a time: the shape of a batch would change the rounding.
         """
-        cache = self.cache if self._training else None
+        cache = self.cache if self.caching else None
         prefix = self._weights + _arithmetic(device) if cache else b""
         keys = [hashlib.sha256(prefix + str(row).encode()).digest() for row in rows]
         known = cache.read(keys) if cache else {}

@@ -9,7 +9,7 @@ import torch
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.training.batches import reversed_direction
 from adv_mask_mt.training.models.adapter import adapt
-from adv_mask_mt.training.models.bert.attention import FusedAttention
+from adv_mask_mt.training.models.bert.model import FusedAttention
 from tests.support import toy
 from tests.training.models.bert.helpers import PIECES, POSITIONS, WIDTH, build, passes_of, write_bert
 

@@ -5,7 +5,7 @@ from fairseq.data import Dictionary
 
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SCHEMES
-from adv_mask_mt.training.models.bert.text import SourceText
+from adv_mask_mt.training.models.bert.reader import SourceText
 
 LINE = "The dog's owner, a neighbour, didn't come."
 

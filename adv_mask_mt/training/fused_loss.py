@@ -12,6 +12,7 @@ this view, q = softmax(y) for the other, smoothing e over V symbols and u = e / 
 In a sampled softmax a column stands for n symbols. Its logit is raised by log n, and it takes n times u.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,6 @@ from torch import Tensor
 
 from adv_mask_mt.masking.policy import full_precision
 from adv_mask_mt.system.precision import float32_partial_sums
-from adv_mask_mt.training.objectives.sampled import sample_symbols
 
 # Logits in a chunk: few enough to stay in a CPU's cache, and on a GPU enough to hide the cost of launching kernels.
 CPU_CHUNK, GPU_CHUNK = 2**21, 2**26
@@ -200,3 +200,18 @@ def token_losses(
         )
     laid_out = measures.new_zeros((4, counted.numel())).index_copy_(1, rows, measures)
     return TokenLosses(total, *laid_out.view(4, *counted.shape))
+
+
+def sample_symbols(targets: Tensor, vocabulary: int, share: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the symbols that are kept, how many symbols each stands for, and the place of each target among them.
+
+    After Jean et al. (2015). The targets, (rows,), are always kept, and so is a random `share` of the other symbols,
+    which stand for those left out. So the softmax's denominator, and the sum that label smoothing takes, are right on
+    average. Counting the targets makes a GPU wait.
+    """
+    present, places = targets.unique(return_inverse=True)
+    absent = vocabulary - len(present)
+    keys = torch.rand(vocabulary, device=targets.device).index_fill_(0, present, -1.0)
+    drawn = keys.topk(math.ceil(share * absent), sorted=False).indices
+    stands_for = torch.cat([keys.new_ones(len(present)), keys.new_full(drawn.shape, absent / max(1, len(drawn)))])
+    return torch.cat([present, drawn]), stands_for, places

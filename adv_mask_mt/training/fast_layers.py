@@ -1,4 +1,4 @@
-"""Dropout and attention for training. Outside training, and for any unusual option, fairseq's own code runs."""
+"""Faster dropout and attention for training. Outside training, and for any unusual option, fairseq's own code runs."""
 
 from typing import Any
 
@@ -59,13 +59,11 @@ class FastAttention(MultiheadAttention):
             # Not minus infinity: with padding on the left, a causal row can have nothing else to attend to.
             penalty = padding[:, None, None, :].to(q.dtype) * -3e4
             mask = penalty if mask is None else mask + penalty
-        attend = self._by_products if q.is_cpu and len(key) <= SHORT_SENTENCE else self._by_fused_kernel
-        return self.out_proj(attend(q, k, v, mask).permute(2, 0, 1, 3).reshape(length, batch, -1)), None
-
-    def _by_fused_kernel(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-        return F.scaled_dot_product_attention(
-            q, k, v, None if mask is None else mask.to(q.dtype), self.dropout_module.p
-        )
+        if q.is_cpu and len(key) <= SHORT_SENTENCE:
+            heads = self._by_products(q, k, v, mask)
+        else:
+            heads = F.scaled_dot_product_attention(q, k, v, None if mask is None else mask.to(q), self.dropout_module.p)
+        return self.out_proj(heads.permute(2, 0, 1, 3).reshape(length, batch, -1)), None
 
     def _by_products(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
         """Always in float32, since a CPU is slow at small half-precision products."""

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import torch
 from fairseq import utils
-from fairseq.data import Dictionary
 from fairseq.models import register_model, register_model_architecture
 from fairseq.models.transformer import (
     TransformerDecoderBase,
@@ -15,20 +15,80 @@ from fairseq.models.transformer import (
     TransformerModel,
     base_architecture,
 )
+from fairseq.modules import MultiheadAttention
 from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
+from adv_mask_mt.compat.patching import holding
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.training.config import check_range
+from adv_mask_mt.training.fast_layers import FastAttention
 from adv_mask_mt.training.models.adapter import Adapter, Encoded, adapt
-from adv_mask_mt.training.models.bert.attention import FusedAttention, attending_to, fuse
+from adv_mask_mt.training.models.architectures import refuse_flags
 from adv_mask_mt.training.models.bert.cache import DiskCache
-from adv_mask_mt.training.models.bert.flags import DEFAULTS, add_flags, check_flags
 from adv_mask_mt.training.models.bert.pretrained import load_bert
-from adv_mask_mt.training.models.bert.reader import BertReader
-from adv_mask_mt.training.models.bert.text import SourceText
+from adv_mask_mt.training.models.bert.reader import BertReader, BertStates, SourceText
 
+DEFAULTS = {"bert": None, "bert_drop_net": 0.5, "bert_on_masks": "read", "bert_cache": None, "bert_cache_gb": 10.0}
 _PROBE_KEY = "encoder.bert_probe"
 _PROBE_TOLERANCE = 0.01  # relative; well above the rounding of half precision
+
+# fairseq's layers have no argument for BERT's states, so they travel here. With None, every attention is the plain one.
+_attended: ContextVar[BertStates | None] = ContextVar("bert_states")
+
+
+class FusedAttention(FastAttention):
+    """An attention mixed with a second one, over BERT's states. A plain model's weights keep their names in it."""
+
+    bert_attn: MultiheadAttention
+    drop_net: float
+
+    def bert_share(self) -> float:
+        """Drop-net: in training, each of the two attentions is used alone with probability `drop_net`."""
+        if not self.training:
+            return 0.5
+        draw = torch.rand((), device="cpu").item()
+        return 0.0 if draw < self.drop_net else 1.0 if draw >= 1 - self.drop_net else 0.5
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor, **options: Any) -> tuple[Tensor, Tensor | None]:
+        """An attention with no share is not computed. Any weights that are returned are the plain attention's."""
+        bert, share = _attended.get(), self.bert_share()
+        if bert is not None and bert.rows is None and share == 1:
+            return self._attend_to_bert(query, bert, options), None
+        plain, weights = super().forward(query, key, value, **options)
+        if bert is None or share == 0:
+            return plain, weights
+        if bert.rows is None:
+            return plain.lerp(self._attend_to_bert(query, bert, options), share), weights
+        mixed = plain[:, bert.rows].lerp(self._attend_to_bert(query[:, bert.rows], bert, options), share)
+        return plain.index_copy(1, bert.rows, mixed), weights
+
+    def _attend_to_bert(self, query: Tensor, bert: BertStates, options: dict[str, Any]) -> Tensor:
+        """While decoding, the keys and values are projected once and kept."""
+        attended, _ = self.bert_attn(
+            query,
+            bert.states,
+            bert.states,
+            key_padding_mask=bert.padding,
+            incremental_state=options.get("incremental_state"),
+            static_kv=True,
+            need_weights=False,
+        )
+        return attended
+
+
+def _fuse(attention: MultiheadAttention, bert_width: int, drop_net: float) -> None:
+    """Make `attention` a `FusedAttention`."""
+    attention.__class__ = FusedAttention
+    attention.drop_net = drop_net
+    attention.bert_attn = MultiheadAttention(
+        attention.embed_dim,
+        attention.num_heads,
+        kdim=bert_width,
+        vdim=bert_width,
+        dropout=attention.dropout_module.p,
+        encoder_decoder_attention=True,
+    )
 
 
 class BertFusedEncoder(TransformerEncoderBase):
@@ -36,10 +96,9 @@ class BertFusedEncoder(TransformerEncoderBase):
 
     def forward(self, src_tokens: Tensor, *args: Any, masked: Sequence[bool] = (False,), **kwargs: Any) -> Encoded:
         """The batch is made of equal parts, the views, and `masked` says which of them hide tokens."""
-        if self.training:
-            self.reader.begin_training()
+        self.reader.caching |= self.training
         states = self.reader.read(src_tokens.chunk(len(masked)), masked, like=self.embed_tokens.weight)
-        with attending_to(states):
+        with holding(_attended, states):
             return super().forward(src_tokens, *args, **kwargs) | {"bert": states}
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
@@ -48,7 +107,7 @@ class BertFusedEncoder(TransformerEncoderBase):
 
 class BertFusedDecoder(TransformerDecoderBase):
     def extract_features(self, prev_output_tokens: Tensor, encoder_out: Encoded, *args: Any, **kwargs: Any) -> Any:
-        with attending_to(encoder_out.get("bert") if encoder_out else None):
+        with holding(_attended, encoder_out.get("bert") if encoder_out else None):
             return super().extract_features(prev_output_tokens, encoder_out, *args, **kwargs)
 
 
@@ -59,31 +118,29 @@ class BertFusedModel(TransformerModel):
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
         super().add_args(parser)
-        add_flags(parser)
+        add = parser.add_argument
+        add("--bert", metavar="NAME_OR_FOLDER", help="a Hugging Face encoder of the source language")
+        add("--bert-drop-net", type=float, help="chance that a layer uses only BERT, and that it uses none")
+        add("--bert-on-masks", choices=["read", "skip"], help="whether BERT reads the masked sentences")
+        add("--bert-cache", metavar="DIR", help="where BERT's states are kept; default: --save-dir")
+        add("--bert-cache-gb", type=float, help="the most that they may take there; 0 keeps none")
 
     @classmethod
     def build_model(cls, args: Namespace, task: FairseqTask) -> "BertFusedModel":
-        check_flags(args)
+        _check_flags(args)
         if Path(args.bert).is_dir():  # checkpoints record it, and may be used from any working folder
             args.bert = str(Path(args.bert).resolve())
         reader = _build_reader(args, task)
         model = super().build_model(args, task)
+        model.encoder.__class__, model.decoder.__class__ = BertFusedEncoder, BertFusedDecoder
         model.encoder.reader = reader
         model.encoder.register_buffer("bert_probe", reader.bert.probe.clone())
         # With LayerDrop, iterating over the layers themselves would leave some out.
         attentions = [layer.self_attn for layer in model.encoder.layers.children()]
         attentions += [layer.encoder_attn for layer in model.decoder.layers.children()]
         for attention in attentions:
-            fuse(attention, reader.bert.width, args.bert_drop_net)
+            _fuse(attention, reader.bert.width, args.bert_drop_net)
         return model
-
-    @classmethod
-    def build_encoder(cls, cfg: Any, src_dict: Dictionary, embed_tokens: nn.Embedding) -> BertFusedEncoder:
-        return BertFusedEncoder(cfg, src_dict, embed_tokens)
-
-    @classmethod
-    def build_decoder(cls, cfg: Any, tgt_dict: Dictionary, embed_tokens: nn.Embedding) -> BertFusedDecoder:
-        return BertFusedDecoder(cfg, tgt_dict, embed_tokens)
 
     def upgrade_state_dict(self, state_dict: dict[str, Tensor]) -> None:
         """A plain Transformer's weights leave the attentions to BERT as they are. Fused ones need their own BERT."""
@@ -132,3 +189,28 @@ class BertFusedAdapter(Adapter):
         for module in self.model.decoder.modules():
             if isinstance(module, FusedAttention):
                 yield from module.parameters()
+
+
+def _check_flags(args: Namespace) -> None:
+    if not args.bert:
+        raise InputError(
+            "--arch bert_fused_transformer needs --bert NAME_OR_FOLDER, a Hugging Face encoder of the source "
+            "language, such as distilbert/distilbert-base-uncased for English"
+        )
+    check_range(args, "bert_drop_net", most=0.5)
+    check_range(args, "bert_cache_gb")
+    if args.bert_cache and Path(args.bert_cache).is_file():
+        raise InputError(f"--bert-cache {args.bert_cache} is a file, and must be a folder")
+    if args.bert_on_masks == "skip" and _always_masked(args):
+        raise InputError(
+            "with --bert-on-masks skip, BERT needs clean sentences to read. "
+            "Add a clean view with --consistency-weight, or end the masks with --mask-until-update."
+        )
+    refuse_flags(args, "checkpoint_activations", "base_layers")
+
+
+def _always_masked(args: Namespace) -> bool:
+    """fairseq's own tasks have none of these flags."""
+    flags = vars(args)
+    two_views = flags.get("consistency_weight") and flags.get("two_view_share")
+    return flags.get("mask_strategy", "none") != "none" and not two_views and flags.get("mask_until_update") is None

@@ -1,4 +1,4 @@
-"""`--optimizer muon`: orthogonalised momentum for the hidden matrices, and Adam for every other parameter.
+"""A faster Adam, and `--optimizer muon`: orthogonalised momentum for the hidden matrices, and Adam for the rest.
 
 Muon is by Jordan et al. (2024). Its update is scaled to the size of Adam's, as in Liu et al. (2025), so one `--lr` and
 one schedule serve both. torch's own Muon takes one matrix at a time, and in bfloat16, which most CPUs only emulate.
@@ -12,17 +12,66 @@ from typing import Any
 
 import torch
 from fairseq.optim import FairseqOptimizer, register_optimizer
-from fairseq.optim.adam import FairseqAdam, FairseqAdamConfig
+from fairseq.optim.adam import Adam, FairseqAdam, FairseqAdamConfig
 from fairseq.trainer import Trainer
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training.hooks import TrainerHooks
-from adv_mask_mt.training.optim.adam import FusedAdam
+from adv_mask_mt.training.safeguards.trainer import TrainerHooks
 
 HIDDEN = "hidden matrices"
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5  # Jordan's Newton-Schulz iteration
 _ADAM_RMS = 0.2  # of a typical update of Adam, at a learning rate of 1
+
+
+class FusedAdam(Adam):
+    """The update and the saved state of fairseq's Adam, in one pass over each tensor where that makes seven."""
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        plain = all(p.dtype == torch.float32 for group in self.param_groups for p in group["params"])
+        if closure or not plain or any(group.get("amsgrad") for group in self.param_groups):
+            return super().step(closure)  # --memory-efficient-fp16 mixes precisions, which the kernel cannot
+        for group in self.param_groups:
+            self.step_group(group)
+        return None
+
+    def step_group(self, group: dict[str, Any]) -> None:
+        by_step: dict[int, list[Tensor]] = defaultdict(list)
+        for parameter in group["params"]:
+            if parameter.grad is not None:
+                state = self.state[parameter]
+                if not state:
+                    state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
+                state["step"] += 1
+                by_step[int(state["step"])].append(parameter)
+        for step, parameters in by_step.items():
+            self._update(parameters, step, group)
+
+    def _update(self, parameters: list[Any], step: int, group: dict[str, Any]) -> None:
+        beta1, beta2 = group["betas"]
+        adamw(
+            parameters,
+            [parameter.grad.contiguous() for parameter in parameters],
+            [self.state[parameter]["exp_avg"] for parameter in parameters],
+            [self.state[parameter]["exp_avg_sq"] for parameter in parameters],
+            [],
+            list(torch.full((len(parameters),), step - 1.0, device=parameters[0].device)),  # the kernel adds the 1
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            beta1=beta1,
+            beta2=beta2,
+            lr=group["lr"],
+            weight_decay=group["weight_decay"],
+            eps=group["eps"] / math.sqrt(1 - beta2**step),  # fairseq adds it before the bias correction, torch after
+        )
+
+
+def speed_up_optimizer(optimizer: FairseqOptimizer) -> None:
+    if type(optimizer.optimizer) is Adam:
+        optimizer.optimizer.__class__ = FusedAdam
 
 
 def mark_hidden_matrices(model: nn.Module) -> None:

@@ -1,1 +1,0 @@
-"""What an epoch trains on, beyond the prepared pairs as they are."""

@@ -1,1 +1,0 @@
-"""Faster and corrected forms of fairseq's optimisers."""

@@ -8,7 +8,8 @@ fairseq_helpers.py serves.
 
 The cases run three times: in stock fairseq, after `adv_mask_mt.register()`, and with our task for `translation`. Each
 time they share one process, so whatever a training leaves behind meets the next. The status is 1 if a case passes in
-stock fairseq and fails with us. Only the cases of a plain Transformer must pass with our task, which refuses the rest.
+stock fairseq and fails with us. With our task, only the cases of a plain Transformer must pass: it refuses other
+models, and the cases with a task of their own are skipped.
 """
 
 import contextlib
@@ -22,6 +23,7 @@ from argparse import ArgumentParser
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
@@ -58,6 +60,9 @@ def cases(path: Path) -> dict[str, unittest.TestCase]:
 
 def parse_changed(stock, task: str, as_transformer: bool, parser: ArgumentParser, flags: list[str]):
     """fairseq's own cases generate with no --task, which means `translation`. Those that we add name the task."""
+    named = [value for flag, value in pairwise(flags) if flag == "--task"]
+    if task == TASK and set(named) - {"translation"}:
+        raise unittest.SkipTest("it has a task of its own")
     if as_transformer:
         flags = [*flags, *(TRANSFORMER.split() if "--arch" in flags else ["--task", task])]
         if "--encoder-hidden-size" in flags:  # the LSTM's

@@ -33,7 +33,7 @@ run(validate, options.get_validation_parser(), saved)
 run(generate, options.get_generation_parser(), f"{saved} --beam 1 --max-len-b 2")
 """
 
-FRESH_STARTS = """
+TRAINER = """
 import sys
 from pathlib import Path
 import adv_mask_mt
@@ -45,7 +45,9 @@ adv_mask_mt.register()
 def run(flags):
     flags = f"{sys.argv[1]} {sys.argv[2]} --cpu --save-dir checkpoints --save-interval-updates 1 {flags}"
     train.main(options.parse_args_and_arch(options.get_training_parser(), flags.split()))
+"""
 
+FRESH_STARTS = """
 run("--max-update 3 --restore-file missing.pt")
 run("--max-update 2 --restore-file missing.pt")
 Path("checkpoints/checkpoint_last.pt").unlink()
@@ -79,11 +81,19 @@ def test_a_program_trains_several_times_and_then_generates(toy_data, tmp_path):
 
 
 def test_a_program_that_restores_a_missing_file_starts_afresh_and_loses_no_checkpoint(toy_data, tmp_path):
-    (tmp_path / "program.py").write_text(FRESH_STARTS)
+    (tmp_path / "program.py").write_text(TRAINER + FRESH_STARTS)
     forked("python", "program.py", toy_data, repr(f"{MODEL} {TRAINING}"), cwd=tmp_path).ok()
     assert Training(toy_data, tmp_path).checkpoint()["optimizer_history"][-1]["num_updates"] == 1
     kept = [len(list(folder.glob("checkpoint_1_*.pt"))) for folder in tmp_path.glob("checkpoints/earlier-*")]
     assert sorted(kept) == [2, 3]
+
+
+@pytest.mark.parametrize(("task", "status"), [("translation", 0), ("adversarial_mask_translation", 2)])
+def test_a_high_loss_stops_a_program_only_with_our_task(toy_data, tmp_path, task, status):
+    flags = f"--task {task} --criterion cross_entropy --decoder-normalize-before --warmup-updates 1 --lr 50"
+    (tmp_path / "program.py").write_text(f"{TRAINER}run('{flags} --max-update 2')")
+    result = forked("python", "program.py", toy_data, repr(f"{MODEL} {TRAINING}"), cwd=tmp_path)
+    assert result.status == status
 
 
 def test_a_scheduler_with_no_dataclass_trains(toy_data, tmp_path):

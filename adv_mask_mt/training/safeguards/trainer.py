@@ -63,7 +63,10 @@ class SafeTrainer(Trainer):
             if language := getattr(self.task.cfg, name, None):
                 setattr(self.cfg.task, name, language)
         self._hooks = [part for part in (self.task, self.get_model()) if isinstance(part, TrainerHooks)]
-        self._losses = divergence.LossWatch(self) if isinstance(self.task, TranslationTask) else None
+        # A person who types one of fairseq's commands is guarded from slips. A program relies on fairseq's own rules.
+        typed = hasattr(sys.modules["__main__"], "cli_main")
+        watched = isinstance(self.task, TranslationTask) and (typed or self.task in self._hooks)
+        self._losses = divergence.LossWatch(self) if watched else None
         if self._losses and not hasattr(self.task, "post_validate"):
             self.task.post_validate = lambda _model, figures, _meters: self._losses.check_validation(figures)
         self._stop_votes: float | Tensor = 0
@@ -73,7 +76,7 @@ class SafeTrainer(Trainer):
         _claims.close()
         if self.is_data_parallel_master and not cfg.checkpoint.no_save:
             _claims.enter_context(lock_folder(Path(cfg.checkpoint.save_dir)))
-        if hasattr(sys.modules["__main__"], "cli_main"):  # one of fairseq's commands, where a missing file is a slip
+        if typed:
             checkpoints.choose_restore_file(self.cfg.checkpoint, self.checkpoint_suffix)
         elif self.is_data_parallel_master and not cfg.checkpoint.no_save:
             checkpoints.make_way(self.cfg.checkpoint, self.checkpoint_suffix)

@@ -114,7 +114,7 @@ def _encode_shard(shard: Shard, codec_folder: Path, no_break: bool) -> tuple[NDA
     codec, words = _load_codec(codec_folder), shard.tokens()
     if no_break and not codec.no_break_lang:  # a held-out set has such spaces, and the training text has none
         words = words.split(str.split)
-    pieces = words.split(codec.subwords.split)
+    pieces = words.split(codec.subwords.split_word)
     shard.path.write_bytes(pickle.dumps(pieces))
     sizes = pieces.sizes.reshape(shard.keys.shape).astype(np.int32)
     fits = shard.chosen & (sizes.max(axis=1) <= MAX_PIECES)

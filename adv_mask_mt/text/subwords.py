@@ -45,10 +45,11 @@ class Subwords(ABC):
 
     def split(self, words: str) -> list[str]:
         """Split space-separated words into pieces. No piece is a control symbol or holds a breaking space."""
-        pieces: list[str] = []
-        for word in split_words(words):  # in a script without spaces a "word" is a sentence, and will not come again
-            pieces += _split_cached(self, word) if len(word) <= 24 else self._split_word(word)
-        return pieces
+        return [piece for word in split_words(words) for piece in self.split_word(word)]
+
+    def split_word(self, word: str) -> Sequence[str]:
+        # In a script without spaces a "word" is a sentence, and will not come again.
+        return _split_cached(self, word) if len(word) <= 24 else self._split_word(word)
 
     @abstractmethod
     def join(self, pieces: Sequence[str]) -> str:

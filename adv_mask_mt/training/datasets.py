@@ -93,10 +93,8 @@ def sorted_by_longer_side(pairs: LanguagePairDataset) -> LanguagePairDataset:
 def with_sampled_subwords(
     pairs: LanguagePairDataset, samplers: Sequence[SubwordSampler], seed: int, epoch: int, longest: int
 ) -> LanguagePairDataset:
-    source, target = (
-        sampler.sample(text, (seed, epoch, side), longest)
-        for side, (sampler, text) in enumerate(zip(samplers, (pairs.src, pairs.tgt), strict=True))
-    )
+    source = samplers[0].sample(pairs.src, (seed, epoch, 0), longest)
+    target = samplers[1].sample(pairs.tgt, (seed, epoch, 1), longest)
     return _like(pairs, source, target)
 
 
@@ -157,5 +155,4 @@ def pretraining_text(pairs: LanguagePairDataset, cfg: Any, data: DataBin) -> Lan
         flags = " or ".join(["--mono-source", "--mono-target"][: len(sides)])
         raise InputError(f"pre-training needs monolingual text, and {data} has none. Prepare it with {flags}.")
     text = ConcatDataset([*monolingual, *sides.values()])
-    sizes = text.sizes
-    return LanguagePairDataset(text, sizes, dictionary, text, sizes, dictionary, left_pad_source=False)
+    return LanguagePairDataset(text, text.sizes, dictionary, text, text.sizes, dictionary, left_pad_source=False)

@@ -102,10 +102,9 @@ class Muon(FusedAdam):
     supports_flat_params = supports_memory_efficient_fp16 = False
 
     def __init__(self, parameters: Iterable[Tensor], momentum: float, **adam: Any) -> None:
-        others: list[Tensor] = []
-        hidden: list[Tensor] = []
-        for parameter in parameters:
-            (hidden if getattr(parameter, "param_group", None) == HIDDEN else others).append(parameter)
+        parameters = list(parameters)
+        hidden = [each for each in parameters if getattr(each, "param_group", None) == HIDDEN]
+        others = [each for each in parameters if getattr(each, "param_group", None) != HIDDEN]
         super().__init__([{"params": others}, {"params": hidden, "momentum": momentum}], **adam)
 
     @torch.no_grad()

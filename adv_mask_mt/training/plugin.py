@@ -18,7 +18,8 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.training import config, task  # noqa: F401  (importing them registers them)
 from adv_mask_mt.training.models import evolved, weighted  # noqa: F401
 from adv_mask_mt.training.models.bert import model  # noqa: F401
-from adv_mask_mt.training.safeguards import checkpoints, launching, loop
+from adv_mask_mt.training.safeguards import checkpoints, loop
+from adv_mask_mt.training.safeguards.trainer import LOOP, SafeTrainer, fairseq_loop
 
 _ALLOWED = (
     *(ast.Expression, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Load),
@@ -62,8 +63,8 @@ def install() -> None:
     modules = [getattr(getattr(module, "__spec__", None), "name", "") for module in list(sys.modules.values())]
     if any(name.startswith("fairseq_cli.") for name in modules):
         wrap(sys, "excepthook", _report)
-    importing.AFTER_IMPORT[loop.MODULE] = install
-    if loop.MODULE in modules:
-        loop.stock().Trainer = loop.LoopTrainer
-        wrap(loop.stock(), "train", loop.train_epoch)
-        wrap(distributed_utils, "call_main", launching.call_main)
+    importing.AFTER_IMPORT[LOOP] = install
+    if LOOP in modules:
+        fairseq_loop().Trainer = SafeTrainer
+        wrap(fairseq_loop(), "train", loop.train_epoch)
+        wrap(distributed_utils, "call_main", loop.call_main)

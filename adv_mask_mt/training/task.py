@@ -1,8 +1,10 @@
 """The task `adversarial_mask_translation`: fairseq's translation task, which also steps the policy."""
 
 import logging
+import re
 from argparse import ArgumentParser
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +25,10 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import never_generated
 from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
-from adv_mask_mt.training import config, schedule
+from adv_mask_mt.text.spacing import is_unspaced
+from adv_mask_mt.training import config, datasets, schedule
 from adv_mask_mt.training.batches import Sample, reversed_direction
-from adv_mask_mt.training.bleu import BleuDetokenizer
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
-from adv_mask_mt.training.datasets import (
-    SubwordSampler,
-    pretraining_text,
-    sorted_by_longer_side,
-    with_sampled_subwords,
-    with_synthetic,
-)
 from adv_mask_mt.training.fast_layers import speed_up_model
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.training.optimizers import speed_up_optimizer
@@ -42,6 +37,30 @@ from adv_mask_mt.training.safeguards.trainer import TrainerHooks
 logger = logging.getLogger(__name__)
 
 CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
+BLEU_SAMPLE = 200  # references of each validation set that show whether the text has spaces
+_CHARACTER = re.compile(r"UNKNOWNTOKENIN(?:REF|HYP)|<0x[0-9A-F]{2}>|\S")  # fairseq's `<unk>` and a byte count as one
+
+
+class BleuDetokenizer:
+    """Stands in for the task's `tokenizer`, which prepares both sides for BLEU.
+
+    It spaces out text that has no spaces, which fairseq's fixed tokeniser would score 0. The validation sets decide,
+    and not a batch, so that all batches and all workers count alike.
+    """
+
+    def __init__(self, task: TranslationTask) -> None:
+        self.inner: Any = task.tokenizer
+        self.by_character = False
+        self.by_character = is_unspaced(
+            self.decode(task.target_dictionary.string(tokens, task.cfg.eval_bleu_remove_bpe))
+            for split, dataset in task.datasets.items()
+            if not split.startswith("train")
+            for tokens in islice(getattr(dataset, "tgt", None) or (), BLEU_SAMPLE)
+        )
+
+    def decode(self, text: str) -> str:
+        text = self.inner.decode(text) if self.inner else text
+        return " ".join(_CHARACTER.findall(text)) if self.by_character else text
 
 
 @register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
@@ -83,13 +102,14 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
             return
         pairs = plain = self.datasets[split]
         if schedule.is_monolingual(self.cfg):
-            self.datasets[split] = pretraining_text(pairs, self.cfg, self.data)
+            self.datasets[split] = datasets.pretraining_text(pairs, self.cfg, self.data)
             return
         if self.cfg.subword_dropout:
-            pairs = with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, min(self.max_positions()))
+            longest = min(self.max_positions())
+            pairs = datasets.with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, longest)
         if self.cfg.synthetic_data:
-            pairs = with_synthetic(pairs, plain, self.cfg, epoch)
-        self.datasets[split] = sorted_by_longer_side(pairs) if self.cfg.sort_by_longer_side else pairs
+            pairs = datasets.with_synthetic(pairs, plain, self.cfg, epoch)
+        self.datasets[split] = datasets.sorted_by_longer_side(pairs) if self.cfg.sort_by_longer_side else pairs
 
     def has_sharded_data(self, split: str) -> bool:
         """True makes fairseq load the training set again, and batch it again, for each epoch."""
@@ -101,11 +121,9 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         return DataBin(Path(utils.split_paths(self.cfg.data or "")[0]))
 
     @cached_property
-    def _samplers(self) -> list[SubwordSampler]:
-        return [
-            SubwordSampler(self.data.vocabulary, each, self.cfg.subword_dropout)
-            for each in (self.src_dict, self.tgt_dict)
-        ]
+    def _samplers(self) -> list[datasets.SubwordSampler]:
+        vocabulary, rate = self.data.vocabulary, self.cfg.subword_dropout
+        return [datasets.SubwordSampler(vocabulary, dictionary, rate) for dictionary in (self.src_dict, self.tgt_dict)]
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
@@ -114,9 +132,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
                 adapter = adapt(model)
             except NotMaskable as reason:
                 arch = cfg._name if hasattr(cfg, "_name") else cfg.arch
-                raise InputError(
-                    f"--arch {arch} cannot be trained with masks: {reason}. Use one such as --arch transformer."
-                ) from None
+                raise InputError(f"--arch {arch} cannot be trained with masks: {reason}") from None
             adapter.freeze_unused(str(self.cfg.mono_objective))
             remove_dead_copies(model)
             accept_callback(model)

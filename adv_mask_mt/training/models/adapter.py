@@ -24,10 +24,25 @@ class NotMaskable(Exception):
     """The model cannot be trained with masks. The message says why."""
 
 
+@functools.singledispatch
+def adapt(model: nn.Module) -> "Adapter":
+    """Return the adapter that is registered for the model's class, or raise NotMaskable."""
+    raise NotMaskable("it is not an encoder-decoder Transformer")
+
+
+@adapt.register(TransformerModelBase)
 class Adapter:
     """The adapter of fairseq's Transformer. Tokens are (batch, length), and states are (batch, length, width)."""
 
     def __init__(self, model: TransformerModelBase) -> None:
+        if isinstance(model, FairseqNATModel):
+            raise NotMaskable("it is not autoregressive")
+        if isinstance(model, TransformerAlignModel):
+            raise NotMaskable("it needs an alignment loss of its own")
+        if model.decoder.adaptive_softmax is not None:
+            raise NotMaskable("it uses an adaptive softmax")
+        if type(model.decoder).output_layer is not TransformerDecoderBase.output_layer:
+            raise NotMaskable("its output layer is not a plain projection")
         self.model = model
         self.source_embedding: Tensor = model.encoder.embed_tokens.weight  # MLM projects with it
         self.projection: nn.Linear = model.decoder.output_projection  # the fused loss applies it
@@ -84,25 +99,6 @@ class Adapter:
         finally:
             self.model.train(was_training)
             torch.clear_autocast_cache()  # weights that were cast here would pass no gradient in the training step
-
-
-@functools.singledispatch
-def adapt(model: nn.Module) -> Adapter:
-    """Return the adapter that is registered for the model's class, or raise NotMaskable."""
-    raise NotMaskable("it is not an encoder-decoder Transformer")
-
-
-@adapt.register(TransformerModelBase)
-def _adapt_transformer(model: TransformerModelBase) -> Adapter:
-    if isinstance(model, FairseqNATModel):
-        raise NotMaskable("it is not autoregressive")
-    if isinstance(model, TransformerAlignModel):
-        raise NotMaskable("it needs an alignment loss of its own")
-    if model.decoder.adaptive_softmax is not None:
-        raise NotMaskable("it uses an adaptive softmax")
-    if type(model.decoder).output_layer is not TransformerDecoderBase.output_layer:
-        raise NotMaskable("its output layer is not a plain projection")
-    return Adapter(model)
 
 
 def accept_callback(model: nn.Module) -> None:

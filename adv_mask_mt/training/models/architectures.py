@@ -88,9 +88,7 @@ class DecoderLayer(nn.Module):
 @register_model_architecture("transformer", "transformer_multi30k_tiny")
 def multi30k_tiny(args: Namespace) -> None:
     """The Multi30k literature's Tiny model. fairseq's `transformer_tiny` is a different, smaller one."""
-    for side in ("encoder", "decoder"):
-        vars(args).setdefault(f"{side}_layers", 4)
-        vars(args).setdefault(f"{side}_attention_heads", 4)
-    vars(args).setdefault("encoder_embed_dim", 128)  # the decoder's widths follow the encoder's
-    vars(args).setdefault("encoder_ffn_embed_dim", 256)
+    sizes = {"encoder_layers": 4, "decoder_layers": 4, "encoder_attention_heads": 4, "decoder_attention_heads": 4}
+    sizes.update(encoder_embed_dim=128, encoder_ffn_embed_dim=256)  # the decoder's widths follow the encoder's
+    vars(args).update(sizes | vars(args))
     base_architecture(args)

@@ -5,7 +5,7 @@ alpha weighs the results. States are (length, batch, width), and branches are (h
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -162,11 +162,9 @@ class WeightedTransformer(OwnLayersTransformer, TrainerHooks):
             lambda: self.branch_rate(pacer.position(trainer.get_num_updates()), pacer.planned),
         )
 
-    def branch_weights(self) -> Iterator[nn.Parameter]:
+    def branch_weights(self) -> list[nn.Parameter]:
         """Each layer's kappa and alpha."""
-        for module in self.modules():
-            if isinstance(module, Branches):
-                yield from (module.kappa, module.alpha)
+        return [weight for name, weight in self.named_parameters() if name.endswith((".kappa", ".alpha"))]
 
     def branch_rate(self, update: int, length: int) -> float:
         """The branch weights' learning rate after `update` of a run's `length` updates. 0 is an unknown length."""
@@ -187,6 +185,5 @@ class WeightedTransformer(OwnLayersTransformer, TrainerHooks):
 @register_model_architecture("weighted_transformer", "weighted_transformer")
 def weighted_transformer(args: Namespace) -> None:
     """The sizes are those of the base Transformer."""
-    for name in _SCHEDULE_FLAGS:
-        vars(args).setdefault(name, None)
+    vars(args).update(dict.fromkeys(_SCHEDULE_FLAGS) | vars(args))
     base_architecture(args)

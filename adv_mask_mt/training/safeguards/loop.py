@@ -1,116 +1,124 @@
-"""The training loop of `fairseq-train`: what it records, and when it validates and stops."""
+"""The course of `fairseq-train` and `fairseq-hydra-train`: how workers start, and when they validate and stop."""
 
-import json
 import logging
-import math
+import os
 import sys
-import time
-from collections.abc import Callable, Mapping
+from argparse import Namespace
+from collections.abc import Callable, Iterator
 from functools import partial
-from multiprocessing.util import Finalize
-from pathlib import Path
+from multiprocessing import active_children
 from typing import Any
 
+import torch
 from fairseq import checkpoint_utils
+from fairseq.dataclass.utils import _set_legacy_defaults, omegaconf_no_object_check
+from fairseq.distributed import utils as distributed_utils
 from fairseq.logging import progress_bar
+from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY, FairseqEncoderDecoderModel
 from fairseq.trainer import Trainer
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from adv_mask_mt.compat.patching import Overlay, replacing, wrap
+from adv_mask_mt.compat.patching import Overlay, replacing
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training.config import TASK
+from adv_mask_mt.system.hardware import NO_GPUS
+from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.training.safeguards import checkpoints
-from adv_mask_mt.training.safeguards.trainer import SafeTrainer
+from adv_mask_mt.training.safeguards.trainer import SafeTrainer, fairseq_loop
 from adv_mask_mt.training.schedule import UNTIMED_UPDATES, can_translate
 
 logger = logging.getLogger(__name__)
 
-MODULE = "fairseq_cli.train"
-
+_SECTIONS = ("common", "dataset", "optimization", "checkpoint", "task", "criterion", "optimizer", "lr_scheduler")
 Outcome = tuple[list[float | None], bool]  # the validation scores, and whether to stop
 
 
-class _Globals:
-    """A function's global names, as attributes that can be patched."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.__dict__ = function.__globals__
-
-
-def stock() -> Any:
-    """The names that the running fairseq_cli.train sees.
-
-    Under `python -m` that module is `__main__`, and in a spawned worker `__main__` is only a copy of those names.
-    """
-    started_with = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", None)
-    return _Globals(sys.modules["__main__" if started_with == MODULE else MODULE].main)
-
-
-class LoopTrainer(SafeTrainer):
-    """Also keeps the loop's own state, which would be lost at a restart and pass to the process's next training."""
-
-    def __init__(self, cfg: DictConfig, *args: Any, **kwargs: Any) -> None:
-        super().__init__(cfg, *args, **kwargs)
-        # A stock task keeps no flags but its own. The model's settings hold all that were typed.
-        flags = self.cfg.task if getattr(self.cfg.task, "_name", None) == TASK else self.cfg.model
-        self.timed_seconds = getattr(flags, "timed_seconds", 0.0)
-        self.metrics_file = getattr(flags, "metrics_file", "") if self.is_data_parallel_master else ""
-        self.patience = vars(stock().should_stop_early)  # the best score, and the validations since
-        self.patience.clear()
-        vars(checkpoint_utils.save_checkpoint).pop("best", None)
-        # A spawned worker closes its queues, at priority 10, before `atexit` closes TensorBoard's writers, which read
-        # from such queues. The last figures would be lost, and closing a writer whose queue is full would never end.
-        Finalize(None, progress_bar._close_writers, exitpriority=100)
-
-    def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
-        super().save_checkpoint(filename, extra_state | {"patience": dict(self.patience)})
-
-    def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
-        extra_state = super().load_checkpoint(*args, **kwargs)
-        if extra_state and self.get_num_updates() > 0 and not self.cfg.checkpoint.reset_meters:
-            self.patience.update(extra_state.get("patience", {}))
-        self.record("start", self.get_num_updates(), {})
-        return extra_state
-
-    def record(self, kind: str, update: int, stats: Mapping[str, Any]) -> None:
-        """Add a line to `--metrics-file`, whatever `--log-format` is."""
-        if not self.metrics_file:
-            return
-        entry: dict[str, object] = {"kind": kind, "update": update, "time": round(time.time(), 2)}
-        for name, value in stats.items():
-            if name != "num_updates" and value is not None:
-                entry[name] = float(value) if math.isfinite(value) else None
+def call_main(stock: Callable[..., None], cfg: DictConfig, main: Callable[..., None], **kwargs: Any) -> None:
+    if main is not fairseq_loop().main:  # another command, in a process that can also train
+        return stock(cfg, main, **kwargs)
+    _complete_hydra_config(cfg)
+    workers = cfg.distributed_training
+    _place_workers(workers, cfg.common.cpu)
+    if workers.distributed_init_method is not None and not workers.distributed_no_spawn:
         try:
-            with Path(self.metrics_file).open("a") as file:
-                print(json.dumps(entry), file=file)
-        except OSError as error:
-            raise InputError(f"could not write {self.metrics_file}: {error.strerror}") from error
+            with stop_request.listening(lambda: [child.pid for child in active_children() if child.pid]):
+                stock(cfg, main, **kwargs)
+        except torch.multiprocessing.ProcessRaisedException as error:  # it holds the worker's traceback, as text
+            _, found, message = str(error).rpartition(f"\n{InputError.__module__}.{InputError.__name__}: ")
+            if found:
+                raise InputError(message.strip()) from None
+            raise
+    else:
+        stock(cfg, main, **kwargs)
+    if stop_request.signal:
+        sys.exit(128 + stop_request.signal)
 
-    def recording_bar(self, *args: Any, **kwargs: Any) -> Any:
-        """fairseq's progress bar, which also records what it logs in an epoch and prints at its end."""
 
-        def record(show: Callable[..., None], stats: Mapping[str, Any], tag: str, step: int) -> None:
-            self.record(tag, step, stats)
-            show(stats, tag=tag, step=step)
+def _complete_hydra_config(cfg: DictConfig) -> None:
+    """Give what hydra has read the form that `fairseq-train` gives its flags.
 
-        bar = progress_bar.progress_bar(*args, **kwargs)
-        wrap(bar, "log", record)
-        wrap(bar, "print", record)
-        return bar
+    A translation model expects all settings in one flat Namespace. In hydra's config a setting that is left out reads
+    as None, so the model would get neither its defaults nor its architecture's sizes.
+    """
+    for section, default in (("criterion", "cross_entropy"), ("lr_scheduler", "fixed")):
+        if cfg[section] is None:
+            cfg[section] = OmegaConf.create({"_name": default})
+    arch = cfg.model.get("_name") if isinstance(cfg.model, DictConfig) else None
+    model = ARCH_MODEL_REGISTRY.get(arch, object)
+    if not issubclass(model, FairseqEncoderDecoderModel) or getattr(model, "__dataclass", None):
+        return
+    args = Namespace()
+    for section in (*_SECTIONS, "model"):
+        settings: Any = OmegaConf.to_container(cfg[section]) if cfg[section] else {}
+        for name, value in settings.items():
+            nested = value.items() if isinstance(value, dict) else ()  # `encoder: {layers: 2}` is `encoder_layers: 2`
+            vars(args).update({f"{name}_{key}": each for key, each in nested} or {name: value})
+    args.arch = arch
+    _set_legacy_defaults(args, model)
+    ARCH_CONFIG_REGISTRY[arch](args)
+    with omegaconf_no_object_check():
+        cfg.model = args
+
+
+def _place_workers(workers: DictConfig, cpu: bool) -> None:
+    if cpu:
+        alone = workers.distributed_init_method is None and workers.distributed_port <= 0
+        if alone and workers.distributed_world_size == torch.cuda.device_count():  # fairseq's default, one for each GPU
+            workers.distributed_world_size = 1
+        os.environ.update(NO_GPUS)
+    if workers.distributed_backend == "nccl" and (cpu or not torch.cuda.is_available()):
+        workers.distributed_backend = "gloo"  # NCCL needs GPUs
+    try:
+        distributed_utils.infer_init_method(workers)
+    except AssertionError as error:
+        raise InputError(f"--distributed-world-size: {error}. Start workers on a CPU with torchrun.") from error
+    if workers.distributed_init_method == "env://" and os.getenv("TORCHELASTIC_USE_AGENT_STORE") == "True":
+        workers.distributed_init_method = "torchrun://"
+
+
+def _next_meeting(url: str, **kwargs: Any) -> Iterator[tuple[Any, int, int]]:
+    """torchrun's store outlives a training, and still holds the addresses of its workers. Give each its own keys."""
+    store, rank, workers = next(torch.distributed.rendezvous("env://", **kwargs))
+    attempt = os.getenv("TORCHELASTIC_RESTART_COUNT")
+    meeting = store.add(f"meetings/{attempt}/{rank}", 1)
+    yield torch.distributed.PrefixStore(f"meeting/{attempt}/{meeting}", store), rank, workers
+
+
+torch.distributed.register_rendezvous_handler("torchrun", _next_meeting)
 
 
 def train_epoch(train: Callable[..., Outcome], cfg: DictConfig, trainer: Trainer, task: Any, batches: Any) -> Outcome:
     """Stands for the loop's `train`. A trainer that a program has built for itself gets the stock loop."""
-    if not isinstance(trainer, LoopTrainer):
+    if not isinstance(trainer, SafeTrainer):
         return train(cfg, trainer, task, batches)
     finished = True
     try:
         if _is_finished(cfg, trainer):
             return [None], True
         bars = Overlay(progress_bar, progress_bar=trainer.recording_bar)
+        files, loop = Overlay(checkpoint_utils.PathManager, copy=checkpoints.copy), fairseq_loop()
         with (
-            replacing(stock(), progress_bar=bars, validate_and_save=partial(_after_update, stock().validate_and_save)),
-            replacing(checkpoint_utils, PathManager=Overlay(checkpoint_utils.PathManager, copy=checkpoints.copy)),
+            replacing(loop, progress_bar=bars, validate_and_save=partial(_after_update, loop.validate_and_save)),
+            replacing(checkpoint_utils, PathManager=files),
         ):
             scores, stop = train(cfg, trainer, task, batches)
         finished = stop or batches.epoch == cfg.optimization.max_epoch
@@ -120,7 +128,7 @@ def train_epoch(train: Callable[..., Outcome], cfg: DictConfig, trainer: Trainer
             trainer.finish()
 
 
-def _is_finished(cfg: DictConfig, trainer: LoopTrainer) -> bool:
+def _is_finished(cfg: DictConfig, trainer: SafeTrainer) -> bool:
     """Stock fairseq adds an update to a finished run each time that it is started again."""
     out_of_updates = 0 < cfg.optimization.max_update <= trainer.get_num_updates()
     out_of_patience = 0 < cfg.checkpoint.patience <= trainer.patience.get("num_runs", 0)
@@ -131,7 +139,7 @@ def _is_finished(cfg: DictConfig, trainer: LoopTrainer) -> bool:
 
 
 def _after_update(
-    validate_and_save: Callable[..., Outcome], cfg: Any, trainer: LoopTrainer, task: Any, batches: Any, *args: Any
+    validate_and_save: Callable[..., Outcome], cfg: Any, trainer: SafeTrainer, task: Any, batches: Any, *args: Any
 ) -> Outcome:
     updates = trainer.get_num_updates()
     if batches.epoch == cfg.optimization.max_epoch:  # stock fairseq would end here unsaved, between intervals

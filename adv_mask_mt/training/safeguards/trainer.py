@@ -1,30 +1,53 @@
 """fairseq's Trainer, extended so that a run survives overflows, signals, a second launch and being resumed."""
 
+import json
 import logging
+import math
 import signal
 import sys
 import time
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any
 
-from fairseq import metrics, utils
+from fairseq import checkpoint_utils, metrics, utils
+from fairseq.logging import progress_bar
 from fairseq.optim import OPTIMIZER_REGISTRY
 from fairseq.tasks.translation import TranslationTask
 from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 from torch import Tensor
 
-from adv_mask_mt.compat.patching import holding
+from adv_mask_mt.compat.patching import holding, wrap
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.precision import avoid_cudnn_attention
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.training.config import TASK
 from adv_mask_mt.training.safeguards import checkpoints, divergence, half_precision
 
 logger = logging.getLogger(__name__)
 
+LOOP = "fairseq_cli.train"
 _claims = ExitStack()  # the folder's lock and the signal handlers of this process's latest training
+
+
+class _Globals:
+    """A function's global names, as attributes that can be patched."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__dict__ = function.__globals__
+
+
+def fairseq_loop() -> Any:
+    """The names that the running fairseq_cli.train sees.
+
+    Under `python -m` that module is `__main__`, and in a spawned worker `__main__` is only a copy of those names.
+    """
+    started_with = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", None)
+    return _Globals(sys.modules["__main__" if started_with == LOOP else LOOP].main)
 
 
 class TrainerHooks:
@@ -81,6 +104,18 @@ class SafeTrainer(Trainer):
         elif self.is_data_parallel_master and not cfg.checkpoint.no_save:
             checkpoints.make_way(self.cfg.checkpoint, self.checkpoint_suffix)
         _claims.enter_context(stop_request.listening())
+
+        # A stock task keeps no flags but its own. The model's settings hold all that were typed.
+        flags = self.cfg.task if getattr(self.cfg.task, "_name", None) == TASK else self.cfg.model
+        self.timed_seconds = getattr(flags, "timed_seconds", 0.0)
+        self.metrics_file = getattr(flags, "metrics_file", "") if self.is_data_parallel_master else ""
+        # The loop's own state would be lost at a restart, and would pass to the process's next training.
+        self.patience = vars(fairseq_loop().should_stop_early)  # the best score, and the validations since
+        self.patience.clear()
+        vars(checkpoint_utils.save_checkpoint).pop("best", None)
+        # A spawned worker closes its queues, at priority 10, before `atexit` closes TensorBoard's writers, which read
+        # from such queues. The last figures would be lost, and closing a writer whose queue is full would never end.
+        Finalize(None, progress_bar._close_writers, exitpriority=100)
 
     def finish(self) -> None:
         """Give the folder and the signals back to the program. One of several workers must wait for the others."""
@@ -152,6 +187,7 @@ class SafeTrainer(Trainer):
         return {**super().state_dict(), checkpoints.STAMP_KEY: checkpoints.stamp(self.task)}
 
     def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
+        extra_state = extra_state | {"patience": dict(self.patience)}
         for part in self._hooks:
             part.before_save(extra_state)
         if self.cfg.checkpoint.write_checkpoints_asynchronously or "://" in filename:
@@ -173,4 +209,33 @@ class SafeTrainer(Trainer):
             raise InputError(f"{filename} does not fit the model that these flags describe: {details:.400}") from error
         for part in self._hooks:
             part.after_restore(self, extra_state or {})
+        if extra_state and self.get_num_updates() > 0 and not self.cfg.checkpoint.reset_meters:
+            self.patience.update(extra_state.get("patience", {}))
+        self.record("start", self.get_num_updates(), {})
         return extra_state
+
+    def record(self, kind: str, update: int, stats: Mapping[str, Any]) -> None:
+        """Add a line to `--metrics-file`, whatever `--log-format` is."""
+        if not self.metrics_file:
+            return
+        entry: dict[str, object] = {"kind": kind, "update": update, "time": round(time.time(), 2)}
+        for name, value in stats.items():
+            if name != "num_updates" and value is not None:
+                entry[name] = float(value) if math.isfinite(value) else None
+        try:
+            with Path(self.metrics_file).open("a") as file:
+                print(json.dumps(entry), file=file)
+        except OSError as error:
+            raise InputError(f"could not write {self.metrics_file}: {error.strerror}") from error
+
+    def recording_bar(self, *args: Any, **kwargs: Any) -> Any:
+        """fairseq's progress bar, which also records what it logs in an epoch and prints at its end."""
+
+        def record(show: Callable[..., None], stats: Mapping[str, Any], tag: str, step: int) -> None:
+            self.record(tag, step, stats)
+            show(stats, tag=tag, step=step)
+
+        bar = progress_bar.progress_bar(*args, **kwargs)
+        wrap(bar, "log", record)
+        wrap(bar, "print", record)
+        return bar

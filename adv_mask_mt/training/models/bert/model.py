@@ -25,9 +25,8 @@ from adv_mask_mt.training.config import check_range
 from adv_mask_mt.training.fast_layers import FastAttention
 from adv_mask_mt.training.models.adapter import Adapter, Encoded, adapt
 from adv_mask_mt.training.models.architectures import refuse_flags
-from adv_mask_mt.training.models.bert.cache import DiskCache
 from adv_mask_mt.training.models.bert.pretrained import load_bert
-from adv_mask_mt.training.models.bert.reader import BertReader, BertStates, SourceText
+from adv_mask_mt.training.models.bert.reader import BertReader, BertStates, DiskCache, SourceText
 
 DEFAULTS = {"bert": None, "bert_drop_net": 0.5, "bert_on_masks": "read", "bert_cache": None, "bert_cache_gb": 10.0}
 _PROBE_KEY = "encoder.bert_probe"
@@ -65,30 +64,8 @@ class FusedAttention(FastAttention):
 
     def _attend_to_bert(self, query: Tensor, bert: BertStates, options: dict[str, Any]) -> Tensor:
         """While decoding, the keys and values are projected once and kept."""
-        attended, _ = self.bert_attn(
-            query,
-            bert.states,
-            bert.states,
-            key_padding_mask=bert.padding,
-            incremental_state=options.get("incremental_state"),
-            static_kv=True,
-            need_weights=False,
-        )
-        return attended
-
-
-def _fuse(attention: MultiheadAttention, bert_width: int, drop_net: float) -> None:
-    """Make `attention` a `FusedAttention`."""
-    attention.__class__ = FusedAttention
-    attention.drop_net = drop_net
-    attention.bert_attn = MultiheadAttention(
-        attention.embed_dim,
-        attention.num_heads,
-        kdim=bert_width,
-        vdim=bert_width,
-        dropout=attention.dropout_module.p,
-        encoder_decoder_attention=True,
-    )
+        kept = {"incremental_state": options.get("incremental_state"), "static_kv": True, "need_weights": False}
+        return self.bert_attn(query, bert.states, bert.states, key_padding_mask=bert.padding, **kept)[0]
 
 
 class BertFusedEncoder(TransformerEncoderBase):
@@ -138,8 +115,13 @@ class BertFusedModel(TransformerModel):
         # With LayerDrop, iterating over the layers themselves would leave some out.
         attentions = [layer.self_attn for layer in model.encoder.layers.children()]
         attentions += [layer.encoder_attn for layer in model.decoder.layers.children()]
+        over_bert = {"kdim": reader.bert.width, "vdim": reader.bert.width, "encoder_decoder_attention": True}
         for attention in attentions:
-            _fuse(attention, reader.bert.width, args.bert_drop_net)
+            attention.__class__ = FusedAttention
+            attention.drop_net = args.bert_drop_net
+            attention.bert_attn = MultiheadAttention(
+                attention.embed_dim, attention.num_heads, dropout=attention.dropout_module.p, **over_bert
+            )
         return model
 
     def upgrade_state_dict(self, state_dict: dict[str, Tensor]) -> None:
@@ -165,17 +147,11 @@ def _build_reader(args: Namespace, task: FairseqTask) -> BertReader:
 @register_model_architecture("bert_fused_transformer", "bert_fused_transformer")
 def bert_fused_architecture(args: Namespace) -> None:
     """The sizes are those of `--arch transformer`."""
-    for name, default in DEFAULTS.items():
-        vars(args).setdefault(name, default)
+    vars(args).update(DEFAULTS | vars(args))
     base_architecture(args)
 
 
 @adapt.register(BertFusedModel)
-def _adapt_bert_fused(model: BertFusedModel) -> Adapter:
-    adapt.dispatch(TransformerModel)(model)  # refuses what it would refuse in a plain model
-    return BertFusedAdapter(model)
-
-
 class BertFusedAdapter(Adapter):
     def encode(self, views: Sequence[Tensor], net_input: Mapping[str, Tensor], **options: Any) -> Encoded:
         clean = net_input.get("src_tokens")

@@ -26,6 +26,8 @@ class Bert:
     """
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
+        if len(tokenizer) > (embeddings := getattr(model.config, "vocab_size", len(tokenizer))):
+            raise ValueError(f"its tokeniser has {len(tokenizer):,} tokens, and its model only {embeddings:,}")
         self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
         self.unknown: str = tokenizer.unk_token or ""
         self.mask: str = tokenizer.mask_token or self.unknown
@@ -85,16 +87,8 @@ def load_bert(name: str) -> Bert:
         raise InputError(f"--bert {name}: no such folder")
     if not is_folder:
         with suppress(Exception):  # it has not been downloaded, or not all of it
-            return _load(name, local_files_only=True)
+            return Bert(*load_encoder(name, local_files_only=True))
     try:
-        return _load(name, local_files_only=is_folder)
+        return Bert(*load_encoder(name, local_files_only=is_folder))
     except Exception as error:
         raise InputError(f"--bert {name} cannot be loaded as a text encoder: {cause_of(error)}") from error
-
-
-def _load(name: str, local_files_only: bool) -> Bert:
-    model, tokenizer = load_encoder(name, local_files_only=local_files_only)
-    embeddings = getattr(model.config, "vocab_size", len(tokenizer))
-    if len(tokenizer) > embeddings:
-        raise ValueError(f"its tokeniser has {len(tokenizer):,} tokens, and its model only {embeddings:,}")
-    return Bert(model, tokenizer)

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from adv_mask_mt.training.models.bert.cache import RESERVE, DiskCache
+from adv_mask_mt.training.models.bert.reader import RESERVE, DiskCache
 from tests.support.files import file_size_limit
 
 # More than SQLite holds in memory, so that the file has been changed by the time of the kill.
 KILLED_WRITER = """
 import os, signal, sys, pathlib
-from adv_mask_mt.training.models.bert.cache import DiskCache
+from adv_mask_mt.training.models.bert.reader import DiskCache
 with DiskCache(pathlib.Path(sys.argv[1]), 10**8)._transaction("IMMEDIATE") as database:
     database.execute("UPDATE entries SET value = zeroblob(2000000)")
     os.kill(os.getpid(), signal.SIGKILL)

@@ -18,8 +18,8 @@ from adv_mask_mt.recipes.flags import parse_flags
 from adv_mask_mt.reports.model_card import write_model_card
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import Run
-from adv_mask_mt.training.models.bert.cache import CACHE_FILE
 from adv_mask_mt.training.models.bert.model import DEFAULTS
+from adv_mask_mt.training.models.bert.reader import CACHE_FILE
 from tests.convert.untrained import LINES
 from tests.recipes.helpers import expanded
 from tests.support import toy

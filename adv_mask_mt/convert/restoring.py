@@ -1,25 +1,30 @@
-"""Building a model, or an ensemble, in fairseq."""
+"""Building a model in fairseq: to translate, alone or in an ensemble, or with its policy, to inspect that."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from fairseq import checkpoint_utils, tasks
 from fairseq.data import Dictionary
 from fairseq.models import BaseFairseqModel
 from fairseq.tasks.translation import TranslationTask
 from fairseq.tasks.translation_lev import TranslationLevenshteinConfig, TranslationLevenshteinTask
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 import adv_mask_mt
 from adv_mask_mt.convert.weights import Weights, translating_weights
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.learner import Learner
+from adv_mask_mt.masking.strategies import STRATEGIES, strategy_class
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import BOS
 from adv_mask_mt.model.folder import EngineName, Export, ModelFolder
 from adv_mask_mt.model.vocabulary import Vocabulary, never_generated
-from adv_mask_mt.training.config import AdversarialMaskConfig
-from adv_mask_mt.training.safeguards.checkpoints import check_dictionaries, refuse_nested_task
+from adv_mask_mt.training.config import TASK, AdversarialMaskConfig
+from adv_mask_mt.training.models.adapter import Adapter, adapt
+from adv_mask_mt.training.safeguards.checkpoints import STAMP_KEY, check_dictionaries, refuse_nested_task
 from adv_mask_mt.training.task import AdversarialMaskTranslationTask
 
 SAME_VOCABULARY = "Train them on the same prepared data, or on data from `prepare --tokenizer-from`."
@@ -94,3 +99,31 @@ def _difference(first: Restored, other: Restored) -> str | None:
     if first.task.cfg.left_pad_source != other.task.cfg.left_pad_source:
         return "they were trained with different values of --left-pad-source."
     return None
+
+
+def read_policy_checkpoint(checkpoint: Path) -> dict[str, Any]:
+    """Read a checkpoint, and refuse one whose masks were not learned."""
+    adv_mask_mt.register()
+    state = checkpoint_utils.load_checkpoint_to_cpu(str(checkpoint))
+    refuse_nested_task(state["cfg"].model, checkpoint)
+    # Another task would build any criterion that the checkpoint names, and one of fairseq's writes to any path.
+    task = state["cfg"].task
+    ours = isinstance(task, DictConfig) and task.get("task", task._name) == task._name == TASK
+    strategy = getattr(task, "mask_strategy", None) if ours else None
+    if str(strategy) not in STRATEGIES or not issubclass(strategy_class(str(strategy)), Learner):
+        how = f"with --mask-strategy {strategy}" if strategy else f"by another task than {TASK}"
+        raise InputError(f"{checkpoint} holds no policy: it was trained {how}. Only learned masks can be shown.")
+    if not state.get("criterion"):
+        raise InputError(f"{checkpoint} holds no policy: an export keeps only the translator. Use the run itself.")
+    return state
+
+
+def restore_training(state: dict[str, Any], checkpoint: Path, data: Path) -> tuple[Any, Adapter, Any]:
+    """Return the task, the model and the criterion in a checkpoint's `state`, with dropout off."""
+    state["cfg"].task.data = str(data.absolute())
+    task = tasks.setup_task(state["cfg"].task)
+    check_dictionaries(state.get(STAMP_KEY, {}), state["model"], task, str(checkpoint))
+    (model,), cfg, _ = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)], task=task, state=dict(state))
+    criterion = task.build_criterion(cfg.criterion)
+    criterion.load_state_dict(state["criterion"])
+    return task, adapt(model.float().eval()), criterion.eval()

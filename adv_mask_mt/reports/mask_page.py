@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from adv_mask_mt.convert.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import EXPORT_FILE, ModelFolder, home_of
@@ -20,7 +21,6 @@ from adv_mask_mt.reports.pages import write_page
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
 from adv_mask_mt.training.objectives import BITS
-from adv_mask_mt.training.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.training.safeguards.checkpoints import newest_first
 
 DRAWS = 1000  # masks drawn for each sentence

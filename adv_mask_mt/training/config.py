@@ -12,10 +12,9 @@ from fairseq.tasks.translation import TranslationConfig
 from omegaconf import II
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.masker import Masker, MaskSettings
+from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.masking.reinforce import CREDITS
-from adv_mask_mt.masking.strategies import STRATEGIES, make_strategy
-from adv_mask_mt.training.objectives import HalfMasker
+from adv_mask_mt.masking.strategies import STRATEGIES
 
 TASK = "adversarial_mask_translation"
 
@@ -78,26 +77,6 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
     seed: int = II("common.seed")
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
-
-
-def build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
-    if cfg.mono_objective == "mass":
-        return HalfMasker(MaskSettings())
-    if cfg.mask_strategy == "none":
-        return None
-    if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
-        raise InputError(f"--policy-heads {cfg.policy_heads} does not divide --encoder-embed-dim {width}")
-    return make_strategy(
-        str(cfg.mask_strategy),
-        rate=cfg.mask_rate,
-        width=width,
-        layers=cfg.policy_layers,
-        heads=cfg.policy_heads,
-        lr=cfg.policy_lr,
-        credit=str(cfg.policy_credit),
-        entropy_weight=cfg.policy_entropy_weight,
-        samples=cfg.policy_samples,
-    )
 
 
 def check_range(settings: object, name: str, least: float = 0, most: float = math.inf) -> None:

@@ -1,6 +1,6 @@
 """The criterion `adversarial_mask`: one training step of the method."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -11,15 +11,37 @@ from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.learner import Feedback, Learner, Response
-from adv_mask_mt.masking.masker import Sentences
+from adv_mask_mt.masking.masker import Masker, MaskSettings, Sentences
+from adv_mask_mt.masking.strategies import make_strategy
 from adv_mask_mt.system.randomness import SideStream
+from adv_mask_mt.training import objectives
 from adv_mask_mt.training.batches import Sample, SourceVocabulary
-from adv_mask_mt.training.config import build_masker
+from adv_mask_mt.training.config import AdversarialMaskConfig
 from adv_mask_mt.training.models.adapter import Adapter, Encoded, adapt
-from adv_mask_mt.training.objectives import OBJECTIVES, EncodedBatch, MlmHead, log_figures, sentence_losses
+from adv_mask_mt.training.objectives import OBJECTIVES, EncodedBatch
 from adv_mask_mt.training.schedule import PLAIN, Phase, is_monolingual, phase_at
 
 Log = dict[str, Any]
+
+
+def _build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
+    if cfg.mono_objective == "mass":
+        return objectives.HalfMasker(MaskSettings())
+    if cfg.mask_strategy == "none":
+        return None
+    if cfg.mask_strategy == "reinforce" and width % cfg.policy_heads:
+        raise InputError(f"--policy-heads {cfg.policy_heads} does not divide --encoder-embed-dim {width}")
+    return make_strategy(
+        str(cfg.mask_strategy),
+        rate=cfg.mask_rate,
+        width=width,
+        layers=cfg.policy_layers,
+        heads=cfg.policy_heads,
+        lr=cfg.policy_lr,
+        credit=str(cfg.policy_credit),
+        entropy_weight=cfg.policy_entropy_weight,
+        samples=cfg.policy_samples,
+    )
 
 
 @register_criterion("adversarial_mask", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
@@ -50,8 +72,8 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.vocabulary = SourceVocabulary(
             task.source_dictionary, task.data.vocabulary, self.cfg.mask_corruption == "blank"
         )
-        self.mlm_head = MlmHead(task.source_width, len(task.source_dictionary))
-        self.masker = build_masker(self.cfg, task.source_width)
+        self.mlm_head = objectives.MlmHead(task.source_width, len(task.source_dictionary))
+        self.masker = _build_masker(self.cfg, task.source_width)
         self.learner = self.masker if isinstance(self.masker, Learner) else None
         self.mask_stream = SideStream()  # so that one seed gives the same dropout under every strategy
         self.update = 0
@@ -123,7 +145,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             source, known = (clean, clean_encoded) if mask is None else (self.vocabulary.corrupt(clean, mask), None)
             with model.frozen():
                 encoded = known or model.encode([source], sample["net_input"])
-                losses = sentence_losses(self, EncodedBatch(model, sample, phase, mask, source, encoded))
+                losses = objectives.sentence_losses(self, EncodedBatch(model, sample, phase, mask, source, encoded))
                 return Response(losses, model.states(encoded))
 
         return try_mask
@@ -152,9 +174,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         if state is not None:
             super().load_state_dict(state, strict)
 
-    @classmethod
-    def reduce_metrics(cls, logging_outputs: Sequence[Log]) -> None:
-        log_figures(logging_outputs)
+    reduce_metrics = staticmethod(objectives.log_figures)
 
     @staticmethod
     def logging_outputs_can_be_summed() -> bool:

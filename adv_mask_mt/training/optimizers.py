@@ -38,7 +38,7 @@ class FusedAdam(Adam):
         return None
 
     def step_group(self, group: dict[str, Any]) -> None:
-        by_step: dict[int, list[Tensor]] = defaultdict(list)
+        by_step: dict[int, list[Any]] = defaultdict(list)
         for parameter in group["params"]:
             if parameter.grad is not None:
                 state = self.state[parameter]
@@ -46,27 +46,24 @@ class FusedAdam(Adam):
                     state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
                 state["step"] += 1
                 by_step[int(state["step"])].append(parameter)
-        for step, parameters in by_step.items():
-            self._update(parameters, step, group)
-
-    def _update(self, parameters: list[Any], step: int, group: dict[str, Any]) -> None:
         beta1, beta2 = group["betas"]
-        adamw(
-            parameters,
-            [parameter.grad.contiguous() for parameter in parameters],
-            [self.state[parameter]["exp_avg"] for parameter in parameters],
-            [self.state[parameter]["exp_avg_sq"] for parameter in parameters],
-            [],
-            list(torch.full((len(parameters),), step - 1.0, device=parameters[0].device)),  # the kernel adds the 1
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            beta1=beta1,
-            beta2=beta2,
-            lr=group["lr"],
-            weight_decay=group["weight_decay"],
-            eps=group["eps"] / math.sqrt(1 - beta2**step),  # fairseq adds it before the bias correction, torch after
-        )
+        for step, parameters in by_step.items():
+            adamw(
+                parameters,
+                [parameter.grad.contiguous() for parameter in parameters],
+                [self.state[parameter]["exp_avg"] for parameter in parameters],
+                [self.state[parameter]["exp_avg_sq"] for parameter in parameters],
+                [],
+                list(torch.full((len(parameters),), step - 1.0, device=parameters[0].device)),  # the kernel adds the 1
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                beta1=beta1,
+                beta2=beta2,
+                lr=group["lr"],
+                weight_decay=group["weight_decay"],
+                eps=group["eps"] / math.sqrt(1 - beta2**step),  # fairseq adds it before the bias correction
+            )
 
 
 def speed_up_optimizer(optimizer: FairseqOptimizer) -> None:

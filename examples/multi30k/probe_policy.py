@@ -10,9 +10,9 @@ from pathlib import Path
 
 import torch
 
+from adv_mask_mt.convert.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.masking.sampling import sample_positions
 from adv_mask_mt.training.objectives import BITS
-from adv_mask_mt.training.restoring import read_policy_checkpoint, restore_training
 
 
 @dataclass(frozen=True)

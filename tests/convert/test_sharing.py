@@ -6,8 +6,8 @@ import torch
 import adv_mask_mt
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.convert.export import export
+from adv_mask_mt.convert.restoring import read_policy_checkpoint, restore_training
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training.restoring import read_policy_checkpoint, restore_training
 from tests.convert.untrained import LINES, write_run
 
 pytestmark = pytest.mark.system

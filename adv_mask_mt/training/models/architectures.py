@@ -72,7 +72,7 @@ class OwnLayersTransformer(TransformerModel):
         return _Decoder(cls.decoder_layer, *args)
 
 
-class DecoderLayer(nn.Module):
+class DecoderLayer:
     """Sorts what fairseq's decoder passes into the options of a self-attention, and of an attention to the encoder."""
 
     steps: Callable[[Tensor, Tensor, Options, Options], tuple[Tensor, Tensor | None]]  # gives states and weights

@@ -230,12 +230,11 @@ class SafeTrainer(Trainer):
 
     def recording_bar(self, *args: Any, **kwargs: Any) -> Any:
         """fairseq's progress bar, which also records what it logs in an epoch and prints at its end."""
-
-        def record(show: Callable[..., None], stats: Mapping[str, Any], tag: str, step: int) -> None:
-            self.record(tag, step, stats)
-            show(stats, tag=tag, step=step)
-
         bar = progress_bar.progress_bar(*args, **kwargs)
-        wrap(bar, "log", record)
-        wrap(bar, "print", record)
+        wrap(bar, "log", self._record_and_show)
+        wrap(bar, "print", self._record_and_show)
         return bar
+
+    def _record_and_show(self, show: Callable[..., None], stats: Mapping[str, Any], tag: str, step: int) -> None:
+        self.record(tag, step, stats)
+        show(stats, tag=tag, step=step)

@@ -107,15 +107,20 @@ class BertFusedModel(TransformerModel):
         _check_flags(args)
         if Path(args.bert).is_dir():  # checkpoints record it, and may be used from any working folder
             args.bert = str(Path(args.bert).resolve())
-        reader = _build_reader(args, task)
+        bert = load_bert(args.bert)
+        data = Path(utils.split_paths(task.cfg.data)[0]) if task.cfg.data else None
+        text = SourceText(task.source_dictionary, data, task.cfg.source_lang, bert.mask, bert.unknown)
+        folder = args.bert_cache or getattr(args, "save_dir", None)
+        cache = DiskCache(Path(folder), round(args.bert_cache_gb * 10**9)) if folder and args.bert_cache_gb else None
+
         model = super().build_model(args, task)
         model.encoder.__class__, model.decoder.__class__ = BertFusedEncoder, BertFusedDecoder
-        model.encoder.reader = reader
-        model.encoder.register_buffer("bert_probe", reader.bert.probe.clone())
+        model.encoder.reader = BertReader(bert, text, cache, reads_masked=args.bert_on_masks == "read")
+        model.encoder.register_buffer("bert_probe", bert.probe.clone())
         # With LayerDrop, iterating over the layers themselves would leave some out.
         attentions = [layer.self_attn for layer in model.encoder.layers.children()]
         attentions += [layer.encoder_attn for layer in model.decoder.layers.children()]
-        over_bert = {"kdim": reader.bert.width, "vdim": reader.bert.width, "encoder_decoder_attention": True}
+        over_bert = {"kdim": bert.width, "vdim": bert.width, "encoder_decoder_attention": True}
         for attention in attentions:
             attention.__class__ = FusedAttention
             attention.drop_net = args.bert_drop_net
@@ -133,15 +138,6 @@ class BertFusedModel(TransformerModel):
         if saved.shape != probe.shape or (saved - probe).norm() > _PROBE_TOLERANCE * probe.norm():
             raise InputError(f"--bert {self.args.bert} is not the encoder that this model was trained with")
         super().upgrade_state_dict(state_dict)
-
-
-def _build_reader(args: Namespace, task: FairseqTask) -> BertReader:
-    bert = load_bert(args.bert)
-    data = Path(utils.split_paths(task.cfg.data)[0]) if task.cfg.data else None
-    text = SourceText(task.source_dictionary, data, task.cfg.source_lang, bert.mask, bert.unknown)
-    folder = args.bert_cache or getattr(args, "save_dir", None)
-    cache = DiskCache(Path(folder), round(args.bert_cache_gb * 10**9)) if folder and args.bert_cache_gb else None
-    return BertReader(bert, text, cache, reads_masked=args.bert_on_masks == "read")
 
 
 @register_model_architecture("bert_fused_transformer", "bert_fused_transformer")

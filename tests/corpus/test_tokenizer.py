@@ -22,4 +22,4 @@ def test_a_large_alphabet_without_spaces_leaves_room_for_merges(prepare_own, tmp
     assert "for pairs of 3,600 words" in result.messages
     assert "raised" not in result.messages
     merges = list(Codec.load(result.data).subwords.merges())
-    assert len({merge.result for merge in merges}) == 1000
+    assert len({result for *_, result in merges}) == 1000

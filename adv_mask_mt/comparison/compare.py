@@ -152,6 +152,7 @@ def _settings(recipe: Recipe, own: Flags) -> dict[str, Any]:
 def _is_pending(trial: Trial, results: Results) -> bool:
     """Refuse now what could not be resumed or scored, and not hours later."""
     run = trial.run
+    run.check_folder()
     if outcome := results.runs.get(trial.key):
         if trial.held_out.split in outcome.scores:
             return False

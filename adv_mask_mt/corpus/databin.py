@@ -141,9 +141,16 @@ class DataBin:
         return self.folder / (f"{split}.{'-'.join(direction)}.{language}" if direction else f"{split}.{language}")
 
     def _read(self, prefix: Path) -> Text | None:
-        from fairseq.data.indexed_dataset import infer_dataset_impl, make_dataset
+        """Any `--dataset-impl` of `fairseq-preprocess`. `prefix` ends in the language."""
+        from fairseq import data
 
-        return make_dataset(str(prefix), infer_dataset_impl(str(prefix)), fix_lua_indexing=True)
+        kind = data.indexed_dataset.infer_dataset_impl(str(prefix))
+        kind = "lazy" if kind == "cached" else kind  # the same files; "cached" reads only what it was told to prefetch
+        dictionary = data.Dictionary.load(str(self.vocabulary.path(prefix.suffix[1:]))) if kind == "raw" else None
+        try:
+            return data.indexed_dataset.make_dataset(str(prefix), kind, fix_lua_indexing=True, dictionary=dictionary)
+        except (ValueError, struct.error) as error:
+            raise InputError(f"{prefix}.idx or {prefix}.bin is damaged: {error}") from error
 
 
 def stored(pieces: Iterable[str], dictionary: Dictionary) -> NDArray[np.unsignedinteger]:

@@ -16,6 +16,7 @@ from adv_mask_mt.corpus.databin import DataBin, Text, stored
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE
+from adv_mask_mt.runs.guards import refuse_links
 from adv_mask_mt.runs.progress import duration
 from adv_mask_mt.system.formats import Format, hash_files
 from adv_mask_mt.system.storage import atomic_file, lock_folder, writing
@@ -53,6 +54,7 @@ def back_translate(model: Path, data: DataBin, out: Path, lines: int | None, bea
     record = {"source_lang": source_lang, "target_lang": target_lang, "pairs": len(rows), "beam": beam}
     record["inputs"] = _digest(folder, data.monolingual_file(target_lang))
 
+    refuse_links(out, ("unfinished", "train.*", "dict.*"))
     with writing(out), lock_folder(out):
         pairs, parts = DataBin(out), out / "unfinished"
         if not _take_up(out, parts, record):

@@ -1,6 +1,5 @@
 """A run's folder: its files, its settings, and the check that a command may resume in it."""
 
-import shutil
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -10,9 +9,9 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import EXPORT_FILE
 from adv_mask_mt.model.run_folder import RUN_FORMAT, RunFolder
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
-from adv_mask_mt.runs.guards import refuse_links, vetted
+from adv_mask_mt.runs.guards import OUTWARD_FLAGS, refuse_links, vetted
 from adv_mask_mt.runs.history import History, read_entries, write_entries
-from adv_mask_mt.system.storage import new_folder
+from adv_mask_mt.system.storage import new_folder, remove_folder
 
 SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as finished
 
@@ -28,7 +27,10 @@ LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),
 )
 # These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
-FREE_FLAGS = (*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, "cpu-bf16", "update-seconds")
+FREE_FLAGS = (
+    *(*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, *OUTWARD_FLAGS),
+    *("cpu-bf16", "update-seconds"),
+)
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ class Run(RunFolder):
         RUN_FORMAT.write(self.record, asdict(settings))
         write_entries(self.metrics, read_entries(self.metrics, self.log))
         if not self.started and data.folder.resolve() != (vocabulary := self.folder / "vocabulary").resolve():
-            shutil.rmtree(vocabulary, ignore_errors=True)
+            remove_folder(vocabulary)
             with new_folder(vocabulary) as folder:
                 data.vocabulary.save(folder)
 

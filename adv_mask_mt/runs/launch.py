@@ -4,7 +4,7 @@ import logging
 import os
 import shlex
 import sys
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 
 from adv_mask_mt.runs.choosing import conclude
@@ -24,22 +24,25 @@ def launch(plan: Plan) -> int:
 
     Under a launcher such as torchrun, every worker runs every stage, and only the first writes to the run.
     """
-    run, writes, steps = plan.run, not plan.hardware.rank, list(plan.recipe.steps)
-    for stage in plan.stages if writes else ():
+    if plan.hardware.rank:
+        return _run_stages(plan)
+    for stage in plan.stages:
         stage.rehearse()
-    with lock_folder(run.folder) if writes else nullcontext():
-        if writes:
-            _record(plan)
-        for stage in plan.stages:
-            if writes and steps[1:]:
-                logger.info(
-                    f"Stage {steps.index(stage.name) + 1} of {len(steps)}" + f": {stage.name}" * bool(stage.name)
-                )
-            print(shlex.join(stage.command), flush=True)
-            if status := _train(stage, plan) if isinstance(stage, Stage) else _back_translate(stage, plan):
-                return status
-        if writes and run.started:
+    with lock_folder(plan.run.folder):
+        _record(plan)
+        if (status := _run_stages(plan)) == 0 and plan.run.started:
             conclude(plan)
+    return status
+
+
+def _run_stages(plan: Plan) -> int:
+    steps = list(plan.recipe.steps)
+    for stage in plan.stages:
+        if plan.recipe.stages and not plan.hardware.rank:
+            logger.info(f"Stage {steps.index(stage.name) + 1} of {len(steps)}: {stage.name or 'final'}")
+        print(shlex.join(stage.command), flush=True)
+        if status := _train(stage, plan) if isinstance(stage, Stage) else _back_translate(stage, plan):
+            return status
     return 0
 
 
@@ -48,14 +51,15 @@ def _record(plan: Plan) -> None:
         last = plan.stages[-1]
         changes = plan.run.changes(last.settings) if isinstance(last, Stage) else []
         logger.info("; ".join([f"{plan.mode.value} the run in {plan.run.folder}", *changes]))
-    if plan.mode is Mode.BEGIN or not plan.recipe.chooses:
+    if not (plan.recipe.chooses and plan.run.last_checkpoint.exists()):  # a change in that file voids a choice
         plan.run.choice.unlink(missing_ok=True)
     record_command(plan.run, plan.data, plan.recipe, plan.flags, plan.timing)
 
 
 def _train(stage: Stage, plan: Plan) -> int:
     later = plan.stages[plan.stages.index(stage) + 1 :]
-    later_seconds = sum(plan.timing.seconds[each.name] for each in later) if plan.timing else None if later else 0
+    expected = plan.timing.seconds if plan.timing else {}
+    later_seconds = None if later and not expected else sum(expected.get(each.name, 0) for each in later)
     if not plan.hardware.rank:
         stage.run.begin(stage.data, stage.settings)
     metrics = Path(os.devnull) if plan.hardware.rank else stage.run.metrics

@@ -120,8 +120,8 @@ def _data_places(run: Run) -> Iterator[Path]:
 
 
 def _places(run: Run, command: Command, path: Path) -> list[Path]:
-    """Where `path` is if it has moved with the run, and where it was."""
-    return [(run.folder / os.path.relpath(path, command.folder)).resolve(), path]
+    """Where `path` is if it has moved with the run, and where it was. Both are absolute, so neither reads as a flag."""
+    return [(run.folder / os.path.relpath(path, command.folder)).resolve(), path.absolute()]
 
 
 def _undivided(run: Run, flags: Flags) -> set[str]:

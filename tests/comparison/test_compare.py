@@ -91,6 +91,14 @@ def test_a_run_records_its_pairing_and_the_loss_of_the_checkpoint_that_was_score
     assert f" {control.valid_loss:.3f} |" in (comparison.out / "table.md").read_text()
 
 
+def test_a_jobs_log_leads_nowhere_outside(comparison, out, tmp_path):
+    (log := out / "runs" / "control-seed7" / "job.log").unlink()
+    log.symlink_to(tmp_path / "marker")
+    with pytest.raises(InputError, match=log.name):
+        again(comparison, out, split="test")
+    assert not (tmp_path / "marker").exists()
+
+
 def test_a_run_that_an_earlier_release_began_is_not_paired(comparison, out, monkeypatch):
     setting, held_out = Results.read(out / "results.json"), read_held_out(DataBin(comparison.data), "valid", "de", "en")
     recipe = replace(load_recipe(str(comparison.recipes[0])), name="control")

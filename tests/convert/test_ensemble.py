@@ -52,10 +52,10 @@ def test_the_shortest_member_limits_the_length(first, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"languages": ("tgt", "src")}, "one translates src to tgt, and the other tgt to src"),
-        ({"prefixes": "ts"}, "source dictionaries differ"),  # of one size, which is all that fairseq checks
+        ({"languages": ("tgt", "src")}, "src to tgt.*tgt to src"),
+        ({"prefixes": "ts"}, "source.*--tokenizer-from"),  # of one size, which is all that fairseq checks
         ({"left_pad_source": False}, "--left-pad-source"),
-        (MASK_PREDICT, "not autoregressive"),
+        (MASK_PREDICT, "Mask-Predict"),
     ],
 )
 def test_models_that_cannot_decode_together_are_refused(first, tmp_path, options, message):
@@ -68,14 +68,14 @@ def test_another_tokeniser_is_refused_even_with_the_same_dictionaries(tmp_path):
     runs = [write_run(tmp_path / name) for name in ("a", "b")]
     for run, merge in zip(runs, (b"s 1", b"s 2"), strict=True):
         Codec("src", "tgt", None, SubwordNmt(b"#version: 0.2\n" + merge + b"\n")).save(run / "data")
-    with pytest.raises(InputError, match="tokenisers differ"):
+    with pytest.raises(InputError, match=f"{runs[1]} .*--tokenizer-from"):
         adv_mask_mt.load(runs)
 
 
 def test_ctranslate2_joins_no_ensemble(first, tmp_path):
     export(first, fast := tmp_path / "fast", "ctranslate2")
     for models in ([first, fast], [fast, first]):
-        with pytest.raises(InputError, match="fast is a CTranslate2 export, and an ensemble needs a run"):
+        with pytest.raises(InputError, match=str(fast)):
             adv_mask_mt.load(models)
-    with pytest.raises(InputError, match="CTranslate2 cannot run an ensemble"):
+    with pytest.raises(InputError, match="--engine"):
         adv_mask_mt.load([first, first], engine="ctranslate2")

@@ -28,5 +28,5 @@ def test_a_failed_write_names_the_folder_and_leaves_nothing(trained, tmp_path, e
     program = forks() / "adv-mask-mt"
     with file_size_limit(int(share * size)):
         result = run(program, "export", folder, "--format", engine, "--out", out)
-    result.refused(f"adv-mask-mt export: error: could not write {out}: File too large")
+    result.refused(f"{out}: File too large")
     assert not any(tmp_path.iterdir())

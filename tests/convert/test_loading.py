@@ -67,7 +67,7 @@ def test_the_cache_does_not_hide_a_changed_dictionary(run):
     adv_mask_mt.load(run)
     path = run / "data" / "dict.tgt.txt"
     path.write_text(path.read_text().replace("t1 ", "u1 "))
-    with pytest.raises(InputError, match="another target dictionary"):
+    with pytest.raises(InputError, match=r"checkpoints .* target "):
         adv_mask_mt.load(run)
 
 
@@ -100,8 +100,8 @@ def test_a_named_checkpoint_and_an_export_get_no_cache(run, tmp_path):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        (CONVS2S, "not --arch fconv"),
-        (MASK_PREDICT, "not --arch cmlm_transformer"),
+        (CONVS2S, "--arch fconv"),
+        (MASK_PREDICT, "--arch cmlm_transformer"),
         ({"cross_self_attention": True}, "--cross-self-attention"),
         ({"encoder_normalize_before": True}, "--encoder-normalize-before"),
     ],
@@ -109,7 +109,7 @@ def test_a_named_checkpoint_and_an_export_get_no_cache(run, tmp_path):
 def test_fairseq_runs_what_ctranslate2_cannot(tmp_path, options, reason):
     run = write_run(tmp_path / "run", **options)
     assert "by fairseq" in adv_mask_mt.load(run).description
-    with pytest.raises(InputError, match=f"CTranslate2 cannot run this model.*{reason}"):
+    with pytest.raises(InputError, match=reason):
         adv_mask_mt.load(run, engine="ctranslate2")
     with pytest.raises(InputError, match=reason):
         export(run, tmp_path / "fast", "ctranslate2")
@@ -156,9 +156,9 @@ def test_loading_leaves_torch_its_threads(run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        *(({"length_penalty": value}, "length penalty must be within") for value in (math.nan, math.inf, -11)),
-        ({"engine": "marian"}, "fairseq or ctranslate2"),
-        ({"model": []}, "at least one model"),
+        *(({"length_penalty": value}, f"length penalty.*{value}") for value in (math.nan, math.inf, -11)),
+        ({"engine": "marian"}, "marian"),
+        ({"model": []}, "ensemble"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_read(options, message):

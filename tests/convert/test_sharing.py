@@ -59,5 +59,5 @@ def test_a_checkpoint_cannot_choose_a_criterion_that_writes(run, tmp_path):
 
 def test_a_checkpoint_cannot_set_up_a_task_through_a_speech_model(tmp_path):
     run = write_run(tmp_path / "run", w2v_path="speech.pt")
-    with pytest.raises(InputError, match="checkpoints is refused"):
+    with pytest.raises(InputError, match=f"{run}/checkpoints "):
         adv_mask_mt.load(run)

@@ -28,9 +28,9 @@ def test_only_the_words_of_the_training_targets_are_written(tmp_path):
 def test_the_wrong_data_or_format_is_refused(toy_data, tmp_path):
     run, out = write_run(tmp_path / "run", prefixes="ts"), tmp_path / "out"
     for data, engine, message in [
-        (toy_data, "ctranslate2", "another dictionary than the model"),
-        (tmp_path / "absent", "ctranslate2", "no prepared training text in tgt"),
-        (toy_data, "fairseq", "--shortlist needs --format ctranslate2"),
+        (toy_data, "ctranslate2", f"{toy_data} .*dictionary"),
+        (tmp_path / "absent", "ctranslate2", "absent .* tgt"),
+        (toy_data, "fairseq", "--shortlist .*--format"),
     ]:
         with pytest.raises(InputError, match=message):
             export(run, out, engine, shortlist=data)

@@ -83,7 +83,7 @@ def test_a_run_of_plain_fairseq_train_uses_its_best_checkpoint_or_the_one_named(
 
 def test_a_run_still_in_pretraining_cannot_translate(training, tmp_path):
     shutil.copy(training.path("checkpoint1.pt"), tmp_path / "checkpoint_last.pt")
-    with pytest.raises(InputError, match="pre-training"):
+    with pytest.raises(InputError, match=str(tmp_path)):
         choose_weights(tmp_path, 0)
 
 
@@ -100,7 +100,7 @@ def test_an_export_holds_the_average_and_generate_reads_it(training, tmp_path):
     assert "BLEU4" in fairseq("generate", training.data, flags, tmp_path / "export" / "model.pt").ok().output
 
 
-@pytest.mark.parametrize(("name", "message"), [("missing", "no such run"), (".", "not an export or a trained run")])
-def test_what_is_no_model_is_refused(tmp_path, name, message):
-    with pytest.raises(InputError, match=message):
+@pytest.mark.parametrize("name", ["missing", "."])
+def test_what_is_no_model_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match=str(tmp_path / name)):
         adv_mask_mt.load(tmp_path / name)

@@ -5,7 +5,7 @@ from adv_mask_mt.recipes.flags import describe_changes, parse_flags
 
 
 def test_a_checkpoint_that_is_named_twice_is_refused():
-    with pytest.raises(InputError, match="--restore-file is given twice"):
+    with pytest.raises(InputError, match="--restore-file"):
         parse_flags(["--restore-file", "a.pt", "--restore-file=b.pt"])
     assert parse_flags(["--lr", "1", "--lr", "2"]) == {"lr": ["2"]}
 

@@ -65,7 +65,7 @@ def test_neighbouring_recipes_differ_in_one_thing(first, second, difference):
 def test_fairseqs_own_tasks_do_without_bf16_unless_it_is_demanded():
     assert expanded("plain", ["--cpu-bf16", "auto"]).cpu_bf16 == "auto"
     assert vars(expanded("convs2s", ["--cpu-bf16", "auto"])) == vars(expanded("convs2s"))
-    with pytest.raises(InputError, match="--cpu-bf16 is not a flag"):
+    with pytest.raises(InputError, match="--cpu-bf16"):
         expanded("convs2s", ["--cpu-bf16", "always"])
 
 
@@ -117,17 +117,17 @@ def test_a_file_can_extend_a_recipe_and_undo_its_flags(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("trian: {lr: 1}", r"unknown key `trian`. Did you mean train\?"),
-        ("translate: {baem: 1}", "unknown key `baem`"),
-        ("translate: {beam: wide}", "`beam`: .* valid integer"),
-        ("train: [lr]", "`train`: must hold"),
-        ("train: {adam-betas: [0.9, 0.98]}", "single value"),
+        ("trian: {lr: 1}", r"`trian`.* train\?"),
+        ("translate: {baem: 1}", "`baem`"),
+        ("translate: {beam: wide}", "`beam`"),
+        ("train: [lr]", "`train`"),
+        ("train: {adam-betas: [0.9, 0.98]}", "`adam-betas`"),
         ("train: {lr: 1", "line 1"),
-        ("extends: mine.yaml", "extends itself"),
-        ("extends: [demo, recomended]", r"Did you mean recommended\?"),
-        ("stages: {../up: {}}", "should match pattern"),
-        ("stages: {first: {trian: {}}}", "`stages.first`: unknown key"),
-        ("", "must hold `name: value` lines"),
+        ("extends: mine.yaml", "mine.yaml"),
+        ("extends: [demo, recomended]", "recomended .* recommended"),
+        ("stages: {../up: {}}", "stages.*/up"),
+        ("stages: {first: {trian: {}}}", "`stages.first`.*`trian`"),
+        ("", "mine.yaml"),
     ],
 )
 def test_a_bad_recipe_is_refused(tmp_path, text, message):

@@ -2,13 +2,19 @@
 
 import json
 import shutil
+import sys
+from dataclasses import replace
 
 import pytest
 import torch
 
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.compat.stack import load_data_only
-from tests.support import commands
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.runs import processes
+from adv_mask_mt.runs.command import Hardware
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.guards import vetted
 from tests.support.commands import forked, words
 
 pytestmark = [pytest.mark.system, pytest.mark.usefixtures("forked_trainer")]
@@ -49,6 +55,9 @@ def beside(run):
         ("command.json", ["flags", "user-dir=planted"], []),
         ("command.json", ["flags", "seed"], ["1", "--user-dir", "planted"]),
         ("command.json", ["flags", "checkpoint-suffix"], ["/../../../x"]),
+        ("command.json", ["flags", "criterion"], ["sentence_ranking"]),  # it writes the file --save-predictions
+        ("command.json", ["flags", "task"], ["speech_to_text"]),
+        ("command.json", ["flags", "w2v-path"], ["speech.pt"]),
         ("command.json", ["recipe", "flags", "user-dir"], ["planted"]),
         ("command.json", ["recipe", "gpu_flags", "user-dir"], ["planted"]),
         ("command.json", ["recipe", "stages", "first"], {"data": None, "changes": {"user-dir": ["planted"]}}),
@@ -79,7 +88,25 @@ def test_a_run_resumes_without_its_stored_places_to_write(run):
     assert load_data_only(run / "checkpoints" / "checkpoint_last.pt")["optimizer_history"][-1]["num_updates"] == 2
 
 
-@pytest.mark.parametrize("name", ["train.log", "metrics.jsonl", "stages", "tensorboard/train"])
+def test_an_empty_stored_place_is_not_the_working_folder(tmp_path):
+    stored = {"out": [""], "save-dir": [""], "tensorboard-logdir": [""]}  # the last turns TensorBoard off
+    assert vetted(stored, tmp_path) == {"tensorboard-logdir": [""]}
+
+
+def test_a_run_goes_on_without_any_flag_that_was_left_out(run, toy_data):
+    store(run / "run.json", "flags", "aim-repo", value=["elsewhere"])
+    settings = Run(run).settings()
+    Run(run).check(DataBin(toy_data), replace(settings, flags=vetted(settings.flags, run)))
+
+
+def test_the_stored_name_of_the_data_cannot_add_a_flag(run, toy_data):
+    shutil.copytree(toy_data, name := "--user-dir=planted")
+    store(run / "command.json", "data", value=name)
+    forked("adv-mask-mt", "train", run, "--dry-run").ok()
+    assert beside(run) == {name}
+
+
+@pytest.mark.parametrize("name", ["train.log", "job.log", "metrics.jsonl", "stages", "tensorboard/train"])
 def test_a_link_out_of_the_run_is_refused(run, capsys, name):
     if (run / name).exists():
         (run / name).rename(run / "moved")
@@ -103,10 +130,11 @@ def test_a_language_of_the_data_cannot_add_a_flag(run, mono_data):
     assert not beside(run)
 
 
-def test_the_trainer_imports_nothing_from_the_working_folder(run):
-    shutil.copytree("planted", run / "fairseq_cli")
-    commands.run(commands.BIN / "adv-mask-mt", "train . --max-update 2", cwd=run).ok()
-    assert not beside(run)
+def test_a_stage_imports_nothing_from_the_working_folder(run, monkeypatch):
+    monkeypatch.setattr(processes, "sys", sys)  # a fork has made its imports already
+    shutil.copytree("planted", "argparse")
+    assert processes.run_command(["adv-mask-mt", "--version"], Hardware(False, 1), run / "train.log", print) == 0
+    assert beside(run) == {"argparse"}
 
 
 @pytest.mark.parametrize("record", ["export.json", "tagger.json"])

@@ -69,7 +69,7 @@ def test_the_stages_of_back_translation(mono_data, tmp_path):
 
 @pytest.mark.parametrize("name", ["back-translation", "paper-mono", "random-mono", "mass", "bert-lm"])
 def test_missing_text_is_named_before_anything_is_written(name, toy_data, tmp_path):
-    with pytest.raises(InputError, match=r"needs monolingual text.* Prepare it with .*--mono-target"):
+    with pytest.raises(InputError, match="--mono-target"):
         train(toy_data, load_recipe(name), Run(tmp_path / "run"))
     assert not (tmp_path / "run").exists()
 
@@ -107,10 +107,13 @@ def test_an_interrupted_back_translation_goes_on(run, mono_data, tmp_path, monke
     back_translation.back_translate(*arguments, 50, 1)
     assert len(saved) == 5 + 1
     assert sentences(tmp_path / "train.de-en.de") == sentences(run.stage("synthetic").folder / "train.de-en.de")
-    with pytest.raises(InputError, match="another model, text or settings"):
+    with pytest.raises(InputError, match=f"{tmp_path} .*--out"):
         back_translation.back_translate(*arguments, 50, 2)
-    with pytest.raises(InputError, match="holds other data"):
+    with pytest.raises(InputError, match=f"{tmp_path}/data .*--out"):
         back_translation.back_translate(*arguments[:2], shutil.copytree(mono_data, tmp_path / "data"), 50, 1)
+    (tmp_path / "unfinished").symlink_to(tmp_path.parent)
+    with pytest.raises(InputError, match=f"{tmp_path}/unfinished"):
+        back_translation.back_translate(*arguments, 50, 1)
 
 
 @pytest.mark.system
@@ -161,5 +164,5 @@ def test_paper_mono_hands_on_its_policy_and_masks_reports_on_it(mono_data, tmp_p
     assert before["mlm_head.bias"].any() and torch.allclose(before["mlm_head.bias"], after["mlm_head.bias"], atol=1e-4)
     assert "(update 1)" in adv_mask_mt.load(run.folder).description
     assert survey(run.stage("pretrain").folder).update == 5
-    with pytest.raises(InputError, match="cannot translate yet"):
+    with pytest.raises(InputError, match="pretrain/checkpoints"):
         adv_mask_mt.load(run.stage("pretrain").folder)

@@ -36,7 +36,7 @@ def test_a_run_finds_its_data_and_its_recipe_wherever_they_moved_together(toy_da
     assert find_data(Run(new / "run")).folder == new / "main"
     assert recall(Run(new / "run"), {})[0].stages["first"].data == new / "other"
     toy.write_data_bin(data, toy.pairs(9, 5), toy.pairs(16, seed=2))
-    with pytest.raises(InputError, match=r"old/main, which holds other data.* train DATA --out .*alone"):
+    with pytest.raises(InputError, match=r"old/main.* --out .*alone"):
         resume(alone)
 
 
@@ -101,9 +101,9 @@ def test_what_cannot_be_resumed_is_refused(toy_data, tmp_path):
     (tmp_path / "stock" / "checkpoints").mkdir(parents=True)
     (tmp_path / "stock" / "checkpoints" / "checkpoint_last.pt").touch()
     for command, message in (
-        ([toy_data], "needs DATA and --out"),
-        ([tmp_path / "run", "--recipe", "demo"], "Leave out --recipe"),
-        ([tmp_path / "stock"], "repeat its command"),
+        ([toy_data], f"{toy_data} .*--out"),
+        ([tmp_path / "run", "--recipe", "demo"], "--recipe"),
+        ([tmp_path / "stock"], str(tmp_path / "stock")),
     ):
         args = parse(["train", *map(str, command)])
         with pytest.raises(InputError, match=message):

@@ -59,11 +59,11 @@ def test_stages_give_the_weights_of_their_typed_commands_and_are_never_repeated(
     left.rehearse()
     assert left.run == run
     (tmp_path / "two.yaml").write_text(RECIPE.replace("max-update: 6", "max-update: 7"))
-    with pytest.raises(InputError, match="in the earlier stages, max-update is 7 against 6"):
+    with pytest.raises(InputError, match=r"max-update .*7.*6"):
         train(toy_data, load_recipe(recipe.name), run)
     shutil.rmtree(tmp_path / "other")
     toy.write_data_bin(tmp_path / "other", toy.pairs(40, 9), toy.pairs(4, 8))
-    with pytest.raises(InputError, match="in the earlier stages, data is"):
+    with pytest.raises(InputError, match=f"{run.folder} .* data "):
         train(toy_data, recipe, run)
 
 
@@ -77,9 +77,9 @@ def test_stages_follow_each_other_under_torchrun(recipe, toy_data, tmp_path):
 
 
 def test_a_mistake_in_the_last_stage_is_found_before_the_first_begins(recipe, toy_data, tmp_path):
-    with pytest.raises(InputError, match="--lr needs a number"):
+    with pytest.raises(InputError, match=r"--lr .*fast"):
         train(toy_data, recipe, Run(tmp_path / "run"), words("--lr fast"))
     (tmp_path / "other" / "dict.src.txt").write_text("word 1\n")
-    with pytest.raises(InputError, match="other has other dictionaries"):
+    with pytest.raises(InputError, match=r"/other .*--tokenizer-from"):
         train(toy_data, recipe, Run(tmp_path / "run"))
     assert not (tmp_path / "run").exists()

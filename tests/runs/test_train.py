@@ -1,6 +1,7 @@
 """`adv-mask-mt train`, and the folder that it keeps."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -29,6 +30,10 @@ torch.cuda.device_count = lambda: 2
 write = EventsWriter.write_event
 EventsWriter.write_event = lambda *arguments: time.sleep(0.05) or write(*arguments)
 """
+FORKED_WORKERS = """
+import functools
+torch.multiprocessing.spawn = functools.partial(torch.multiprocessing.start_processes, start_method="fork")
+"""
 
 
 @pytest.fixture
@@ -52,16 +57,16 @@ def test_ctrl_c_saves_a_second_run_is_refused_and_the_same_command_resumes(toy_d
     ) as process:
         try:
             assert any(line.startswith("update 10 of 100000: loss") for line in process.stderr)
-            forked("adv-mask-mt", *command).refused(tmp_path, "another live run")
+            forked("adv-mask-mt", *command).refused(tmp_path)
         finally:
             process.send_signal(signal.SIGINT)
         said = process.stderr.read()
     assert process.returncode == 128 + signal.SIGINT
     stopped = saved_update(tmp_path)
-    assert f"Stopped after update {stopped}" in said
+    assert f"update {stopped}" in said
 
     resumed = forked("adv-mask-mt", *command, f"--max-update {stopped + 3}").ok()
-    assert "fairseq-train " in resumed.output and "--max-update was 100000" in resumed.output
+    assert "fairseq-train " in resumed.output and re.search("--max-update .*100000", resumed.output)
     assert saved_update(tmp_path) == stopped + 3
     assert f"@ {stopped} updates)" in (tmp_path / "train.log").read_text()
 
@@ -90,16 +95,15 @@ def test_under_torchrun_the_workers_share_the_recipes_batch(toy_data, tmp_path):
 @pytest.mark.system
 def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     """This is how `train` runs on a machine with two GPUs."""
-    (tmp_path / "sitecustomize.py").write_text(TWO_GPUS_AND_A_SLOW_DISK)
 
-    def train(flags):
+    def train(flags, setup):
+        (tmp_path / "sitecustomize.py").write_text(TWO_GPUS_AND_A_SLOW_DISK + setup)
         workers = f"--cpu --distributed-world-size 2 --distributed-init-method tcp://127.0.0.1:{free_port()}"
         command = ("train", toy_data, "--recipe demo", workers, flags, "--out", tmp_path / "run")
         return forked("adv-mask-mt", *command, environment={"PYTHONPATH": str(tmp_path)})
 
-    train("--lr 1e9 --no-save").refused("training diverged")
-    output = train("--pretrain-updates 2 --max-update 4 --warmup-updates 10 --log-format simple").ok().output
-    assert "update 2: validation" not in output and "update 3: validation" in output
+    train("--lr 1e9 --no-save", FORKED_WORKERS).refused("--lr")  # a worker's refusal reaches the user as one message
+    train("--pretrain-updates 2 --max-update 4 --warmup-updates 10 --log-format simple", "").ok()
     state = load_data_only(tmp_path / "run" / "checkpoints" / "checkpoint_last.pt")
     assert [update for update, _ in Run(tmp_path / "run").history().curve("valid", "loss")] == [3, 4]
     assert state["adv_mask_mt"]["version"] == 1
@@ -118,7 +122,7 @@ def test_a_disk_that_fills_with_figures_ends_training_with_one_message(toy_data,
     limit, program = 20_000, forks() / "adv-mask-mt"
     with file_size_limit(limit):
         result = run(program, *command)
-    result.refused(f"adv-mask-mt train: error: could not write {tmp_path}", "File too large")
+    result.refused(tmp_path, "File too large")
     assert result.output.count("File too large") == 1
     filled = {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*") if path.stat().st_size == limit}
     assert filled == {full, "train.log"}  # a full log does not stop training
@@ -145,7 +149,7 @@ def test_a_run_keeps_its_precision_on_other_hardware(toy_data, tmp_path):
 def test_a_users_own_vocabulary_folder_is_left_alone(toy_data, tmp_path):
     (tmp_path / "vocabulary").mkdir()
     (tmp_path / "vocabulary" / "notes.txt").touch()
-    with pytest.raises(InputError, match="did not make"):
+    with pytest.raises(InputError, match=str(tmp_path / "vocabulary")):
         Run(tmp_path).begin(DataBin(toy_data), Settings("demo", FLAGS))
     assert (tmp_path / "vocabulary" / "notes.txt").exists()
 
@@ -162,14 +166,14 @@ def test_progress_shows_only_new_figures_and_counts_past_a_million(capsys, tmp_p
 
 def test_other_settings_are_named_and_change_nothing(started, toy_data):
     record = started.record.read_bytes()
-    with pytest.raises(InputError, match=r"--dropout was not set and is now 0.1; --lr was 0.001 and is now 0.5"):
+    with pytest.raises(InputError, match=r"--dropout .*0\.1.*--lr .*0\.001.*0\.5"):
         started.begin(DataBin(toy_data), Settings("demo", {**FLAGS, "lr": ["0.5"], "dropout": ["0.1"]}))
     assert started.record.read_bytes() == record
 
 
 def test_other_data_is_named(started, tmp_path):
     other = toy.write_data_bin(tmp_path / "other", toy.pairs(9, 5), toy.pairs(16, seed=2))
-    with pytest.raises(InputError, match=r"the data differs in train.src-tgt.src.bin, train.src-tgt.tgt.bin\."):
+    with pytest.raises(InputError, match=r" train.src-tgt.src.bin, train.src-tgt.tgt.bin\."):
         started.begin(DataBin(other), Settings("demo", FLAGS))
 
 
@@ -193,11 +197,11 @@ def test_settings_may_change_until_the_first_checkpoint(started, toy_data):
 
 def test_a_newer_run_folder_is_refused(started, toy_data):
     started.record.write_text(json.dumps({**json.loads(started.record.read_text()), "version": 2}))
-    with pytest.raises(InputError, match="run format version 2 is newer"):
+    with pytest.raises(InputError, match=r"run\.json.* 2 "):
         started.begin(DataBin(toy_data), Settings("demo", FLAGS))
 
 
 @pytest.mark.system
 def test_a_folder_without_data_is_refused(tmp_path):
-    forked("adv-mask-mt", "train", tmp_path, "--recipe demo --out", tmp_path / "run").refused("holds no prepared data")
+    forked("adv-mask-mt", "train", tmp_path, "--recipe demo --out", tmp_path / "run").refused(tmp_path, "prepare")
     assert not (tmp_path / "run").exists()

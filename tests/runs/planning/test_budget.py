@@ -94,7 +94,7 @@ def test_lengths_that_the_clock_does_not_set():
     assert values(fitted(fast, text, 3600, stretch=False))["max-update"] == 2000
     assert values(fitted(fast, text, 3600, own={"max-update": ["40"]}))["max-update"] == 40
     assert values(fitted(fast, text, 40, spent=50))["max-update"] == 100
-    with pytest.raises(InputError, match="does not set for every stage"):
+    with pytest.raises(InputError, match=r"--max-update.*endless"):
         fitted(Recipe("endless"), text, 3600)
 
 
@@ -174,5 +174,5 @@ def test_typed_flags_win_in_every_stage_of_auto(mono_data, tmp_path, monkeypatch
     recipe = make_plan(Request(Run(tmp_path), mono_data, hours=1, flags=own)).recipe
     for args in (stage.args for stage in stages_of(mono_data, recipe, Run(tmp_path), own, CPU)[::2]):
         assert (args.lr, args.mask_strategy, args.decoder_mask_rate, args.dropout) == ([0.0005], "none", 0, 0.35)
-    with pytest.raises(InputError, match="drop --bidirectional-updates"):
+    with pytest.raises(InputError, match="--bidirectional-updates"):
         stages_of(mono_data, recipe, Run(tmp_path), {"bidirectional-updates": ["5"]}, CPU)[-1].rehearse()

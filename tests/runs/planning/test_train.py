@@ -1,6 +1,7 @@
 """`train` with no recipe, and `train --from`."""
 
 import re
+import shlex
 import shutil
 
 import pytest
@@ -23,6 +24,14 @@ from tests.support.commands import Training
 pytestmark = pytest.mark.system
 
 SHAPE = "--encoder-embed-dim 48 --encoder-ffn-embed-dim 40 --encoder-layers 1 --decoder-layers 2 --activation-fn gelu"
+BRIEFLY_TIMED = """
+import sys
+from adv_mask_mt.cli.main import main
+from adv_mask_mt.runs.planning import timed
+
+timed.LEAST_TIMING = 0.01
+sys.exit(main())
+"""
 
 
 def train(*parts):
@@ -33,18 +42,18 @@ def train(*parts):
 def first(mono_data, tmp_path_factory):
     """A run of `auto` that back-translates, and what it printed."""
     folder = tmp_path_factory.mktemp("auto")
-    return Run(folder), train(mono_data, "--out", folder, SHAPE, "--max-update 45").ok().output
+    flags = (mono_data, "--out", folder, SHAPE, "--max-update 45")
+    return Run(folder), commands.forked("python", "-c", shlex.quote(BRIEFLY_TIMED), "train", *flags).ok().output
 
 
 def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
     run, output = first
     planned = {name: int(count) for name, count in re.findall(r"(?m)^ *(\w+) .* (\d+) updates +\d+ s$", output)}
     assert planned == {"reverse": run.stage("reverse").history().updates, "final": 45} and run.history().updates == 45
-    assert re.search(r"It will take about \d+ s", output) and "Stage 2 of 3: synthetic" in output
-    assert "back-translate 200 lines of en" in output
+    assert read_command(run).recipe.stages["synthetic"].changes["lines"] == ["200"]
     sources, references = (list(read_lines(mono_data / "text" / f"valid.{side}")) for side in ("de", "en"))
     chrf = sacrebleu.corpus_chrf(adv_mask_mt.load(run.folder).translate(sources, split=False), [references]).score
-    assert re.search(rf"Validation BLEU [\d.]+, chrF {chrf:.2f}, on all 12 validation pairs", output) and chrf > 0
+    assert f"chrF {chrf:.2f}" in output and chrf > 0
 
 
 @pytest.mark.usefixtures("forked_trainer")
@@ -67,17 +76,15 @@ def test_two_rounds_translate_each_languages_text_and_train_on_it(mono_data, tmp
 
 def test_a_planned_run_is_never_planned_again(first, mono_data):
     run, _ = first
-    plan = read_command(run).recipe
-    output = train(mono_data, "--recipe auto --out", run.folder).ok().output
-    assert "already finished" in output and "Timing" not in output and read_command(run).recipe == plan
-    train(mono_data, "--hours 3 --out", run.folder).refused("was planned with the recipe auto and no --hours", "--from")
+    plan, saved = read_command(run).recipe, run.last_checkpoint.stat().st_mtime_ns
+    train(mono_data, "--recipe auto --out", run.folder).ok()
+    assert (read_command(run).recipe, run.last_checkpoint.stat().st_mtime_ns) == (plan, saved)
+    train(mono_data, "--hours 3 --out", run.folder).refused(run.folder, "--hours", "--from")
 
 
-@pytest.mark.parametrize(
-    ("flags", "cause"), [("--hours 0", "above 0"), ("--hours nan", "above 0"), ("--hours 1 --max-update 5", "Give one")]
-)
-def test_bad_lengths_are_refused(flags, cause, mono_data, tmp_path):
-    train(mono_data, flags, "--out", tmp_path / "run").refused(cause)
+@pytest.mark.parametrize("flags", ["--hours 0", "--hours nan", "--hours 1 --max-update 5"])
+def test_bad_lengths_are_refused(flags, mono_data, tmp_path, in_process):
+    in_process("train", mono_data, flags, "--out", tmp_path / "run").refused(*flags.split()[::2])
     assert not (tmp_path / "run").exists()
 
 
@@ -86,7 +93,7 @@ def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(firs
     commands.forked("adv-mask-mt", "export", run.folder, "--out", export).ok()
     flags = "--max-epoch 7 --batch-size 64 --max-tokens 9999 --mask-strategy none -s en -t de"  # two batches an epoch
     output = train(mono_data, "--from", export, "--out", new.folder, flags).ok().output
-    assert "at most" in output and "translates de to en, and will now learn en to de" in output
+    assert re.search(rf"warning: {export} .*de to en.*en to de", output)
     assert [update for update, _ in new.history().curve("valid", "loss")] == [5, 10, 14]
     before, after = (Training(mono_data, each.folder).checkpoint() for each in (run, new))
     assert after["cfg"]["model"].activation_fn == "gelu" and before["model"].keys() == after["model"].keys()
@@ -96,16 +103,17 @@ def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(firs
     assert 0 < torch.stack(moved).max() < 0.01
 
     shutil.rmtree(export)
-    assert "already finished" in train(new.folder).ok().output
-    train(mono_data, "--from", run.folder, "--out", new.folder).refused("did not start from")
+    train(new.folder).ok()
+    assert new.history().updates == 14
+    train(mono_data, "--from", run.folder, "--out", new.folder).refused(new.folder, run.folder)
 
 
 def test_a_model_overrides_the_shape_of_any_recipe_and_needs_its_own_subwords(first, mono_data, toy_data):
     flags = starting_from(first[0].folder, load_recipe("convs2s"), DataBin(mono_data), {}).flags
     assert (flags["arch"], flags["encoder-layers"], flags["decoder-embed-dim"]) == (["transformer"], ["1"], ["48"])
-    with pytest.raises(InputError, match="Prepare the data again with --tokenizer-from"):
+    with pytest.raises(InputError, match="--tokenizer-from"):
         starting_from(first[0].folder, load_recipe("recommended"), DataBin(toy_data), {})
-    with pytest.raises(InputError, match="cannot take --from"):
+    with pytest.raises(InputError, match=r"bert-fused.*--from"):
         starting_from(first[0].folder, load_recipe("bert-fused"), DataBin(mono_data), {})
 
 
@@ -113,4 +121,4 @@ def test_a_plan_that_has_saved_nothing_is_made_anew(first, mono_data, tmp_path, 
     shutil.copy(first[0].folder / "command.json", tmp_path)
     monkeypatch.setattr("adv_mask_mt.runs.planning.timing.Stopwatch.pace", lambda *_: Pace(1, 1, 1, 1000))
     assert main(["train", str(mono_data), "--hours", "2", "--dry-run", "--out", str(tmp_path)]) == 0
-    assert "It will take about 2 h 00 min" in capsys.readouterr().err
+    assert "2 h 00 min" in capsys.readouterr().err

@@ -50,12 +50,8 @@ def run(args: Namespace) -> int:
         for stage in plan.stages if plan else ():
             print(shlex.join(stage.command))
         return 0
-    before = _save_times(target)
+    before = target.ending()
     if (status := launch(plan)) == 0 and not plan.hardware.rank:
-        outcome = "The run had already finished" if before and before == _save_times(target) else "Training is done"
+        outcome = "The run had already finished" if before and before == target.ending() else "Training is done"
         logger.info(f"{outcome}. Next: adv-mask-mt translate {shlex.quote(str(target.folder))} --input FILE")
     return status
-
-
-def _save_times(run: Run) -> list[int]:
-    return [path.stat().st_mtime_ns for path in run.checkpoints.glob(run.last_checkpoint.name)]

@@ -25,7 +25,7 @@ RECORD = "record.json"
 class Converted(NamedTuple):
     export: Export
     description: str
-    files: dict[str, bytes]  # of CTranslate2's model folder; empty if they are to be read from disk
+    files: dict[str, bytes]  # of CTranslate2's model folder
 
 
 class Cache:
@@ -54,12 +54,8 @@ class Cache:
         """Does nothing if the run is read-only, the disk is full, or another process is writing the cache."""
         if self.path.parent.is_symlink():  # it could lead out of a run that came from someone else
             return
-        record: dict[str, object] = {
-            "key": self.key,
-            "folder": str(self.checkpoints),
-            "description": converted.description,
-        }
-        record |= {"export": asdict(converted.export)}
+        export, folder = asdict(converted.export), str(self.checkpoints)
+        record = {"key": self.key, "folder": folder, "description": converted.description, "export": export}
         with (
             suppress(OSError, InputError),
             lock_folder(self.path.parent),

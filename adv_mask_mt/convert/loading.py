@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from adv_mask_mt.convert.cache import Cache, Converted
+from adv_mask_mt.convert.cache import Cache
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EngineName, ModelFolder
@@ -61,7 +61,8 @@ def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: Engi
         raise InputError("CTranslate2 cannot run an ensemble. Leave out --engine.")
     if export and export.engine == "ctranslate2" and not several and wanted != "fairseq":
         folder = first.path / CTRANSLATE2_FOLDER
-        return _by_ctranslate2(folder, Converted(export, f"{folder} (update {export.update})", {}), decoding, cpu)
+        engine = CTranslate2Engine(folder, export, decoding, cpu)
+        return _Opened(engine, f"{folder} (update {export.update})", export.languages)
     # On a GPU, CTranslate2 may need another version of cuBLAS than torch brought.
     if wanted == "ctranslate2" or not (wanted or several or export or not is_installed() or (not cpu and sees_gpu())):
         return _by_conversion(first, decoding, cpu, required=wanted is not None)
@@ -70,11 +71,6 @@ def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: Engi
     from adv_mask_mt.convert.restoring import restore_all
 
     return _by_fairseq(restore_all(models), decoding, cpu)
-
-
-def _by_ctranslate2(folder: Path, model: Converted, decoding: Decoding, cpu: bool) -> _Opened:
-    engine = CTranslate2Engine(folder, model.export, decoding, cpu, model.files or None)
-    return _Opened(engine, model.description, model.export.languages)
 
 
 def _by_fairseq(members: "list[Restored]", decoding: Decoding, cpu: bool) -> _Opened:
@@ -102,4 +98,5 @@ def _by_conversion(model: ModelFolder, decoding: Decoding, cpu: bool, required: 
             return _by_fairseq([restored], decoding, cpu)
         if cache:
             cache.write(converted)
-    return _by_ctranslate2(model.path, converted, decoding, cpu)
+    engine = CTranslate2Engine(model.path, converted.export, decoding, cpu, converted.files)
+    return _Opened(engine, converted.description, converted.export.languages)

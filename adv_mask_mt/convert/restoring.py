@@ -65,8 +65,8 @@ def restore(folder: ModelFolder) -> Restored:
     if not (cfg.source_lang and cfg.target_lang):  # stock fairseq trained it, and was not told them
         cfg.source_lang, cfg.target_lang = DataBin(vocabulary.folder).direction()
     languages = cfg.source_lang, cfg.target_lang
-    for language in (language for language in languages if language not in vocabulary.languages):
-        raise InputError(f"{vocabulary.path(language)} is missing, and the model cannot translate without it")
+    for language in languages:
+        vocabulary.dictionary(language)  # refuses one that is missing or damaged, which fairseq would crash on
     task = task_class(OmegaConf.structured(cfg), *(Dictionary.load(str(vocabulary.path(each))) for each in languages))
     check_dictionaries(weights.stamp, weights.model, task, str(folder.checkpoints))
 
@@ -81,7 +81,6 @@ def restore_all(folders: Sequence[ModelFolder]) -> list[Restored]:
     for folder, member in zip(folders, members, strict=True):
         if len(members) > 1 and not member.autoregressive:
             raise InputError(f"{folder.path} is not autoregressive, like Mask-Predict, so it cannot join an ensemble")
-    for folder, member in zip(folders[1:], members[1:], strict=True):
         if difference := _difference(members[0], member):
             raise InputError(f"{folders[0].path} and {folder.path} cannot be an ensemble: {difference}")
     return members

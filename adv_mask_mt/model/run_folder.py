@@ -27,7 +27,7 @@ class _Choice:
 
     checkpoints: tuple[Annotated[str, StringConstraints(pattern=r"^checkpoint\w+\.pt$")], ...]  # several are averaged
     chrf: dict[str, float]  # of each candidate, on the validation set; empty if there was only one
-    ending: str  # `RunFolder._ending`, when the choice was made
+    ending: str  # `RunFolder.ending`, when the choice was made
 
 
 @dataclass(frozen=True)
@@ -70,12 +70,12 @@ class RunFolder:
             return ()
         choice = CHOICE_FORMAT.read(self.choice, _Choice)
         whole = all((self.checkpoints / name).exists() for name in choice.checkpoints)
-        return choice.checkpoints if whole and self._ending() in (choice.ending, "") else ()
+        return choice.checkpoints if whole and self.ending() in (choice.ending, "") else ()
 
     def record_choice(self, checkpoints: tuple[str, ...], chrf: dict[str, float]) -> None:
-        CHOICE_FORMAT.write(self.choice, asdict(_Choice(checkpoints, chrf, self._ending())))
+        CHOICE_FORMAT.write(self.choice, asdict(_Choice(checkpoints, chrf, self.ending())))
 
-    def _ending(self) -> str:
+    def ending(self) -> str:
         """A hash of the start of the last checkpoint, which holds its update. It is empty if that file is gone."""
         if not self.last_checkpoint.exists():
             return ""

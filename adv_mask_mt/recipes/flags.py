@@ -27,10 +27,8 @@ def parse_flags(words: Sequence[str]) -> Flags:
             values.append(word)
         elif word != "--":
             raise InputError(f"{word!r} follows no flag")
-    if "save-dir" in flags:
-        raise InputError("--save-dir cannot be set: checkpoints go to the folder `checkpoints` inside --out")
-    if "metrics-file" in flags:
-        raise InputError("--metrics-file cannot be set: the figures go to metrics.jsonl inside --out")
+    for name in only(flags, ("save-dir", "metrics-file")):
+        raise InputError(f"--{name} cannot be set: `checkpoints` and metrics.jsonl always lie inside --out")
     return flags
 
 

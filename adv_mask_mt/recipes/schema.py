@@ -37,7 +37,7 @@ StageName = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,100}$")]  # it n
 FlagSection = Annotated[Any, BeforeValidator(_flags)]
 
 
-class _Strict(BaseModel, defer_build=True):  # `translate` imports this module and reads no recipe
+class _Strict(BaseModel, defer_build=True):  # most commands that import this module read no recipe
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A run's folder: its files, its settings, and the check that a command may resume in it."""
 
+import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from adv_mask_mt.model.folder import EXPORT_FILE
 from adv_mask_mt.model.run_folder import RUN_FORMAT, RunFolder
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.guards import OUTWARD_FLAGS, refuse_links, vetted
-from adv_mask_mt.runs.history import History, read_entries, write_entries
-from adv_mask_mt.system.storage import new_folder, remove_folder
+from adv_mask_mt.runs.history import History, read_entries
+from adv_mask_mt.system.storage import new_folder, remove_folder, write_text
 
 SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as finished
 
@@ -106,7 +107,7 @@ class Run(RunFolder):
             raise InputError(f"{found} holds files that `train` did not make. Choose another --out.")
         if before is None or not self.started:
             return
-        conflicts = _changes(without(before.flags, FREE_FLAGS), without(settings.flags, FREE_FLAGS))
+        conflicts = flag_changes(without(before.flags, FREE_FLAGS), without(settings.flags, FREE_FLAGS))
         conflicts += describe_changes(before.stages, settings.stages, "in the earlier stages, ")
         if files := [name for name, _, _ in differences(before.data, data.fingerprint())]:
             conflicts.append(f"the data differs in {', '.join(files)}")
@@ -116,22 +117,18 @@ class Run(RunFolder):
                 "Repeat the first command to resume it, or choose another --out."
             )
 
-    def changes(self, settings: Settings) -> list[str]:
-        """How the flags in `settings` differ from those with which the run last trained."""
-        return _changes(before.flags, settings.flags) if self.started and (before := self.settings()) else []
-
     def begin(self, data: DataBin, settings: Settings) -> None:
         """Record the settings, copy the vocabulary, and make metrics.jsonl ready for more lines."""
         self.check(data, settings)
         settings = replace(settings, device_flags=self.device_flags(settings.device_flags), data=data.fingerprint())
         self.folder.mkdir(parents=True, exist_ok=True)
         RUN_FORMAT.write(self.record, asdict(settings))
-        write_entries(self.metrics, read_entries(self.metrics, self.log))
+        write_text(self.metrics, "".join(f"{json.dumps(entry)}\n" for entry in read_entries(self.metrics, self.log)))
         if not self.started and data.folder.resolve() != (vocabulary := self.folder / "vocabulary").resolve():
             remove_folder(vocabulary)
             with new_folder(vocabulary) as folder:
                 data.vocabulary.save(folder)
 
 
-def _changes(old: Flags, new: Flags) -> list[str]:
+def flag_changes(old: Flags, new: Flags) -> list[str]:
     return [f"--{name} was {before} and is now {after}" for name, before, after in differences(old, new)]

@@ -10,8 +10,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from adv_mask_mt.system.storage import atomic_file
-
 Curve = list[tuple[int, float]]  # updates and values
 Entry = dict[str, Any]  # a line of the file: `kind`, `update`, `time` and fairseq's figures
 
@@ -69,11 +67,6 @@ def read_entries(metrics: Path, log: Path) -> list[Entry]:
     if metrics.exists():
         return list(parse_entries(metrics.read_bytes().splitlines()))
     return list(_entries_in_log(log)) if log.exists() else []
-
-
-def write_entries(metrics: Path, entries: Iterable[Entry]) -> None:
-    with atomic_file(metrics) as file:
-        file.writelines(json.dumps(entry).encode() + b"\n" for entry in entries)
 
 
 def _entries_in_log(log: Path) -> Iterator[Entry]:

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from adv_mask_mt.runs.choosing import conclude
-from adv_mask_mt.runs.folder import SYNTHETIC_FILE
+from adv_mask_mt.runs.folder import SYNTHETIC_FILE, flag_changes
 from adv_mask_mt.runs.origin import record_command
 from adv_mask_mt.runs.plan import Mode, Plan
 from adv_mask_mt.runs.processes import run_command, wait_for
@@ -48,8 +48,8 @@ def _run_stages(plan: Plan) -> int:
 
 def _record(plan: Plan) -> None:
     if plan.mode is not Mode.BEGIN:
-        last = plan.stages[-1]
-        changes = plan.run.changes(last.settings) if isinstance(last, Stage) else []
+        before = plan.run.settings()
+        changes = flag_changes(before.flags, plan.recipe.flags | plan.flags) if before else []
         logger.info("; ".join([f"{plan.mode.value} the run in {plan.run.folder}", *changes]))
     if not (plan.recipe.chooses and plan.run.last_checkpoint.exists()):  # a change in that file voids a choice
         plan.run.choice.unlink(missing_ok=True)

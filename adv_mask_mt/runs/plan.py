@@ -61,16 +61,14 @@ class Plan:
 
     @classmethod
     def of(cls, run: Run, data: Path, recipe: Recipe, flags: Flags, timing: Timing | None = None) -> "Plan":
-        """The plan that follows `recipe` from wherever `run` has got to."""
-        run.check_folder()
+        """The plan that follows `recipe` from wherever `run` has got to. Call `run.check_folder` first."""
         prepared, hardware = DataBin.open(data), Hardware.detect(recipe.flags, flags)
         mode = Mode.RESUME if run.has_saved else Mode.BEGIN
         if run.started and (before := run.settings()):
             ends = (only(each, STOP_FLAGS) for each in (before.flags, recipe.flags | flags))
             mode = Mode.EXTEND if any(differences(*ends)) else mode
-        return cls(
-            mode, run, prepared, recipe, flags, timing, hardware, stages_left(prepared, recipe, run, flags, hardware)
-        )
+        stages = stages_left(prepared, recipe, run, flags, hardware)
+        return cls(mode, run, prepared, recipe, flags, timing, hardware, stages)
 
 
 def make_plan(request: Request) -> Plan | None:

@@ -69,9 +69,8 @@ class Progress:
         if self.update_seconds:  # the run ends within SLACK of its planned time, whatever its pace
             pace = min(max(pace, (1 - SLACK) * self.update_seconds), (1 + SLACK) * self.update_seconds)
         seconds = (self.total - skipped_updates(now) - now["update"]) * pace
-        return f"; {duration(seconds + (self.later_seconds or 0))} left" + " in this stage" * (
-            self.later_seconds is None
-        )
+        scope = " in this stage" if self.later_seconds is None else ""
+        return f"; {duration(seconds + (self.later_seconds or 0))} left{scope}"
 
     def _say(self, text: str) -> None:
         tqdm.write(text, file=sys.stderr)

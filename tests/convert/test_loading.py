@@ -116,6 +116,12 @@ def test_fairseq_runs_what_ctranslate2_cannot(tmp_path, options, reason):
     assert not (tmp_path / "fast").exists()
 
 
+def test_a_damaged_dictionary_is_named(tmp_path):
+    (write_run(tmp_path) / "data" / "dict.tgt.txt").write_text("uncounted\n")
+    with pytest.raises(InputError, match=r"dict\.tgt\.txt, line 1"):
+        adv_mask_mt.load(tmp_path)
+
+
 def test_fairseq_runs_the_model_if_there_is_no_room_to_convert_it(run, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -24,7 +24,6 @@ from adv_mask_mt.reports.model_card import write_model_card
 from adv_mask_mt.reports.run_page import write_run_page
 from adv_mask_mt.runs import validation
 from adv_mask_mt.runs.folder import Run, Settings
-from adv_mask_mt.runs.history import write_entries
 from adv_mask_mt.text.reader import read_lines
 from tests.comparison.helpers import Page
 from tests.released.conftest import samples  # noqa: F401
@@ -85,7 +84,7 @@ def test_a_run_in_an_earlier_stage_shows_the_stages_so_far(toy_data, tmp_path):
     run.stage("z").begin(DataBin(toy_data), Settings("<b>", {"max-update": ["20"]}))
     run.stage("a").begin(DataBin(toy_data), Settings("<b>", {"lr": ["3e-05"]}, stages={"z": {"max-update": ["20"]}}))
     entries = [{"kind": "train_inner", "update": n, "time": n, "mlm_loss": 9 / n, "lr": 3e-5} for n in (10, 20)]
-    write_entries(run.stage("z").metrics, entries)
+    run.stage("z").metrics.write_text("\n".join(map(json.dumps, entries)))
     assert run.stage("z").history().curve("train_inner", "lr") == [(10, 3e-5), (20, 3e-5)]
     write_run_page(run, out)
     text = " ".join(Page(out).text.split())

@@ -70,7 +70,7 @@ def test_a_choice_lapses_when_the_run_trains_further_and_is_then_made_anew(run):
 
 
 def test_a_run_that_keeps_no_last_checkpoint_chooses_again_too(toy_data, tmp_path):
-    flags = "--recipe demo --no-last-checkpoints --save-interval-updates 2 --total-num-update 4"
+    flags = "--recipe demo --no-last-checkpoints --max-tokens 64 --save-interval-updates 2 --total-num-update 4"
     for updates in (2, 4):
         assert main(words("train", toy_data, flags, SMALL, f"--max-update {updates} --out", tmp_path)) == 0
     assert "average" in json.loads((tmp_path / "choice.json").read_text())["chrf"]

@@ -88,9 +88,8 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None) 
     usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
 
     def tokens(size: Size) -> float:
-        scored = (
-            census.vocabulary if hardware.gpu else min(census.vocabulary, SAMPLED_SUBWORDS + size.batch_tokens // 4)
-        )
+        sampled = min(census.vocabulary, SAMPLED_SUBWORDS + size.batch_tokens // 4)
+        scored = census.vocabulary if hardware.gpu else sampled
         affordable = speed * 3600 * (hours or LONGEST_HOURS) / size.operations(scored)
         return affordable if hours else min(affordable, usual_passes * text * (1 + ratio))
 

@@ -53,10 +53,8 @@ def starting_from(model: Path, recipe: Recipe, data: DataBin, own: Flags) -> Rec
     cfg = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"]
     saved, learnt, wanted = cfg.model, (cfg.task.source_lang, cfg.task.target_lang), languages(data, recipe.flags | own)
     if all(learnt) and learnt != wanted:
-        directions = " to ".join(learnt), " to ".join(wanted)
-        logger.warning(
-            "warning: %s translates %s, and will now learn %s. -s and -t set the direction.", model, *directions
-        )
+        old, new = " to ".join(learnt), " to ".join(wanted)
+        logger.warning(f"warning: {model} translates {old}, and will now learn {new}. -s and -t set the direction.")
     if not getattr(saved, "arch", None):
         raise InputError(f"{weights} does not name its architecture")
     own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}
@@ -66,7 +64,6 @@ def starting_from(model: Path, recipe: Recipe, data: DataBin, own: Flags) -> Rec
 
 def _shape_flags(arch: str) -> dict[str, str]:
     """The flags of an architecture, with the attribute that each sets. Rates of dropout belong to a recipe."""
-    adv_mask_mt.register()
     from fairseq.models import ARCH_MODEL_REGISTRY
 
     parser = ArgumentParser(add_help=False)

@@ -98,16 +98,12 @@ def describe(recipe: Recipe, timing: Timing, census: Census, own: Flags, deadlin
     flags = recipe.flags | own
     settings = ", ".join(f"{name} {shown(flags[name])}" for name in _DESCRIBED if name in flags)
     texts = [f"{census.pairs.lines:,} pairs"]
-    texts += [
-        f"{each.lines:,} lines in {name}"
-        for name, each in zip(census.languages, census.monolingual, strict=True)
-        if each.lines
-    ]
+    monolingual = zip(census.languages, census.monolingual, strict=True)
+    texts += [f"{each.lines:,} lines in {name}" for name, each in monolingual if each.lines]
     expected = deadline.total - deadline.left() + math.fsum(timing.seconds.values())
     lines = [f"Plan for {', '.join(texts)}:", tabulate(rows, tablefmt="plain"), f"Settings: {settings}"]
-    lines.append(
-        f"It will take {'at most' if flags.keys() & STOP_FLAGS != {'max-update'} else 'about'} {duration(expected)}."
-    )
+    may_stop_early = flags.keys() & STOP_FLAGS != {"max-update"}
+    lines.append(f"It will take {'at most' if may_stop_early else 'about'} {duration(expected)}.")
     if timing.hours and expected > 1.15 * deadline.total:
         lines.append(f"warning: that is more than --hours {timing.hours:g}, because starting up takes so much of it")
     return "\n".join(lines)

@@ -46,9 +46,8 @@ class Stopwatch:
         flags = without(present(recipe.flags | step.changes), _NO_COST)
         own = without(self.own, (*step.changes, *_NO_COST))
         if (key := repr((step.data, sorted((flags | own).items())))) not in self._known:
-            self._known[key] = self._measure(
-                DataBin.open(step.data) if step.data else self.data, replace(recipe, flags=flags, stages={}), own
-            )
+            data = DataBin.open(step.data) if step.data else self.data
+            self._known[key] = self._measure(data, replace(recipe, flags=flags, stages={}), own)
         return self._known[key]
 
     def _measure(self, data: DataBin, recipe: Recipe, own: Flags) -> Pace:

@@ -71,6 +71,10 @@ def parse_changed(stock, task: str, as_transformer: bool, parser: ArgumentParser
     return stock(parser, [task if word == "translation" else word for word in flags])
 
 
+def is_due(name: str, mode: str) -> bool:
+    return mode != "our task" or name.startswith(PLAIN_TRANSFORMERS)
+
+
 def run(path: Path, mode: str, names: list[str]) -> dict[str, str]:
     hydra_shortcut.install()
     found = cases(path)
@@ -88,7 +92,7 @@ def run(path: Path, mode: str, names: list[str]) -> dict[str, str]:
         outcomes[name] = "skipped" if result.skipped else "passed" if result.wasSuccessful() else "failed"
         print(f"{mode:12}{name:60}{outcomes[name]}", flush=True)
         for _, trace in result.errors + result.failures:
-            print(trace, file=sys.stderr)
+            print(trace if is_due(name, mode) else trace.strip().splitlines()[-1], file=sys.stderr)
     print(f"{mode}:", ", ".join(f"{count} {outcome}" for outcome, count in Counter(outcomes.values()).items()))
     return outcomes
 
@@ -105,8 +109,8 @@ def main() -> int:
         with ProcessPoolExecutor(1) as pool:
             outcomes[mode] = pool.submit(run, args.path, mode, args.cases).result()
     sound = [name for name, outcome in outcomes["stock"].items() if outcome == "passed"]
-    due = {"registered": sound, "our task": [name for name in sound if name.startswith(PLAIN_TRANSFORMERS)]}
-    broken = [f"{name} ({mode})" for mode, names in due.items() for name in names if outcomes[mode][name] != "passed"]
+    due = [(name, mode) for name in sound for mode in MODES if is_due(name, mode)]
+    broken = [f"{name} ({mode})" for name, mode in due if outcomes[mode][name] != "passed"]
     print("broken by the plug-in:", ", ".join(broken) or "none")
     return int(bool(broken))
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 NEWLINE = ord("\n")
 
 _IGNORED_CATEGORIES = ("P", "Z", "Cf", "Sk")  # punctuation, spaces, invisible characters, and accents as apostrophes
-_TYPED_FOR_PUNCTUATION = "|\u02bc"  # for the danda and the apostrophe
+_TYPED_FOR_PUNCTUATION = "|\u02bb\u02bc\ua78c\u2212~"  # for the danda, the apostrophe and dashes
 
 
 class Tokens(NamedTuple):

@@ -100,7 +100,6 @@ def _encode(split: Split, codec_folder: Path, workers: Workers) -> Counter[str]:
     too_long = split.sizes.max(axis=1) > MAX_PIECES
     if not split.keeps_all:
         split.drop(too_long, "too_long")
-        split.require_rows()
     elif too_long.any():
         logger.warning(
             f"{too_long.sum()} test pair(s), the first on line {too_long.argmax() + 1}, exceed {MAX_PIECES} pieces. "

@@ -11,7 +11,6 @@ from adv_mask_mt.corpus.arrays import first_occurrences, pair_hashes
 from adv_mask_mt.corpus.checks.pairs import check_pairs
 from adv_mask_mt.corpus.databin import MAX_PIECES, MONO, Languages
 from adv_mask_mt.corpus.shards import Cleaner, Mask, Split
-from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.workers import Workers
 from adv_mask_mt.text.parallel_text import Text
 
@@ -43,27 +42,22 @@ def select_pairs(corpus: Corpus, cleaner: Cleaner, scratch: Path, workers: Worke
     strict = replace(cleaner, max_words=corpus.max_words, max_ratio=corpus.max_ratio)
     train = read("train", corpus.train, cleaner=strict)
 
-    def hold_out(name: str, chosen: Mask) -> None:
+    def hold_out(name: str, chosen: Mask, advice: str = "") -> None:
         sides = zip(train.load("text", chosen), train.load("words", chosen), strict=True)
         held[name] = read(name, Text(f"{name} pairs of {train.origin}", (row[:2] + words for row, words in sides)))
-        train.drop(chosen, "held_out")
+        train.drop(chosen, "held_out", advice)
 
     if corpus.check_pairs:
         check_pairs(train, list(held.values()), workers)
-        for split in (train, *held.values()):
-            split.require_rows()
     if corpus.valid_every:
         hold_out("valid", np.arange(1, len(train.kept) + 1) % corpus.valid_every == 0)
     if corpus.drop_leaked and held:
-        train.drop(_repeating(train, held.values()), "leaked")
-        train.require_rows(" Use other text for validation and testing, or pass --no-drop-leaked.")
+        train.drop(_repeating(train, held.values()), "leaked", "Hold out other text, or pass --no-drop-leaked.")
     for name, size in (("valid", corpus.valid_size), ("test", corpus.test_size)):
         if size:
-            usable = train.kept.sum()
-            hold_out(name, _distinct_sample(train, size))
-            train.drop(_repeating(train, [held[name]]), "shares_held_out")
-            if not train.kept.any():
-                raise InputError(f"{train.origin}: --{name}-size {size} leaves none of {usable:,} pairs for training")
+            advice = f"--{name}-size {size} leaves none of {train.kept.sum():,} pairs for training."
+            hold_out(name, _distinct_sample(train, size), advice)
+            train.drop(_repeating(train, [held[name]]), "shares_held_out", advice)
     return [train, *(held[name] for name in ("valid", "test") if name in held)]
 
 
@@ -71,7 +65,6 @@ def select_lines(text: Text, cleaner: Cleaner, held_out: Iterable[Split], scratc
     """Monolingual text, without held-out sentences and repeats."""
     lines = Split(MONO, text, cleaner, scratch, workers)
     lines.drop(_repeating(lines, held_out), "leaked")
-    lines.require_rows()
     lines.drop(~first_occurrences(lines.hashes[:, 0]), "repeated")
     return lines
 

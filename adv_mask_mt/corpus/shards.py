@@ -107,7 +107,7 @@ class Split:
             jobs = ((*batch, cleaner, self.keeps_all, self._folder / str(i)) for i, batch in enumerate(_batches(rows)))
             cleaned = list(workers.starmap(_clean, jobs))
         if not cleaned:
-            raise self._unusable("no text")
+            raise InputError(f"{self.origin}: no usable text (it is empty)")
         self._files, hashes, keys, dropped, no_break = zip(*cleaned, strict=True)
         self._ends = np.cumsum(list(map(len, keys)))[:-1]
         self.hashes: Hashes = np.concatenate(hashes)  # of the words
@@ -117,7 +117,7 @@ class Split:
         self.kept: Mask = np.ones(len(self.keys), bool)
         self.dropped: Counter[str] = sum(dropped, Counter())
         self.has_no_break_space = any(no_break)
-        self.require_rows()
+        self._require_rows()
 
     def shards(self, chosen: Mask | None = None) -> list[Shard]:
         """Those that have any of the chosen rows; by default, of the rows that are kept."""
@@ -129,18 +129,16 @@ class Split:
     def load(self, part: Part, chosen: Mask | None = None) -> Iterator[Any]:
         return chain.from_iterable(shard.load(part) for shard in self.shards(chosen))
 
-    def drop(self, chosen: Mask, reason: str) -> None:
+    def drop(self, chosen: Mask, reason: str, advice: str = "") -> None:
+        """Raises InputError, with the `advice`, if no row is left."""
         self.dropped[reason] += int((chosen & self.kept).sum())
         self.kept = self.kept & ~chosen
+        self._require_rows(advice)
 
-    def require_rows(self, advice: str = "") -> None:
+    def _require_rows(self, advice: str = "") -> None:
         if not self.kept.any():
             causes = "; ".join(f"{count:,} {REASONS[reason]}" for reason, count in self.dropped.items() if count)
-            raise self._unusable(causes, advice)
-
-    def _unusable(self, causes: str, advice: str = "") -> InputError:
-        unit = "sentence pair" if len(self.langs) == 2 else "line"
-        return InputError(f"{self.origin}: no usable {unit} ({causes}).{advice}")
+            raise InputError(f"{self.origin}: no usable text ({causes}). {advice}".strip())
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[tuple[list[Row], list[str], str]]:

@@ -13,7 +13,7 @@ from adv_mask_mt.text.archives import read_members
 from adv_mask_mt.text.columns import TABLE_SUFFIXES, from_tables, read_columns
 from adv_mask_mt.text.delimited import count_regular, find_separators, peek, read_delimited, split_sample, unquote
 from adv_mask_mt.text.headings import Column, Wanted
-from adv_mask_mt.text.parallel_text import Text, join_verses, without_trailing_blanks
+from adv_mask_mt.text.parallel_text import Text, join_texts, join_verses, without_trailing_blanks
 from adv_mask_mt.text.reader import format_suffix, read_lines
 from adv_mask_mt.text.tables import HEAD_ROWS, SEPARATORS, Row, count_filled, is_blank, without_error
 
@@ -50,32 +50,24 @@ def find_monolingual(paths: Sequence[Path], wanted: Wanted, side: int, encoding:
     """The lines of all files, as rows of one cell. `side` picks the language, and its column, from `wanted`."""
     lang, other = wanted.langs[side], wanted.langs[1 - side]
     column = _WantedText((lang,), given=wanted.columns[side] if wanted.columns else None)
+    texts = []
     for path in paths:
         if not path.exists() or path.is_dir():
             raise InputError(f"{path}: no such file, for the monolingual text in {lang}")
         if format_suffix(path) == f".{other.lower()}":
             raise InputError(f"{path}: is named for {other}, but is given as the monolingual text in {lang}")
-    skipped = Counter[str]()
-
-    def rows() -> Iterator[Row]:
-        for path in paths:
-            has_text = False
-            for row in join_verses(_read(path, column, encoding, skipped), skipped):
-                has_text = has_text or not is_blank(row)
-                yield row
-            if not has_text:
-                raise InputError(f"{path}: has no text")
-
-    return Text(", ".join(map(str, paths)), rows(), skipped)
+        skipped = Counter[str]()
+        texts.append(Text(str(path), join_verses(_read(path, column, encoding, skipped), skipped), skipped))
+    return join_texts(texts)
 
 
 def _read(path: Path, wanted: _WantedText, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
-    suffix = format_suffix(path)
-    if suffix in ARCHIVE_SUFFIXES:
-        return _from_archive(path, wanted, encoding)
-    if suffix in TABLE_SUFFIXES:
-        return _from_table(path, wanted, encoding, skipped)
-    return _from_lines(str(path), read_lines(path, encoding), wanted)
+    if format_suffix(path) in ARCHIVE_SUFFIXES:
+        yield from _from_archive(path, wanted, encoding)
+    elif format_suffix(path) in TABLE_SUFFIXES:
+        yield from _from_table(path, wanted, encoding, skipped)
+    else:
+        yield from _from_lines(str(path), read_lines(path, encoding), wanted)
 
 
 def _from_lines(name: str, lines: Iterator[str], wanted: _WantedText) -> Iterator[Row]:

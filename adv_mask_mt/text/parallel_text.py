@@ -54,8 +54,8 @@ def join_texts(texts: Sequence[Text]) -> Text:
                 count += 1
                 yield row
             if not count:
-                raise InputError(f"{text.origin}: no usable sentence pair (no text)")
-            logger.info(f"{text.origin}: {count:,} pairs read.")
+                raise InputError(f"{text.origin}: no usable text (it is empty)")
+            logger.info(f"{text.origin}: {count:,} rows read.")
             skipped.update(text.skipped)
 
     return texts[0] if len(texts) == 1 else Text(", ".join(text.origin for text in texts), rows(), skipped)

@@ -64,7 +64,7 @@ def read_json_lines(path: Path, encoding: str | None) -> Iterator[Record]:
 def _flatten(value: dict[str, object] | list[object], prefix: str) -> Iterator[tuple[str, object]]:
     for key, child in value.items() if isinstance(value, dict) else enumerate(value, 1):
         if isinstance(child, dict | list):
-            yield from _flatten(child, f"{prefix}{key}."[-_MAX_PREFIX_CHARACTERS:])
+            yield from _flatten(child or [None], f"{prefix}{key}."[-_MAX_PREFIX_CHARACTERS:])  # an empty one counts too
         else:
             yield f"{prefix}{key}", child
 

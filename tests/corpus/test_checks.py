@@ -100,6 +100,11 @@ def test_names_and_numbers_are_no_copies_but_a_sentence_of_any_script_is(check):
     assert figures(check(PAIRS[:60] + kept + copies).data)["train"]["dropped"]["copied"] == len(copies)
 
 
+def test_a_run_of_copies_is_dropped_even_between_close_languages(check):
+    pairs = [(de, de if 200 <= i < 260 or i % 50 == 25 else de.replace("e", "ä", 1)) for i, (de, _) in enumerate(PAIRS)]
+    assert figures(check(pairs).data)["train"]["dropped"]["copied"] == 60
+
+
 def test_the_same_text_on_both_sides_leaves_nothing(check):
     assert "text.en: no usable" in check([("Ja", "Ja")] + [(de, de) for de, _ in PAIRS], refused=True).messages
 

@@ -403,6 +403,7 @@ REFUSALS = [
     ("a.csv", "de,en,note\n" + "Ja, gern.,Yes please.\n" * 3, None, "line 2"),
     ("a.csv", "de,en,note\nNur 1,5 Liter.,Only 1.5 litres.", None, "line 2"),
     ("a.jsonl", json.dumps({"de": "a", "en": "b", "vector": [0] * 300_000}), None, "line 1:.*2,000"),
+    ("a.jsonl", json.dumps({"de": "a", "en": "b", "spans": [[], {}] * 1_000}), None, "line 1:.*2,000"),
     ("a.jsonl", json.dumps([[0] * 50] * 50), None, "line 1:.*2,000"),
     ("a.jsonl", "\n".join(json.dumps({i: [0] * 1_500}) for i in "ab"), None, "line 2:.*2,000"),
     ("a.csv", "de,en\n" + "0," * 300_000, None, "line 2:.*2,000"),

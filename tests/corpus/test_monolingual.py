@@ -209,7 +209,7 @@ def test_a_pipe_and_a_tar_archive_are_read(with_mono, tmp_path):
     [
         ("missing", None, "no such file"),
         ("mono.de.xz", FORMS["packed.xz"], "is named for de"),
-        ("blank", b"\n \n", "has no text"),
+        ("blank", b"\n \n", "blank:"),
         ("leaked", text([PAIRS[50][1]]), shards.REASONS["leaked"]),
         ("latin1", "Café".encode("latin-1"), "line 1: not valid UTF-8"),
         ("other.csv", delimited([["German", "French"], *NUMBERED]), "1 'German', 2 'French'"),

@@ -86,13 +86,15 @@ class MlmHead(nn.Sequential):
         super().__init__(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
         self.bias = nn.Parameter(torch.zeros(vocabulary_size))
 
+    def losses(self, model: Adapter, encoded: Encoded, clean: Tensor, mask: Any, most_masks: int) -> TokenLosses:
+        """The loss at each masked position of the first view in `encoded`. No row has more than `most_masks`."""
+        states, at_most = self(model.states(encoded)[: len(clean)]).unsqueeze(0), len(clean) * most_masks
+        return token_losses(states, model.source_embedding, clean, mask, Objective(), at_most=at_most, bias=self.bias)
+
 
 def _mlm_losses(criterion: Criterion, model: Adapter, encoded: Encoded, clean: Tensor, mask: Any) -> TokenLosses:
-    """The loss at each masked position of the first view in `encoded`."""
     assert criterion.masker
-    head, at_most = criterion.mlm_head, len(clean) * criterion.masker.most_masks(clean.size(1))
-    states = head(model.states(encoded)[: len(clean)]).unsqueeze(0)
-    return token_losses(states, model.source_embedding, clean, mask, Objective(), at_most=at_most, bias=head.bias)
+    return criterion.mlm_head.losses(model, encoded, clean, mask, criterion.masker.most_masks(clean.size(1)))
 
 
 def mlm(criterion: Criterion, batch: EncodedBatch) -> Loss:

@@ -11,6 +11,7 @@ The environment variable OBSERVER holds the requests as JSON:
     pretend_gpus      make fairseq spawn that many workers by itself
 """
 
+import atexit
 import hashlib
 import json
 import os
@@ -51,7 +52,8 @@ def observe_updates(requests):
         local_masks.clear()
         with Path(requests["record"], f"{rank}.jsonl").open("a") as file:
             print(json.dumps(entry, default=float), file=file)
-        torch.save(weights, Path(requests["record"], f"{rank}.pt"))
+        atexit.unregister(torch.save)  # only the last weights are wanted
+        atexit.register(torch.save, weights, Path(requests["record"], f"{rank}.pt"))
         if requests.get("signal", [])[:2] == [update, rank]:
             os.kill(os.getppid() if "pretend_gpus" in requests else os.getpid(), requests["signal"][2])
         return log

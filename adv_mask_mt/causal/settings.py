@@ -10,7 +10,8 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Strategy = Literal[(*STRATEGIES, "none")]  # type: ignore[valid-type]
+_STRATEGIES = (*STRATEGIES, "none")
+Strategy = Literal[_STRATEGIES]  # type: ignore[valid-type]
 
 WORD_ENCODERS = ("words", "words+chars")
 WORD_DEFAULTS: dict[str, Any] = {  # in place of those of `Settings`, which suit a pretrained encoder

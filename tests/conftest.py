@@ -1,13 +1,17 @@
+import gc
 import logging
 import os
+import shutil
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from adv_mask_mt.compat.patching import Overlay
 from tests.support import hydra_shortcut
+from tests.support.commands import SHARED_FORKS, Result, forks, words
 
 pytest_plugins = ["tests.support.comparisons"]
 
@@ -29,6 +33,19 @@ def pytest_configure(config):
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     config.option.loadscopereorder = False  # xdist would start with the files that have the most tests
     hydra_shortcut.install()
+    if not hasattr(config, "workerinput"):
+        defaults = os.environ["ADV_MASK_MT_TEST_DEFAULTS"] = tempfile.mkdtemp()  # see composing.py
+        config.add_cleanup(lambda: shutil.rmtree(defaults))
+    if config.getoption("numprocesses", 0) and config.option.markexpr != "not system":
+        os.environ[SHARED_FORKS] = str(forks())  # xdist's workers share one server, which starts while they collect
+
+
+def pytest_collection_finish():
+    if "fairseq" in sys.modules:
+        from tests.support import composing
+
+        composing.install()
+    gc.freeze()  # or every full collection would go through torch and fairseq again
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,8 +63,6 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def forked_trainer(monkeypatch):
     """Makes `train`, called in this process, start its trainer as a fork."""
-    from tests.support.commands import forks
-
     monkeypatch.setattr("adv_mask_mt.runs.processes.sys", Overlay(sys, executable=str(forks() / "python")))
 
 
@@ -55,7 +70,6 @@ def forked_trainer(monkeypatch):
 def in_process(capsys, monkeypatch):
     """Run `adv-mask-mt` in this process. The result holds standard output, or the messages of a failure."""
     from adv_mask_mt.cli.main import main
-    from tests.support.commands import Result, words
 
     logger = logging.getLogger("adv_mask_mt")
     for name in ("handlers", "propagate"):  # the command sets them for good

@@ -5,7 +5,7 @@ import pytest
 import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.runs.folder import Run
-from tests.support.commands import forked
+from tests.support.commands import BRIEFLY_TIMED, forked
 
 pytestmark = pytest.mark.system
 
@@ -18,7 +18,7 @@ def sentences(path):
 
 
 def test_auto_back_translates_and_learns_with_muon(mono_data, device, tmp_path):
-    forked("adv-mask-mt", "train", mono_data, "--out", tmp_path, SMALL, "--distributed-world-size 1").ok()
+    forked("python", BRIEFLY_TIMED, "train", mono_data, "--out", tmp_path, SMALL, "--distributed-world-size 1").ok()
     run = Run(tmp_path)
     for stage in (run.stage("reverse"), run):
         settings = load_data_only(stage.checkpoints / "checkpoint_last.pt")["cfg"]

@@ -15,6 +15,7 @@ import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
+from adv_mask_mt.model.folder import ModelFolder
 from tests.support.commands import BIN, MODEL, PLUGIN, ROOT, TRAINING, forked, forks, python, run
 
 pytestmark = pytest.mark.system
@@ -70,7 +71,9 @@ def exports(demo):
 def test_the_demo_learns_its_grammar_and_says_what_it_is(demo, test_set):
     output = (demo.parent / "output.txt").read_text()
     assert float(re.search(r"BLEU = ([\d.]+)", output)[1]) > 90
-    assert "synthetic" in output and "checkpoint_best.pt" in output and "adv-mask-mt translate 'my demo'" in output
+    assert "synthetic" in output and "adv-mask-mt translate 'my demo'" in output
+    chosen = ModelFolder.open(demo).chosen
+    assert chosen and all(name in output for name in chosen)
     for language, lines in zip(("de", "en"), test_set, strict=True):
         assert not set(lines) & set((demo / "synthetic" / f"train.{language}").read_text().splitlines())
 
@@ -124,11 +127,11 @@ def translate_file(model, name):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize(("name", "phrase"), [("windows_1252.de", "--encoding"), ("nul.de", "NUL")])
-def test_a_bad_file_is_refused_before_any_output(exports, name, phrase):
+@pytest.mark.parametrize(("name", "line"), [("windows_1252.de", 1), ("nul.de", 4)])
+def test_a_bad_file_is_refused_before_any_output(exports, name, line):
     done = translate_file(exports["ctranslate2"], name)
     assert (done.returncode, done.stdout) == (2, "")
-    assert re.search(rf"{name}\b.*line \d", done.stderr) and phrase in done.stderr
+    assert f"{name}, line {line}:" in done.stderr and "--encoding" in done.stderr
 
 
 @pytest.mark.parametrize("engine", ["fairseq", "ctranslate2"])
@@ -181,10 +184,10 @@ assert "torch" not in sys.modules
 
 
 def test_an_export_never_overwrites_and_a_newer_one_is_refused(demo, exports, tmp_path):
-    forked("adv-mask-mt", "export", demo, "--out", exports["fairseq"]).refused("exists already")
+    forked("adv-mask-mt", "export", demo, "--out", exports["fairseq"]).refused(exports["fairseq"], "--out")
     record = shutil.copytree(exports["int8"], tmp_path / "copy") / "export.json"
     record.write_text(json.dumps({**json.loads(record.read_text()), "version": 2}))
-    with pytest.raises(InputError, match="export format version 2 is newer"):
+    with pytest.raises(InputError, match=r"export\.json.* version 2 "):
         adv_mask_mt.load(record.parent)
 
 
@@ -192,16 +195,14 @@ def test_a_run_with_a_changed_dictionary_is_refused(demo, tmp_path):
     copy = shutil.copytree(demo, tmp_path / "copy")
     path = copy / "vocabulary" / "dict.en.txt"
     path.write_text("".join(reversed(path.read_text().splitlines(keepends=True))))
-    with pytest.raises(InputError, match="another target dictionary"):
+    with pytest.raises(InputError, match=f"{copy}/checkpoints.*{path.parent}"):
         adv_mask_mt.load(copy)
 
 
-@pytest.mark.parametrize(
-    ("hidden", "phrase"), [({"PYTHON": "false"}, "Python from 3.10 to 3.13"), ({"CXX": "no-cc"}, "C++")]
-)
-def test_the_scripts_say_what_is_missing(tmp_path, hidden, phrase):
+@pytest.mark.parametrize(("hidden", "named"), [({"PYTHON": "false"}, "PYTHON"), ({"CXX": "no-cc"}, "no-cc")])
+def test_the_scripts_say_what_is_missing(tmp_path, hidden, named):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     for name in ("pyproject.toml", "setup.py"):
         shutil.copy(ROOT / name, tmp_path)
-    run(tmp_path / "scripts" / "quickstart.sh", environment={"PYTHON": sys.executable, **hidden}).refused(phrase)
+    run(tmp_path / "scripts" / "quickstart.sh", environment={"PYTHON": sys.executable, **hidden}).refused(named)
     assert not (tmp_path / ".venv").exists()

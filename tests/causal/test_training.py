@@ -63,7 +63,7 @@ def test_the_schedule_has_three_phases_and_the_actor_learns_to_do_harm(trained):
 
 @pytest.mark.parametrize(
     ("head", "strategy"),
-    [("linear", "none"), ("bilstm-crf", "reinforce"), ("crf", "token"), ("linear", "word"), ("bilstm-crf", "span")],
+    [("linear", "none"), ("linear", "reinforce"), ("crf", "token"), ("linear", "word"), ("bilstm-crf", "span")],
 )
 def test_every_head_and_strategy_learns(train, tagged_data, tmp_path, device, head, strategy):
     flags = f"--head {head} --mask-strategy {strategy} --max-epoch 4"

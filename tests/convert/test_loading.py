@@ -2,6 +2,7 @@
 
 import errno
 import math
+import shlex
 import subprocess
 import sys
 
@@ -15,7 +16,7 @@ from adv_mask_mt.convert.export import export
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.storage import lock_folder
 from tests.convert.untrained import CONVS2S, LINES, MASK_PREDICT, write_run
-from tests.support.commands import python
+from tests.support.commands import forked
 
 pytestmark = pytest.mark.system
 
@@ -136,13 +137,20 @@ def test_with_a_gpu_a_run_stays_with_fairseq(run, monkeypatch):
     assert "by CTranslate2" in adv_mask_mt.load(run, cpu=True).description
 
 
+WITHOUT_CTRANSLATE2 = """
+import sys
+sys.modules.update({name: None for name in ["ctranslate2", *sys.modules] if name.startswith("ctranslate2")})
+from adv_mask_mt.cli.main import main
+sys.exit(main())
+"""
+
+
 def test_without_ctranslate2_a_run_translates_and_exports_by_fairseq(run, tmp_path):
     export(run, tmp_path / "fast", "ctranslate2")
     (expected,) = adv_mask_mt.load(run, beam=1, engine="fairseq").translate(["s1 s2"])
 
     def without(*parts):
-        code = "import sys; sys.modules['ctranslate2'] = None; from adv_mask_mt.cli.main import main; sys.exit(main())"
-        return python(code, *parts, stdin="s1 s2\n")
+        return forked("python", "-c", shlex.quote(WITHOUT_CTRANSLATE2), *parts, stdin="s1 s2\n")
 
     without("export", run, "--out", tmp_path / "export").ok()
     assert without("translate --beam 1", run).ok().output.splitlines()[-1] == expected

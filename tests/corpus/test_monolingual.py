@@ -127,7 +127,8 @@ def test_a_reused_dictionary_does_not_change(with_mono, tmp_path, scheme):
     earlier = with_mono("--subwords", scheme).data
     result = with_mono("--tokenizer-from", earlier, "--mono-target", write(tmp_path / "mono", PROSE))
     assert (result.data / "dict.en.txt").read_bytes() == (earlier / "dict.en.txt").read_bytes()
-    assert (stored(result.data) == PROSE) == (scheme == "sentencepiece") != ("dictionary lacks" in result.messages)
+    warned = f"{tmp_path / 'mono'}:" in result.messages
+    assert (stored(result.data) == PROSE) == (scheme == "sentencepiece") != warned
 
 
 def test_the_text_helps_to_learn_subwords_but_does_not_swamp_the_pairs(prepare, tmp_path):
@@ -207,13 +208,13 @@ def test_a_pipe_and_a_tar_archive_are_read(with_mono, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("missing", None, "no such file"),
-        ("mono.de.xz", FORMS["packed.xz"], "is named for de"),
+        ("missing", None, "missing:"),
+        ("mono.de.xz", FORMS["packed.xz"], "mono.de.xz:"),
         ("blank", b"\n \n", "blank:"),
         ("leaked", text([PAIRS[50][1]]), shards.REASONS["leaked"]),
-        ("latin1", "Café".encode("latin-1"), "line 1: not valid UTF-8"),
+        ("latin1", "Café".encode("latin-1"), "latin1, line 1:"),
         ("other.csv", delimited([["German", "French"], *NUMBERED]), "1 'German', 2 'French'"),
-        ("two.zip", archive({"a.txt": "A", "b.txt": "B"}), "no file is named for en (a.txt, b.txt)"),
+        ("two.zip", archive({"a.txt": "A", "b.txt": "B"}), "a.txt, b.txt"),
         ("table.zip", archive({"a.xlsx": "A"}), "a.xlsx"),
         ("pairs.txt", text(map("\t".join, NUMBERED)), "--columns"),
         ("pairs.xz", lzma.compress(text(map("|".join, NUMBERED))), "--columns"),

@@ -148,21 +148,23 @@ def test_a_member_that_points_outside_is_refused(prepare, tmp_path, name, kind, 
     member.type, member.linkname = kind, link.replace("TMP", str(tmp_path))
     with tarfile.open(tmp_path / "talks.tar", "w") as tar:
         tar.addfile(member)
-    assert "points outside" in prepare("iwslt14", "--from", tmp_path / "talks.tar", refused=True).messages
+    message = prepare("iwslt14", "--from", tmp_path / "talks.tar", refused=True).messages
+    assert "talks.tar:" in message and member.name in message
     assert not list(tmp_path.rglob("escaped"))
 
 
 def test_a_huge_line_in_an_archive_is_refused_by_member_and_line(prepare, tmp_path):
     members = IWSLT14 | {"de-en/train.tags.de-en.de": text(["a", "a" * 2 * MAX_LINE_BYTES])}
     result = prepare("iwslt14", "--from", write_tar(tmp_path / "talks.tgz", members), refused=True)
-    assert "talks.tgz: de-en/train.tags.de-en.de, line 2: longer than the limit" in result.messages
+    assert "talks.tgz: de-en/train.tags.de-en.de, line 2:" in result.messages
+    assert f"{MAX_LINE_BYTES:,}" in result.messages
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.9])
 def test_a_truncated_archive_is_refused(prepare, mirror, share):
     archive = mirror / "de-en.tgz"
     archive.write_bytes(archive.read_bytes()[: int(share * archive.stat().st_size)])
-    assert "damaged" in prepare("iwslt14", "--from", archive, refused=True).messages
+    assert f"{archive}:" in prepare("iwslt14", "--from", archive, refused=True).messages
 
 
 def test_a_missing_file_is_named_with_its_address(prepare, mirror):

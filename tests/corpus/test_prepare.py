@@ -1,12 +1,12 @@
 import bz2
 import lzma
 import os
+import re
 import subprocess
 import sys
 import time
 import zipfile
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -157,14 +157,14 @@ def test_a_vocabulary_size_is_met_or_lowered_with_a_notice(prepare_own, corpus, 
     size = {"sentencepiece": 320, "subword-nmt": 30}[scheme]
     met = prepare_own(corpus, "--subwords", scheme, "--vocab-size", size)
     assert Codec.load(met.data).subwords.size == size
-    assert "Vocabulary" not in met.messages
+    assert str(size) not in met.messages.replace(str(corpus), "")
     lowered = prepare_own(corpus, "--subwords", scheme, "--vocab-size", 10**12)
-    assert f"lowered from {10**12} to {Codec.load(lowered.data).subwords.size}," in lowered.messages
+    assert re.search(rf"\b{10**12}\D+{Codec.load(lowered.data).subwords.size}\b", lowered.messages)
 
 
 def test_a_vocabulary_too_small_for_the_alphabet_is_raised(prepare_own, corpus):
     result = prepare_own(corpus, "--vocab-size", 10)
-    assert "raised from 10" in result.messages
+    assert re.search(rf"\b10\D+{Codec.load(result.data).subwords.size}\b", result.messages)
     assert stored_text(result.data, "train") == PAIRS
 
 
@@ -199,14 +199,14 @@ def test_a_reused_dictionary_keeps_a_piece_that_looks_like_a_byte_order_mark(pre
     ("flags", "cause"),
     [
         ("-s de -t en --train CORPUS", "--valid-size"),
-        ("-s de --train CORPUS --valid CORPUS", "-t and --train"),
+        ("-s de --train CORPUS --valid CORPUS", "--train"),
         ("-s de -t de --train CORPUS --valid CORPUS", "-s and -t"),
-        ("-s de -t fr --train CORPUS --valid CORPUS", "corpus.fr: not found"),
+        ("-s de -t fr --train CORPUS --valid CORPUS", "corpus.fr:"),
         ("-s de -t en --train CORPUS --valid-size 60", "--valid-size 60"),
         ("-s de -t en --train CORPUS --valid-size 30 --test-size 30", "--test-size 30"),
         ("-s de -t en --train CORPUS --valid CORPUS", "--no-drop-leaked"),
-        ("-s de -t en --train CORPUS.en CORPUS.de --valid CORPUS", "Swap the two files"),
-        ("-s de -t en --train CORPUS CORPUS --valid CORPUS", "For two corpora, repeat --train"),
+        ("-s de -t en --train CORPUS.en CORPUS.de --valid CORPUS", "corpus.en "),
+        ("-s de -t en --train CORPUS CORPUS --valid CORPUS", "--train"),
         ("-s de -t en --train CORPUS --train /dev/null --valid CORPUS", "/dev/null:"),
         ("-s de -t en --train CORPUS --valid CORPUS --from CORPUS", "--from"),
         ("-s de -t en --train CORPUS --valid CORPUS --tokenizer-from CORPUS", "tokenizer.json"),
@@ -230,7 +230,7 @@ def test_an_existing_folder_is_never_touched(prepare_own, corpus, capsys):
     data = prepare_own(INPUTS / "clean").data
     before = contents(data.parent)
     assert main(["prepare", *DE_EN, "--train", str(corpus), "--valid", str(corpus), "--out", str(data)]) == 2
-    assert "exists already" in capsys.readouterr().err
+    assert f"{data}:" in capsys.readouterr().err
     assert contents(data.parent) == before
 
 
@@ -247,7 +247,7 @@ def test_a_killed_run_leaves_no_folder_and_no_worker_and_can_be_repeated(corpus,
             assert time.monotonic() < deadline
             time.sleep(0.02)
         assert main([*common, str(corpus)]) == 2
-        assert "another process is preparing it" in capsys.readouterr().err
+        assert f"{out}:" in capsys.readouterr().err
         process.kill()
         process.communicate(timeout=30)  # returns once the workers, which share its output, have gone too
     assert not out.exists()
@@ -258,10 +258,11 @@ def test_a_killed_run_leaves_no_folder_and_no_worker_and_can_be_repeated(corpus,
 
 
 def test_tatoeba_prepares_in_one_command(prepare, public_data, tmp_path):
-    with zipfile.ZipFile(public_data / "tatoeba/deu-eng.zip") as archive:
-        table = Path(archive.extract("deu.txt", tmp_path))
+    """A tenth of it. tests/text reads it whole."""
+    with zipfile.ZipFile(public_data / "tatoeba/deu-eng.zip") as archive, archive.open("deu.txt") as rows:
+        (table := tmp_path / "deu.txt").write_bytes(b"".join(list(rows)[::10]))
     splits = figures(prepare(*DE_EN, "--train", table, "--columns", "2,1", "--valid-size", 1000).data)
-    assert (splits["train"]["read"], splits["valid"]["kept"]) == (169_197, 1000)
+    assert (splits["train"]["read"], splits["valid"]["kept"]) == (16_920, 1000)
     assert splits["valid"]["in_training"] == {"pair": 0, "source": 0, "target": 0}
 
 
@@ -270,5 +271,5 @@ def test_the_cherokee_workbook_prepares_as_it_is(prepare, public_data):
     result = prepare("-s", "chr", "-t", "en", "--train", workbook, "--valid-size", 500, "--test-size", 500)
     splits = figures(result.data)
     assert [splits["train"]["read"], splits["valid"]["kept"], splits["test"]["kept"]] == [14_151, 500, 500]
-    assert "'Cherokee' as chr and 'English' as en" in result.messages
+    assert re.search(r"'Cherokee'.* chr\b.*'English'.* en\b", result.messages)
     assert all(any("Ꭰ" <= char <= "Ᏼ" for char in line) for line in lines_of(result.data / "text/test.chr"))

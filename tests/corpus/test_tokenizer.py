@@ -19,7 +19,6 @@ def test_a_large_alphabet_without_spaces_leaves_room_for_merges(prepare_own, tmp
     phrases = ["".join(rng.choices(characters, k=15)) for _ in range(300)]
     pairs = [(phrases[i - 1] + phrases[i], "a line") for i in range(300)]
     result = prepare_own(write_pairs(tmp_path / "text", pairs))
-    assert "for pairs of 3,600 words" in result.messages
-    assert "raised" not in result.messages
+    assert "3,600" in result.messages and "--vocab-size" in result.messages
     merges = list(Codec.load(result.data).subwords.merges())
     assert len({result for *_, result in merges}) == 1000

@@ -8,7 +8,6 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import pytest
 import sacrebleu
 
 from adv_mask_mt.corpus.named import NAMED_CORPORA
+from tests.support.commands import BRIEFLY_TIMED, forks
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
@@ -29,6 +29,13 @@ SMALL_FORM = {
     "head -n 10000": f"head -n {PAIRS}",
     "--hours 0.1": f"--max-update {UPDATES} --warmup-updates 5 --max-tokens 256 --log-interval 1",
 }
+# A terminal sends Ctrl-C to the whole group: to `train` and to its trainer.
+IN_ITS_OWN_GROUP = f"""
+import os, pathlib, runpy
+os.setsid()
+pathlib.Path("group").write_text(str(os.getpid()))
+runpy.run_path({str(BRIEFLY_TIMED)!r})
+"""
 
 
 def small_blocks():
@@ -73,10 +80,12 @@ def interrupt(script):
     """Start training, and press Ctrl-C after its first update. Return the exit status."""
     metrics, deadline = Path("run/metrics.jsonl"), time.monotonic() + 300
     program, *arguments = shlex.split(script)
-    with subprocess.Popen([Path(sys.executable).with_name(program), *arguments], start_new_session=True) as process:
+    assert program == "adv-mask-mt"
+    command = [forks() / "python", "-c", IN_ITS_OWN_GROUP, *arguments]
+    with subprocess.Popen(command) as process:
         while process.poll() is None:
             if time.monotonic() > deadline or (metrics.exists() and "train_inner" in metrics.read_text()):
-                os.killpg(process.pid, signal.SIGINT)
+                os.killpg(int(Path("group").read_text()), signal.SIGINT)
                 break
             time.sleep(0.02)
     return process.returncode

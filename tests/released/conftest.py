@@ -1,4 +1,7 @@
+import functools
+import io
 import logging
+import lzma
 import os
 import tarfile
 
@@ -10,6 +13,11 @@ from tests.support.commands import Result, words
 RELEASES = ("4e1ff2f", "adf6230")
 
 
+@functools.cache
+def decompressed(path):
+    return lzma.decompress(path.read_bytes())
+
+
 @pytest.fixture(params=RELEASES)
 def samples(request, tmp_path, monkeypatch):
     """A fresh copy of what each release stored. It becomes the working directory."""
@@ -17,7 +25,7 @@ def samples(request, tmp_path, monkeypatch):
     path = request.config.invocation_params.dir / folder / f"{request.param}.tar.xz"
     if not folder or not path.is_file():
         pytest.skip(f"set ADV_MASK_MT_RELEASED to a folder that holds {path.name} (see docs/development.md)")
-    with tarfile.open(path) as archive:
+    with tarfile.open(fileobj=io.BytesIO(decompressed(path))) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # early builds of 3.10 and 3.11 have none
         archive.extractall(tmp_path)
     monkeypatch.chdir(tmp_path / request.param)

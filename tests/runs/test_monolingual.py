@@ -128,19 +128,10 @@ def test_the_printed_commands_give_the_same_weights(run, recipe, mono_data, tmp_
 
 @pytest.mark.system
 def test_a_timed_recipe_back_translates_under_torchrun(recipe, mono_data, tmp_path):
-    launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()} --no-python"
+    launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"
     flags = (mono_data, "--cpu --hours 0.001 --recipe", recipe.name, "--out", tmp_path)
-    output = (
-        commands.run("python", "-m torch.distributed.run", launch, commands.forks() / "adv-mask-mt", "train", *flags)
-        .ok()
-        .output
-    )
-    assert (
-        output.count("Plan for 60 pairs")
-        == output.count("synthetic pairs, de to en")
-        == output.count("Validation BLEU")
-        == 1
-    )
+    result = commands.forked("python", "-m torch.distributed.run", launch, commands.BRIEFLY_TIMED, "train", *flags).ok()
+    assert [result.output.count(once) for once in ("60 pairs", "pairs, de to en", "BLEU")] == [1, 1, 1]
     assert Training(mono_data, tmp_path).checkpoint()["cfg"]["distributed_training"]["distributed_world_size"] == 2
 
 

@@ -1,5 +1,6 @@
 """`adv-mask-mt train RUN`: resuming from the run's folder alone."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -70,7 +71,7 @@ def test_the_folder_alone_resumes_to_the_weights_of_an_unbroken_run(toy_data, tm
 
     moved = (tmp_path / "bin").rename(tmp_path / "moved")
     said = forked("adv-mask-mt", "train", moved, "--out", tmp_path / "broken").ok().output
-    assert "finished at update 6; raise --max-update" in said and "had already finished" in said
+    assert re.search(r"update 6\b.*--max-update", said)
     assert find_data(Run(tmp_path / "broken")).folder == moved
 
 

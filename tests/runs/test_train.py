@@ -17,16 +17,16 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
-from tests.support.commands import BIN, forked, forks, free_port, run, words
+from tests.support.commands import forked, forks, free_port, run, words
 from tests.support.files import file_size_limit
 from tests.support.tensorboard import recorded
 
 FLAGS = {"lr": ["0.001"], "max-update": ["10"]}
-TWO_GPUS_AND_A_SLOW_DISK = """
-import time, torch
+TWO_GPUS = "import torch; torch.cuda.device_count = lambda: 2"
+SLOW_DISK = """
+import time
 from tensorboardX.event_file_writer import EventsWriter
 
-torch.cuda.device_count = lambda: 2
 write = EventsWriter.write_event
 EventsWriter.write_event = lambda *arguments: time.sleep(0.05) or write(*arguments)
 """
@@ -74,7 +74,7 @@ def test_ctrl_c_saves_a_second_run_is_refused_and_the_same_command_resumes(toy_d
 @pytest.mark.system
 def test_killing_train_outright_makes_the_trainer_save_and_leave(toy_data, tmp_path):
     flags = words("train", toy_data, "--recipe demo --max-update 100000 --save-interval 100000 --out", tmp_path)
-    with subprocess.Popen([BIN / "adv-mask-mt", *flags], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([forks() / "adv-mask-mt", *flags], stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("update 10 ") for line in process.stderr)
         process.kill()
     deadline = time.monotonic() + 60
@@ -97,13 +97,13 @@ def test_workers_that_fairseq_spawns_get_every_safeguard(toy_data, tmp_path):
     """This is how `train` runs on a machine with two GPUs."""
 
     def train(flags, setup):
-        (tmp_path / "sitecustomize.py").write_text(TWO_GPUS_AND_A_SLOW_DISK + setup)
+        (tmp_path / "sitecustomize.py").write_text(TWO_GPUS + setup)
         workers = f"--cpu --distributed-world-size 2 --distributed-init-method tcp://127.0.0.1:{free_port()}"
         command = ("train", toy_data, "--recipe demo", workers, flags, "--out", tmp_path / "run")
         return forked("adv-mask-mt", *command, environment={"PYTHONPATH": str(tmp_path)})
 
     train("--lr 1e9 --no-save", FORKED_WORKERS).refused("--lr")  # a worker's refusal reaches the user as one message
-    train("--pretrain-updates 2 --max-update 4 --warmup-updates 10 --log-format simple", "").ok()
+    train("--pretrain-updates 2 --max-update 4 --warmup-updates 10 --log-format simple", SLOW_DISK).ok()
     state = load_data_only(tmp_path / "run" / "checkpoints" / "checkpoint_last.pt")
     assert [update for update, _ in Run(tmp_path / "run").history().curve("valid", "loss")] == [3, 4]
     assert state["adv_mask_mt"]["version"] == 1

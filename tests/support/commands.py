@@ -1,4 +1,7 @@
-"""Running the real commands: with `run` in a fresh process, or with `forked`, which saves seconds each time."""
+"""Running the real commands: with `run` in a fresh process, or with `forked`, which saves seconds each time.
+
+Importing this module does not import torch, since xdist's controller needs it too.
+"""
 
 import atexit
 import functools
@@ -14,15 +17,13 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
-from adv_mask_mt.compat.stack import load_data_only
-
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = sys.executable
 BIN = Path(PYTHON).parent
 OBSERVER = Path(__file__).with_name("observer.py")
+BRIEFLY_TIMED = OBSERVER.with_name("briefly_timed.py")
 TIMEOUT = 400
+SHARED_FORKS = "ADV_MASK_MT_TEST_FORKS"  # the variable in which xdist's controller names its server
 
 PLUGIN = "--user-dir adv_mask_mt --task adversarial_mask_translation"
 MODEL = (
@@ -109,7 +110,7 @@ def _start_fork_server():
 def forks():
     """A folder like BIN, whose `python`, `adv-mask-mt` and `fairseq-*` run in forks. See fork_server.py."""
     with _starting:
-        return _start_fork_server()
+        return Path(os.getenv(SHARED_FORKS) or _start_fork_server())
 
 
 def forked(program, *parts, **options):
@@ -183,10 +184,14 @@ class Training:
         return [(entry["update"], entry["model"], entry["head"], entry["policy"]) for entry in self.updates(rank)]
 
     def weights(self, rank=0):
+        import torch
+
         return torch.load(self.folder / f"{rank}.pt", map_location="cpu")
 
     def path(self, name="checkpoint_last.pt"):
         return self.folder / "checkpoints" / name
 
     def checkpoint(self, name="checkpoint_last.pt"):
+        from adv_mask_mt.compat.stack import load_data_only
+
         return load_data_only(self.path(name))

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from adv_mask_mt.corpus.synthetic import write_corpus
 from tests.comparison.helpers import MARKUP, wait_for
+from tests.support.commands import forked, forks, words
 
 SMALL = "--cpu --encoder-layers 1 --decoder-layers 1 --max-tokens 256 --warmup-updates 10 --max-update 60"
 RECIPES = {
@@ -35,8 +36,6 @@ def comparison(tmp_path_factory):
 
 def make_comparison(folder):
     """Three recipes on the validation set, stopped by Ctrl-C and resumed. One recipe fails."""
-    from tests.support.commands import forked, forks, words
-
     text, data, out = folder / "text", folder / "data", folder / "out"
     write_corpus(text, {"train": 500, "valid": 20, "test": 12})
     for path in text.glob("*.de"):

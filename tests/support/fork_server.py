@@ -28,11 +28,12 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 from adv_mask_mt.comparison import jobs
 from adv_mask_mt.compat.patching import Overlay
-from tests.support import hydra_shortcut
+from tests.support import composing, hydra_shortcut
 
 BIN = Path(sys.executable).parent
 PRELOADED = ["fairseq.trainer", "torch._dynamo", "tensorboardX", "sacrebleu", "sacremoses", "yaml"]
 PRELOADED += ["ctranslate2.converters", "pydantic.type_adapter", "transformers.models.bert.modeling_bert"]
+PRELOADED += ["adv_mask_mt.corpus.databin", "adv_mask_mt.model.folder", "adv_mask_mt.translate.translator"]
 
 
 def preload():
@@ -41,6 +42,7 @@ def preload():
     hydra_shortcut.install()
     args = options.parse_args_and_arch(options.get_training_parser(), ["data", "--arch", "transformer"])
     convert_namespace_to_omegaconf(args)  # hydra's first call loads its plug-ins and fills its parser's caches
+    composing.install()
     # The jobs of `compare` keep these imports too.
     jobs.multiprocessing = Overlay(multiprocessing, get_context=lambda _: multiprocessing.get_context("fork"))
     gc.freeze()  # or each fork's collector would go through all of this, and so copy it

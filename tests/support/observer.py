@@ -8,10 +8,11 @@ The environment variable OBSERVER holds the requests as JSON:
     nan_reward        the update, counted from 0, at which rank 0's reward is NaN
     die_in_save       [file name, bytes]: SIGKILL once that much of the file is written, from the second save on
     file_size_limit   the size from which writing fails, as on a full disk
-    pretend_gpus      make fairseq spawn that many workers by itself
+    pretend_gpus      make fairseq start that many workers by itself, as forks if they use the CPU
 """
 
 import atexit
+import functools
 import hashlib
 import json
 import os
@@ -139,6 +140,8 @@ def install():
         resource.setrlimit(resource.RLIMIT_FSIZE, (requests["file_size_limit"],) * 2)
     if "pretend_gpus" in requests:
         torch.cuda.device_count = lambda: requests["pretend_gpus"]
+        if "--cpu" in sys.argv:
+            torch.multiprocessing.spawn = functools.partial(torch.multiprocessing.start_processes, start_method="fork")
 
 
 if __name__ in ("__main__", "__mp_main__"):

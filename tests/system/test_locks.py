@@ -22,10 +22,10 @@ sys.stdin.read()
 
 
 def test_a_lock_lasts_for_its_block_or_while_it_is_held(tmp_path):
-    with lock_folder(tmp_path), pytest.raises(InputError, match="another live run"):
+    with lock_folder(tmp_path), pytest.raises(InputError, match=str(tmp_path)):
         lock_folder(tmp_path)
     held = lock_folder(tmp_path)
-    with pytest.raises(InputError, match="another live run"):
+    with pytest.raises(InputError, match=str(tmp_path)):
         lock_folder(tmp_path)
     del held
     lock_folder(tmp_path)
@@ -36,7 +36,7 @@ def test_a_lock_dies_with_its_process_though_a_forked_worker_lives_on(tmp_path):
         [sys.executable, "-c", HOLDER, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as holder:
         holder.stdout.readline()
-        with pytest.raises(InputError, match="another live run"):
+        with pytest.raises(InputError, match=str(tmp_path)):
             lock_folder(tmp_path)
         holder.kill()
         holder.wait()

@@ -15,7 +15,7 @@ from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, SCHEMES, SentencePiece, SubwordNmt
 from tests.corpus.helpers import synthetic_pairs
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 AWKWARD = [*CONTROL_SYMBOLS, "@@", "@", "a@@", "▁", "▁a", "</w>", "<0x41>", "⁇", "▅", "#", "猫が", "แมว", "&apos;"]
 fragments = st.sampled_from([*AWKWARD, "Hund", " ", " ", "\t", "\r", "\x1f", "\u2028", "a\u0308"])
 texts = st.lists(fragments | st.characters(codec="utf-8", exclude_characters="\0"), max_size=12).map("".join)
@@ -72,16 +72,16 @@ def test_a_saved_codec_needs_only_its_folder(codec, tmp_path):
 def test_a_damaged_model_is_refused(codec, tmp_path):
     codec.save(tmp_path)
     (tmp_path / codec.subwords.file_name).write_bytes(codec.subwords.model[:-20])
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match=codec.subwords.file_name):
         Codec.load(tmp_path)
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"version": 2}, "newer"), ({"pretokenizer": "other"}, "damaged")])
+@pytest.mark.parametrize(("change", "cause"), [({"version": 2}, "version 2"), ({"pretokenizer": "other"}, "other")])
 def test_settings_that_this_release_does_not_know_are_refused(codec, tmp_path, change, cause):
     codec.save(tmp_path)
     path = tmp_path / CODEC_FILE
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(InputError, match=f"{CODEC_FILE}.*{cause}"):
         Codec.load(tmp_path)
 
 

@@ -10,7 +10,7 @@ from fairseq.data import Dictionary
 
 from adv_mask_mt.training.schedule import UNTIMED_UPDATES
 from tests.support import toy
-from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, forked, forks, run
+from tests.support.commands import MODEL, PLUGIN, TRAINING, Training, fairseq, forked, forks
 from tests.support.tensorboard import recorded
 
 pytestmark = pytest.mark.system
@@ -25,7 +25,7 @@ def learned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("learned")
     training = Training(toy.write_data_bin(folder / "data", toy.pairs(2000, 1), toy.pairs(50, 2)), folder)
     flags = "--batch-size 32 --lr 0.01 --warmup-updates 50 --dropout 0 --max-update 500 --log-interval 50"
-    training.result = run("fairseq-train", training.flags(flags, "--tensorboard-logdir tb"), cwd=folder).ok()
+    training.result = forked("fairseq-train", training.flags(flags, "--tensorboard-logdir tb"), cwd=folder).ok()
     return training
 
 

@@ -1,7 +1,6 @@
 """`train` with no recipe, and `train --from`."""
 
 import re
-import shlex
 import shutil
 
 import pytest
@@ -24,26 +23,17 @@ from tests.support.commands import Training
 pytestmark = pytest.mark.system
 
 SHAPE = "--encoder-embed-dim 48 --encoder-ffn-embed-dim 40 --encoder-layers 1 --decoder-layers 2 --activation-fn gelu"
-BRIEFLY_TIMED = """
-import sys
-from adv_mask_mt.cli.main import main
-from adv_mask_mt.runs.planning import timed
-
-timed.LEAST_TIMING = 0.01
-sys.exit(main())
-"""
 
 
 def train(*parts):
-    return commands.forked("adv-mask-mt", "train", *parts)
+    return commands.forked("python", commands.BRIEFLY_TIMED, "train", *parts)
 
 
 @pytest.fixture(scope="module")
 def first(mono_data, tmp_path_factory):
     """A run of `auto` that back-translates, and what it printed."""
     folder = tmp_path_factory.mktemp("auto")
-    flags = (mono_data, "--out", folder, SHAPE, "--max-update 45")
-    return Run(folder), commands.forked("python", "-c", shlex.quote(BRIEFLY_TIMED), "train", *flags).ok().output
+    return Run(folder), train(mono_data, "--out", folder, SHAPE, "--max-update 45").ok().output
 
 
 def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
@@ -60,7 +50,7 @@ def test_auto_prints_its_plan_follows_it_and_ends_with_scores(first, mono_data):
 def test_two_rounds_translate_each_languages_text_and_train_on_it(mono_data, tmp_path, monkeypatch):
     monkeypatch.setattr("adv_mask_mt.runs.planning.auto.TWO_ROUNDS_FROM", 0)
     monkeypatch.setattr("adv_mask_mt.runs.planning.timing.Stopwatch.pace", lambda *_: Pace(1, 1, 1, 1000))
-    assert main(commands.words("train", mono_data, "--out", tmp_path, SHAPE, "--max-update 22")) == 0
+    assert main(commands.words("train", mono_data, "--out", tmp_path, SHAPE, "--max-update 22 --max-tokens 256")) == 0
     run = Run(tmp_path)
     for made, trained, source, target in (
         ("reverse-synthetic", run.stage("reverse"), "en", "de"),

@@ -1,5 +1,6 @@
 """Synthetic pairs, sampled subwords and monolingual text, as the task loads them."""
 
+import re
 import signal
 from collections import Counter
 
@@ -60,7 +61,7 @@ def test_synthetic_sources_that_are_longer_than_real_ones_are_left_out(real_stre
     with caplog.at_level("INFO"):
         used = {(source[1:], target) for source, target in text(task_for(real, "--synthetic-data", synthetic))[30:]}
     assert used == set(text(task_for(synthetic))[10 - kept :])
-    (said,) = (each for each in caplog.records if f"left out {10 - kept} of 10 synthetic pairs" in each.message)
+    (said,) = (each for each in caplog.records if re.search(rf"\b{10 - kept}\D+10 synthetic", each.message))
     assert said.levelname == ("INFO" if kept else "WARNING")
 
 

@@ -12,22 +12,24 @@ pytestmark = pytest.mark.system
 
 # Pre-training, two views, then clean text. An epoch is seven batches, so its second update has a dummy on rank 1.
 EVERYTHING = "--pretrain-updates 3 --mask-until-update 7 --consistency-weight 1 --update-freq 2 --max-update 8"
+RUNS = [("reinforce", "pytorch_ddp"), ("actor_critic", "pytorch_ddp"), ("actor_critic", "legacy_ddp")]
 
 
-@pytest.fixture(scope="module", params=["pytorch_ddp", "legacy_ddp"])
-def whole_run(request, learner, toy_data, two_devices, tmp_path_factory):
-    training = Training(toy_data, tmp_path_factory.mktemp(request.param), two_devices)
+@pytest.fixture(scope="module", params=RUNS, ids="-".join)
+def whole_run(request, toy_data, two_devices, tmp_path_factory):
+    learner, backend = request.param
+    training = Training(toy_data, tmp_path_factory.mktemp(backend), two_devices)
     bleu = """--eval-bleu --eval-bleu-args '{"beam": 1, "max_len_b": 5}'"""
-    flags = f"{EVERYTHING} --mask-strategy {learner} --ddp-backend {request.param} {bleu}"
+    flags = f"{EVERYTHING} --mask-strategy {learner} --ddp-backend {backend} {bleu}"
     return training, flags, training.run(flags, workers=2).ok()
 
 
-def test_workers_hold_identical_weights_after_every_update(whole_run, learner):
-    training, _, result = whole_run
+def test_workers_hold_identical_weights_after_every_update(whole_run):
+    training, flags, result = whole_run
     assert training.trail(0) == training.trail(1)
     assert len({entry["model"] for entry in training.updates()}) == 7  # a warm-up starts at a rate of 0
     policies = [entry["policy"] for entry in training.updates()]
-    learning = policies[1:7] if learner == "reinforce" else policies[2:7]  # the actor waits for translation to begin
+    learning = policies[1:7] if "reinforce" in flags else policies[2:7]  # the actor waits for translation to begin
     assert len(set(learning)) == len(learning) and policies[6] == policies[7]
     assert "valid_bleu" in result.logged("valid")[-1]
 

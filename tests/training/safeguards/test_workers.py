@@ -12,7 +12,7 @@ pytestmark = pytest.mark.system
 
 # Pre-training, two views, then clean text. An epoch is seven batches, so its second update has a dummy on rank 1.
 EVERYTHING = "--pretrain-updates 3 --mask-until-update 7 --consistency-weight 1 --update-freq 2 --max-update 8"
-RUNS = [("reinforce", "pytorch_ddp"), ("actor_critic", "pytorch_ddp"), ("actor_critic", "legacy_ddp")]
+RUNS = [(learner, backend) for learner in ("reinforce", "actor_critic") for backend in ("pytorch_ddp", "legacy_ddp")]
 
 
 @pytest.fixture(scope="module", params=RUNS, ids="-".join)

@@ -102,8 +102,9 @@ class DataBin:
     def training_shards(self, language: str) -> list[Text]:
         """`fairseq-preprocess` may write train1, train2 and so on beside train."""
         shards = {path: self._read(path.with_suffix("")) for path in sorted(self._files(f"train*.{language}.idx"))}
-        for path in (path for path, text in shards.items() if text is None):
-            raise InputError(f"{path.with_suffix('.bin')} is missing or damaged")
+        for path, text in shards.items():
+            if text is None:
+                raise InputError(f"{path.with_suffix('.bin')} is missing or damaged")
         return list(shards.values())
 
     def count_pairs(self) -> dict[str, int]:

@@ -97,11 +97,12 @@ class SafeTrainer(Trainer):
         self._lap: float | Tensor = 0  # seconds between the starts of the last two updates, summed over the workers
 
         _claims.close()
-        if self.is_data_parallel_master and not cfg.checkpoint.no_save:
+        saves = self.is_data_parallel_master and not cfg.checkpoint.no_save
+        if saves:
             _claims.enter_context(lock_folder(Path(cfg.checkpoint.save_dir)))
         if typed:
             checkpoints.choose_restore_file(self.cfg.checkpoint, self.checkpoint_suffix)
-        elif self.is_data_parallel_master and not cfg.checkpoint.no_save:
+        elif saves:
             checkpoints.make_way(self.cfg.checkpoint, self.checkpoint_suffix)
         _claims.enter_context(stop_request.listening())
 

@@ -10,6 +10,9 @@ from adv_mask_mt.model.dictionary import BOS, EOS, PAD, Dictionary, ordinary
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 MASK = BOS  # translation never uses it, so the dictionary and the embedding keep their size
+# What stands for a span that must come out as it went in. Each is the byte piece of a control character, which every
+# sentencepiece dictionary has and text has no use for.
+PLACEHOLDERS = tuple(f"<0x{byte:02X}>" for byte in (*range(0x01, 0x09), *range(0x0E, 0x16)))
 
 
 @dataclass(frozen=True)

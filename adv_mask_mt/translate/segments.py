@@ -2,7 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Protocol
+
+from adv_mask_mt.translate.doubts import deserves_a_look
+
+
+class Span(NamedTuple):
+    """A stretch of text that the model must not translate. It comes out exactly once: as it is, or as `text`.
+
+    A `word` has its place in the sentence, as a name or a term does. The other kinds are markup: an `open` and its
+    `close`, which nest like brackets and end up around the matching words, and a lone `mark`, such as a footnote's.
+    """
+
+    start: int
+    end: int
+    text: str | None = None
+    kind: Literal["word", "open", "close", "mark"] = "word"
+
+
+class Memory(Protocol):
+    def lookup(self, text: str) -> str | None:
+        """The approved translation of a segment or of one sentence, if there is one."""
+
+
+class Glossary(Protocol):
+    def find(self, sentence: str) -> Sequence[Span]:
+        """The terms in a sentence, in order and not overlapping, each with its translation as `text`."""
 
 
 @dataclass(frozen=True)
@@ -10,23 +35,9 @@ class Segment:
     """Text to translate, with the layout around it. Neither that nor a protected span reaches the model."""
 
     text: str
-    protected: tuple[tuple[int, int], ...] = ()  # the start and end of each span that stays as it is, in order
+    protected: tuple[Span, ...] = ()  # in order, and not overlapping
     before: str = ""
     after: str = ""
-
-    def stretches(self) -> list[str]:
-        """The text before each protected span, and after the last."""
-        edges = [0, *(edge for span in self.protected for edge in span), len(self.text)]
-        return [self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-
-    def filled(self, translations: Sequence[str]) -> str:
-        """Put the protected spans between the translations of the stretches, each with the spaces that it had."""
-        stretches, text = self.stretches(), translations[0]
-        for place, (start, end) in enumerate(self.protected):
-            left, right = stretches[place], stretches[place + 1]
-            text += left[len(left.rstrip()) :] + self.text[start:end]
-            text += right[: right.find(right.lstrip()[:1])] + translations[place + 1]
-        return text
 
     def laid_out(self, translation: str) -> str:
         return self.before + translation + self.after
@@ -38,16 +49,71 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Sentence:
+    """One sentence of a result. `translation` stands in the result's text from `start` on."""
+
+    source: str
+    translation: str
+    start: int = 0
+    confidence: float = 1.0
+    doubts: tuple[str, ...] = ()
+    from_memory: bool = False
+
+    @property
+    def deserves_a_look(self) -> bool:
+        return deserves_a_look(self.confidence, self.doubts)
+
+
+@dataclass(frozen=True)
 class Result:
     """One translation of a segment, without its layout. `score` is as for `Hypothesis`."""
 
     text: str
     score: float
     tokens: tuple[Token, ...] = ()  # those that the model wrote, if they were asked for
+    sentences: tuple[Sentence, ...] = ()  # none if there was nothing to translate
+    placed: tuple[tuple[int, int], ...] = ()  # where each protected span starts and ends in `text`, in the spans' order
+
+    @property
+    def confidence(self) -> float:
+        """That of its weakest sentence."""
+        return min((each.confidence for each in self.sentences), default=1.0)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(doubt for each in self.sentences for doubt in each.doubts))
+
+    @property
+    def from_memory(self) -> bool:
+        return bool(self.sentences) and all(each.from_memory for each in self.sentences)
+
+    @property
+    def deserves_a_look(self) -> bool:
+        return deserves_a_look(self.confidence, self.doubts)
 
 
-class Hypothesis(NamedTuple):
-    """One translation of a line. `score` is the mean log-probability (base e) of a token, with no length penalty."""
-
+class _Scored(NamedTuple):
     text: str
     score: float
+
+
+class Hypothesis(_Scored):
+    """One translation of a line, which unpacks as `(text, score)`.
+
+    `score` is the mean log-probability (base e) of a token, with no length penalty. `confidence` is from 0 to 1, and
+    `doubts` holds keys of `doubts.EXPLANATIONS`.
+    """
+
+    confidence: float = 1.0
+    doubts: tuple[str, ...] = ()
+    from_memory: bool = False
+
+    @classmethod
+    def of(cls, result: Result) -> "Hypothesis":
+        self = cls(result.text, result.score)
+        self.confidence, self.doubts, self.from_memory = result.confidence, result.doubts, result.from_memory
+        return self
+
+    @property
+    def deserves_a_look(self) -> bool:
+        return deserves_a_look(self.confidence, self.doubts)

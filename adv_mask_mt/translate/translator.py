@@ -1,6 +1,7 @@
 """Translating raw text with either engine."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
@@ -10,7 +11,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.sentences import join_sentences, split_sentences
 from adv_mask_mt.translate.engine import Candidate, Engine, Pieces
-from adv_mask_mt.translate.segments import Hypothesis, Result, Segment, Token
+from adv_mask_mt.translate.segments import Glossary, Hypothesis, Memory, Result, Segment, Sentence, Span, Token
 from adv_mask_mt.translate.unseen import Unseen, learnt_characters
 
 logger = logging.getLogger(__name__)
@@ -32,8 +33,18 @@ class Translator:
     With no tokeniser in the vocabulary, text must come split as the training text was.
     """
 
-    def __init__(self, engine: Engine, vocabulary: Vocabulary, description: str, languages: tuple[str, str]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        vocabulary: Vocabulary,
+        description: str,
+        languages: tuple[str, str],
+        *,
+        memory: Memory | None = None,
+        glossary: Glossary | None = None,
+    ) -> None:
         self.engine = engine
+        self.memory, self.glossary = memory, glossary
         self.description = description
         self.languages = languages
         self._codec = codec = vocabulary.codec_for(*languages)
@@ -62,7 +73,7 @@ class Translator:
         of theirs, each weighted by the number of tokens in that sentence's best translation.
         """
         windows = self.results(_windows(lines), nbest, tokenized, split)
-        return [[Hypothesis(each.text, each.score) for each in line] for window in windows for line in window]
+        return [list(map(Hypothesis.of, line)) for window in windows for line in window]
 
     def results(
         self,
@@ -84,9 +95,10 @@ class Translator:
         warn_of_length, done = not self._warned_of_length, 0
         try:
             for window in map(list, windows):
-                encoded = [[self._encode(text, split) for text in segment.stretches()] for segment in window]
+                cut = [self._cut(segment, split) for segment in window]
+                encoded = [[self._encode(each) for each in sentences] for sentences in cut]
                 sources = []
-                for number, sentences in enumerate(map(list, map(chain.from_iterable, encoded)), done + 1):
+                for number, sentences in enumerate(encoded, done + 1):
                     if unseen and self._codec:
                         unseen.add("".join(map(self._codec.subwords.join, sentences)), number)
                     if warn_of_length:
@@ -97,18 +109,32 @@ class Translator:
                     found[index] = beam
                     progress(done + len(window) * len(found) // len(sources))
                 beams = (found[index] for index in range(len(sources)))
-                yield [self._join(*each, beams, tokenized) for each in zip(window, encoded, strict=True)]
+                yield [self._join(*each, beams, tokenized) for each in zip(window, cut, encoded, strict=True)]
                 done += len(window)
         finally:  # a caller may stop before the end, as `zip` does
             if unseen and unseen.lines:
                 self._warned_of_unseen = True
                 logger.warning(unseen.warning())
 
-    def _encode(self, text: str, split: bool) -> list[Pieces]:
-        """The pieces of each sentence. Text with nothing visible has none: a model would invent one."""
-        sentences = split_sentences(text, self.languages[0]) if split else [text]
-        encode = self._codec.encode_source if self._codec else str.split
-        return [pieces for each in sentences if _VISIBLE.search(each) and (pieces := encode(each))]
+    def _cut(self, segment: Segment, split: bool) -> list[Segment]:
+        """The sentences of a segment, each with its protected spans and its terms."""
+        whole = not split or segment.protected or self._recall(segment) is not None
+        sentences = [segment] if whole else list(map(Segment, split_sentences(segment.text, self.languages[0])))
+        if self.glossary and not segment.protected:
+            return [Segment(each.text, tuple(self.glossary.find(each.text))) for each in sentences]
+        return sentences
+
+    def _recall(self, sentence: Segment) -> str | None:
+        return self.memory.lookup(sentence.text.strip()) if self.memory else None
+
+    def _encode(self, sentence: Segment) -> Pieces:
+        """Text with nothing visible has no pieces: a model would invent a translation."""
+        text = sentence.text
+        if not _VISIBLE.search(text) or self._recall(sentence) is not None:
+            return []
+        for index, span in reversed(list(enumerate(sentence.protected))):
+            text = f"{text[: span.start]}{_stand_in(index)}{text[span.end :]}"
+        return self._codec.encode_source(text) if self._codec else text.split()
 
     def _parts(self, pieces: Pieces) -> list[Pieces]:
         """A sentence as sources for the engine: one, or several if it is too long for the model."""
@@ -129,25 +155,55 @@ class Translator:
             )
 
     def _join(
-        self, segment: Segment, encoded: list[list[Pieces]], found: Iterator[Beam], tokenized: bool
+        self, segment: Segment, cut: list[Segment], encoded: list[Pieces], found: Iterator[Beam], tokenized: bool
     ) -> list[Result]:
         """The results of a segment, from the next beams in `found`: one for each part of each of its sentences."""
-        stretches = [[list(islice(found, len(self._parts(pieces)))) for pieces in each] for each in encoded]
-        beams = [beam for stretch in stretches for sentence in stretch for beam in sentence]
+        parts = [list(islice(found, len(self._parts(pieces)))) for pieces in encoded]
+        beams = list(chain.from_iterable(parts))
         weights = [len(beam[0].pieces) + 1 for beam in beams]  # the same for each rank, so that the order holds
         results = []
         for rank in range(max(map(len, beams), default=1)):
-            texts = [[self._decode(_pieces(each, rank), tokenized) for each in stretch] for stretch in stretches]
-            text = segment.filled([join_sentences(each, self.languages[1]) for each in texts])
+            sentences, placed, text = [], [], ""
+            for source, own in zip(cut, parts, strict=True):
+                recalled = self._recall(source)
+                written, placed = _restore(self._decode(_pieces(own, rank), tokenized), source)
+                written = written if recalled is None else recalled
+                text = join_sentences([text, written], self.languages[1])
+                confidence = math.exp(min((each.score for each in _ranked(own, rank)), default=0.0))
+                if written:
+                    start = len(text) - len(written)
+                    sentences.append(Sentence(source.text.strip(), written, start, confidence, (), bool(recalled)))
             chosen = _ranked(beams, rank)
             total = sum(part.score * weight for part, weight in zip(chosen, weights, strict=True))
             tokens = (Token(*each) for part in chosen for each in zip(part.pieces, part.token_scores, strict=False))
-            results.append(Result(text, total / max(1, sum(weights)), tuple(tokens)))
+            places = tuple(placed[: len(segment.protected)])
+            results.append(Result(text, total / max(1, sum(weights)), tuple(tokens), tuple(sentences), places))
         return results
 
     def _decode(self, pieces: Pieces, tokenized: bool) -> str:
         text = self._codec.decode_target(pieces, tokenized) if self._codec and pieces else " ".join(pieces)
         return _BROKEN.sub("", text).rstrip(" ")
+
+
+def _stand_in(index: int) -> str:
+    return f"0{index + 11:03}0"
+
+
+def _restore(text: str, source: Segment) -> tuple[str, list[tuple[int, int]]]:
+    """Put each span in the place of its stand-in, or else at the end. Also return where each is."""
+    spans: dict[str, Span] = {_stand_in(index): span for index, span in enumerate(source.protected)}
+    if not spans:
+        return text, []
+    text += "".join(f" {each}" for each in spans if each not in text)
+    filled, places = "", {}
+    for part in regex.split(f"({'|'.join(spans)})", text):
+        if part not in spans:
+            filled += part
+        elif part not in places:
+            span, start = spans[part], len(filled)
+            filled += source.text[span.start : span.end] if span.text is None else span.text
+            places[part] = (start, len(filled))
+    return filled, [places[each] for each in spans]
 
 
 def _ranked(beams: Iterable[Beam], rank: int) -> list[Candidate]:

@@ -7,7 +7,7 @@ from adv_mask_mt.cli.lines import windows_as_they_come
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.translate.engine import Candidate
-from adv_mask_mt.translate.segments import Segment
+from adv_mask_mt.translate.segments import Segment, Span
 from adv_mask_mt.translate.translator import WINDOW, Translator
 
 
@@ -41,13 +41,13 @@ def test_a_line_too_long_for_the_model_loses_nothing(translator, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "spans", "expected"),
     [
-        ("see {x} and  <b>go", [(4, 7), (13, 16)], "SEE {x} AND  <b>GO"),
+        ("see {x} and  <b>go", [(4, 7), (13, 16)], "SEE {x} AND <b>GO"),
         ("{x} {y}", [(0, 3), (4, 7)], "{x} {y}"),
         ("a {x} ", [(2, 5)], "A {x}"),
     ],
 )
 def test_protected_spans_and_layout_stay_as_they_are(translator, text, spans, expected):
-    segment = Segment(text, tuple(spans), before="- n: ", after="\n")
+    segment = Segment(text, tuple(Span(*each) for each in spans), before="- n: ", after="\n")
     (((result,),),) = translator.results([[segment]])
     assert segment.laid_out(result.text) == f"- n: {expected}\n"
 

@@ -4,9 +4,9 @@ sacrebleu has no public way to these counts, so this file and scores.py use its 
 where it is needed, since that takes longer than scoring a small file.
 """
 
+import os
 import re
 from collections.abc import Sequence
-from copy import copy
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from adv_mask_mt.errors import InputError
 
 MAX_WORD_ORDER = 6  # of chrF, as many as its orders of characters
+RESAMPLES = 1000
 WIDTHS = {"bleu": 10, "chrf": 18}  # counts for each sentence
 
 _COMPOUND = re.compile(r"(\S)-(\S)")
@@ -53,18 +54,31 @@ class Scorer:
         pairs = list(zip(hypotheses, references, strict=True))
         return {key: np.array([self.count_line(key, hyp, [ref]) for hyp, ref in pairs]) for key in self.metrics}
 
-    def paired_test(self, key: str, candidate: list[list[int]], baseline: list[list[int]]) -> float:
-        """The p-value of `sacrebleu --paired-bs` for two systems' counts."""
-        from sacrebleu.significance import PairedTest
+    def paired_test(self, key: str, candidate: Any, baseline: Any) -> float:
+        """The p-value of `sacrebleu --paired-bs` for two systems' counts, each of (sentences, counts).
 
-        if candidate == baseline:  # sacrebleu's strict comparison gives a tie its smallest p-value
+        sacrebleu's own test holds all resamples at once, which takes 100 kB a sentence.
+        """
+        import numpy as np
+
+        if np.array_equal(candidate, baseline):  # sacrebleu's strict comparison gives a tie its smallest p-value
             return 1.0
-        metric = copy(self.metrics[key])
-        metric._extract_corpus_statistics = lambda counts, references: counts  # they stand in for the hypotheses
-        systems: Any = [("baseline", baseline), ("candidate", candidate)]
-        results: Any = PairedTest(systems, {key: metric}, None, test_type="bs")()[1]
-        _, (_, result) = results.values()  # the systems' names, and their results
-        return float(result.p_value)
+        seed = os.environ.get("SACREBLEU_SEED", "12345")
+        sums = resampled_sums([candidate, baseline], None if seed.lower() == "none" else int(seed))
+        score = partial(_from_totals, self.metrics[key])
+        gaps = np.abs(np.subtract(*([score(row) for row in system] for system in sums.astype(np.float32))))
+        gap = abs(score(np.sum(candidate, axis=0).tolist()) - score(np.sum(baseline, axis=0).tolist()))
+        return (int(np.sum(gaps - gaps.mean() > gap)) + 1) / (RESAMPLES + 1)
+
+
+def resampled_sums(systems: Sequence[Any], seed: int | None, resamples: int = RESAMPLES) -> Any:
+    """Sum each system's counts over the same resampled test sets. Gives an array of (systems, resamples, counts)."""
+    import numpy as np
+
+    counts, random = np.asarray(systems, dtype=np.float64), np.random.default_rng(seed)
+    size = counts.shape[1]
+    draws = (random.integers(size, size=size) for _ in range(resamples))
+    return np.stack([np.bincount(draw, minlength=size) @ counts for draw in draws], axis=1)
 
 
 def _split_compounds(line: str) -> str:

@@ -1,14 +1,17 @@
 """BLEU and chrF, computed by sacrebleu a line at a time, on text that is checked and never changed."""
 
 import logging
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import add
 from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import Scorer
+from adv_mask_mt.evaluation.kept import Kept, names_kept, numbers_kept
 from adv_mask_mt.evaluation.signs import checked
 from adv_mask_mt.text.languages import base_language
 from adv_mask_mt.text.parallel_text import zip_lines
@@ -19,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 # sacrebleu's others fetch a model from the network.
 TOKENIZERS = ("13a", "none", "intl", "char", "zh", "ja-mecab", "ko-mecab")
-MAX_TESTED_LINES = 20_000  # sacrebleu's bootstrap holds all of its 1,000 resamples at once: about 100 kB a line
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,24 @@ class ComparedScore(Score):
 
 @dataclass(frozen=True)
 class Scores:
+    """One system's scores. The last three need the source."""
+
     bleu: Score
     chrf: Score
+    names: Kept | None = None
+    numbers: Kept | None = None
+    copied: "Scores | None" = None  # what the source scores, copied unchanged
+
+    def __str__(self) -> str:
+        kept = f"\nNames kept = {self.names}\nNumbers kept = {self.numbers}" if self.names else ""
+        return f"{self.bleu}\n{self.chrf}{kept}"
 
 
 def score(
     hypotheses: Sequence[str],
     references: Sequence[str] | Sequence[Sequence[str]],
     *,
+    sources: Sequence[str] | None = None,
     tokenize: str | None = None,
     lowercase: bool = False,
     compound_split: bool = False,
@@ -61,7 +73,8 @@ def score(
 
     `references` is a list of lines or, as in sacrebleu, a list of such lists. `tokenize` names sacrebleu's tokeniser
     for BLEU; the default is the one for `language`, or else 13a. `compound_split` counts "a-b" as three words in BLEU,
-    as fairseq's compound_split_bleu.sh does. A `chrf_word_order` of 2 gives chrF++.
+    as fairseq's compound_split_bleu.sh does. A `chrf_word_order` of 2 gives chrF++. With `sources`, the lines that
+    were translated, the result also has the names and numbers kept, and the scores of copying.
     """
     sets: Any = [references] if all(isinstance(line, str) for line in references) else references
     for lines in sets:
@@ -69,8 +82,11 @@ def score(
             raise InputError(f"{len(hypotheses):,} hypotheses cannot be scored against {len(lines):,} references")
         if not any(line.strip() for line in lines):
             raise InputError("the references hold no text")
+    if sources is not None and len(sources) != len(hypotheses):
+        raise InputError(f"{len(hypotheses):,} hypotheses cannot be those of {len(sources):,} sources")
     scorer = Scorer(tokenize or tokenizer_for(language), lowercase, compound_split, chrf_word_order)
-    return score_systems(scorer, zip(hypotheses, *sets, strict=True), ["hypotheses"], range(1, len(sets) + 1))[0]
+    rows = zip(hypotheses, *sets, *([] if sources is None else [sources]), strict=True)
+    return score_systems(scorer, rows, ["hypotheses"], range(1, len(sets) + 1))[0]
 
 
 def score_systems(
@@ -78,31 +94,68 @@ def score_systems(
 ) -> list[Scores]:
     """Score each system. The scores of all but the first are `ComparedScore`.
 
-    A row holds a line of each of `systems` and then of each of `references`, which name them in the warnings.
+    A row holds a line of each of `systems` and then of each of `references`, which name them in the warnings. The
+    source's line may follow.
     """
-    counts: list[dict[str, list[list[int]]]] = [{key: [] for key in scorer.metrics} for _ in systems]
+    tallies, copy = [_Tally(scorer, tested=len(systems) > 1) for _ in systems], _Tally(scorer)
+    end = len(systems) + len(references)
     for row in checked(rows, systems, references, scorer.tokenize, scorer.lowercase):
-        for system, hypothesis in zip(counts, row, strict=False):
-            for key, lines in system.items():
-                lines.append(scorer.count_line(key, hypothesis, row[len(systems) :]))
-                if len(systems) == 1:  # with nothing to test, only the sum is needed
-                    lines[:] = [list(map(sum, zip(*lines, strict=True)))]
-    return [_scores(scorer, system, counts[0]) for system in counts]
-
-
-def _scores(scorer: Scorer, counts: dict[str, list[list[int]]], first: dict[str, list[list[int]]]) -> Scores:
-    found = {key: metric._aggregate_and_compute(counts[key]) for key, metric in scorer.metrics.items()}
-    if found["chrf"].score and not found["bleu"].totals[-1]:
+        right = row[len(systems) : end]
+        for tally, hypothesis in zip(tallies, row, strict=False):
+            tally.add(hypothesis, right, *row[end:])
+        for source in row[end:]:
+            copy.add(source, right)
+    if any(tally.lacks_four_words for tally in tallies):
         logger.warning(
             f"Warning: BLEU is 0, because the tokeniser {scorer.tokenize} finds no hypothesis of four words or more. "
             "Go by chrF, or pass --tokenize char."
         )
-    scores = {}
-    for key, details in (("bleu", found["bleu"].format().split(" ", 3)[3]), ("chrf", "")):
-        scores[key] = Score(scorer.names[key], found[key].score, str(scorer.metrics[key].get_signature()), details)
-        if counts is not first:
-            scores[key] = ComparedScore(**vars(scores[key]), p_value=scorer.paired_test(key, counts[key], first[key]))
-    return Scores(**scores)
+    found = [tally.scores(tallies[0]) for tally in tallies]
+    if not copy.sums:
+        return found
+    return [
+        replace(scores, names=tally.names, numbers=tally.numbers, copied=copy.scores(copy))
+        for scores, tally in zip(found, tallies, strict=True)
+    ]
+
+
+class _Tally:
+    """One system's counts. Those of each line are kept only if it is to be `tested`."""
+
+    def __init__(self, scorer: Scorer, tested: bool = False) -> None:
+        self.scorer, self.names, self.numbers = scorer, Kept(), Kept()
+        self.sums: dict[str, list[int]] = {}
+        self.lines = {key: array("i") for key in scorer.metrics if tested}  # one line's counts after another's
+
+    def add(self, hypothesis: str, references: Sequence[str], source: str | None = None) -> None:
+        for key in self.scorer.metrics:
+            counts = self.scorer.count_line(key, hypothesis, references)
+            self.sums[key] = list(map(add, self.sums[key], counts)) if key in self.sums else counts
+            if self.lines:
+                self.lines[key].extend(counts)
+        if source is not None:
+            self.names += names_kept(source, hypothesis, references, self.scorer.lowercase)
+            self.numbers += numbers_kept(source, hypothesis, references)
+
+    @property
+    def lacks_four_words(self) -> bool:
+        return bool(self._found("chrf").score) and not self._found("bleu").totals[-1]
+
+    def scores(self, baseline: "_Tally") -> Scores:
+        bleu = self._score("bleu", self._found("bleu").format().split(" ", 3)[3], baseline)
+        return Scores(bleu, self._score("chrf", "", baseline))
+
+    def _found(self, key: str) -> Any:
+        return self.scorer.metrics[key]._compute_score_from_stats(list(self.sums[key]))
+
+    def _score(self, key: str, details: str, baseline: "_Tally") -> Score:
+        fields = self.scorer.names[key], self._found(key).score, str(self.scorer.metrics[key].get_signature()), details
+        if baseline is self:
+            return Score(*fields)
+        import numpy as np
+
+        pair = (np.reshape(tally.lines[key], (-1, len(self.sums[key]))) for tally in (self, baseline))
+        return ComparedScore(*fields, p_value=self.scorer.paired_test(key, *pair))
 
 
 def tokenizer_for(language: str | None) -> str:
@@ -117,15 +170,14 @@ def tokenizer_for(language: str | None) -> str:
 
 
 def read_test_set(
-    hyps: Sequence[Path | None], refs: Sequence[Path], encoding: str | None = None
+    hyps: Sequence[Path | None], refs: Sequence[Path], source: Path | None = None, encoding: str | None = None
 ) -> Iterator[Sequence[str]]:
     """Yield a line of each file (None: standard input). The counts must agree, but for blank lines at the end."""
-    files = [(str(path or "standard input"), read_lines(path, encoding)) for path in (*hyps, *refs)]
-    blank = dict(enumerate(refs, len(hyps)))
-    for number, row in enumerate(zip_lines(files, warn=True), 1):
-        if len(hyps) > 1 and number > MAX_TESTED_LINES:
-            raise InputError(f"the paired test takes at most {MAX_TESTED_LINES:,} lines. Score one --hyp at a time.")
-        blank = {index: ref for index, ref in blank.items() if not row[index].strip()}
+    given = [*refs, source] if source else refs
+    files = [(str(path or "standard input"), read_lines(path, encoding)) for path in (*hyps, *given)]
+    blank = dict(enumerate(given, len(hyps)))
+    for row in zip_lines(files, warn=True):
+        blank = {index: path for index, path in blank.items() if not row[index].strip()}
         yield row
-    for ref in blank.values():
-        raise InputError(f"{ref}: holds no text")
+    for path in blank.values():
+        raise InputError(f"{path}: holds no text")

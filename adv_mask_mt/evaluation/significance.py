@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from adv_mask_mt.evaluation.counts import RESAMPLES, resampled_sums
+
 Counts = NDArray[Any]  # one run's sufficient statistics, (sentences, statistics)
 Metric = Callable[[Sequence[float]], float]  # from the sum of such rows to a score
 
 CONFIDENCE = 0.95
-RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,9 @@ class Difference:
 
 def bootstrap(runs: Sequence[Counts], metric: Metric, resamples: int = RESAMPLES) -> System:
     """Score each run on resampled test sets. All calls draw the same sets, so systems are paired."""
-    sentences = len(runs[0])
-    draws = np.random.default_rng(1).integers(sentences, size=(resamples, sentences))
-    weights = np.array([np.bincount(draw, minlength=sentences) for draw in draws], dtype=np.float64)
     scores = [metric(counts.sum(axis=0).tolist()) for counts in runs]
-    resampled = [[metric(total) for total in (weights @ counts).tolist()] for counts in runs]
-    return System(np.array(scores), np.array(resampled), sentences)
+    resampled = [list(map(metric, sums)) for sums in resampled_sums(runs, 1, resamples).tolist()]
+    return System(np.array(scores), np.array(resampled), len(runs[0]))
 
 
 def difference(candidate: System, baseline: System, paired: bool = False) -> Difference:

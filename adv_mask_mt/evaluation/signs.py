@@ -58,7 +58,7 @@ def checked(
         for kind, names in (("hypotheses", hyps), ("references", refs))
     )
     for row in rows:
-        for side, line in zip(hypotheses + references, row, strict=True):
+        for side, line in zip(hypotheses + references, row, strict=False):  # the source may follow
             side.add(line)
         yield row
     found = (each for pair in product(hypotheses, references) for each in _mismatches(*pair, tokenize, lowercase))

@@ -1,5 +1,8 @@
 """What a comparison scores, and that counts give sacrebleu's own figures."""
 
+import tracemalloc
+
+import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
 from sacrebleu.significance import PairedTest
@@ -31,6 +34,15 @@ def test_the_paired_test_on_counts_is_sacrebleus_on_text():
     counts = [Scorer().count(lines, REFERENCES)["bleu"].tolist() for lines in (candidate, baseline)]
     assert 0.01 < Scorer().paired_test("bleu", *counts) == test()[1]["BLEU"][1].p_value
     assert Scorer().paired_test("bleu", counts[0], counts[0]) == 1
+
+
+def test_the_paired_test_holds_one_resample_at_a_time():
+    pair = [np.tile(Scorer().count(translations(0.2, seed), REFERENCES)["chrf"], (20, 1)) for seed in (1, 2)]
+    tracemalloc.start()
+    Scorer().paired_test("chrf", *pair)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * len(pair[0])
 
 
 def test_noise_drops_and_mistypes_a_tenth_of_the_words_and_is_the_same_each_time():

@@ -92,8 +92,26 @@ def test_files_that_cannot_be_scored_together_are_refused(run, tmp_path):
     assert "zh.ref" in run("--hyp en.hyp --ref en.ref1 zh.ref", status=2).err
     assert str(tmp_path / "1") in run("--hyp en.hyp --ref en.ref1", [""] * 3, status=2).err
     assert "--hyp" in run("--hyp - - --ref en.ref1", status=2).err
-    long = ["a"] * 20_001
-    assert "20,000" in run("--hyp", long, long, "--ref", long, status=2).err
+    assert "zh.ref" in run("--hyp en.hyp --ref en.ref1 --source zh.ref", status=2).err
+    assert str(tmp_path / "1") in run("--hyp en.hyp --ref en.ref1 --source", [""] * 3, status=2).err
+
+
+def test_the_source_adds_names_numbers_and_the_score_of_copying(run):
+    sources = ["Anna ist 64 Jahre alt.", "Der Zug nach Bern fährt um 7."]
+    references = ["Anna is 64 years old.", "The train to Bern leaves at 7."]
+    hypotheses = ["Anna is 63 years old.", "The train to Bern goes at 7."]
+    words = "--chrf-word-order 2 --hyp", hypotheses, sources, "--ref", references
+    first, second = json.loads(run("--json", *words, "--source", sources).out)["systems"]
+    assert first["names"] == second["numbers"] == {"kept": 2, "total": 2, "share": 1}
+    assert first["numbers"] == {"kept": 1, "total": 2, "share": 0.5}
+    copied = CHRF(word_order=2).corpus_score(sources, [references]).score
+    assert first["copied"]["chrf"]["score"] == second["chrf"]["score"] == copied
+    assert {key: first[key] for key in ("bleu", "chrf")} == json.loads(run("--json", *words).out)["systems"][0]
+    assert all(figure in run(*words, "--source", sources).out for figure in ("50.0%", f"{copied:.2f}."))
+    scores = score(hypotheses, references, sources=sources, chrf_word_order=2)
+    assert (scores.names.share, scores.numbers.share, scores.copied.chrf.score) == (1, 0.5, copied)
+    with pytest.raises(InputError, match=r"\b2\b.*\b1\b"):
+        score(hypotheses, references, sources=sources[:1])
 
 
 @pytest.mark.parametrize("language", ["zh", "zh-TW", "zho_Hans", "ZH", "yue"])

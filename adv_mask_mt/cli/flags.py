@@ -2,6 +2,7 @@
 
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 
@@ -33,3 +34,10 @@ def add_engine_arguments(parser: ArgumentParser) -> None:
     add("--beam", type=int, metavar="N", help="beam size (default: the recipe's)")
     add("--engine", choices=["fairseq", "ctranslate2"], help="default: for a run on a CPU, ctranslate2 where it can")
     add("--cpu", action="store_true", help="do not use a GPU")
+
+
+def add_team_arguments(parser: ArgumentParser, use: str = "use") -> None:
+    """`use` is what the command does with the tables."""
+    for flag, content in (("--memory", "approved translations"), ("--glossary", "terms and their translations")):
+        purpose = f"{use} this table of {content}; may be repeated, and a later row wins"
+        parser.add_argument(flag, action="append", default=[], type=Path, metavar="FILE", help=purpose)

@@ -76,6 +76,7 @@ class Pacer:
 
     planned: int  # updates
     update_seconds: float  # 0 ignores the clock
+    first: int = 0  # the update at which the clock started, which is later for a run that was extended
     expected: float = 0.0  # the updates that the time so far should have brought
 
     @property
@@ -90,7 +91,7 @@ class Pacer:
     def position(self, updates: int) -> int:
         if not self.active:
             return updates
-        slack = SLACK * self.planned
+        slack = SLACK * (self.planned - self.first)
         return round(min(max(updates, self.expected - slack), self.expected + slack))
 
     def last_update(self, updates: int) -> int:

@@ -12,6 +12,7 @@ from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import format_suffix, read_lines
 from adv_mask_mt.text.records import from_records, read_json_lines, read_tmx
 from adv_mask_mt.text.tables import HEAD_ROWS, PlacedRow, Row, Table, TableRow, cell_text, count_filled, is_blank
+from adv_mask_mt.text.writing import GUARD, unguarded
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +65,11 @@ def _texts(name: str, rows: Iterator[Row], wanted: Wanted) -> Iterator[Row]:
         for lang, cells in zip(wanted.langs, zip(*head, strict=True), strict=True):
             if all(cell.strip().isdecimal() for cell in cells):
                 logger.warning("%s: the column for %s starts with numbers. If it is wrong, pass --columns.", name, lang)
-    return chain(head, rows)
+    return map(_unguarded, chain(head, rows))
+
+
+def _unguarded(row: Row) -> Row:
+    return PlacedRow.at(getattr(row, "place", ""), map(unguarded, row)) if GUARD in "".join(row) else row
 
 
 def _by_heading(table: Table, wanted: Wanted) -> Iterator[Row] | None:

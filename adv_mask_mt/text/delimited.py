@@ -64,12 +64,12 @@ def find_separators(name: str, lines: Sequence[str], wanted: Wanted) -> list[str
         return [declared[1]]
     if 2 * sum("\t" in line for line in lines) > len(lines):
         return ["\t"]
-    regular_rows = {}
-    for separator in SEPARATORS:
-        rows = split_sample(lines, separator)
-        if any(map(wanted.is_heading, rows[:HEAD_ROWS])):
-            return [separator]
-        regular_rows[separator] = count_regular(rows)
+    splits = {separator: split_sample(lines, separator) for separator in SEPARATORS}
+    for number in range(HEAD_ROWS):  # the first heading decides, since a sentence below it may list the languages
+        for separator, rows in splits.items():
+            if any(map(wanted.is_heading, rows[number : number + 1])):
+                return [separator]
+    regular_rows = {separator: count_regular(rows) for separator, rows in splits.items()}
     if format_suffix(Path(name)) != ".csv":  # it may be plain text, which has commas too
         regular_rows = {mark: count for mark, count in regular_rows.items() if mark != "," and count == len(lines)}
     return [mark for mark, count in regular_rows.items() if count == max(regular_rows.values()) > 0] or ["\t"]

@@ -103,8 +103,11 @@ class BpeDropout:
         edges = [(True, True) if symbol in CONTROL_SYMBOLS else subwords.word_edges(symbol) for symbol in symbols]
         self._begins_word, self._ends_word = np.array(edges).T
 
-    def sample(self, sentences: Ragged, rng: np.random.Generator) -> Ragged:
-        """Split plain sentences anew. They lie end to end, each closed by `</s>`, and so do the results."""
+    def sample(self, sentences: Ragged, rng: np.random.Generator, kept: NDArray[np.bool_] | None = None) -> Ragged:
+        """Split plain sentences anew. They lie end to end, each closed by `</s>`, and so do the results.
+
+        `kept` has an entry for each piece, and a word keeps its pieces if all of theirs are true.
+        """
         if not self.rate:
             return sentences
         tokens = sentences.values
@@ -115,7 +118,8 @@ class BpeDropout:
         # Until its best pair is first dropped, a word follows plain BPE. Most words get to the end, and need no work.
         widths = words.sums(self._characters.lengths[tokens])
         first_drops = widths - (rng.geometric(self.rate, len(widths)) - 1)  # as the word's width at that step
-        chosen = np.flatnonzero((first_drops > words.lengths) & (widths <= MAX_WORD_CHARACTERS))
+        free = True if kept is None else words.sums(~kept) > 0
+        chosen = np.flatnonzero((first_drops > words.lengths) & (widths <= MAX_WORD_CHARACTERS) & free)
         merged = self._merge(words.take(chosen).expand(self._characters), first_drops[chosen], rng)
 
         spelled = merged.expand(self._spellings)

@@ -108,6 +108,7 @@ class SentencePiece(Subwords):
             hard_vocab_limit=False,
             character_coverage=1.0,
             byte_fallback=True,
+            split_digits=True,  # so that a number is split alike wherever it stands, and is copied digit by digit
             normalization_rule_name="identity",
             bos_id=-1,
             eos_id=-1,

@@ -34,10 +34,11 @@ def _flag(default: object, description: str, least: int = 0, most: float = math.
 
 @dataclass
 class ReportingConfig(FairseqDataclass):
-    """Flags that change no weight. While the plug-in is loaded, fairseq's own tasks take them too."""
+    """Flags of the loop. While the plug-in is loaded, fairseq's own tasks take them too."""
 
     metrics_file: str = _flag("", "add the log's figures to this file, as one JSON object a line")
     timed_seconds: float = _flag(0.0, "above 0, stop this long after the first few updates, which are slow")
+    extend_from: int = _flag(0, "go on from a run's end at this update, with a new epoch, clock and patience")
 
 
 def add_reporting_flags(stock: Callable[..., Any], parser: ArgumentParser) -> Any:
@@ -70,9 +71,12 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     # fairseq's parser does not understand `int | None`.
     mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
     mono_objective: MonoObjective = _flag("none", "pre-train on the data's monolingual text, and do not translate")
+    copy_rate: float = _flag(0.0, "the chance that two aligned words give way to a name, a number or the like", most=1)
     subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge, anew in each epoch", most=1)
     synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")  # noqa: UP045
     synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
+    replay_data: Optional[str] = _flag(None, "a folder of pairs that the model must not forget")  # noqa: UP045
+    replay_ratio: float = _flag(1.0, "pairs from --replay-data in an epoch for each new pair")
     sort_by_longer_side: bool = _flag(False, "batch training pairs by their longer side, which needs less padding")
     update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
     seed: int = II("common.seed")

@@ -26,9 +26,10 @@ from adv_mask_mt.model.vocabulary import never_generated
 from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.text.spacing import is_unspaced
-from adv_mask_mt.training import config, datasets, schedule
+from adv_mask_mt.training import config, schedule
 from adv_mask_mt.training.batches import Sample, reversed_direction
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
+from adv_mask_mt.training.datasets.epochs import Epochs, varies
 from adv_mask_mt.training.fast_layers import speed_up_model
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.training.optimizers import speed_up_optimizer
@@ -72,6 +73,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     pacer: schedule.Pacer
     tokenizer: Any
     source_width = 0
+    _epochs: Epochs | None = None
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
@@ -97,33 +99,21 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         return task
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any) -> None:
-        super().load_dataset(split, epoch, combine, **kwargs)
-        if split != self.cfg.train_subset:
-            return
-        pairs = plain = self.datasets[split]
-        if schedule.is_monolingual(self.cfg):
-            self.datasets[split] = datasets.pretraining_text(pairs, self.cfg, self.data)
-            return
-        if self.cfg.subword_dropout:
-            longest = min(self.max_positions())
-            pairs = datasets.with_sampled_subwords(pairs, self._samplers, self.cfg.seed, epoch, longest)
-        if self.cfg.synthetic_data:
-            pairs = datasets.with_synthetic(pairs, plain, self.cfg, epoch)
-        self.datasets[split] = datasets.sorted_by_longer_side(pairs) if self.cfg.sort_by_longer_side else pairs
+        training = split == self.cfg.train_subset
+        if not (training and self._epochs) or super().has_sharded_data(split):
+            super().load_dataset(split, epoch, combine, **kwargs)
+            if training:
+                self._epochs = Epochs(self.datasets[split], self.cfg, self.data, min(self.max_positions()))
+        if training and self._epochs:
+            self.datasets[split] = self._epochs.text(epoch)
 
     def has_sharded_data(self, split: str) -> bool:
         """True makes fairseq load the training set again, and batch it again, for each epoch."""
-        varies = (self.cfg.subword_dropout or self.cfg.synthetic_data) and not schedule.is_monolingual(self.cfg)
-        return bool(varies) or super().has_sharded_data(split)
+        return varies(self.cfg) or super().has_sharded_data(split)
 
     @cached_property
     def data(self) -> DataBin:
         return DataBin(Path(utils.split_paths(self.cfg.data or "")[0]))
-
-    @cached_property
-    def _samplers(self) -> list[datasets.SubwordSampler]:
-        vocabulary, rate = self.data.vocabulary, self.cfg.subword_dropout
-        return [datasets.SubwordSampler(vocabulary, dictionary, rate) for dictionary in (self.src_dict, self.tgt_dict)]
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
         model = super().build_model(cfg, from_checkpoint)
@@ -218,7 +208,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
 
     def after_optimizer(self, trainer: Trainer) -> None:
         """Steer the learning rate by `--pretrain-updates` and `--update-seconds`."""
-        self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds)
+        self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds, self.cfg.extend_from)
         if self.pacer.planned > 0 and schedule.translation_updates(self.cfg, self.pacer.planned) <= 0:
             logger.warning("training ends within --pretrain-updates, so this model will not translate until fine-tuned")
 

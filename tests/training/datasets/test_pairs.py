@@ -11,9 +11,10 @@ from fairseq import tasks
 from fairseq.data import LanguagePairDataset, ListDataset
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.vocabulary import PLACEHOLDERS
 from adv_mask_mt.runs import checks
 from adv_mask_mt.training.batches import SourceVocabulary
-from adv_mask_mt.training.datasets import sorted_by_longer_side
+from adv_mask_mt.training.datasets.views import sorted_by_longer_side
 from tests.support import toy
 from tests.support.commands import Training, words
 
@@ -94,7 +95,8 @@ def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
 @pytest.mark.parametrize(
     ("flags", "workers"),
     [
-        ("--subword-dropout 0.2 --synthetic-ratio 0.3 --synthetic-data {}", 1),
+        ("--copy-rate 0.3 --subword-dropout 0.2 --synthetic-ratio 0.3 --synthetic-data {}", 1),
+        ("--copy-rate 0.3", 2),
         ("--mono-objective mass", 2),
         ("--mono-objective bert-lm", 2),
     ],
@@ -125,3 +127,33 @@ def test_sorting_by_the_longer_side_keeps_every_pair_and_pads_less():
         return sum(len(rows) * (source.sizes[rows].max() + target.sizes[rows].max()) for rows in batches)
 
     assert slots(sorted_by_longer_side(stock)) < 0.95 * slots(stock)
+
+
+def test_words_to_copy_are_drawn_by_epoch_and_seed_and_never_for_validation(mono_data):
+    plain, copying, other = (task_for(mono_data, flags) for flags in ("", "--copy-rate .5", "--copy-rate .5 --seed 9"))
+    second = text(copying, epoch=2)
+    assert text(plain) != text(copying) != second == text(task_for(mono_data, "--copy-rate .5"), epoch=2)
+    assert second != text(other, epoch=2) and text(copying, "valid") == text(plain, "valid")
+    pairs = text(copying)
+    assert [len(target) for _, target in pairs] == copying.dataset("train").tgt_sizes.tolist()
+    marks = set(map(copying.src_dict.index, PLACEHOLDERS))
+    assert all(marks & set(source) == marks & set(target) for source, target in pairs)
+    assert any(marks & set(source) for source, _ in pairs)
+    assert not any(copying.src_dict.unk() in source + target for source, target in pairs)
+
+
+def test_a_name_to_copy_is_split_alike_on_both_sides(mono_data):
+    task = task_for(mono_data, "--copy-rate 1 --subword-dropout .5")
+
+    def split(sentence):
+        pieces = task.src_dict.string(torch.tensor(sentence))
+        return {word.replace(" ", ""): word.strip() for word in pieces.split("▁") if word.replace(" ", "").isalpha()}
+
+    sides = [(split(source), split(target)) for source, target in text(task)]
+    shared = [(source[word], target[word]) for source, target in sides for word in source.keys() & target.keys()]
+    assert len(shared) > 20 and all(source == target for source, target in shared)
+
+
+def test_copying_needs_the_tokeniser(toy_data):
+    with pytest.raises(InputError, match=f"--copy-rate.*{toy_data}"):
+        text(task_for(toy_data, "--copy-rate 0.1"))

@@ -12,8 +12,7 @@ from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.bpe_dropout import Ragged
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, SCHEMES, SubwordNmt
-from adv_mask_mt.training import datasets
-from adv_mask_mt.training.datasets import SubwordSampler
+from adv_mask_mt.training.datasets.subwords import SubwordSampler
 from tests.corpus.helpers import synthetic_pairs
 
 PLAIN = [side for pair in synthetic_pairs(60) for side in pair]
@@ -110,7 +109,7 @@ def test_unknown_pieces_and_tags_stay_in_place(data):
 
 
 def test_a_sample_that_is_too_long_gives_way_to_the_plain_pieces(data, monkeypatch):
-    monkeypatch.setattr(datasets, "BLOCK_SENTENCES", 50)
+    monkeypatch.setattr("adv_mask_mt.training.datasets.subwords.BLOCK_SENTENCES", 50)
     free, plain = data.sample(0.3), data.pieces(data.sentences)
     expected = [sampled if len(sampled) < 20 else pieces for sampled, pieces in zip(free, plain, strict=True)]
     assert free != expected != plain

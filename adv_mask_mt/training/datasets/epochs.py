@@ -1,0 +1,56 @@
+"""The training set of each epoch."""
+
+from functools import cached_property
+from typing import Any
+
+from fairseq.data import LanguagePairDataset
+
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.training.config import AdversarialMaskConfig
+from adv_mask_mt.training.datasets import mixing, views
+from adv_mask_mt.training.datasets.copies import CopySampler
+from adv_mask_mt.training.datasets.subwords import SubwordSampler
+from adv_mask_mt.training.schedule import is_monolingual
+
+
+def varies(cfg: AdversarialMaskConfig) -> bool:
+    """Whether each epoch has text of its own."""
+    return any((cfg.replay_data, cfg.copy_rate, cfg.synthetic_data, cfg.subword_dropout)) and not is_monolingual(cfg)
+
+
+class Epochs:
+    """Every draw is seeded from `--seed` and the epoch, so a resumed run and every worker get the same text."""
+
+    def __init__(self, prepared: LanguagePairDataset, cfg: Any, data: DataBin, longest: int) -> None:
+        self._cfg, self._data, self._longest = cfg, data, longest
+        self._new = len(prepared)
+        self._real = mixing.with_replay(prepared, cfg) if cfg.replay_data else prepared
+
+    def text(self, epoch: int) -> LanguagePairDataset:
+        cfg, pairs = self._cfg, self._real
+        if is_monolingual(cfg):
+            return views.pretraining_text(pairs, cfg, self._data)
+        if cfg.copy_rate:
+            pairs = self._copies.sample(pairs, cfg.copy_rate, epoch, self._longest)
+        if cfg.replay_data:
+            pairs = mixing.replay_in_turn(pairs, self._new, cfg, epoch)
+        if cfg.synthetic_data:
+            pairs = mixing.with_synthetic(pairs, self._real, cfg, epoch)
+        if cfg.subword_dropout:
+            pairs = self._with_sampled_subwords(pairs, epoch)
+        return views.sorted_by_longer_side(pairs) if cfg.sort_by_longer_side else pairs
+
+    def _with_sampled_subwords(self, pairs: LanguagePairDataset, epoch: int) -> LanguagePairDataset:
+        seed, alike = self._cfg.seed, self._cfg.copy_rate and pairs.src_dict == pairs.tgt_dict
+        source = self._samplers[0].sample(pairs.src, (seed, epoch, 0), self._longest, pairs.tgt if alike else None)
+        target = self._samplers[1].sample(pairs.tgt, (seed, epoch, 1), self._longest, pairs.src if alike else None)
+        return views.like(pairs, source, target)
+
+    @cached_property
+    def _copies(self) -> CopySampler:
+        return CopySampler(self._real, self._data.vocabulary, self._cfg.seed)
+
+    @cached_property
+    def _samplers(self) -> list[SubwordSampler]:
+        dictionaries = self._real.src_dict, self._real.tgt_dict
+        return [SubwordSampler(self._data.vocabulary, each, self._cfg.subword_dropout) for each in dictionaries]

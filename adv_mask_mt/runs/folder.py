@@ -21,7 +21,7 @@ RESTART_FLAGS = ("restore-file", "reset-")
 STOP_FLAGS = ("max-update", "max-epoch", "patience", "stop-time-hours")
 INCIDENTAL_FLAGS = (
     *("cpu", "num-workers", "data-buffer-size", "bert-cache", "bert-cache-"),
-    *("log-", "tensorboard-logdir", "wandb-project", "metrics-file", "timed-seconds"),
+    *("log-", "tensorboard-logdir", "wandb-project", "metrics-file", "timed-seconds", "chrf-points"),
 )
 LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
     *("distributed-", "ddp-backend", "fp16-no-flatten-grads"),

@@ -38,6 +38,8 @@ class Progress:
                 self._show_update(entry)
             elif entry["kind"].startswith("valid"):
                 self._say(f"update {entry['update']}: validation {_summary(entry, ('loss', 'ppl', 'bleu'))}")
+            elif entry["kind"] == "chrf":
+                self._say(f"update {entry['update']}: chrF {entry['chrf']:.1f} on {entry['pairs']:g} validation pairs")
         if (record := LOG_LINE.match(line)) and record["level"] != "INFO":
             self._say(record["message"])
 

@@ -221,7 +221,9 @@ class SafeTrainer(Trainer):
             return
         entry: dict[str, object] = {"kind": kind, "update": update, "time": round(time.time(), 2)}
         for name, value in stats.items():
-            if name != "num_updates" and value is not None:
+            if isinstance(value, list):
+                entry[name] = value
+            elif name != "num_updates" and value is not None:
                 entry[name] = float(value) if math.isfinite(value) else None
         try:
             with Path(self.metrics_file).open("a") as file:

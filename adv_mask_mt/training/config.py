@@ -79,6 +79,7 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     replay_ratio: float = _flag(1.0, "pairs from --replay-data in an epoch for each new pair")
     sort_by_longer_side: bool = _flag(False, "batch training pairs by their longer side, which needs less padding")
     update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
+    chrf_points: int = _flag(0, "add a validation sample's chrF to --metrics-file, up to this many times")
     seed: int = II("common.seed")
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
 

@@ -29,6 +29,7 @@ from adv_mask_mt.text.spacing import is_unspaced
 from adv_mask_mt.training import config, schedule
 from adv_mask_mt.training.batches import Sample, reversed_direction
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
+from adv_mask_mt.training.curve import ChrfCurve
 from adv_mask_mt.training.datasets.epochs import Epochs, varies
 from adv_mask_mt.training.fast_layers import speed_up_model
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
@@ -71,6 +72,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     cfg: config.AdversarialMaskConfig
     criterion: AdversarialMaskCriterion
     pacer: schedule.Pacer
+    curve: ChrfCurve
     tokenizer: Any
     source_width = 0
     _epochs: Epochs | None = None
@@ -209,6 +211,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     def after_optimizer(self, trainer: Trainer) -> None:
         """Steer the learning rate by `--pretrain-updates` and `--update-seconds`."""
         self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds, self.cfg.extend_from)
+        self.curve = ChrfCurve(trainer, self.pacer.planned)
         if self.pacer.planned > 0 and schedule.translation_updates(self.cfg, self.pacer.planned) <= 0:
             logger.warning("training ends within --pretrain-updates, so this model will not translate until fine-tuned")
 
@@ -225,6 +228,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     def after_update(self, trainer: Trainer) -> None:
         self.pacer.add(trainer.update_seconds() if self.pacer.active else 0)
         self._keep_pace(trainer)
+        self.curve.after_update()
 
     def before_save(self, extra_state: dict[str, Any]) -> None:
         extra_state["expected_updates"] = self.pacer.expected

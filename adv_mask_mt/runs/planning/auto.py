@@ -40,6 +40,7 @@ class Regularisation(NamedTuple):
     passes_from: int
     dropout: float
     masks: bool
+    copy_rate: float
     subword_dropout: float
     both_ways: float  # the share of the updates, at the start, that alternate the two directions
     two_views: bool
@@ -53,14 +54,14 @@ SIZES = (
     Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
 )
 REGULARISATIONS = (
-    Regularisation(0, 0.0, False, 0.0, 0.0, False),
-    Regularisation(4, 0.05, False, 0.0, 0.0, False),
-    Regularisation(12, 0.05, False, 0.05, 0.0, False),
-    Regularisation(20, 0.1, True, 0.05, 0.0, False),
-    Regularisation(50, 0.15, True, 0.1, 0.0, False),
-    Regularisation(80, 0.15, True, 0.1, 0.4, False),
-    Regularisation(120, 0.2, True, 0.1, 0.5, False),
-    Regularisation(400, 0.2, True, 0.1, 0.5, True),
+    Regularisation(0, 0.0, False, 0.05, 0.0, 0.0, False),
+    Regularisation(4, 0.05, False, 0.1, 0.0, 0.0, False),
+    Regularisation(12, 0.05, False, 0.2, 0.05, 0.0, False),
+    Regularisation(20, 0.1, True, 0.2, 0.05, 0.0, False),
+    Regularisation(50, 0.15, True, 0.2, 0.1, 0.0, False),
+    Regularisation(80, 0.15, True, 0.2, 0.1, 0.4, False),
+    Regularisation(120, 0.2, True, 0.2, 0.1, 0.5, False),
+    Regularisation(400, 0.2, True, 0.2, 0.1, 0.5, True),
 )
 SOURCE, TARGET = 0, 1
 LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
@@ -162,7 +163,7 @@ def _back_translation(updates: float, passes: float, census: Census) -> tuple[Fl
 
 def _model(size: Size, census: Census) -> Flags:
     flags: Flags = load_recipe("tiny-model").flags | load_recipe("muon-budget").flags
-    flags |= {"no-epoch-checkpoints": [], "sort-by-longer-side": []}
+    flags |= {"no-epoch-checkpoints": [], "sort-by-longer-side": [], "chrf-points": ["12"]}
     for side in ("encoder", "decoder"):
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
     flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
@@ -176,6 +177,8 @@ def _training(updates: float, passes: float, census: Census) -> Flags:
     flags = _flags(max_update=math.ceil(updates / (1 + row.two_views)), dropout=row.dropout, mask_strategy="none")
     if row.masks:
         flags |= load_recipe("masked-views").flags | _flags(consistency_weight=int(row.two_views))
+    if census.has_tokenizer:
+        flags |= _flags(copy_rate=row.copy_rate)
     if row.subword_dropout and census.has_tokenizer:
         flags |= _flags(subword_dropout=row.subword_dropout)
     if row.both_ways and census.one_dictionary:

@@ -35,7 +35,7 @@ class Cache:
         self.checkpoints = run.checkpoints
         self.path = run.checkpoints.parent / CACHE_FILE
         key: list[object] = [__version__, version("ctranslate2"), run.decoding.average_last, run.chosen]
-        for path in sorted(run.checkpoints.glob("checkpoint*.pt")):
+        for path in sorted(run.checkpoints.glob("*.pt")):
             with suppress(FileNotFoundError):  # training removes old ones
                 key.append((path.name, (status := path.stat()).st_size, status.st_mtime_ns))
         key += [(each, run.vocabulary.path(each).read_bytes()) for each in run.vocabulary.languages]

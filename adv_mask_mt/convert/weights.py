@@ -14,6 +14,7 @@ from torch import Tensor
 import adv_mask_mt
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.model.run_folder import START
 from adv_mask_mt.training.safeguards.checkpoints import STAMP_KEY, newest_first
 from adv_mask_mt.training.schedule import can_translate
 
@@ -42,8 +43,9 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
     seen = set()
     for path in paths:
         weights = read_weights(path)
-        if can_translate(weights.cfg.task, weights.update) and weights.update not in seen:
-            seen.add(weights.update)
+        identity = path if path.name.startswith(START) else weights.update  # a start may count another run's updates
+        if can_translate(weights.cfg.task, weights.update) and identity not in seen:
+            seen.add(identity)
             yield path, weights
 
 

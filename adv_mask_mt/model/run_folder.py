@@ -12,6 +12,7 @@ from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.formats import Format
 
 RUN_FORMAT, CHOICE_FORMAT = Format("run", 1), Format("choice", 1)
+START = "start"  # with the run's update then, it names the weights from which further training started
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,10 @@ class _Record:
 class _Choice:
     """The content of choice.json."""
 
-    checkpoints: tuple[Annotated[str, StringConstraints(pattern=r"^checkpoint\w+\.pt$")], ...]  # several are averaged
+    checkpoints: tuple[Annotated[str, StringConstraints(pattern=rf"^(checkpoint|{START})\w+\.pt$")], ...]  # averaged
     chrf: dict[str, float]  # of each candidate, on the validation set; empty if there was only one
     ending: str  # `RunFolder.ending`, when the choice was made
+    provisional: bool = False  # then it holds while training goes on, until that ends with another
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ class RunFolder:
     def last_checkpoint(self) -> Path:
         return self.checkpoints / "checkpoint_last.pt"
 
+    def start(self, update: int) -> Path:
+        """The weights that training from this update on has to beat."""
+        return self.checkpoints / f"{START}{update}.pt"
+
     @property
     def vocabulary(self) -> Vocabulary:
         own = self.folder / "vocabulary"
@@ -70,10 +76,15 @@ class RunFolder:
             return ()
         choice = CHOICE_FORMAT.read(self.choice, _Choice)
         whole = all((self.checkpoints / name).exists() for name in choice.checkpoints)
-        return choice.checkpoints if whole and self.ending() in (choice.ending, "") else ()
+        return choice.checkpoints if whole and (choice.provisional or self.ending() in (choice.ending, "")) else ()
 
-    def record_choice(self, checkpoints: tuple[str, ...], chrf: dict[str, float]) -> None:
-        CHOICE_FORMAT.write(self.choice, asdict(_Choice(checkpoints, chrf, self.ending())))
+    @property
+    def has_chosen(self) -> bool:
+        """Whether training has ended with a choice, and has not gone on since."""
+        return bool(self.chosen()) and not CHOICE_FORMAT.read(self.choice, _Choice).provisional
+
+    def record_choice(self, checkpoints: tuple[str, ...], chrf: dict[str, float], provisional: bool = False) -> None:
+        CHOICE_FORMAT.write(self.choice, asdict(_Choice(checkpoints, chrf, self.ending(), provisional)))
 
     def ending(self) -> str:
         """A hash of the start of the last checkpoint, which holds its update. It is empty if that file is gone."""

@@ -55,19 +55,34 @@ def read_stream(stream: Any, name: str, encoding: str | None = None) -> Iterator
     with reporting_faults(lambda: f"{name}, line {number}"):
         blocks = _unpacked_blocks(stream)
         head = next(blocks, b"")
-        marked = next((codec for codec in _MARKED_ENCODINGS if head.startswith("\ufeff".encode(codec))), None)
+        marked = marked_encoding(head)
         codec, blocks = marked or encoding or "UTF-8", chain([head], blocks)
         if not marked and not codecs.lookup(codec).name.startswith("utf-8"):
             blocks = _refuse_utf8(blocks, name, codec)
         for line in _split(codecs.iterdecode(blocks, codec, errors=__name__), name):
             if is_too_long(line):
                 raise ValueError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Give one sentence a line.")
-            if "\0" in line:
-                raise ValueError("holds a NUL. The file is damaged, binary, or UTF-16 (pass --encoding utf-16-le).")
-            if _UNDECODABLE in line:
-                raise ValueError(f"not valid {codec}. Pass the files' one --encoding, such as windows-1252.")
+            _check_characters(line, codec)
             yield line.lstrip("\ufeff")  # on any line, since `cat` leaves the marks of the files that it joins
             number += 1
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """A whole file as `read_lines` decodes it, with its byte-order mark and its line ends."""
+    marked = marked_encoding(data)
+    codec = marked or encoding or "UTF-8"
+    with reporting_faults(lambda: f"--encoding {encoding}"):
+        text = data.decode(codec, errors=__name__)
+    if not marked and not codecs.lookup(codec).name.startswith("utf-8"):
+        list(_refuse_utf8(iter([data]), name, codec))
+    if fault := re.search(f"[\0{_UNDECODABLE}]", text):
+        with reporting_faults(lambda: f"{name}, line {text.count(chr(10), 0, fault.start()) + 1}"):
+            _check_characters(fault[0], codec)
+    return text
+
+
+def marked_encoding(head: bytes) -> str | None:
+    return next((codec for codec in _MARKED_ENCODINGS if head.startswith("\ufeff".encode(codec))), None)
 
 
 def read_blocks(path: Path) -> Iterator[bytes]:
@@ -97,6 +112,13 @@ def reporting_faults(place: Callable[[], str]) -> Iterator[None]:
     except Exception as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error.__cause__ or error).split())
         raise InputError(f"{place()}: {cause:.200}") from error
+
+
+def _check_characters(text: str, codec: str) -> None:
+    if "\0" in text:
+        raise ValueError("holds a NUL. The file is damaged, binary, or UTF-16 (pass --encoding utf-16-le).")
+    if _UNDECODABLE in text:
+        raise ValueError(f"not valid {codec}. Pass the files' one --encoding, such as windows-1252.")
 
 
 class _PackedFile:

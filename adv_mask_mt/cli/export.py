@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from adv_mask_mt.cli.flags import Once
+from adv_mask_mt.cli.flags import Once, add_team_arguments
 
 logger = logging.getLogger(__name__)
 
@@ -14,10 +14,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="RUN", help="a run, or one checkpoint of it")
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder")
-    add("--format", choices=["fairseq", "ctranslate2"], default="fairseq", help="default: fairseq")
+    formats = "default: fairseq; transformers is for a model that was imported from there"
+    add("--format", choices=["fairseq", "ctranslate2", "transformers"], default="fairseq", help=formats)
     add("--int8", action="store_true", help="quantise the weights (CTranslate2 only)")
     faster = "translate faster, into only those subwords that this data's training targets use (CTranslate2 only)"
     add("--shortlist", action=Once, type=Path, metavar="DATA", help=faster)
+    add_team_arguments(parser, "pack")
 
 
 def run(args: Namespace) -> None:
@@ -25,4 +27,5 @@ def run(args: Namespace) -> None:
     from adv_mask_mt.reports.model_card import write_model_card
 
     card = partial(write_model_card, args.model, args.int8)
-    logger.info(f"Exported {export(args.model, args.out, args.format, args.int8, card, args.shortlist)} to {args.out}")
+    weights = export(args.model, args.out, args.format, args.int8, card, args.shortlist, args.memory, args.glossary)
+    logger.info(f"Exported {weights} to {args.out}")

@@ -13,6 +13,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from keyword import iskeyword
 from typing import Any
 
 from adv_mask_mt import __version__
@@ -25,6 +26,7 @@ from adv_mask_mt.system.storage import writing
 COMMANDS = {
     "demo": "train and score a small translator on synthetic text, with no network",
     "prepare": "turn parallel text into training data",
+    "import": "make a model of a public translator, or of a stock fairseq checkpoint",
     "train": "train a translator, fine-tune one, or resume a run",
     "recipes": "list the recipes, or show one in full",
     "translate": "translate text, a line out for each line in",
@@ -50,7 +52,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         if name in argv[:1]:
             if LIGHT and name not in LIGHT_COMMANDS:
                 command.exit(2, f"{command.prog}: error: {NEEDS_FULL}\n")
-            module = importlib.import_module(f"adv_mask_mt.cli.{name.replace('-', '_')}")
+            module = importlib.import_module(f"adv_mask_mt.cli.{name.replace('-', '_')}{'_' * iskeyword(name)}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args, unknown = parser.parse_known_args(argv)

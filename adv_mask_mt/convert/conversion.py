@@ -1,7 +1,6 @@
 """Writing a restored model's weights for stock fairseq, and for CTranslate2."""
 
 import copy
-import io
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path, PureWindowsPath
@@ -11,7 +10,7 @@ from typing import Any
 import torch
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
-from torch import nn
+from torch import Tensor, nn
 
 from adv_mask_mt.compat.stack import CHECKPOINT_TYPES, remove_dead_copies
 from adv_mask_mt.convert.cache import Converted
@@ -39,8 +38,11 @@ def without_folders(value: str) -> str:
 
 
 def write_fairseq(folder: Path, restored: Restored) -> None:
-    torch.save(_stock_checkpoint(restored), saved := io.BytesIO())  # torch hides why a write failed
-    (folder / EXPORTED_WEIGHTS).write_bytes(saved.getbuffer())
+    try:
+        with (folder / EXPORTED_WEIGHTS).open("wb") as file:
+            torch.save(_stock_checkpoint(restored), file)
+    except RuntimeError as error:  # torch hides why a write failed
+        raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
     if isinstance(restored.model, BertFusedModel):
         restored.model.encoder.reader.bert.save(folder / BERT_FOLDER)
 
@@ -50,21 +52,27 @@ def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> N
     require_installed()
     from ctranslate2.converters import FairseqConverter
 
-    task, model, weights, _ = restored
+    from adv_mask_mt.convert.pretrained_converter import PretrainedConverter
+
+    _, model, weights, vocabulary = restored
     arch = getattr(weights.cfg.model, "arch", None)
-    if ARCH_MODEL_NAME_REGISTRY.get(arch) not in CONVERTIBLE:
+    if vocabulary.pretrained:
+        converter = PretrainedConverter(model.decoder.network, model.symbols, vocabulary.pretrained.frame)
+    elif ARCH_MODEL_NAME_REGISTRY.get(arch) in CONVERTIBLE:
+        write_fairseq(folder, restored)
+        converter = FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
+    else:
         raise UnconvertibleError(f"it runs the standard Transformer, and not --arch {arch}")
-    write_fairseq(folder, restored)
-    converter = FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
     try:
         with torch.serialization.safe_globals(CHECKPOINT_TYPES), quietly():  # the converter sets up a task, which logs
             converter.convert(str(folder / CTRANSLATE2_FOLDER))
-            _check_same_scores(folder / CTRANSLATE2_FOLDER, task, model)
+            _check_same_scores(folder / CTRANSLATE2_FOLDER, restored, converter)
             if int8:
                 converter.convert(str(folder / CTRANSLATE2_FOLDER), quantization="int8", force=True)
     except (ValueError, AttributeError, RuntimeError) as error:  # the last two, for a layer that is absent or odd
         raise UnconvertibleError(" ".join(str(error).split())) from error
-    (folder / EXPORTED_WEIGHTS).unlink()
+    if not vocabulary.pretrained:
+        (folder / EXPORTED_WEIGHTS).unlink()
 
 
 def convert(restored: Restored, decoding: Decoding) -> Converted:
@@ -102,15 +110,24 @@ def _stock_checkpoint(restored: Restored) -> dict[str, Any]:
     }
 
 
-@torch.no_grad()
-def _check_same_scores(converted: Path, task: TranslationTask, model: nn.Module) -> None:
+def _check_same_scores(converted: Path, restored: Restored, converter: Any) -> None:
     """Check that both models give a made-up pair the same scores: the converter ignores options that it lacks."""
-    length = min(8, *task.max_positions()) - 1
+    task, length = restored.task, min(8, *restored.task.max_positions()) - 1
+    if restored.vocabulary.pretrained:
+        dictionary = task.target_dictionary
+        expected, found = converter.scores(converted, dictionary.symbols[dictionary.nspecial :][:length])
+    else:
+        expected, found = _scores(converted, task, restored.model, length)
+    if not torch.allclose(found, expected, atol=0.01):
+        raise ValueError("it lacks one of the model's options, such as --cross-self-attention, and scores differently")
+
+
+@torch.no_grad()
+def _scores(converted: Path, task: TranslationTask, model: nn.Module, length: int) -> tuple[Tensor, Tensor]:
     dictionaries = task.source_dictionary, task.target_dictionary
     source, target = (torch.tensor([*ordinary(each.symbols)[:length], each.eos()]) for each in dictionaries)
     logits = model(source[None], torch.tensor([len(source)]), target.roll(1)[None])[0][0]
     expected = logits.log_softmax(dim=-1).gather(1, target[:, None]).squeeze(1)
     pieces = ([[each[index] for index in row[:-1]]] for each, row in zip(dictionaries, (source, target), strict=True))
     (result,) = start(converted, intra_threads=1).score_batch(*pieces)
-    if not torch.allclose(torch.tensor(result.log_probs), expected, atol=0.01):
-        raise ValueError("it lacks one of the model's options, such as --cross-self-attention, and scores differently")
+    return expected, torch.tensor(result.log_probs)

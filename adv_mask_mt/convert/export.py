@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from adv_mask_mt.convert.conversion import write_ctranslate2, write_fairseq
+from adv_mask_mt.convert.public import Public
 from adv_mask_mt.convert.restoring import restore
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
@@ -21,15 +23,18 @@ from adv_mask_mt.model.folder import (
 )
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.storage import new_folder
+from adv_mask_mt.translate.team import Tables, Team
 
 
 def export(
     run: Path,
     out: Path,
-    engine: EngineName = "fairseq",
+    engine: EngineName | Literal["transformers"] = "fairseq",
     int8: bool = False,
     finish: Callable[[Path], object] = lambda folder: None,
     shortlist: Path | None = None,
+    memory: Tables = None,
+    glossary: Tables = None,
 ) -> str:
     """Export the weights that `translate` would use, and return their description.
 
@@ -40,8 +45,13 @@ def export(
         raise InputError(f"{'--int8' if int8 else '--shortlist'} needs --format ctranslate2")
     model = ModelFolder.open(run)
     model.require_fairseq_weights("`export`")
+    if engine == "transformers":
+        if memory or glossary:
+            raise InputError("transformers has no use for --memory or --glossary. Choose another --format.")
+        return _export_public(model, out, finish)
     with new_folder(out) as folder:
         restored = restore(model)
+        team = Team.read(restored.languages, memory, glossary)
         model.vocabulary.save(folder, exported=restored.languages)
         if engine == "ctranslate2":
             write_ctranslate2(folder, restored, int8)
@@ -50,6 +60,17 @@ def export(
         if shortlist:
             _write_shortlist(folder / CTRANSLATE2_FOLDER, DataBin(shortlist), model.vocabulary, restored.languages[1])
         EXPORT_FORMAT.write(folder / EXPORT_FILE, asdict(restored.as_export(engine, model.decoding)))
+        finish(folder)
+        team.pack(folder)  # last, so that the card scores the model and not the memory
+    return restored.weights.description
+
+
+def _export_public(model: ModelFolder, out: Path, finish: Callable[[Path], object]) -> str:
+    if not (pretrained := model.vocabulary.pretrained):
+        raise InputError(f"--format transformers is for a model that was imported from there, and {model.path} was not")
+    with new_folder(out) as folder:
+        restored = restore(model)
+        Public.of(restored.model.decoder.network, model.vocabulary).save(folder, pretrained.frame, model.decoding)
         finish(folder)
     return restored.weights.description
 
@@ -68,5 +89,6 @@ def _write_shortlist(converted: Path, data: DataBin, vocabulary: Vocabulary, lan
     for sentences in shards:
         for index in range(len(sentences)):
             seen[sentences[index].numpy()] = True
-    subwords = " ".join(symbols[index] for index in ordinary(symbols) if seen[index])
+    tags = vocabulary.pretrained.frame.start[1:] if vocabulary.pretrained else ()
+    subwords = " ".join([*tags, *(symbols[index] for index in ordinary(symbols) if seen[index])])
     (converted / SHORTLIST_FILE).write_bytes(f"\t{subwords}\n".encode())  # with no source word: always allowed

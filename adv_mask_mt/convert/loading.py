@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from adv_mask_mt.convert.cache import Cache
 from adv_mask_mt.errors import InputError
@@ -15,6 +15,7 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EngineName, ModelFolder
 from adv_mask_mt.translate.ctranslate2_engine import CTranslate2Engine, is_installed, require_installed, sees_gpu
 from adv_mask_mt.translate.engine import Engine
+from adv_mask_mt.translate.team import Tables, Team
 from adv_mask_mt.translate.translator import Translator
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ def load_translator(
     length_penalty: float | None = None,
     cpu: bool = False,
     engine: EngineName | None = None,
+    memory: Tables = None,
+    glossary: Tables = None,
 ) -> Translator:
     """Open a model, or an ensemble of several, which decodes with the settings of the first."""
     given = [model] if isinstance(model, (str, PathLike, ModelFolder)) else list(model)
@@ -52,19 +55,22 @@ def load_translator(
     if not vocabulary.codec:
         logger.warning(f"warning: {vocabulary.folder} has no tokeniser, so text must come split as in training")
     description = f"{opened.description}, by {opened.engine.name}, beam {decoding.beam}"
-    return Translator(opened.engine, vocabulary, description, opened.languages)
+    team = Team.read(opened.languages, memory, glossary, models[0])
+    tables: dict[str, Any] = {"memory": team.memory or None, "glossary": team.glossary or None}
+    return Translator(opened.engine, vocabulary, description, opened.languages, **tables)
 
 
 def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: EngineName | None) -> _Opened:
     first, export, several = models[0], models[0].export, len(models) > 1
     if several and wanted == "ctranslate2":
         raise InputError("CTranslate2 cannot run an ensemble. Leave out --engine.")
-    if export and export.engine == "ctranslate2" and not several and wanted != "fairseq":
-        folder = first.path / CTRANSLATE2_FOLDER
+    folder = first.path / CTRANSLATE2_FOLDER  # `import` writes both kinds of weights
+    if export and (export.engine == "ctranslate2" or folder.is_dir()) and not several and wanted != "fairseq":
         engine = CTranslate2Engine(folder, export, decoding, cpu)
         return _Opened(engine, f"{folder} (update {export.update})", export.languages)
     # On a GPU, CTranslate2 may need another version of cuBLAS than torch brought.
-    if wanted == "ctranslate2" or not (wanted or several or export or not is_installed() or (not cpu and sees_gpu())):
+    stays = export and not export.frame  # fairseq decodes a model of transformers slowly
+    if wanted == "ctranslate2" or not (wanted or several or stays or not is_installed() or (not cpu and sees_gpu())):
         return _by_conversion(first, decoding, cpu, required=wanted is not None)
     for model in models:
         model.require_fairseq_weights("an ensemble" if several else "fairseq's engine")

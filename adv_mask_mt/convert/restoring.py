@@ -19,7 +19,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.learner import Learner
 from adv_mask_mt.masking.strategies import STRATEGIES, strategy_class
 from adv_mask_mt.model.decoding import Decoding
-from adv_mask_mt.model.dictionary import BOS
+from adv_mask_mt.model.dictionary import BOS, EOS
 from adv_mask_mt.model.folder import EngineName, Export, ModelFolder
 from adv_mask_mt.model.vocabulary import Vocabulary, never_generated
 from adv_mask_mt.training.config import TASK, AdversarialMaskConfig
@@ -45,14 +45,17 @@ class Restored(NamedTuple):
         return not isinstance(self.task, TranslationLevenshteinTask)
 
     def as_export(self, engine: EngineName, decoding: Decoding) -> Export:
-        limits = self.task.max_positions(), never_generated(self.task.target_dictionary.symbols)
-        return Export(engine, self.languages, self.weights.update, replace(decoding, average_last=0), *limits)
+        settings = engine, self.languages, self.weights.update, replace(decoding, average_last=0)
+        if pretrained := self.vocabulary.pretrained:
+            suppressed = [symbol for symbol in pretrained.reserved.values() if symbol != EOS]
+            return Export(*settings, self.model.max_positions(), suppressed, pretrained.frame)
+        return Export(*settings, self.task.max_positions(), never_generated(self.task.target_dictionary.symbols))
 
 
-def restore(folder: ModelFolder) -> Restored:
-    """Build the model, with the weights that translate."""
+def restore(folder: ModelFolder, weights: Weights | None = None) -> Restored:
+    """Build the model, with `weights` or else those that translate."""
     adv_mask_mt.register()
-    weights, vocabulary = translating_weights(folder), folder.vocabulary
+    weights, vocabulary = weights or translating_weights(folder), folder.vocabulary
     refuse_nested_task(weights.cfg.model, folder.checkpoints)
     trained = weights.cfg.task
     task_class, config_class = AdversarialMaskTranslationTask, AdversarialMaskConfig

@@ -6,6 +6,7 @@ from typing import Literal
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.pretrained import Frame
 from adv_mask_mt.model.run_folder import RunFolder
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.formats import Format
@@ -27,6 +28,7 @@ class Export:
     decoding: Decoding
     max_positions: tuple[int, int]  # of the source and the target
     suppressed: list[str]  # symbols that are never generated
+    frame: Frame | None = None  # of a model that came from transformers
 
     def __post_init__(self) -> None:
         if min(self.max_positions) < 2:
@@ -47,6 +49,8 @@ class ModelFolder:
         if (path / EXPORT_FILE).exists():
             export = EXPORT_FORMAT.read(path / EXPORT_FILE, Export)
             return cls(path, path / EXPORTED_WEIGHTS, Vocabulary(path), export.decoding, export=export)
+        if (path / "config.json").exists() and not RunFolder(path).started:
+            raise InputError(f"{path} is a folder of transformers. Make a model of it with `adv-mask-mt import`.")
         if not path.exists():
             raise InputError(f"{path}: no such run or export")
         run = RunFolder(home_of(path))

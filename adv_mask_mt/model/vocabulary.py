@@ -1,5 +1,6 @@
 """All that stands between text and a model's indices."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import BOS, EOS, PAD, Dictionary, ordinary
+from adv_mask_mt.model.pretrained import PRETRAINED_FILE, PRETRAINED_FORMAT, TRANSFORMERS_FOLDER, Pretrained
 from adv_mask_mt.text.codec import CODEC_FILE, Codec
 
 MASK = BOS  # translation never uses it, so the dictionary and the embedding keep their size
@@ -27,6 +29,12 @@ class Vocabulary:
     def codec(self) -> Codec | None:
         """None for data from `fairseq-preprocess`, which keeps no tokeniser."""
         return Codec.load(self.folder) if (self.folder / CODEC_FILE).exists() else None
+
+    @cached_property
+    def pretrained(self) -> Pretrained | None:
+        """None unless it came from a model of transformers."""
+        path = self.folder / PRETRAINED_FILE
+        return PRETRAINED_FORMAT.read(path, Pretrained) if path.exists() else None
 
     def codec_for(self, source: str, target: str) -> Codec | None:
         """A model may translate in the other direction than the one that was prepared."""
@@ -66,6 +74,11 @@ class Vocabulary:
             (dictionary.without_counts() if exported else dictionary).save(Vocabulary(folder).path(language))
         if self.codec:
             self.codec.save(folder)
+        if self.pretrained:
+            shutil.copyfile(self.folder / PRETRAINED_FILE, folder / PRETRAINED_FILE)
+            shutil.copytree(
+                self.folder / TRANSFORMERS_FOLDER, folder / TRANSFORMERS_FOLDER, copy_function=shutil.copyfile
+            )
 
 
 def never_generated(symbols: Sequence[str]) -> list[str]:

@@ -9,7 +9,8 @@ import yaml
 from adv_mask_mt.convert.conversion import without_folders
 from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, SHORTLIST_FILE, ModelFolder, home_of
+from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EXPORT_FILE, SHORTLIST_FILE, ModelFolder, home_of
+from adv_mask_mt.model.pretrained import Pretrained
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.reports.pages import render
 from adv_mask_mt.reports.run_page import RunFacts, read_facts
@@ -27,19 +28,32 @@ _SCORES = "## Validation scores"  # from this heading on, a card needs the run
 
 def write_model_card(model: Path, int8: bool, folder: Path) -> None:
     """Write the card of the export in `folder`, which was made from `model`. It names no path of this machine."""
-    origin, exported = ModelFolder.open(model), ModelFolder.open(folder)
+    origin = ModelFolder.open(model)
+    if (pretrained := origin.vocabulary.pretrained) and not (folder / EXPORT_FILE).exists():
+        header, trained = _header(pretrained.languages, pretrained), not origin.export or origin.export.update
+        card = render("transformers_card.md", header=header, pretrained=pretrained, trained=trained)
+        return write_text(folder / CARD_FILE, card)
+    _write(folder, origin, int8, None if origin.export else read_facts(Run(home_of(model))))
+
+
+def write_import_card(source: str, folder: Path) -> None:
+    _write(folder, ModelFolder.open(folder), False, None, imported=without_folders(source))
+
+
+def _write(folder: Path, origin: ModelFolder, int8: bool, facts: RunFacts | None, imported: str = "") -> None:
+    exported = ModelFolder.open(folder)
     assert exported.export
-    languages = [*dict.fromkeys(map(base_language, exported.export.languages))]
-    facts = None if origin.export else read_facts(Run(home_of(model)))
     card = render(
         "card.md",
-        header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
+        header=_header(exported.export.languages, exported.vocabulary.pretrained),
         origin=origin,
         exported=exported,
+        pretrained=exported.vocabulary.pretrained,
+        imported=imported,
         int8=int8,
         has_shortlist=(folder / CTRANSLATE2_FOLDER / SHORTLIST_FILE).exists(),
         has_bert=(folder / BERT_FOLDER).is_dir(),
-        inherited=origin.export and _inherited(model / CARD_FILE),
+        inherited=origin.export and _inherited(origin.path / CARD_FILE),
         scores_heading=_SCORES,
         facts=facts,
         validation=facts and _validate(folder, facts),
@@ -47,6 +61,13 @@ def write_model_card(model: Path, int8: bool, folder: Path) -> None:
         public_flags=_public_flags,
     )
     write_text(folder / CARD_FILE, card)
+
+
+def _header(languages: tuple[str, str], pretrained: Pretrained | None) -> str:
+    """The hub's metadata."""
+    fields = {"language": [*dict.fromkeys(map(base_language, languages))], "pipeline_tag": "translation"}
+    source = {"base_model": pretrained.name, "license": pretrained.licence} if pretrained else {}
+    return yaml.safe_dump(fields | {name: value for name, value in source.items() if value})
 
 
 def _inherited(card: Path) -> str:

@@ -52,3 +52,5 @@ def save_pretrained(folder: Path, model: Any, tokenizer: Any) -> None:
         if code := re.search(r"\(os error (\d+)\)", str(error)):
             raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
         raise
+    for path in folder.glob("*.safetensors"):  # written for their owner alone
+        path.chmod((folder / "config.json").stat().st_mode)

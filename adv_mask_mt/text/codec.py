@@ -10,6 +10,7 @@ from typing import Any
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import Format
 from adv_mask_mt.system.storage import atomic_file
+from adv_mask_mt.text.foreign_subwords import FOREIGN_SCHEMES
 from adv_mask_mt.text.languages import base_language
 from adv_mask_mt.text.pretokenizers import STYLES, normalize, split_words
 from adv_mask_mt.text.reader import reporting_faults
@@ -17,6 +18,8 @@ from adv_mask_mt.text.subwords import SCHEMES, Subwords
 
 CODEC_FILE = "tokenizer.json"
 CODEC_FORMAT = Format("tokenizer", 1)
+_SCHEMES = SCHEMES | FOREIGN_SCHEMES
+_SECOND = "second."  # begins the name of a second subword model's file
 
 
 @cache
@@ -42,9 +45,10 @@ class _Record:
     subwords: str
     model_sha256: str
     no_break_lang: str | None = None
+    second: tuple[str, str] | None = None  # a language, and the checksum of its own subword model
 
     def __post_init__(self) -> None:
-        if self.pretokenizer not in (None, *STYLES) or self.subwords not in SCHEMES:
+        if self.pretokenizer not in (None, *STYLES) or self.subwords not in _SCHEMES:
             raise ValueError(f"the pre-tokeniser {self.pretokenizer!r} or the subwords {self.subwords!r} are unknown")
 
 
@@ -57,10 +61,15 @@ class Codec:
     style: str | None  # a key of pretokenizers.STYLES, or None for no pre-tokenisation
     subwords: Subwords
     no_break_lang: str | None = None  # the language whose no-break spaces are kept
+    second: tuple[str, Subwords] | None = None  # a language that is split by a model of its own, as Marian's target is
+
+    @property
+    def source_subwords(self) -> Subwords:
+        return self.second[1] if self.second and self.second[0] == self.source_lang else self.subwords
 
     def encode_source(self, line: str) -> list[str]:
         """Split ordinary or already tokenised text into pieces. No piece is a control symbol or holds a line break."""
-        return self.subwords.split(pretokenize(line, self.style, self.source_lang, self.no_break_lang))
+        return self.source_subwords.split(pretokenize(line, self.style, self.source_lang, self.no_break_lang))
 
     def decode_target(self, pieces: Sequence[str], tokenized: bool = False) -> str:
         """Join pieces into ordinary text or, if `tokenized`, into words as in the corpus's tokenised references."""
@@ -71,21 +80,37 @@ class Codec:
     def save(self, folder: Path) -> None:
         """Write tokenizer.json and the subword model."""
         folder.mkdir(parents=True, exist_ok=True)
-        with atomic_file(folder / self.subwords.file_name) as file:
-            file.write(self.subwords.model)
-        checksum = hashlib.sha256(self.subwords.model).hexdigest()
+        checksum = _write_model(folder / self.subwords.file_name, self.subwords)
         names = {"source_lang": self.source_lang, "target_lang": self.target_lang, "pretokenizer": self.style}
-        optional = {"no_break_lang": self.no_break_lang} if self.no_break_lang else {}
+        optional: dict[str, object] = {"no_break_lang": self.no_break_lang} if self.no_break_lang else {}
+        if self.second:
+            optional["second"] = (
+                self.second[0],
+                _write_model(folder / (_SECOND + self.subwords.file_name), self.second[1]),
+            )
         fields = {**names, "subwords": self.subwords.name, "model_sha256": checksum, **optional}
         CODEC_FORMAT.write(folder / CODEC_FILE, fields)
 
     @classmethod
     def load(cls, folder: Path) -> "Codec":
         record = CODEC_FORMAT.read(folder / CODEC_FILE, _Record)
-        scheme = SCHEMES[record.subwords]
-        model_path = folder / scheme.file_name
-        with reporting_faults(lambda: str(model_path)):
-            model = model_path.read_bytes()
-        if hashlib.sha256(model).hexdigest() != record.model_sha256:
-            raise InputError(f"{model_path}: damaged or replaced, its checksum is not the one in {CODEC_FILE}")
-        return cls(record.source_lang, record.target_lang, record.pretokenizer, scheme(model), record.no_break_lang)
+        scheme, second = _SCHEMES[record.subwords], None
+        subwords = scheme(_read_model(folder / scheme.file_name, record.model_sha256))
+        if record.second:
+            second = record.second[0], scheme(_read_model(folder / (_SECOND + scheme.file_name), record.second[1]))
+        return cls(record.source_lang, record.target_lang, record.pretokenizer, subwords, record.no_break_lang, second)
+
+
+def _write_model(path: Path, subwords: Subwords) -> str:
+    """Return its checksum."""
+    with atomic_file(path) as file:
+        file.write(subwords.model)
+    return hashlib.sha256(subwords.model).hexdigest()
+
+
+def _read_model(path: Path, checksum: str) -> bytes:
+    with reporting_faults(lambda: str(path)):
+        model = path.read_bytes()
+    if hashlib.sha256(model).hexdigest() != checksum:
+        raise InputError(f"{path}: damaged or replaced, its checksum is not the one in {CODEC_FILE}")
+    return model

@@ -14,7 +14,7 @@ In a sampled softmax a column stands for n symbols. Its logit is raised by log n
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -46,6 +46,15 @@ class TokenLosses:
     nll: Tensor
     divergence: Tensor
     correct: Tensor  # whether no other symbol is likelier than the target
+
+
+class Columns(NamedTuple):
+    """An output layer, or a sample of its symbols."""
+
+    weight: Tensor  # (symbols, width)
+    bias: Tensor | None
+    targets: Tensor  # as places among these symbols
+    stands_for: Tensor | None = None  # as from `sample_symbols`, if they are a sample
 
 
 def _chunk(
@@ -119,9 +128,10 @@ class _FusedLoss(torch.autograd.Function):
         lift = _FP16_LIFT if weight.dtype == torch.float16 else 1.0
         scale = 1 / lift
         measures = features.new_zeros((4, rows), dtype=torch.float32)
+        trains_weight = with_gradient and ctx.needs_input_grad[1]
         d_features, d_weight, d_bias = (
-            tensor.new_zeros(tensor.shape if with_gradient else 0, dtype=torch.float32)
-            for tensor in (features, weight, weight[:, 0])
+            tensor.new_zeros(tensor.shape if wanted else 0, dtype=torch.float32)
+            for tensor, wanted in ((features, with_gradient), (weight, trains_weight), (weight[:, 0], with_gradient))
         )
 
         step = max(64, (CPU_CHUNK if features.is_cpu else GPU_CHUNK) // (views * len(weight)))
@@ -139,13 +149,13 @@ class _FusedLoss(torch.autograd.Function):
                 d_bias.add_(d_logits.sum(dim=0), alpha=scale)
             d_logits = d_logits.to(weight.dtype)
             d_features[:, part] = _scaled_product(d_logits, weight, scale).view(views, -1, width)
-            if weight.dtype == torch.float32:
+            if trains_weight and weight.dtype == torch.float32:
                 d_weight.addmm_(d_logits.t(), inputs, alpha=scale)
-            else:
+            elif trains_weight:
                 d_weight += _scaled_product(d_logits.t(), inputs, scale)
 
         measures.masked_fill_(~counted, 0.0)
-        ctx.save_for_backward(d_features, d_weight, None if bias is None else d_bias)
+        ctx.save_for_backward(d_features, d_weight if trains_weight else None, None if bias is None else d_bias)
         ctx.mark_non_differentiable(measures)
         return measures[0].sum() + objective.consistency * measures[2].sum(), measures
 
@@ -173,18 +183,19 @@ def token_losses(
     *,
     at_most: int,
     bias: Tensor | None = None,
+    stands_for: Tensor | None = None,
 ) -> TokenLosses:
     """Project the counted positions onto the vocabulary, and sum the objective there.
 
     features: (views, batch, length, width), with one view or two. weight: (vocabulary, width). targets, counted:
     (batch, length), with no more than `at_most` counted. The products run in the precision of `weight`, or of autocast;
-    probabilities and losses are always float32.
+    probabilities and losses are always float32. With `stands_for`, `weight` is a sample already.
     """
     device = "cuda" if features.is_cuda else "cpu"
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     rows = _rows_to_project(counted.flatten(), at_most)
-    targets, stands_for = targets.flatten()[rows], weight.new_ones(len(weight), dtype=torch.float32)
-    if objective.sampled < 1:
+    targets = targets.flatten()[rows]
+    if stands_for is None and objective.sampled < 1:
         symbols, stands_for, targets = sample_symbols(targets, len(weight), objective.sampled)
         weight, bias = weight.index_select(0, symbols), None if bias is None else bias[symbols]
     with full_precision(features), float32_partial_sums():  # the lifted sums can exceed float16's range
@@ -193,7 +204,7 @@ def token_losses(
             weight.to(dtype),
             None if bias is None else bias.to(dtype),
             targets,
-            stands_for,
+            weight.new_ones(len(weight), dtype=torch.float32) if stands_for is None else stands_for,
             counted.flatten()[rows],
             objective,
             torch.is_grad_enabled(),

@@ -74,9 +74,9 @@ def _decoder_losses(
     batch: EncodedBatch, views: Sequence[Tensor], targets: Tensor, counted: Tensor, objective: Objective
 ) -> TokenLosses:
     """Decode `views` of the decoder's input, and score the `counted` targets, which are `ntokens` at most."""
-    states, layer = batch.model.decode(views, batch.encoded), batch.model.projection
-    at_most = batch.sample["ntokens"]
-    return token_losses(states, layer.weight, targets, counted, objective, at_most=at_most, bias=layer.bias)
+    states, at_most = batch.model.decode(views, batch.encoded), batch.sample["ntokens"]
+    weight, bias, places, stands_for = batch.model.columns(targets, objective.sampled)
+    return token_losses(states, weight, places, counted, objective, at_most=at_most, bias=bias, stands_for=stands_for)
 
 
 class MlmHead(nn.Sequential):

@@ -63,7 +63,9 @@ class CTranslate2Engine:
         """With `files`, the model is read from those, and `folder` only names it."""
         require_installed()
         self.decoding = decoding
-        self.suppressed = [[symbol] for symbol in (PAD, *model.suppressed)]
+        self.frame = model.frame
+        self.forced = list(model.frame.start[1:]) if model.frame else []  # the first is in CTranslate2's own settings
+        self.suppressed = [[symbol] for symbol in (*[PAD] * (not model.frame), *model.suppressed)]
         source_positions, self.max_target_length = model.max_positions[0], model.max_positions[1] - 1
         self.gpu = not cpu and source_positions >= GPU_PADDING and sees_gpu() and self._start_on_gpu(folder, files)
         self.max_source_length = source_positions - 1 - (source_positions % GPU_PADDING if self.gpu else 0)
@@ -93,7 +95,8 @@ class CTranslate2Engine:
         pending: dict[int, Any] = {}
         for cap, group in self._groups(sources):
             results = self.translator.translate_batch(
-                [sources[index] for index in group],
+                [self._framed(sources[index]) for index in group],
+                [self.forced] * len(group) if self.forced else None,
                 asynchronous=True,
                 batch_type="tokens",
                 max_batch_size=batch_tokens(GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS, self.decoding.beam, nbest),
@@ -103,7 +106,8 @@ class CTranslate2Engine:
                 return_end_token=True,
                 length_penalty=self.decoding.length_penalty,
                 max_input_length=0,
-                max_decoding_length=min(self.max_target_length, cap),
+                min_decoding_length=len(self.forced) + 1,
+                max_decoding_length=len(self.forced) + min(self.max_target_length, cap),
                 disable_unk=True,
                 suppress_sequences=self.suppressed,
                 use_vmap=True,  # the shortlist, if the model has one
@@ -115,10 +119,16 @@ class CTranslate2Engine:
             beam = [best, *(each for each in others if each.score > FORBIDDEN)]
             yield index, self._with_token_scores(sources[index], beam) if token_scores else beam
 
+    def _framed(self, source: Pieces) -> Pieces:
+        """To a model from fairseq, CTranslate2 adds the end of sentence itself."""
+        return [*self.frame.before, *source, EOS, *self.frame.after] if self.frame else source
+
     def _with_token_scores(self, source: Pieces, beam: list[Candidate]) -> list[Candidate]:
         """CTranslate2's beam search keeps only their sum, so they take a pass of their own."""
-        scored = self.translator.score_batch([source] * len(beam), [each.pieces for each in beam], max_input_length=0)
-        return [each._replace(token_scores=found.log_probs[:-1]) for each, found in zip(beam, scored, strict=True)]
+        targets = [self.forced + each.pieces for each in beam]
+        scored = self.translator.score_batch([self._framed(source)] * len(beam), targets, max_input_length=0)
+        found = (each.log_probs[len(self.forced) : -1] for each in scored)
+        return [each._replace(token_scores=scores) for each, scores in zip(beam, found, strict=True)]
 
     def _groups(self, sources: list[Pieces]) -> Iterator[tuple[int, list[int]]]:
         """Yield a length cap, and the indices of sources that may share a batch.
@@ -133,5 +143,6 @@ class CTranslate2Engine:
 
     def _candidate(self, tokens: list[str], score: float) -> Candidate:
         """CTranslate2's `score` is the sum of the log-probabilities, divided by `len(tokens) ** length_penalty`."""
-        pieces = [token for token in tokens if token != EOS]
-        return Candidate(pieces, score * len(tokens) ** (self.decoding.length_penalty - 1))
+        chosen = tokens[len(self.forced) :]
+        total = score * len(tokens) ** self.decoding.length_penalty
+        return Candidate([token for token in chosen if token != EOS], total / len(chosen))

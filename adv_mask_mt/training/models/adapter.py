@@ -16,6 +16,7 @@ from fairseq.modules.transformer_layer import TransformerDecoderLayerBase
 from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.training.fused_loss import Columns
 
 Encoded = Mapping[str, Any]  # the output of a fairseq encoder
 
@@ -44,8 +45,11 @@ class Adapter:
         if type(model.decoder).output_layer is not TransformerDecoderBase.output_layer:
             raise NotMaskable("its output layer is not a plain projection")
         self.model = model
-        self.source_embedding: Tensor = model.encoder.embed_tokens.weight  # MLM projects with it
-        self.projection: nn.Linear = model.decoder.output_projection  # the fused loss applies it
+
+    @property
+    def source_embedding(self) -> Tensor:
+        """MLM projects with it."""
+        return self.model.encoder.embed_tokens.weight
 
     def embed(self, source: Tensor) -> Tensor:
         """The source's embeddings, detached."""
@@ -65,6 +69,11 @@ class Adapter:
         # No layer has the number -1, so none is asked for its attention weights.
         states, _ = self.model.decoder(torch.cat([*views]), encoded, features_only=True, alignment_layer=-1)
         return states.unflatten(0, (len(views), -1))
+
+    def columns(self, targets: Tensor, share: float) -> Columns:
+        """The output layer, which the fused loss applies. An adapter may itself sample `share` of it."""
+        layer = self.model.decoder.output_projection
+        return Columns(layer.weight, layer.bias, targets)
 
     def idle_parameters(self, decodes: bool) -> Iterator[nn.Parameter]:
         """The parameters that a training step may leave unused."""

@@ -40,7 +40,11 @@ reading_for: ContextVar[FairseqTask | None] = ContextVar("reading_for", default=
 
 def stamp(task: FairseqTask) -> dict[str, Any]:
     """The format version, and a fingerprint of each dictionary that the weights are tied to."""
-    fingerprints = {side: _fingerprint(symbols) for side, symbols in _symbols(task).items()}
+    return stamp_of(_symbols(task))
+
+
+def stamp_of(dictionaries: Mapping[str, list[str]]) -> dict[str, Any]:
+    fingerprints = {side: _fingerprint(symbols) for side, symbols in dictionaries.items()}
     return {**CHECKPOINT_FORMAT.stamp(), "dictionaries": fingerprints}
 
 

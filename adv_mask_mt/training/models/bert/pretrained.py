@@ -71,8 +71,6 @@ class Bert:
 
     def save(self, folder: Path) -> None:
         save_pretrained(folder, self.model, self.tokenizer)
-        for path in folder.glob("*.safetensors"):  # written for their owner alone
-            path.chmod((folder / "config.json").stat().st_mode)
 
 
 def load_bert(name: str) -> Bert:

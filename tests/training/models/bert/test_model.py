@@ -94,7 +94,9 @@ def test_what_a_mask_hides_changes_nothing_in_the_masked_view(bert, mode, two_vi
         outputs.append(torch.cat([model.states(encoded), decoded], dim=1))
     assert torch.equal(outputs[0][0], outputs[1][0])
     if two_views:  # the clean view is the one of translation, with BERT
-        torch.testing.assert_close(model.projection(decoded[1]), logits(model.model, {"net_input": inputs})[0])
+        torch.testing.assert_close(
+            model.model.decoder.output_projection(decoded[1]), logits(model.model, {"net_input": inputs})[0]
+        )
         assert not torch.allclose(outputs[0][1], outputs[1][1])
 
 

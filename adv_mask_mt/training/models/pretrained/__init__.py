@@ -1,0 +1,1 @@
+"""`--arch pretrained`: a translator of transformers, as a fairseq model."""

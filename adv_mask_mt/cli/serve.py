@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 
-from adv_mask_mt.cli.flags import add_engine_arguments
+from adv_mask_mt.cli.flags import Once, add_engine_arguments
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")
     sites = "a site whose pages may call the server, such as https://example.org, or * for all; may be repeated"
     parser.add_argument("--allow-origin", action="append", default=[], type=_origin, metavar="ORIGIN", help=sites)
+    saved = "a .csv or .tsv table in which to save corrected translations; they are used at once"
+    parser.add_argument("--corrections", action=Once, type=Path, metavar="FILE", help=saved)
     add_engine_arguments(parser)
 
 
@@ -40,16 +42,20 @@ def run(args: Namespace) -> None:
     from adv_mask_mt.convert.loading import load_translator
     from adv_mask_mt.model.folder import ModelFolder
     from adv_mask_mt.translate.serving.api import make_app
+    from adv_mask_mt.translate.serving.corrections import Corrections
     from adv_mask_mt.translate.serving.server import listen, make_server
 
     with listen(args.host, args.port) as listener:  # first, since a model takes seconds to load
         model = ModelFolder.open(args.model)
         translator = load_translator(model, beam=args.beam, cpu=args.cpu, engine=args.engine)
+        corrections = args.corrections and Corrections(args.corrections, translator.languages)
         logger.info(f"Translating with {translator.description}")
         host, port = listener.getsockname()[:2]
         if not (loopback := ip_address(host).is_loopback):
-            logger.warning("warning: the server asks for no key, so anyone who can reach this machine can use it")
-        server = make_server(make_app(translator, args.beam or model.decoding.beam, args.allow_origin, loopback))
+            use = "use it and save corrections" if corrections else "use it"
+            logger.warning(f"warning: the server asks for no key, so anyone who can reach this machine can {use}")
+        beam = args.beam or model.decoding.beam
+        server = make_server(make_app(translator, beam, args.allow_origin, loopback, corrections))
         logger.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}/ until Ctrl-C")
         # Log neither the requests that a stop cuts short, nor the translator's warnings, which quote users' text.
         logging.getLogger("uvicorn.error").addFilter(lambda record: CancelledError not in (record.exc_info or ()))

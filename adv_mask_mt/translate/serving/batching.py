@@ -8,14 +8,15 @@ from typing import Any
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from adv_mask_mt.translate.segments import Segment
+from adv_mask_mt.translate.segments import Result, Segment
 from adv_mask_mt.translate.translator import Translator
 
 MAX_REQUESTS, MAX_QUEUED_CHARACTERS = 256, 200_000  # waiting for their turn
 BATCH_CHARACTERS = 20_000
+SLICE_CHARACTERS = 4_000  # of a file, at a time
 PAUSE_SECONDS, MOST_PAUSES = 0.002, 10
 
-Choices = list[str]  # the translations of one segment, best first
+Choices = list[Result]  # the translations of one segment, best first
 
 
 @dataclass(eq=False)
@@ -38,11 +39,25 @@ class Batcher:
     async def translate(self, segments: list[Segment], nbest: int, request: Request) -> list[Choices]:
         """Return up to `nbest` translations of each segment. If its client leaves, `request` gives up its place."""
         characters = sum(len(segment.text) for segment in segments)
-        job = _Job(segments, characters, nbest, asyncio.get_running_loop().create_future())
         queued = sum(each.characters for each in self._waiting)
         if len(self._waiting) >= MAX_REQUESTS or queued + characters > MAX_QUEUED_CHARACTERS:
             limit = f"{MAX_REQUESTS} requests or {MAX_QUEUED_CHARACTERS:,} characters"
             raise HTTPException(429, f"the queue is at its limit of {limit}. Try again shortly.", {"Retry-After": "1"})
+        return await self._queue(segments, characters, nbest, request)
+
+    async def translate_long(self, segments: list[Segment], request: Request) -> list[Result]:
+        """The best translations of a file's segments. It queues a slice at a time, so others wait for only that."""
+        results: list[Result] = []
+        start = characters = 0
+        for stop, segment in enumerate(segments, 1):
+            characters += 1 + len(segment.text)
+            if characters >= SLICE_CHARACTERS or stop == len(segments):
+                results += [best for [best] in await self._queue(segments[start:stop], characters, 1, request)]
+                start, characters = stop, 0
+        return results
+
+    async def _queue(self, segments: list[Segment], characters: int, nbest: int, request: Request) -> list[Choices]:
+        job = _Job(segments, characters, nbest, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -89,4 +104,4 @@ class Batcher:
                 batch[0].answer.set_exception(error)
             return
         for job in batch:
-            job.answer.set_result([[result.text for result in next(found)[: job.nbest]] for _ in job.segments])
+            job.answer.set_result([next(found)[: job.nbest] for _ in job.segments])

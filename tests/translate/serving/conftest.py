@@ -9,33 +9,48 @@ from types import SimpleNamespace
 
 import pytest
 
+from adv_mask_mt.text.sentences import split_sentences
+from adv_mask_mt.translate.memory import Memory
+from adv_mask_mt.translate.segments import Result, Sentence
 from adv_mask_mt.translate.serving.api import make_app
+from adv_mask_mt.translate.serving.corrections import Corrections
 from adv_mask_mt.translate.serving.server import listen, make_server
 
 BEAM = 3
+SURE = {"confidence": 1, "doubts": []}
 
 
 class Shouter:
-    """Translates into capitals. Each further hypothesis has one more "!". A search waits while `free` is not set."""
+    """Translates into capitals, and doubts a sentence with a "?". Each further hypothesis has one more "!".
 
-    def __init__(self, languages):
-        self.languages = languages
+    A search waits while `free` is not set.
+    """
+
+    def __init__(self, languages, memory):
+        self.languages, self.memory = languages, memory
         self.searches = []
         self.free = threading.Event()
         self.free.set()
 
     def results(self, windows, nbest):
-        lines = [segment.text for window in windows for segment in window]
+        segments = [segment for window in windows for segment in window]
         assert nbest <= BEAM
-        self.searches.append(lines)
+        self.searches.append(lines := [segment.text for segment in segments])
         assert self.free.wait(60)
         if "crash" in lines:
             raise RuntimeError("a secret")
-        ranks = [range(nbest if line else 1) for line in lines]
-        yield [
-            [SimpleNamespace(text=line.upper() + "!" * rank) for rank in each]
-            for line, each in zip(lines, ranks, strict=True)
-        ]
+        yield [[self._result(each, rank) for rank in range(nbest if each.text else 1)] for each in segments]
+
+    def _result(self, segment, rank):
+        sentences = [self._sentence(each.strip()) for each in split_sentences(segment.text, "de") if each.strip()]
+        text = " ".join(each.translation for each in sentences)
+        placed = tuple((span.start, span.end) for span in segment.protected)
+        return Result(text + "!" * rank, 0.0, sentences=tuple(sentences), placed=placed)
+
+    def _sentence(self, source):
+        if approved := self.memory and self.memory.lookup(source):
+            return Sentence(source, approved, from_memory=True)
+        return Sentence(source, source.upper(), 0, *((0.5, ("loop",)) if "?" in source else (1.0, ())))
 
 
 class Served:
@@ -54,6 +69,9 @@ class Served:
     def ask(self, *args, **options):
         return answer(self.start(*args, **options))
 
+    def suggest(self, q, s, headers=None):
+        return self.ask({"q": q, "s": s}, headers, path="/suggest")
+
     def hold(self):
         """Keep the translator busy with one request until `translator.free` is set."""
         self.translator.free.clear()
@@ -71,8 +89,8 @@ def answer(connection):
     with closing(connection):
         response = connection.getresponse()
         body = response.read()
-    is_json = response.headers["Content-Type"] == "application/json"
-    return SimpleNamespace(status=response.status, headers=response.headers, json=json.loads(body) if is_json else None)
+    parsed = json.loads(body) if response.headers["Content-Type"] == "application/json" else None
+    return SimpleNamespace(status=response.status, headers=response.headers, body=body, json=parsed)
 
 
 def until(condition):
@@ -87,15 +105,19 @@ def until(condition):
 def serve():
     with ExitStack() as stack:
 
-        def start(languages=("de", "en"), **options):
-            translator, listener = Shouter(languages), stack.enter_context(listen("127.0.0.1", 0))
-            server = make_server(make_app(translator, BEAM, **options))
+        def start(languages=("de", "en"), memory=None, corrections=None, port=0, **options):
+            translator = Shouter(languages, memory and Memory(memory))
+            corrections = corrections and Corrections(corrections, languages)
+            server = make_server(make_app(translator, BEAM, corrections=corrections, **options))
+            listener = stack.enter_context(listen("127.0.0.1", port))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
             stack.callback(translator.free.set)
-            return Served(translator, listener.getsockname()[1])
+            served = Served(translator, listener.getsockname()[1])
+            served.stop = lambda: (setattr(server, "should_exit", True), thread.join())
+            return served
 
         yield start
 

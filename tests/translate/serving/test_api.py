@@ -12,7 +12,7 @@ import adv_mask_mt
 from adv_mask_mt.translate.serving import batching
 from adv_mask_mt.translate.serving.api import make_app
 from adv_mask_mt.translate.serving.fields import MAX_BODY_BYTES, MAX_CHARACTERS, MAX_TEXTS, Order
-from tests.translate.serving.conftest import answer
+from tests.translate.serving.conftest import SURE, answer
 
 FORM, JSON = {"Content-Type": "application/x-www-form-urlencoded"}, {"Content-Type": "application/json"}
 
@@ -47,7 +47,7 @@ def test_every_way_to_send_the_fields_gives_the_same_answer(served):
         served.ask(None, path=f"/translate?{urlencode(fields)}"),
         served.ask(iter([b"source=de&target=en&alternatives=1&q=M\xc3", "ädchen ᏣᎳᎩ".encode()[1:]]), FORM),
     ]
-    expected = {"translatedText": "MÄDCHEN ᏣᎳᎩ", "alternatives": ["MÄDCHEN ᏣᎳᎩ!"]}
+    expected = {"translatedText": "MÄDCHEN ᏣᎳᎩ", "alternatives": ["MÄDCHEN ᏣᎳᎩ!"]} | SURE
     assert [each.json for each in answers] == [expected] * len(answers)
 
 
@@ -56,10 +56,19 @@ def test_a_list_gets_lists_and_lines_keep_their_endings(served):
         "translatedText": ["A\r\n\nB\n", "", "C"],
         "alternatives": [["A!\r\n\nB!\n", "A!!\r\n\nB!!\n"], [], ["C!", "C!!"]],
         "detectedLanguage": [{"language": "de", "confidence": 0}] * 3,
+        "confidence": [1, 1, 1],
+        "doubts": [[], [], []],
     }
-    assert served.ask("q=a&q=b&source=de&target=en", FORM).json == {"translatedText": ["A", "B"]}
-    assert served.ask({"q": []}).json == {"translatedText": []}
-    assert served.ask({"q": "<p>a &lt; b</p>", "format": "html"}).json == {"translatedText": "<p>A &lt; B</p>"}
+    assert served.ask("q=a&q=b&source=de&target=en", FORM).json["translatedText"] == ["A", "B"]
+    assert served.ask({"q": []}).json == {"translatedText": [], "confidence": [], "doubts": []}
+    assert served.ask({"q": "<p>a &lt; b</p>", "format": "html"}).json == {"translatedText": "<p>A &lt; B</p>"} | SURE
+
+
+def test_a_text_is_as_sure_as_its_weakest_sentence(served):
+    answer = served.ask({"q": "Ja. Wie?\nWo?", "sentences": True}).json
+    assert (answer["confidence"], answer["doubts"]) == (0.5, ["loop"])
+    looks = [(each["source"], each["translation"], each["deservesALook"]) for each in answer["sentences"]]
+    assert looks == [("Ja.", "JA.", False), ("Wie?", "WIE?", True), ("Wo?", "WO?", True)]
 
 
 @pytest.mark.parametrize(
@@ -138,9 +147,9 @@ def test_each_fault_has_its_status_and_names_its_cause(served):
         assert (refusal.status, list(refusal.json)) == (status, ["error"]), phrase
         assert phrase in refusal.json["error"]
     assert served.ask(None, method="GET").json == {"error": "Method Not Allowed"}
-    assert served.ask(None, path="/suggest").json == {"error": "Not Found"}
+    assert served.ask(None, path="/other").json == {"error": "Not Found"}
     assert served.translator.searches == []
-    assert served.ask({"q": "a" * MAX_CHARACTERS}).json == {"translatedText": "A" * MAX_CHARACTERS}
+    assert served.ask({"q": "a" * MAX_CHARACTERS}).json["translatedText"] == "A" * MAX_CHARACTERS
 
 
 def test_the_settings_name_the_pair_and_the_limit(served):
@@ -154,10 +163,10 @@ def test_requests_that_wait_share_one_search_and_each_gets_its_own_answer(served
     waiting = [served.start({"q": f"a{n}\nb{n}", "alternatives": n % 2}) for n in range(16)]
     served.settle()
     served.translator.free.set()
-    assert answer(first).json == {"translatedText": "FIRST"}
+    assert answer(first).json == {"translatedText": "FIRST"} | SURE
     for n, connection in enumerate(waiting):
         others = {"alternatives": [f"A{n}!\nB{n}!"]} if n % 2 else {}
-        assert answer(connection).json == {"translatedText": f"A{n}\nB{n}"} | others
+        assert answer(connection).json == {"translatedText": f"A{n}\nB{n}"} | SURE | others
     assert [len(lines) for lines in served.translator.searches] == [1, 32]
 
 
@@ -167,7 +176,7 @@ def test_a_failure_reaches_only_the_request_that_caused_it(served):
     served.translator.free.set()
     _, failed, fine = map(answer, connections)
     assert failed.status == 500 and "secret" not in failed.json["error"]
-    assert fine.json == {"translatedText": "FINE"}
+    assert fine.json == {"translatedText": "FINE"} | SURE
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_REQUESTS", 2), ("MAX_QUEUED_CHARACTERS", 10)])

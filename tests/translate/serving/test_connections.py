@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from adv_mask_mt.translate.serving import server
-from tests.translate.serving.conftest import answer
+from tests.translate.serving.conftest import SURE, answer
 
 HEADERS = b"POST /translate HTTP/1.1\r\nHost: a\r\n"
 
@@ -54,7 +54,7 @@ def test_a_long_translation_is_not_cut_off(impatient):
     with connect(impatient) as later:
         assert is_closed(later)
     impatient.translator.free.set()
-    assert answer(waiting).json == {"translatedText": "FIRST"}
+    assert answer(waiting).json == {"translatedText": "FIRST"} | SURE
 
 
 def test_past_the_limit_the_longest_stalled_connection_makes_room(served, monkeypatch):

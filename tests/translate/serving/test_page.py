@@ -7,7 +7,9 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import Keys
 
+from adv_mask_mt.translate.doubts import EXPLANATIONS
 from adv_mask_mt.translate.serving import batching
+from adv_mask_mt.translate.team import read_pairs
 from tests.translate.serving.conftest import until
 
 pytestmark = pytest.mark.system
@@ -90,3 +92,75 @@ def test_a_refusal_is_shown_and_a_full_queue_is_tried_again(browser, served, mon
     monkeypatch.undo()
     until(lambda: target.text == "HUND")
     assert fault.text == ""
+
+
+def test_the_translation_appears_once_a_stopped_server_is_back(browser, serve):
+    served = serve()
+    source, target, _, fault = visit(browser, served)
+    served.stop()
+    source.send_keys("hund")
+    until(lambda: fault.text)
+    serve(port=served.port)
+    until(lambda: target.text == "HUND")
+    assert fault.text == ""
+
+
+def test_wrapped_lines_are_joined_unless_one_says_no(browser, served):
+    source, target, *_ = visit(browser, served)
+    text = "Eine Frau in einem blauen Mantel geht mit ihrem\nHund die Allee entlang. Drei Kinder spielen im\nSchnee."
+    browser.execute_cdp_cmd("Input.insertText", {"text": text})
+    until(lambda: target.text == text.upper().replace("\n", " "))
+    browser.find_element("id", "unwrap").click()
+    until(lambda: target.text == text.upper())
+    assert source.get_property("value") == text
+
+
+@pytest.mark.parametrize("width", [1100, 320])
+def test_words_say_which_sentence_to_check_and_why_and_what_the_memory_has(browser, serve, width):
+    memory = [("Das Tor ist zu.", "The gate is <i>shut</i>."), ("Der Hund schläft im Garten.", "The dog sleeps.")]
+    source, target, *_ = visit(browser, serve(memory=memory), width)
+    source.send_keys("Gut. Wie bitte? Das Tor ist zu. Der Hund schläft im Keller.")
+    until(lambda: target.text == "GUT. WIE BITTE? The gate is <i>shut</i>. DER HUND SCHLÄFT IM KELLER.")
+    marked = target.find_elements("css selector", "span")
+    assert [each.text for each in marked] == ["WIE BITTE?", "The gate is <i>shut</i>."]
+    signs = [
+        browser.execute_script("return getComputedStyle(arguments[0], '::after').content", each) for each in marked
+    ]
+    doubtful, remembered, close = browser.find_elements("css selector", "#sentences > li")
+    assert signs[0].strip('"') in doubtful.text and EXPLANATIONS["loop"] in doubtful.text
+    assert signs[1].strip('"') in remembered.text and signs[0] != signs[1]
+    assert "The dog sleeps." in close.text and close.find_element("css selector", "b").text == "Garten"
+    assert not browser.find_elements("css selector", "#sentences button")
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+
+
+def test_a_correction_outlives_typing_and_a_failed_save(browser, serve, tmp_path):
+    served = serve(corrections=tmp_path / "team.csv")
+    source, target, *_ = visit(browser, served, width=320)
+    source.send_keys("Eins. Zwei.")
+    until(lambda: target.text == "EINS. ZWEI.")
+    browser.find_elements("css selector", ".correct")[1].click()
+    browser.switch_to.active_element.send_keys(Keys.CONTROL, "a", Keys.NULL, "=Two.")
+    source.send_keys(" Drei.")
+    until(lambda: target.text == "EINS. ZWEI. DREI.")
+    served.stop()
+    form = browser.find_element("css selector", "form:not([hidden])")
+    form.find_element("css selector", ".save").click()
+    until(lambda: form.find_element("css selector", ".fault").text)
+    serve(corrections=tmp_path / "team.csv", port=served.port)
+    form.find_element("css selector", "textarea").send_keys(Keys.ENTER)
+    until(lambda: target.text == "EINS. =Two. DREI.")
+    assert list(read_pairs(tmp_path / "team.csv", ("de", "en"))) == [("Zwei.", "=Two.")]
+
+
+def test_a_file_comes_back_translated_or_is_refused_by_name(browser, served, tmp_path):
+    visit(browser, served)
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    chooser, status = (browser.find_element("id", name) for name in ("file", "upload"))
+    (tmp_path / "plan.pdf").write_bytes(b"%PDF-1.7")
+    chooser.send_keys(str(tmp_path / "plan.pdf"))
+    until(lambda: "PDF" in status.text)
+    (tmp_path / "Tür #1.srt").write_text("1\n00:00:01,000 --> 00:00:02,500\nEin Hund.\n")
+    chooser.send_keys(str(tmp_path / "Tür #1.srt"))
+    until((result := tmp_path / "Tür #1.en.srt").exists)
+    assert result.read_text().strip() == "1\n00:00:01,000 --> 00:00:02,500\nEIN HUND." and result.name in status.text

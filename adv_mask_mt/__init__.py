@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from adv_mask_mt.translate.segments import Hypothesis
+    from adv_mask_mt.translate.team import Tables
     from adv_mask_mt.translate.translator import Translator
 
 __all__ = ["Hypothesis", "load", "register"]
@@ -40,18 +41,23 @@ def load(
     length_penalty: float | None = None,
     cpu: bool = False,
     engine: Literal["fairseq", "ctranslate2"] | None = None,
+    memory: Tables = None,
+    glossary: Tables = None,
 ) -> Translator:
     """Open a run or an export, or a list of them as an ensemble.
 
     `beam` and `length_penalty` override the recipe's, and `cpu` keeps the model off the GPU. `engine` overrides the
-    choice of what runs the model.
+    choice of what runs the model. `memory` and `glossary` each name a table, or a list of them, of approved
+    translations and of terms.
     """
     from adv_mask_mt.system.distribution import naming_the_full_package
 
     with naming_the_full_package():
         from adv_mask_mt.convert.loading import load_translator
 
-        return load_translator(model, beam=beam, length_penalty=length_penalty, cpu=cpu, engine=engine)
+        return load_translator(
+            model, beam=beam, length_penalty=length_penalty, cpu=cpu, engine=engine, memory=memory, glossary=glossary
+        )
 
 
 def __getattr__(name: str) -> object:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 
-from adv_mask_mt.cli.flags import Once, add_engine_arguments
+from adv_mask_mt.cli.flags import Once, add_engine_arguments, add_team_arguments
 from adv_mask_mt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")
     sites = "a site whose pages may call the server, such as https://example.org, or * for all; may be repeated"
     parser.add_argument("--allow-origin", action="append", default=[], type=_origin, metavar="ORIGIN", help=sites)
+    add_team_arguments(parser)
     saved = "a .csv or .tsv table in which to save corrected translations; they are used at once"
     parser.add_argument("--corrections", action=Once, type=Path, metavar="FILE", help=saved)
     add_engine_arguments(parser)
@@ -47,7 +48,9 @@ def run(args: Namespace) -> None:
 
     with listen(args.host, args.port) as listener:  # first, since a model takes seconds to load
         model = ModelFolder.open(args.model)
-        translator = load_translator(model, beam=args.beam, cpu=args.cpu, engine=args.engine)
+        translator = load_translator(
+            model, beam=args.beam, cpu=args.cpu, engine=args.engine, memory=args.memory, glossary=args.glossary
+        )
         corrections = args.corrections and Corrections(args.corrections, translator.languages)
         logger.info(f"Translating with {translator.description}")
         host, port = listener.getsockname()[:2]

@@ -29,9 +29,7 @@ def add_file_routes(app: FastAPI, batcher: Batcher, languages: tuple[str, str]) 
     @app.post("/translate_file")
     async def translate_file(request: Request) -> Response:
         if places.locked():
-            raise HTTPException(
-                429, f"{MAX_FILES} files are in progress. Try again shortly.", {"Retry-After": "5"}
-            )
+            raise HTTPException(429, f"{MAX_FILES} files are in progress. Try again shortly.", {"Retry-After": "5"})
         async with places:
             upload = await read_fields(Upload, request)
             check_pair((upload.source, upload.target), *languages)

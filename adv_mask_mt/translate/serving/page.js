@@ -56,10 +56,11 @@ function show({ translatedText: text = "", sentences = [], error, again }) {
   const parts = [], cards = [];
   let end = 0, doubtful = 0;
   for (const sentence of sentences) {
-    const sign = sentence.deservesALook ? `Check ${++doubtful}` : sentence.fromMemory ? "✓ Memory" : "";
-    const className = sentence.deservesALook ? "doubtful" : sentence.fromMemory ? "remembered" : "";
+    const [className, sign] = sentence.deservesALook ? ["doubtful", `Check ${++doubtful}`]
+      : sentence.fromMemory ? ["remembered", "✓ Memory"]
+      : sentence.match ? ["matched", "≈ Match"] : ["", ""];
     const item = Object.assign(card(sentence, sign), { className }), start = text.indexOf(sentence.translation, end);
-    if (sign || sentence.match || settings.corrections) cards.push(item);
+    if (sign || settings.corrections) cards.push(item);
     if (!sign || start < 0) continue;
     const marked = make("span", { className, textContent: sentence.translation, title: reasons(sentence), onclick: () => getSelection().isCollapsed && item.focus() });
     marked.dataset.sign = sign;
@@ -93,8 +94,8 @@ function card(sentence, sign) {
   const part = selector => item.querySelector(selector);
   part(".original").textContent = sentence.source;
   part(".translation").textContent = sentence.translation;
-  part(".verdict strong").textContent = sign && `${sign}:`;
   part(".verdict span").textContent = reasons(sentence);
+  part(".verdict strong").textContent = reasons(sentence) && `${sign}:`;
   if (match) {
     part(".match strong").textContent = `Close match in the memory, ${Math.min(99, Math.floor(100 * match.similarity))}% alike`;
     part(".match .original").append(...withDifferences(match.source, sentence.source));

@@ -122,13 +122,13 @@ def test_words_say_which_sentence_to_check_and_why_and_what_the_memory_has(brows
     source.send_keys("Gut. Wie bitte? Das Tor ist zu. Der Hund schläft im Keller.")
     until(lambda: target.text == "GUT. WIE BITTE? The gate is <i>shut</i>. DER HUND SCHLÄFT IM KELLER.")
     marked = target.find_elements("css selector", "span")
-    assert [each.text for each in marked] == ["WIE BITTE?", "The gate is <i>shut</i>."]
+    assert [each.text for each in marked[:2]] == ["WIE BITTE?", "The gate is <i>shut</i>."]
     signs = [
         browser.execute_script("return getComputedStyle(arguments[0], '::after').content", each) for each in marked
     ]
     doubtful, remembered, close = browser.find_elements("css selector", "#sentences > li")
     assert signs[0].strip('"') in doubtful.text and EXPLANATIONS["loop"] in doubtful.text
-    assert signs[1].strip('"') in remembered.text and signs[0] != signs[1]
+    assert signs[1].strip('"') in remembered.text and len(set(signs)) == 3
     assert "The dog sleeps." in close.text and close.find_element("css selector", "b").text == "Garten"
     assert not browser.find_elements("css selector", "#sentences button")
     assert browser.execute_script("return document.documentElement.scrollWidth") <= width

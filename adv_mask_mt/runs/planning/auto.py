@@ -124,6 +124,11 @@ def with_rates(recipe: Recipe) -> Recipe:
     return replace(recipe, flags=recipe.flags | rates(recipe.flags), stages=stages)
 
 
+def last_stage(updates: float, passes: float, census: Census, back_translates: bool) -> Flags:
+    """The length and the regularisation of the last stage, in a run with so many updates and passes in all."""
+    return _back_translation(updates, passes, census)[0] if back_translates else _training(updates, passes, census)
+
+
 def _usable(census: Census, side: int) -> float:
     """The subwords that a language's monolingual text counts as, or 0 if it is not worth translating."""
     tokens = census.monolingual[side].tokens / 4 ** census.distances[side]

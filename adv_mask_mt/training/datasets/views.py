@@ -46,7 +46,7 @@ def pretraining_text(pairs: LanguagePairDataset, cfg: Any, data: DataBin) -> Lan
     dictionary: Dictionary = pairs.src_dict
     sides = {cfg.source_lang: pairs.src} | ({cfg.target_lang: pairs.tgt} if dictionary == pairs.tgt_dict else {})
     monolingual = [text for language in sides if (text := data.monolingual(language))]
-    if not monolingual:
+    if not (monolingual or cfg.mono_optional):
         flags = " or ".join(["--mono-source", "--mono-target"][: len(sides)])
         raise InputError(f"pre-training needs monolingual text, and {data} has none. Prepare it with {flags}.")
     text = ConcatDataset([*monolingual, *sides.values()])

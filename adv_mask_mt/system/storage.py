@@ -127,7 +127,7 @@ def new_folder(out: Path) -> Iterator[Path]:
                 folder.mkdir()
                 yield folder
                 for path in [*folder.rglob("*"), folder]:
-                    _sync(path)
+                    sync(path)
                 _require_unused(out)  # two processes may have begun at the same moment
     finally:
         for parent in new_parents:
@@ -147,7 +147,8 @@ def _require_unused(out: Path) -> None:
         raise InputError(f"{out}: exists already and is never overwritten. Remove it, or choose another --out.")
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
+    """Wait until a file, or the names in a folder, are on disk."""
     if os.name != "posix":  # Windows syncs only what is open for writing, and opens no folder
         return
     descriptor = os.open(path, os.O_RDONLY)

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.system.storage import atomic_file, followed, require_writable
+from adv_mask_mt.system.storage import atomic_file, followed, require_writable, sync
 from adv_mask_mt.text.delimited import read_delimited
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import read_lines
@@ -79,4 +79,5 @@ class Corrections:
     def _write(self, content: bytes) -> None:
         with atomic_file(self._path) as file:
             file.write(content)
+        sync(self._path.parent)  # or a power cut could undo the renaming
         self._written = content

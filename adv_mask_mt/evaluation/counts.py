@@ -66,7 +66,8 @@ class Scorer:
         seed = os.environ.get("SACREBLEU_SEED", "12345")
         sums = resampled_sums([candidate, baseline], None if seed.lower() == "none" else int(seed))
         score = partial(_from_totals, self.metrics[key])
-        gaps = np.abs(np.subtract(*([score(row) for row in system] for system in sums.astype(np.float32))))
+        ours, theirs = (np.array([score(row) for row in system]) for system in sums.astype(np.float32))
+        gaps = np.abs(ours - theirs)
         gap = abs(score(np.sum(candidate, axis=0).tolist()) - score(np.sum(baseline, axis=0).tolist()))
         return (int(np.sum(gaps - gaps.mean() > gap)) + 1) / (RESAMPLES + 1)
 

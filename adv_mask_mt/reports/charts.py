@@ -47,6 +47,27 @@ def draw_curves(axes: Axes, curves: Mapping[str, Curve], unit: str = "") -> None
         axes.legend()
 
 
+def draw_progress(axes: Axes, stages: Mapping[str, Sequence[tuple[float, float]]], copied: float | None) -> None:
+    """Each stage's chrF by seconds of training, above that of the `copied` source. The last stage has no name."""
+    unit, seconds = ("hours", 3600) if max(curve[-1][0] for curve in stages.values()) > 7200 else ("minutes", 60)
+    for number, (name, curve) in enumerate(stages.items()):
+        style: dict[str, Any] = {
+            "color": COLOURS[1],
+            "marker": "o",
+            "label": "last stage" if stages.keys() - {""} else "",
+        }
+        if name:
+            style = {"color": COLOURS[2 + number % 5], "marker": "s^D"[number % 3], "linestyle": "--", "label": name}
+        axes.plot([time / seconds for time, _ in curve], [chrf for _, chrf in curve], markersize=3.5, **style)
+    if copied is not None:
+        axes.axhline(copied, color=COLOURS[0], linestyle=":", linewidth=1.2, label="the source, copied")
+    axes.update_datalim([(0, 0)])  # so that the margins are a share of the whole chart
+    axes.autoscale_view()
+    axes.set(xlabel=f"{unit} of training", ylabel="chrF", xlim=(0, None), ylim=(0, None))
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderpad=0)
+
+
 def draw_bars(axes: Axes, groups: Mapping[str, Sequence[float]], label: str, rate: float) -> None:
     """Each group's mean chance of being masked, beside the `rate` of random masks."""
     names = [f"{name}\n({len(chances):,})" for name, chances in groups.items()]

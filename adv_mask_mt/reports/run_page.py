@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from adv_mask_mt.convert.loading import load_translator
@@ -10,10 +11,13 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import EXPORT_FILE
 from adv_mask_mt.recipes.flags import Flags, value_of
 from adv_mask_mt.reports.pages import write_page
-from adv_mask_mt.runs.folder import Run, Settings
+from adv_mask_mt.reports.verdict import Ending, Verdict, judge
+from adv_mask_mt.runs.folder import STOP_FLAGS, Run, Settings
 from adv_mask_mt.runs.history import Curve, History
 from adv_mask_mt.runs.origin import find_data, read_command, saved_config
-from adv_mask_mt.runs.validation import validate
+from adv_mask_mt.runs.validation import recite, validate
+from adv_mask_mt.translate.doubts import EXPLANATIONS
+from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +52,19 @@ class StageFacts:
         losses = self.history.curve("valid", "nll_loss", every) or self.history.curve("valid", "loss", every)
         return min(losses, key=lambda point: point[1], default=None)
 
+    @property
+    def label(self) -> str:
+        direction = " to ".join(" ".join(self.flags.get(f"{side}-lang", [])) for side in ("source", "target"))
+        return f"{self.name}: {direction}" if self.name and "source-lang" in self.flags else self.name
+
+    def ending(self, concluded: bool) -> Ending:
+        """`concluded` says that the run has chosen its weights, which it does when it ends."""
+        if self.history.updates >= self.planned_updates:
+            return "planned"
+        if concluded:
+            return "patience" if "patience" in self.flags else "planned"
+        return "unfinished" if self.flags.keys() & STOP_FLAGS == {"max-update"} else "planned"
+
     def curves(self, figure: str) -> dict[str, Curve]:
         """A logged figure in training and in validation. A run shorter than --log-interval logs only its epochs."""
         training = self.history.curve("train_inner", figure) or self.history.curve("train", figure)
@@ -61,6 +78,16 @@ class RunFacts:
     stages: list[StageFacts]  # those that have begun, in order
     pairs: dict[str, int]  # by split; empty if unknown
     data: DataBin | InputError  # or why it was not found
+
+    @property
+    def chrf_by_time(self) -> dict[str, list[tuple[float, float]]]:
+        """Each stage's curve, by the seconds of training since the first stage began."""
+        starts = accumulate((stage.history.seconds for stage in self.stages), initial=0.0)
+        return {
+            stage.label: [(start + stage.history.elapsed[update], chrf) for update, chrf in curve]
+            for stage, start in zip(self.stages, starts, strict=False)
+            if (curve := stage.history.curve("chrf", "chrf"))
+        }
 
     def require_data(self, advice: str) -> DataBin:
         if isinstance(self.data, InputError):
@@ -100,14 +127,21 @@ def write_run_page(run: Run, out: Path, data: Path | None = None, cpu: bool = Fa
     if not run.exists:
         raise InputError(f"{run.folder} is not the folder of a run")
     facts = read_facts(run, data)
-    translator = validation = obstacle = None
+    translator = verdict = obstacle = None
     try:
         if not run.started:
             raise InputError("the run has not yet saved a model that translates.")
         translator = load_translator(run.folder, cpu=cpu)
-        validation = validate(translator, facts.require_data("If it has moved, name its folder with --data."))
+        verdict = _judge(run, facts, translator)
     except InputError as error:
         obstacle = str(error)
         logger.warning(f"warning: the page has no scores or translations: {obstacle}")
-    name = run.folder.resolve().name
-    write_page(out, "run.html", name=name, facts=facts, translator=translator, validation=validation, obstacle=obstacle)
+    values = {"facts": facts, "translator": translator, "verdict": verdict, "obstacle": obstacle}
+    write_page(out, "run.html", name=run.folder.resolve().name, explanations=EXPLANATIONS, **values)
+
+
+def _judge(run: Run, facts: RunFacts, translator: Translator) -> Verdict:
+    data, last = facts.require_data("If it has moved, name its folder with --data."), facts.stages[-1]
+    validation = validate(translator, data)
+    recited = recite(translator, data, validation.tokenized) if data.holds("train") else None
+    return judge(validation, recited, last.history, last.ending(concluded=run.has_chosen))

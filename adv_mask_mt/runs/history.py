@@ -23,6 +23,7 @@ class History:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries: dict[tuple[int, str], Entry] = {}  # by update and kind
         self.seconds = 0.0  # in the training loop, with validation and saving
+        self.elapsed: dict[int, float] = {}  # those seconds, by update
         latest = math.inf
         for entry in entries:
             if entry["kind"] == "start":
@@ -30,13 +31,14 @@ class History:
             else:
                 self.entries[entry["update"], entry["kind"]] = entry
                 self.seconds += max(0.0, entry["time"] - latest)
+                self.elapsed[entry["update"]] = self.seconds
             latest = entry["time"]
         self.updates = max((update for update, _ in self.entries), default=0)
         paced = (entry for _, entry in sorted(self.entries.items(), reverse=True) if "planned_update" in entry)
         self.skipped = next(map(skipped_updates, paced), 0)
 
     def curve(self, kind: str, figure: str, most_points: int = 200) -> Curve:
-        """`kind` is train_inner or valid. A longer curve is averaged in equal stretches."""
+        """`kind` is train_inner, valid or chrf. A longer curve is averaged in equal stretches."""
         entries = (entry for (_, each), entry in sorted(self.entries.items()) if each == kind)
         points = [(entry["update"], entry[figure]) for entry in entries if entry.get(figure) is not None]
         step = max(1, math.ceil(len(points) / most_points))

@@ -25,6 +25,7 @@ from adv_mask_mt.reports.run_page import write_run_page
 from adv_mask_mt.runs import validation
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.text.reader import read_lines
+from adv_mask_mt.translate.segments import Hypothesis
 from tests.comparison.helpers import Page
 from tests.released.conftest import samples  # noqa: F401
 from tests.support import toy
@@ -50,6 +51,13 @@ def scored(model, data):
     return list(zip(sources, translations, references, strict=True)), scores
 
 
+def translator(translate):
+    def search(lines, tokenized, split):
+        return [] if split else [[Hypothesis(translate(line), 0.0)] for line in lines]
+
+    return SimpleNamespace(languages=("de", "en"), search=search)
+
+
 def card(model, out, *options):
     export(model, out, *options, finish=partial(write_model_card, model, True in options))
     return (out / "README.md").read_text()
@@ -60,7 +68,9 @@ def test_the_page_has_sacrebleus_scores_the_samples_the_curves_and_the_settings(
     page = Page(tmp_path / "new" / "report.html")
     rows, scores = scored(run.folder, run.data)
     assert page.is_inert() and "<script>" in rows[0][0]
-    assert all(f"{line}{''.join(row)}" in page.text for line, row in enumerate(rows, 1))
+    assert all("Source{}Translation{}Reference{}".format(*row) in page.text for row in rows)
+    sources, _, references = zip(*rows, strict=True)
+    assert f"chrF{scores[1][0]}{sacrebleu.corpus_chrf(sources, [references]).score:.2f}" in page.text
     assert all(score in page.text and str(signature) in page.text for score, signature in scores)
     for phrase in ("German to English", "60 of 60", "--max-tokens 256", " 20 "):
         assert phrase in page.text
@@ -112,17 +122,22 @@ def test_released_runs_have_a_page_and_a_card(samples):  # noqa: F811
     assert ("BLEU" in card(samples / "export", samples / "second")) == had_scores
 
 
-def test_scoring_stops_at_its_limits_and_says_so(tmp_path, monkeypatch):
+def test_scoring_stops_at_its_limits_and_says_so(tmp_path):
     (tmp_path / "text").mkdir()
     for lang in ("de", "en"):
         (tmp_path / "text" / f"valid.{lang}").write_text("".join(f"this is line {n}\n" for n in range(1, 2501)))
-    copier = SimpleNamespace(languages=("de", "en"), translate=lambda lines, tokenized, split: [] if split else lines)
+    copier = translator(str)
     found = validation.validate(copier, DataBin(tmp_path))
     assert re.findall(r"[\d,]{5}", found.extent) == ["2,000", "2,500"]
     assert [score for _, score, _ in found.scores] == pytest.approx([100, 100])
     assert all(each.reference == f"this is line {each.line}" for each in found.samples)
-    monkeypatch.setattr(validation, "MOST_SECONDS", 0)
-    assert validation.validate(copier, DataBin(tmp_path)).samples == found.samples[: validation.STEP]
+    assert validation.validate(copier, DataBin(tmp_path), seconds=0).samples == found.samples[: validation.FIRST_STEP]
+
+
+def test_training_pairs_are_spelt_out_as_they_were_given(mono_data):
+    pairs = dict(zip(*(read_lines(mono_data.parent / f"train.{lang}") for lang in ("de", "en")), strict=True))
+    recited = validation.recite(translator(pairs.get), DataBin(mono_data), tokenized=False)
+    assert len(recited.samples) == DataBin(mono_data).count_pairs()["train"] and recited.chrf == 100
 
 
 def test_the_card_scores_the_export_itself_and_names_no_path(run, tmp_path):

@@ -53,6 +53,8 @@ def export(
         restored = restore(model)
         team = Team.read(restored.languages, memory, glossary)
         model.vocabulary.save(folder, exported=restored.languages)
+        if profile := model.profile:
+            profile.save(folder)
         if engine == "ctranslate2":
             write_ctranslate2(folder, restored, int8)
         else:

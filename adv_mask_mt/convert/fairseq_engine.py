@@ -4,6 +4,7 @@ import copy
 import math
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from fairseq import utils
@@ -11,6 +12,7 @@ from fairseq.data import data_utils
 
 from adv_mask_mt.convert.restoring import Restored
 from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.model.dictionary import EOS
 from adv_mask_mt.translate.engine import Beams, Candidate, Pieces, batch_tokens, by_length_cap
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 8192
@@ -44,6 +46,22 @@ class FairseqEngine:
                 for index, beam in zip(batch, self._search_batch([sources[i] for i in batch], cap, nbest), strict=True):
                     yield index, beam if token_scores else [each._replace(token_scores=()) for each in beam]
 
+    def align(self, sources: list[Pieces], targets: list[Pieces]) -> list[Any]:
+        return [self._attention(*pair) if self.autoregressive else None for pair in zip(sources, targets, strict=True)]
+
+    @torch.no_grad()
+    def _attention(self, pieces: Pieces, written: Pieces) -> Any:
+        """That of the first model's last layer, as CTranslate2 gives it. Not every architecture returns one."""
+        rows = (
+            map(self.task.source_dictionary.index, self.vocabulary.frame(pieces)),
+            map(self.task.target_dictionary.index, [EOS, *written[:-1]]),
+        )
+        source, previous = (torch.tensor([[*row]], device=self.device) for row in rows)
+        model, lengths = self.models[0], torch.tensor([source.size(1)], device=self.device)
+        _, extra = model.decoder(previous, encoder_out=model.encoder(source, src_lengths=lengths))
+        attention = (extra.get("attn") or [None])[0] if isinstance(extra, dict) else extra
+        return None if attention is None else attention[0, :, len(self.vocabulary.start) : -1].float().cpu().numpy()
+
     def _search_batch(self, sources: list[Pieces], cap: int, nbest: int) -> list[list[Candidate]]:
         source = self.task.source_dictionary
         rows = [torch.tensor([*map(source.index, self.vocabulary.frame(pieces))]) for pieces in sources]
@@ -55,9 +73,9 @@ class FairseqEngine:
             generator.beam_size = min(max(self.decoding.beam, nbest), len(self.task.target_dictionary) - 1)
         # Mask-Predict is given its first and last tokens. Beam search is forced to end the sentence at the cap.
         chosen = slice(min(cap, generator.max_len - 1)) if self.autoregressive else slice(1, -1)
-        return [self._best(beam, chosen, nbest) for beam in self.task.inference_step(generator, self.models, sample)]
+        return [self._ranked(beam, chosen) for beam in self.task.inference_step(generator, self.models, sample)]
 
-    def _best(self, beam: list[dict[str, torch.Tensor]], chosen: slice, nbest: int) -> list[Candidate]:
+    def _ranked(self, beam: list[dict[str, torch.Tensor]], chosen: slice) -> list[Candidate]:
         """Rank by the `chosen` tokens, as CTranslate2 does. fairseq's own order also counts an end that it forced."""
         target, ranked = self.task.target_dictionary, []
         for each in beam:
@@ -67,4 +85,4 @@ class FairseqEngine:
             total, length = sum(log_probs), max(1, len(log_probs))
             candidate = Candidate(pieces, total / length, scores[written].tolist())
             ranked.append((total / length**self.decoding.length_penalty, candidate))
-        return [candidate for _, candidate in sorted(ranked, key=lambda pair: -pair[0])[:nbest]]
+        return [candidate for _, candidate in sorted(ranked, key=lambda pair: -pair[0])]

@@ -57,7 +57,7 @@ def load_translator(
     description = f"{opened.description}, by {opened.engine.name}, beam {decoding.beam}"
     team = Team.read(opened.languages, memory, glossary, models[0])
     tables: dict[str, Any] = {"memory": team.memory or None, "glossary": team.glossary or None}
-    return Translator(opened.engine, vocabulary, description, opened.languages, **tables)
+    return Translator(opened.engine, vocabulary, description, opened.languages, profile=models[0].profile, **tables)
 
 
 def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: EngineName | None) -> _Opened:

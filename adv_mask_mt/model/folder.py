@@ -7,6 +7,7 @@ from typing import Literal
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.pretrained import Frame
+from adv_mask_mt.model.profile import Profile
 from adv_mask_mt.model.run_folder import RunFolder
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.formats import Format
@@ -68,6 +69,10 @@ class ModelFolder:
     def averaged(self) -> int:
         """How many checkpoints its weights are the mean of, if the folder holds that many."""
         return max(1, len(self.chosen) or self.decoding.average_last) if self.checkpoints.is_dir() else 1
+
+    @property
+    def profile(self) -> Profile | None:
+        return Profile.load(home_of(self.path))
 
     def require_fairseq_weights(self, purpose: str) -> None:
         if self.export and self.export.engine != "fairseq":

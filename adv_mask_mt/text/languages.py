@@ -36,6 +36,12 @@ def base_language(tag: str) -> str:
     return str(language.prefer_macrolanguage().language) if language else tag.replace("_", "-").split("-")[0].lower()
 
 
+def usual_script(tag: str) -> str:
+    """The English name of the script in which a language is written, such as Cyrillic. Latin if that is unknown."""
+    language = _parse(tag)
+    return (language and language.maximize().script_name()) or "Latin"
+
+
 def is_language_tag(text: str) -> bool:
     return _parse(text) is not None
 

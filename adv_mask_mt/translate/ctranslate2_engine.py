@@ -101,7 +101,7 @@ class CTranslate2Engine:
                 batch_type="tokens",
                 max_batch_size=batch_tokens(GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS, self.decoding.beam, nbest),
                 beam_size=max(self.decoding.beam, nbest),
-                num_hypotheses=nbest,
+                num_hypotheses=max(self.decoding.beam, nbest),
                 return_scores=True,
                 return_end_token=True,
                 length_penalty=self.decoding.length_penalty,
@@ -122,6 +122,26 @@ class CTranslate2Engine:
     def _framed(self, source: Pieces) -> Pieces:
         """To a model from fairseq, CTranslate2 adds the end of sentence itself."""
         return [*self.frame.before, *source, EOS, *self.frame.after] if self.frame else source
+
+    def align(self, sources: list[Pieces], targets: list[Pieces]) -> list[Any]:
+        """Decode each target again, as a forced prefix. Pairs share no batch, lest one depend on another."""
+        pending = [
+            self.translator.translate_batch(
+                [self._framed(source)],
+                [self.forced + target],
+                asynchronous=True,
+                beam_size=1,
+                return_attention=True,
+                max_input_length=0,
+                max_decoding_length=len(self.forced + target),
+            )[0]
+            for source, target in zip(sources, targets, strict=True)
+        ]
+        start = len(self.frame.before) if self.frame else 0
+        return [
+            [row[start : start + len(source)] for row in each.result().attention[0][len(self.forced) :]]
+            for source, each in zip(sources, pending, strict=True)
+        ]
 
     def _with_token_scores(self, source: Pieces, beam: list[Candidate]) -> list[Candidate]:
         """CTranslate2's beam search keeps only their sum, so they take a pass of their own."""

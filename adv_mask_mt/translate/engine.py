@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 Pieces = list[str]
 
@@ -31,11 +31,19 @@ class Engine(Protocol):
     max_source_length: int
 
     def search(self, sources: list[Pieces], nbest: int = 1, token_scores: bool = False) -> Beams:
-        """Yield each source's index and up to `nbest` candidates, in any order of sources.
+        """Yield each source's index and the candidates of its beam, in any order of sources.
 
         The best comes first, by the sum of the log-probabilities over `length ** length_penalty`, both of the tokens
         that `Candidate.score` counts. A beam narrower than `nbest` is widened. No source may be empty or too long.
         """
+
+
+@runtime_checkable
+class Aligner(Protocol):
+    """An engine that can tell which part of a source each piece of its translation renders."""
+
+    def align(self, sources: list[Pieces], targets: list[Pieces]) -> Sequence[Any]:
+        """For each pair, the decoder's attention as an array of (target pieces, source pieces), or None."""
 
 
 def by_length_cap(sources: Sequence[Pieces]) -> dict[int, list[int]]:

@@ -1,10 +1,12 @@
 """What goes into a translator, and what comes out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from adv_mask_mt.translate.doubts import deserves_a_look
+from adv_mask_mt.translate.doubts import Evidence, deserves_a_look
+
+Kind = Literal["word", "open", "close", "mark"]
 
 
 class Span(NamedTuple):
@@ -17,7 +19,7 @@ class Span(NamedTuple):
     start: int
     end: int
     text: str | None = None
-    kind: Literal["word", "open", "close", "mark"] = "word"
+    kind: Kind = "word"
 
 
 class Memory(Protocol):
@@ -58,6 +60,7 @@ class Sentence:
     confidence: float = 1.0
     doubts: tuple[str, ...] = ()
     from_memory: bool = False
+    evidence: Evidence | None = field(default=None, repr=False)  # from which the confidence comes
 
     @property
     def deserves_a_look(self) -> bool:

@@ -1,9 +1,11 @@
+from functools import reduce
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adv_mask_mt.text import sentences
-from adv_mask_mt.text.sentences import join_sentences, split_sentences
+from adv_mask_mt.text.sentences import gap_after, split_sentences
 
 
 @pytest.mark.parametrize(
@@ -22,6 +24,10 @@ from adv_mask_mt.text.sentences import join_sentences, split_sentences
         ("en", "It is old.[1][note 2] |It fell.¹² |It rose.* |Mr. Smith et al.[3] saw it."),
         ("en", "He left. |iPhone sales rose. |isiZulu is spoken, e.g. in Durban."),
         ("de", "Er kam… |Sie ging... |Und dann… nichts."),
+        ("de", "Ein Mann kocht Suppe. |zwei Hunde spielen im See.|Eine Frau liest evtl. auch ein Buch."),
+        ("de", "Sie kauft Äpfel, Birnen usw. |Er kauft Brot, Käse usw. und geht zu Prof. Klein."),
+        ("en", "It took them approx. five days to call System.Out twice."),
+        ("ko", "이것은 우리 집입니다.|그는 지금 갑니다."),
         ("zh", "你好!|你好吗?|很好,见example.org/?q=1"),
         ("fr", "Il dit : « Bonjour\u00a0! » |Puis M. Dupont part. |Où ? |Là."),
         ("ru", "Это т. е. дом. |А. С. Пушкин жил в г. Москве."),
@@ -70,7 +76,7 @@ def test_the_splitter_never_sees_more_of_a_huge_line_than_a_few_words(unit, coun
 @pytest.mark.parametrize(
     ("language", "parts", "line"),
     [
-        ("en", ["A dog.", "", "A cat sees 東京.", "Yes."], "A dog. A cat sees 東京. Yes."),
+        ("en", ["A dog.", "A cat sees 東京.", "Yes."], "A dog. A cat sees 東京. Yes."),
         ("zh-TW", ["你好", "再見。"], "你好再見。"),
         ("tgt", ["「はい。」", "猫です！", "犬。"], "「はい。」猫です！犬。"),
         ("th", ["แมวนอน", "หมาวิ่ง"], "แมวนอน หมาวิ่ง"),
@@ -78,4 +84,4 @@ def test_the_splitter_never_sees_more_of_a_huge_line_than_a_few_words(unit, coun
     ],
 )
 def test_sentences_are_joined_as_their_language_writes_them(language, parts, line):
-    assert join_sentences(parts, language) == line
+    assert reduce(lambda done, part: done + gap_after(done, language) + part, parts, "") == line

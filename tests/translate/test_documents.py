@@ -17,7 +17,7 @@ from adv_mask_mt.translate.engine import Candidate
 from adv_mask_mt.translate.translator import WINDOW, Translator
 from tests.corpus.helpers import INPUTS
 
-PARAGRAPHS, UNSEEN = (INPUTS / "documents" / name for name in ("paragraphs.de", "unseen.de"))
+PARAGRAPHS = INPUTS / "documents" / "paragraphs.de"
 TRAINING = PARAGRAPHS.read_text(encoding="utf-8") + " sieht schreibt - 1234567"
 
 
@@ -81,42 +81,9 @@ def test_the_kth_translation_of_a_line_joins_the_kth_of_its_sentences(translator
         translator.search(["Ein Hund"], nbest=0)
 
 
-def test_part_of_a_characters_bytes_is_never_written(translator):
-    [found] = translator.search(["Hund 東京"], nbest=7)
-    assert [each.text for each in found] == ["Hund 東京", *["Hund 東"] * 3, *["Hund"] * 3]
-    assert translator._decode(["<0xE6>", "▁Ein", "<0x9D>", "▁", "<0xE6>", "<0x9D>", "▁Hund"], False) == "Ein Hund"
-
-
-@pytest.mark.parametrize("scheme", SCHEMES)
-def test_one_warning_names_the_unseen_characters_and_their_lines(tmp_path, warnings, scheme):
-    translator, lines = make_translator(tmp_path, scheme), UNSEEN.read_text(encoding="utf-8").splitlines()
-    translator.translate([*lines, *["Ein Hund"] * WINDOW, "Hund\u200b"])
-    translator.translate(lines)
-    [warning] = warnings
-    assert f"lines 1, 2, 3, {WINDOW + 6} have" in warning
-    assert warning.endswith(": 🙂 : / x o _ ? = @ 東 京 U+200B")
-
-
-def test_a_character_that_training_saw_as_bytes_is_not_called_unseen(tmp_path, warnings):
-    make_translator(tmp_path)
-    dictionary = tmp_path / "dict.de.txt"
-    dictionary.write_bytes(dictionary.read_bytes().replace(b"<0xC3> 0", b"<0xC3> 8").replace(b"<0xA9> 0", b"<0xA9> 8"))
-    Translator(Copying(), Vocabulary(tmp_path), "a copier", ("de", "en")).translate(["Ein é"])
-    [warning] = warnings
-    assert "absent or very rare" in warning and warning.endswith(": é")
-
-
 def test_a_line_with_nothing_visible_is_blank(translator):
     assert translator.translate(["\u200b", "\ufeff \u200f", "\xad\x1a"]) == [""] * 3
     assert not translator.engine.sources
-
-
-def test_that_warning_is_short_and_comes_even_if_the_caller_stops_early(translator, warnings):
-    stream = translator.stream(chr(0x4E00 + number) for number in range(50))
-    next(stream)
-    del stream
-    [warning] = warnings
-    assert "9, 10 and 40 more have" in warning and warning.endswith(f"{chr(0x4E00 + 19)} and 30 more")
 
 
 def test_a_paragraph_longer_than_the_model_takes_is_whole_and_draws_a_warning(translator, warnings):

@@ -1,0 +1,178 @@
+"""One sentence, made ready for the model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+import regex
+
+from adv_mask_mt.model.vocabulary import PLACEHOLDERS
+from adv_mask_mt.text.numerals import SEPARATORS
+from adv_mask_mt.translate.engine import Pieces
+from adv_mask_mt.translate.knowledge import WORD, Knowledge
+from adv_mask_mt.translate.layout import BRACKET, QUOTE, find_pairs
+from adv_mask_mt.translate.marking import MARKER, Marked
+from adv_mask_mt.translate.needs import Need, find_needs
+from adv_mask_mt.translate.segments import Glossary
+
+LONGEST_ACRONYM = 4
+
+Edit = tuple[int, int, str]  # a start, an end, and what takes their place
+
+PLACEHOLDER_CHARACTERS = tuple(chr(int(piece[1:-1], 16)) for piece in PLACEHOLDERS)
+
+_IN_A_NUMBER = regex.compile(rf"(?<=\d)[{SEPARATORS}/–]\d")
+_SIGN = regex.compile(r"[\p{P}\p{S}\p{No}\p{Nl}\p{Co}\p{Cn}]")
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    parts, done = [], 0
+    for start, end, new in sorted(edits):
+        parts += [text[done:start], new]
+        done = end
+    return "".join(parts) + text[done:]
+
+
+@dataclass(frozen=True)
+class Markup:
+    """A marker that the model does not see, its place in the draft's text, and whether it had a space on each side."""
+
+    marker: str
+    place: int
+    spaced: tuple[bool, bool] = (False, False)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A `literal` one is not looked into: only its protected spans and its terms are kept."""
+
+    text: str  # without its markup
+    markup: Sequence[Markup]
+    needs: Sequence[Need]
+    marked: Marked
+    knowledge: Knowledge
+    literal: bool = False
+    recasings: Sequence[Edit] = ()
+    in_capitals: bool = False
+
+    @classmethod
+    def of(cls, text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary | None, literal: bool) -> "Draft":
+        text, markup = without_markup(text if literal else _legible(text, marked, knowledge), marked)
+        terms = [each for each in (glossary.find(text) if glossary else ()) if not MARKER.search(text, *each[:2])]
+        needs = find_needs(text, knowledge, terms, search=not literal)
+        capitals = not literal and knowledge.is_in_capitals(text)
+        recasings = [] if literal else _recasings(text, needs, knowledge, capitals)
+        draft = cls(text, markup, needs, marked, knowledge, literal, recasings, capitals)
+        names = knowledge.profile.placeholders and knowledge.profile.names == "all" and HIDE[0]
+        return draft.hiding([each for each in needs if each.unreadable or (names and each.kind == "name")])
+
+    def hiding(self, hidden: Sequence[Need]) -> "Draft":
+        """The same, with a stand-in for each of these needs. Neighbours, such as the words of one name, share one."""
+        needs: list[Need] = []
+        stand_ins = (each for each in self._stand_ins() if all(each != need.stand_in for need in self.needs))
+        for need in self.needs:
+            last = needs[-1] if needs else None
+            if need not in hidden or need.stand_in:
+                needs.append(need)
+            elif (
+                last and last.stand_in and last.kind == need.kind != "term" and self.text[last.end : need.start] in " -"
+            ):
+                needs[-1] = last._replace(end=need.end, text=last.text + self.text[last.end : need.start] + need.text)
+            else:
+                needs.append(need._replace(stand_in=next(stand_ins)))
+        return replace(self, needs=needs) if hidden else self
+
+    def enclosing(self, translation: str) -> "Draft":
+        """The same, with its quotation marks or its brackets as markup if a translation has lost them all."""
+        lost = [kind for kind in (QUOTE, BRACKET) if kind.search(self.text) and not kind.search(translation)]
+        markup = list(self.markup)
+        for start, end in find_pairs(self.text, self.marked) if lost and not self.literal else ():
+            if any(kind.match(self.text, start) for kind in lost) and not any(
+                start < m.place < end for m in self.markup
+            ):
+                markers = self.marked.add_pair(self.text[start], self.text[end - 1])
+                markup += [Markup(markers[0], start + 1), Markup(markers[1], end - 1)]
+        return replace(self, markup=sorted(markup, key=lambda each: each.place)) if lost else self
+
+    def _stand_ins(self) -> Iterable[str]:
+        """The placeholders, for a model that knows them. After those come codes, which many models copy untaught."""
+        yield from PLACEHOLDER_CHARACTERS if self.knowledge.profile.placeholders else ()
+        yield from (code for number in count(1) if (code := STAND[0].format(number)) not in self.text.upper())
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        """What turns the text into that which the model reads."""
+        hidden = [(need.start, need.end, need.stand_in) for need in self.needs if need.stand_in]
+        others = [each for each in self.recasings if not any(start <= each[0] < end for start, end, _ in hidden)]
+        return sorted(hidden + others)
+
+    @cached_property
+    def shown(self) -> str:
+        text = edited(self.text, self.edits)
+        return text if self.literal else self.knowledge.profile.numbers[0].digits(text)
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        """None if the needs leave nothing to translate."""
+        rest = edited(self.text, [(need.start, need.end, "") for need in self.needs])
+        has_work = rest.strip() if self.literal else any(map(str.isalpha, rest))
+        return self.knowledge.encode(self.shown) if has_work else []
+
+    @cached_property
+    def unseen(self) -> float:
+        """The share of the words that the model never learnt."""
+        if not self.knowledge.codec:
+            return 0.0
+        known = [(need.start, need.end, " ") for need in self.needs if need.kind != "name"]
+        cased = [each for each in self.recasings if not any(start <= each[0] < end for start, end, _ in known)]
+        rest = edited(self.text, known + cased)
+        words = [self.knowledge.has_seen(word) for word in WORD.findall(rest)]
+        unspaced = sum(map(str.isalpha, WORD.sub("", rest))) / 2  # letters make a word
+        foreign = sum(len(WORD.findall(need.text)) or need.text.isalpha() for need in self.needs if need.unreadable)
+        return (words.count(False) + foreign) / max(1, len(words) + unspaced + foreign)
+
+
+HIDE, STAND = [False], ["X{}"]
+
+
+def without_markup(text: str, marked: Marked) -> tuple[str, list[Markup]]:
+    """A lone mark parts two words, as a line break does. A tag with a partner may stand inside one."""
+    plain, markup, done = "", [], 0
+    for found in MARKER.finditer(text):
+        if marked.is_markup(marker := found[0]):
+            plain += text[done : found.start()]
+            before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
+            if plain[-1:].isspace() and after and (after.isspace() or after in ".,"):
+                plain = plain[:-1]
+            markup.append(Markup(marker, len(plain), (before.isspace(), after.isspace())))
+            done = found.end()
+            parts = marked[marker].kind == "mark" or (marked[marker].kind == "open" and marked.is_markup(before or " "))
+            if parts and plain[-1:].isalnum() and after.isalnum():
+                plain += " "
+    return plain + text[done:], markup
+
+
+def _legible(text: str, marked: Marked, knowledge: Knowledge) -> str:
+    """Write each unseen character in a form that the model knows. Failing that, set a sign aside as markup."""
+    if not (unseen := {char for char in set(text) if not (MARKER.match(char) or knowledge.knows(char))}):
+        return text
+    plainer, characters = {char: knowledge.plainer(char) for char in unseen}, list(text)
+    for start, end in find_pairs(text, marked):
+        if not (plainer.get(text[start], True) or plainer.get(text[end - 1], True)):
+            characters[start], characters[end - 1] = marked.add_pair(text[start], text[end - 1])
+    for place, char in enumerate(characters):
+        if char in unseen and not _IN_A_NUMBER.match(text, place):
+            characters[place] = plainer[char] or (marked.add(char, "mark") if _SIGN.match(char) else char)
+    return "".join(characters)
+
+
+def _recasings(text: str, needs: Sequence[Need], knowledge: Knowledge, in_capitals: bool) -> list[Edit]:
+    """Give ordinary case to a sentence in capitals, and elsewhere to each such word that is too long for an acronym."""
+    kept = {place for need in needs if need.kind == "placed" for place in range(need.start, need.end)}
+    return [
+        (*word.span(), knowledge.recased(word[0], first=not index))
+        for index, word in enumerate(WORD.finditer(text))
+        if word.start() not in kept
+        and (in_capitals or (len(word[0]) > LONGEST_ACRONYM and knowledge.is_in_capitals(word[0])))
+    ]

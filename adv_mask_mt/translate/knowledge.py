@@ -1,0 +1,129 @@
+"""What a model has seen: which characters, which words, and in which case."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+import regex
+
+from adv_mask_mt.model.dictionary import ordinary
+from adv_mask_mt.model.profile import Profile
+from adv_mask_mt.model.vocabulary import Vocabulary
+from adv_mask_mt.text.languages import base_language, usual_script
+from adv_mask_mt.text.spacing import UNSPACED
+from adv_mask_mt.translate.engine import Pieces
+
+FRAGMENTS, FRAGMENT_LENGTH = 3, 2.25  # a word is spelt in fragments if it has so many pieces, this short on average
+
+WORD = regex.compile(rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}]--{UNSPACED}]*", regex.V1)
+
+_BASIC = frozenset(" .,;:!?'\"()-")  # a model may know these although they are too rare to have a piece
+_INVISIBLE = regex.compile(r"[[\p{Cc}\p{Default_Ignorable_Code_Point}]--\s--\x1c-\x1f]", regex.V1)
+_JOINERS = "\u200c\u200d\u180b\u180c\u180d\u180e"  # Persian, Indic scripts and Mongolian spell with these
+_UNSPACED = regex.compile(UNSPACED)
+_PLAINER = {
+    **dict.fromkeys("„“”«»‟", '"'),
+    **dict.fromkeys("‚‘’‹›ʼ´", "'"),
+    **dict.fromkeys("‐‑‒–—―−", "-"),
+    **dict(zip("。、،؟؛", ".,,?;", strict=True)),
+}
+_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
+
+
+def script_of(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+class Knowledge:
+    """A model's subwords and its profile. One with no tokeniser takes text that is already split."""
+
+    def __init__(self, vocabulary: Vocabulary, languages: tuple[str, str], profile: Profile) -> None:
+        self.languages = languages
+        # A pretrained model has seen more names than any text of ours shows, and copies the others.
+        self.profile = replace(profile, names="none") if vocabulary.pretrained else profile
+        self.codec = vocabulary.codec_for(*languages)
+        symbols = vocabulary.dictionary(languages[0]).symbols if self.codec else []
+        pieces = [symbols[index] for index in (ordinary(symbols) if symbols else ()) if not _BYTE.match(symbols[index])]
+        self._ranks = {piece: rank for rank, piece in enumerate(pieces)}  # the most frequent come first
+        self._alphabet = set("".join(pieces).replace("@@", "")) - {"▁"}
+        self.knows, self.has_seen = lru_cache(1 << 14)(self._knows), lru_cache(1 << 16)(self._has_seen)
+
+    def encode(self, text: str) -> Pieces:
+        return self.codec.encode_source(text) if self.codec else text.split()
+
+    def decode(self, pieces: Pieces, tokenized: bool = False) -> str:
+        return self.codec.decode_target(pieces, tokenized) if self.codec and pieces else " ".join(pieces)
+
+    def visible(self, text: str) -> str:
+        """Compose the text, and drop soft hyphens and the like, unless the language spells with them."""
+
+        def kept(found: regex.Match[str]) -> str:
+            parts_words = found[0] == "\u200b" and _UNSPACED.match(text, found.end())
+            return found[0] if (parts_words or found[0] in _JOINERS) and self.knows(found[0]) else ""
+
+        return unicodedata.normalize(
+            "NFC", text if text.isascii() and text.isprintable() else _INVISIBLE.sub(kept, text)
+        )
+
+    def plainer(self, char: str) -> str | None:
+        """What the model knows in place of an unseen form of a character: ' for ’, fi for the ligature."""
+        plain = _PLAINER.get(char) or unicodedata.normalize("NFKC", char)
+        is_form = unicodedata.category(char)[0] in "LP" and plain != char  # ² and ™ mean more than 2 and TM
+        return plain if is_form and all(map(self._has_piece, plain)) else None
+
+    def is_name(self, word: str) -> bool:
+        """Whether this is a capitalised word that the model never learnt to translate, in the target's script."""
+        if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self.profile.names == "none":
+            return False
+        if any(word in each for each in self.profile.words):
+            return False
+        forms = self._forms(word) if word.isupper() else (word, word.lower())
+        odd = self.profile.names == "all" or all(map(self._is_fragmented, forms))
+        return odd and script_of(word[0]) == self.target_script
+
+    def is_in_capitals(self, text: str) -> bool:
+        """Unicode counts all of Cherokee as capitals, so the model must also know the small letters."""
+        return text.isupper() and all(
+            char.isupper() and self.knows(char.lower()[0]) for char in filter(str.isalpha, text)
+        )
+
+    def recased(self, word: str, first: bool) -> str:
+        """A word in capitals, as the training text would have it: the form with the fewest and commonest pieces."""
+        best = min(self._forms(word), key=self._cost)
+        capitalised = word[0] + best[1:]
+        return capitalised if first or self.is_name(capitalised) else best
+
+    def _forms(self, word: str) -> list[str]:
+        """The ways to write a word that is in capitals."""
+        dotted = base_language(self.languages[0]) in ("tr", "az")
+        lower = (word.replace("I", "ı").replace("İ", "i") if dotted else word).lower()
+        return [*(form for each in (lower, lower.replace("ss", "ß")) for form in (each, word[0] + each[1:])), word]
+
+    def _knows(self, char: str) -> bool:
+        if char in _BASIC or char.isspace() or char.isdecimal():
+            return True
+        if char.isascii() and char.isalpha():  # a rare one may be spelt as a byte
+            return self._has_piece("e")
+        return self._has_piece(char) or self._has_piece(char.lower())
+
+    def _has_piece(self, char: str) -> bool:
+        """Some tokenisers first change a character, as Moses turns " into &quot;."""
+        return char in self._alphabet or (bool(pieces := self.encode(char)) and self._ranks.keys() >= set(pieces))
+
+    def _has_seen(self, word: str) -> bool:
+        if any(word in each for each in self.profile.words):
+            return True
+        return len(self.encode(word)) == 1 if self.profile.names == "all" else not self._is_fragmented(word)
+
+    def _is_fragmented(self, word: str) -> bool:
+        count = len(self.encode(word))
+        return count >= FRAGMENTS and len(word) < FRAGMENT_LENGTH * count
+
+    def _cost(self, word: str) -> tuple[int, int]:
+        pieces = self.encode(word)
+        return len(pieces), sum(self._ranks.get(piece, len(self._ranks)) for piece in pieces)
+
+    @cached_property
+    def target_script(self) -> str:
+        return self.profile.script or usual_script(self.languages[1]).upper()

@@ -1,0 +1,53 @@
+"""Faults that the text alone shows: loops, and an end mark that the source lacks."""
+
+import regex
+
+from adv_mask_mt.text.spacing import UNSPACED
+
+_WORD = r"[\w\p{M}]++(?:['’-][\w\p{M}]++)*+"
+_RUN = regex.compile(
+    rf"(?<![\w'’-])(?P<unit>{_WORD}(?:\W{{1,3}}{_WORD}){{0,7}}?)(?P<again>(?:\W{{1,3}}(?P=unit)(?![\w'’-]))+)"
+    r"|(?P<unit>\p{L}[\p{L}\p{M}'+-]{0,11}?)(?P<again>(?P=unit){3,})",
+    regex.IGNORECASE,
+)
+_WORDS = regex.compile(rf"{UNSPACED}|{_WORD}")
+_END_MARK = r"[\p{Sentence_Terminal}…។៕།༎\u037e]"
+_CLOSERS = r"""[\s\p{Pe}\p{Pi}\p{Pf}"']*"""
+_ENDED = regex.compile(rf"(?r){_END_MARK}{_CLOSERS}\Z")
+_ADDED = regex.compile(rf"(?r)(?<!\.\p{{L}})(?:\s*{_END_MARK})+(?={_CLOSERS}\Z)")  # not the last stop of "U.S."
+_WITHOUT_END_MARKS = regex.compile(r"[\p{Thai}\p{Lao}]")
+
+
+def loops(translation: str, source: str) -> list[tuple[int, int]]:
+    """The start and the end of each needless repetition.
+
+    Many languages say a word twice, so that counts only where the source has no more than two words. Nothing counts
+    if the source repeats something about as often.
+    """
+    if not (runs := list(_RUN.finditer(translation))):
+        return []
+    allowed = max((_times(run) + 1 for run in _RUN.finditer(source)), default=1)
+    short = len(_WORDS.findall(source)) < 3
+    return [run.span("again") for run in runs if _times(run) > max(allowed, 1 if short or " " in run["unit"] else 2)]
+
+
+def _times(run: regex.Match[str]) -> int:
+    return max(2, run[0].casefold().count(run["unit"].casefold()))
+
+
+def is_ended(text: str) -> bool:
+    return bool(_ENDED.search(text))
+
+
+def with_its_end(translation: str, source: str, adds_end_marks: bool) -> str:
+    """End a translation as its source ends. `adds_end_marks` is true if the source language has none."""
+    last = source.rstrip()[-1:]
+    if is_ended(source):
+        asks = last == "?" and translation.endswith(".") and "?" not in translation
+        return f"{translation[:-1]}?" if asks else translation
+    if adds_end_marks or _WITHOUT_END_MARKS.match(last) or not (added := _ADDED.search(translation)):
+        return translation
+    if last in ";:" and added[0][-1] in "?؟։":  # a Greek question; the colon that is typed for an Armenian stop
+        return translation
+    bare = translation[: added.start()].lstrip("¿¡") + translation[added.end() :]
+    return bare.rstrip(",;:") + last if last in ",;:" and bare else bare or translation

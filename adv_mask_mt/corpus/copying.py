@@ -11,8 +11,8 @@ from adv_mask_mt.corpus.alignment import align
 from adv_mask_mt.corpus.inventions import Inventor, Pair, capitalised
 from adv_mask_mt.text.spacing import UNSPACED
 
-# What takes a word's place, and how often. "tags" leaves the word, between two placeholders.
-KINDS = {"known": 35, "respelt": 20, "name": 25, "number": 8, "placeholder": 9, "tags": 3}
+# What takes a word's place, and how often.
+KINDS = {"known": 35, "respelt": 20, "name": 25, "number": 8, "placeholder": 12}
 STEM = 5  # the aligner takes words that begin with the same letters, this many, for one
 COMMON = 0.4  # the most frequent words, which make up this share of a side, are mostly grammar and are never replaced
 NEW_NUMBER = 0.5  # the chance that a number gives way to another, whatever the rate
@@ -61,9 +61,6 @@ class Copier:
         [kind] = rng.choices(list(KINDS), list(KINDS.values()))
         if kind == "placeholder" and unused:
             return (mark := unused.pop()), mark
-        if kind == "tags" and unused[1:]:
-            opening, closing = unused.pop(), unused.pop()
-            return opening + old[0] + closing, opening + old[1] + closing
         if old[0].isdecimal() or kind == "number":
             return self._inventor.number(rng, len(old[0]) if old[0].isdecimal() else 0)
         return {"known": self._inventor.known, "respelt": self._inventor.respelt}.get(kind, self._inventor.name)(rng)

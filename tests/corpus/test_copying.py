@@ -63,7 +63,7 @@ def test_a_rewritten_pair_is_still_a_translation():
     lexicon, pairs = corpus()
 
     def translation(word):
-        return lexicon.get(bare := word.strip(MARKS), bare).lower()
+        return lexicon.get(word, word).lower()
 
     rewritten = list(Copier(pairs, MARKS).rewrite(0.3, Random(1)))
     right = 0
@@ -71,7 +71,7 @@ def test_a_rewritten_pair_is_still_a_translation():
         assert (source[:3], target[:3]) == ("la ", "da ") and source.count(",") == pairs[row][0].count(",")
         assert all(source.count(mark) == target.count(mark) <= 1 for mark in MARKS)
         sources, targets = ([word.strip("(),.:") for word in text.split()[1:]] for text in (source, target))
-        right += sorted(map(translation, sources)) == sorted(word.strip(MARKS).lower() for word in targets)
+        right += sorted(map(translation, sources)) == sorted(word.lower() for word in targets)
     assert right > 0.85 * len(rewritten) > 250  # a splice of two words that are alike by chance is the rest
 
 
@@ -80,7 +80,7 @@ def test_every_kind_of_word_comes_up():
     gained = {word for source, _ in changes(pairs) for word in source}
     seen = {word.strip("(),.") for source, _ in pairs for word in source.split()}
     assert set(MARKS) <= gained and gained & set(lexicon)
-    for is_kind in (str.istitle, str.isupper, str.isdecimal, lambda word: word[0] in MARKS and word[1:-1] in lexicon):
+    for is_kind in (str.istitle, str.isupper, str.isdecimal):
         assert any(map(is_kind, gained - seen))
 
 

@@ -57,13 +57,16 @@ def checked(
         [Signs(f"the {kind}" if len(names) == 1 else f"the {kind} ({name})") for name in names]
         for kind, names in (("hypotheses", hyps), ("references", refs))
     )
+    sides = [*hypotheses, *references, Signs("the source")]
     for row in rows:
-        for side, line in zip(hypotheses + references, row, strict=False):  # the source may follow
+        for side, line in zip(sides, row, strict=False):  # the source may be missing
             side.add(line)
         yield row
     found = (each for pair in product(hypotheses, references) for each in _mismatches(*pair, tokenize, lowercase))
     for message in dict.fromkeys(found):
         logger.warning(f"Warning: {message}")
+    if any(side.count["decomposed"] for side in sides):
+        logger.warning("Warning: some text is not in Unicode's composed form (NFC), so equal words may not match.")
 
 
 def _mismatches(hypotheses: Signs, references: Signs, tokenize: str, lowercase: bool) -> Iterator[str]:
@@ -91,5 +94,3 @@ def _mismatches(hypotheses: Signs, references: Signs, tokenize: str, lowercase: 
     uncased = hypotheses.count["lower case"] and not hypotheses.count["upper case"]
     if uncased and not lowercase and references.count["capitals"] > references.lines / 2:
         yield f"{references.name} have capitals and {hypotheses.name} none. For a lower-cased model, pass --lowercase."
-    if hypotheses.count["decomposed"] or references.count["decomposed"]:
-        yield "some text is not in Unicode's composed form (NFC), so equal words may not match."

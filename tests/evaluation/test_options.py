@@ -114,6 +114,12 @@ def test_the_source_adds_names_numbers_and_the_score_of_copying(run):
         score(hypotheses, references, sources=sources[:1])
 
 
+def test_decomposed_accents_in_the_source_lose_no_name_and_draw_the_warning(run):
+    line = ["Zoë is here at last."]
+    output = run("--json --hyp", line, "--ref", line, "--source", ["Zoe\u0308 ist endlich da."])
+    assert json.loads(output.out)["names"]["kept"] == 1 and "NFC" in output.err
+
+
 @pytest.mark.parametrize("language", ["zh", "zh-TW", "zho_Hans", "ZH", "yue"])
 def test_chinese_has_its_own_tokeniser(run, language):
     output = run("--json --hyp zh.hyp --ref zh.ref --language", language)

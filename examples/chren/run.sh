@@ -13,5 +13,5 @@ for set in test out_test; do
     echo "$set:"
     # The patterns let the files be compressed. A line is one unit, as the makers scored it.
     adv-mask-mt translate "$out" --no-split --input "$parallel/$set.$source"* > "$out/$set.$target"
-    adv-mask-mt score --hyp "$out/$set.$target" --ref "$parallel/$set.$target"*
+    adv-mask-mt score --hyp "$out/$set.$target" --ref "$parallel/$set.$target"* --source "$parallel/$set.$source"*
 done

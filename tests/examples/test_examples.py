@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.text.reader import read_lines
@@ -115,14 +116,11 @@ def test_every_row_of_iwslt14_in_the_other_direction_on_synthetic_text(prepare, 
 def test_at_full_size_the_rivals_have_the_budget_of_the_baseline(corpus):
     baseline = vars(expanded(f"{corpus}-plain"))
     budget = ["max_update", "batch_size", "optimizer", "lr", "warmup_updates"]
-    size = [name for name in baseline if name.endswith(("_layers", "_embed_dim", "_heads", "_normalize_before"))]
-    for row, same in {
-        "convs2s": budget,
-        "evolved": budget,
-        "weighted": budget + size,
-        "bert-fused": budget + size,
-    }.items():
-        args = vars(expanded(str(EXAMPLES / corpus / "recipes" / f"{row}.yaml")))
+    size = [
+        name for name in baseline if re.fullmatch(r"(en|de)coder.*_(layers|embed_dim|heads|normalize_before)", name)
+    ]
+    for recipe in (EXAMPLES / corpus / "recipes").iterdir():
+        args, same = vars(expanded(str(recipe))), budget if recipe.stem in ("convs2s", "evolved") else budget + size
         assert {name: args[name] for name in same} == {name: baseline[name] for name in same}
 
 
@@ -161,19 +159,62 @@ def test_wmt14_on_samples_of_the_real_files(prepare, public_data, tmp_path):
     assert_pretrained_and_then_translated(run)
 
 
+def test_the_rows_that_only_wmt14_has_pretrain_on_the_pairs_own_sides(prepare, tmp_path):
+    archives = helpers.wmt14_archives(*(helpers.synthetic_pairs(count, seed=count) for count in (100, 3, 2)))
+    out, rows = tmp_path / "my run", ["bert-lm", "mask-predict", "mass"]
+    table = prepare("wmt14", archives)("table.sh", out, *rows, *TINY, "--pretrain-updates", "3")
+    assert table.splitlines()[2:] == [
+        f"| {row} | {bleu(out / row, 'tok.de', tokenize='none', compound_split=True)} | {bleu(out / row, 'de')} |"
+        for row in rows
+    ]
+    assert Run(out / "mask-predict").settings().flags["arch"] == ["cmlm_transformer"]
+    for row, figure in (("bert-lm", "lm_loss"), ("mass", "mass_loss")):
+        assert updates_with(out / row / "stages/pretrain", figure) == [1, 2, 3]
+        assert updates_with(out / row, "nll_loss") == [1, 2, 3, 4, 5] and not updates_with(out / row, "mask_rate")
+        assert f"Loaded checkpoint {out}/{row}/stages/pretrain/" in Run(out / row).log.read_text()
+
+
+def run_script(example, *arguments):
+    """Train a tiny model with an example's one script, and return what that printed."""
+    command = [EXAMPLES / example / "run.sh", *arguments, "--recipe=fast", *TINY]
+    environment = os.environ | {"PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def assert_scored(printed, hypotheses, references, sources, **options):
+    scores = score(*map(helpers.lines_of, (hypotheses, references)), sources=helpers.lines_of(sources), **options)
+    assert str(scores) in printed and f"{scores.copied.chrf.score:.2f}" in printed
+
+
 def test_chren_on_samples_of_the_real_files(public_data, tmp_path):
     counts = {"train": 11_639, "dev": 1000, "test": 1000, "out_dev": 256, "out_test": 256}
     for path in (public_data / "chren").glob("*.xz"):
         lines = list(read_lines(path))
         assert len(lines) == counts.get(path.name.split(".")[0], len(lines))
         (tmp_path / path.stem).write_bytes(first_lines(path, 60 if "train" in path.name else 3))
-    command = [EXAMPLES / "chren/run.sh", tmp_path, tmp_path / "mono.en", "chr", "en", tmp_path / "my run"]
-    environment = os.environ | {"PATH": f"{forks()}{os.pathsep}{os.environ['PATH']}"}
-    printed = subprocess.run(
-        [*command, "--recipe=fast", *TINY], env=environment, capture_output=True, text=True, check=True
-    )
-    sides = [
-        [helpers.lines_of(folder / f"{name}.en") for folder in (tmp_path / "my run", tmp_path)]
-        for name in ("test", "out_test")
-    ]
-    assert re.findall(r"(?m)^chrF2 = (\S+)", printed.stdout) == [f"{score(*pair).chrf.score:.2f}" for pair in sides]
+    out = tmp_path / "my run"
+    printed = run_script("chren", tmp_path, tmp_path / "mono.en", "chr", "en", out)
+    for name in ("test", "out_test"):
+        assert_scored(printed, out / f"{name}.en", tmp_path / f"{name}.en", tmp_path / f"{name}.chr")
+
+
+def test_nllb_seed_on_samples_of_the_real_files(public_data, tmp_path):
+    files = {(split, lang): tmp_path / f"{lang} {split}" for split in ("train", "test") for lang in ("en", "fur")}
+    for (split, lang), path in files.items():
+        path.write_bytes(first_lines(public_data / f"nllb_seed/{split}.{lang}.xz", 65 if split == "train" else 3))
+    out, seed = tmp_path / "my run", helpers.lines_of(files["train", "fur"])
+    printed = run_script("nllb-seed", "en", "fur", *files.values(), out)
+    assert helpers.lines_of(out / "data/text/valid.fur") == [seed[29], seed[59]]
+    assert DataBin(out / "data").count_pairs()["train"] == 63
+    assert_scored(printed, out / "flores.fur", files["test", "fur"], files["test", "en"], chrf_word_order=2)
+
+
+def test_iwslt15_on_samples_of_the_real_files(public_data, tmp_path):
+    for path in (public_data / "iwslt15_envi").glob("*.xz"):
+        (tmp_path / path.stem).write_bytes(first_lines(path, 60 if "train" in path.name else 3))
+    out = tmp_path / "my run"
+    printed = run_script("iwslt15", tmp_path, "en", "vi", out, "tst2013")
+    assert helpers.lines_of(out / "data/text/valid.vi") == helpers.lines_of(tmp_path / "tst2012.vi")
+    assert_scored(printed, out / "tst2013.vi", tmp_path / "tst2013.vi", tmp_path / "tst2013.en", tokenize="none")

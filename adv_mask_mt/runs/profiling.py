@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from adv_mask_mt.corpus.databin import DataBin, Languages
@@ -35,7 +35,8 @@ def describe(plan: Plan) -> None:
     if not (profile := Profile.load(run.folder)):
         profile = _from_data(plan.data, (source, target))
         for start in map(Path, flags.get("finetune-from-model", [])):
-            profile = _inheriting(profile, Profile.load(start.parent) or Profile.load(home_of(start)) or Profile())
+            homes = (run.folder / "start", start.parent, home_of(start))
+            profile = _inheriting(profile, next(filter(None, map(Profile.load, homes)), Profile()))
     placeholder = PLACEHOLDER_CHARACTERS[0]  # Moses would remove it
     taught = float(flags.get("copy-rate", ["0"])[0]) and placeholder in codec.subwords.join(
         codec.encode_source(placeholder)
@@ -91,5 +92,13 @@ def learn(pairs: Sequence[Pair]) -> Profile:
 
 
 def _inheriting(own: Profile, start: Profile) -> Profile:
-    names = own.names if start.names == "all" else start.names
-    return replace(own, placeholders=start.placeholders, words=start.words + own.words, names=names)
+    """The new text may be a few pairs, so in the same script it changes only the words and the numbers' forms."""
+    numbers = (
+        NumberForm(*map(_first_known, astuple(a), astuple(b))) for a, b in zip(start.numbers, own.numbers, strict=True)
+    )
+    base = start if start.script == own.script else replace(own, placeholders=start.placeholders, names=start.names)
+    return replace(base, words=start.words + own.words, numbers=(next(numbers), next(numbers)), calibration=None)
+
+
+def _first_known(old: str, new: str) -> str:
+    return new or old

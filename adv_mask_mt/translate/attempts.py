@@ -40,7 +40,7 @@ class Attempt:
         self.draft = draft.enclosing(self.text)
         self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge)
 
-    @property
+    @cached_property
     def faults(self) -> int:
         return len(self.lost) + len(self.doubled) + (not self.draft.literal and (self.looped or not self.text))
 

@@ -23,6 +23,7 @@ Edit = tuple[int, int, str]  # a start, an end, and what takes their place
 PLACEHOLDER_CHARACTERS = tuple(chr(int(piece[1:-1], 16)) for piece in PLACEHOLDERS)
 
 _IN_A_NUMBER = regex.compile(rf"(?<=\d)[{SEPARATORS}/–]\d")
+_CAPITALS = regex.compile(r"\p{Lu}{2}")
 _SIGN = regex.compile(r"[\p{P}\p{S}\p{No}\p{Nl}\p{Co}\p{Cn}]")
 
 
@@ -169,6 +170,8 @@ def _legible(text: str, marked: Marked, knowledge: Knowledge) -> str:
 
 def _recasings(text: str, needs: Sequence[Need], knowledge: Knowledge, in_capitals: bool) -> list[Edit]:
     """Give ordinary case to a sentence in capitals, and elsewhere to each such word that is too long for an acronym."""
+    if not (in_capitals or _CAPITALS.search(text)):
+        return []
     kept = {place for need in needs if need.kind == "placed" for place in range(need.start, need.end)}
     return [
         (*word.span(), knowledge.recased(word[0], first=not index))

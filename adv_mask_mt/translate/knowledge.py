@@ -47,7 +47,9 @@ class Knowledge:
         pieces = [symbols[index] for index in (ordinary(symbols) if symbols else ()) if not _BYTE.match(symbols[index])]
         self._ranks = {piece: rank for rank, piece in enumerate(pieces)}  # the most frequent come first
         self._alphabet = set("".join(pieces).replace("@@", "")) - {"▁"}
-        self.knows, self.has_seen = lru_cache(1 << 14)(self._knows), lru_cache(1 << 16)(self._has_seen)
+        cached = lru_cache(1 << 16)
+        self.knows, self.has_seen = cached(self._knows), cached(self._has_seen)
+        self.can_read, self.is_name = cached(self._can_read), cached(self._is_name)
 
     def encode(self, text: str) -> Pieces:
         return self.codec.encode_source(text) if self.codec else text.split()
@@ -72,11 +74,18 @@ class Knowledge:
         is_form = unicodedata.category(char)[0] in "LP" and plain != char  # ² and ™ mean more than 2 and TM
         return plain if is_form and all(map(self._has_piece, plain)) else None
 
-    def is_name(self, word: str) -> bool:
+    def has_learnt(self, word: str) -> bool:
+        """Whether the training text is known to translate this word."""
+        return any(word in each for each in self.profile.words)
+
+    def _can_read(self, word: str) -> bool:
+        return all(map(self.knows, word)) or self.has_learnt(word)
+
+    def _is_name(self, word: str) -> bool:
         """Whether this is a capitalised word that the model never learnt to translate, in the target's script."""
         if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self.profile.names == "none":
             return False
-        if any(word in each for each in self.profile.words):
+        if self.has_learnt(word):
             return False
         forms = self._forms(word) if word.isupper() else (word, word.lower())
         odd = self.profile.names == "all" or all(map(self._is_fragmented, forms))
@@ -112,7 +121,7 @@ class Knowledge:
         return char in self._alphabet or (bool(pieces := self.encode(char)) and self._ranks.keys() >= set(pieces))
 
     def _has_seen(self, word: str) -> bool:
-        if any(word in each for each in self.profile.words):
+        if self.has_learnt(word):
             return True
         return len(self.encode(word)) == 1 if self.profile.names == "all" else not self._is_fragmented(word)
 

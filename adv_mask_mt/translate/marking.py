@@ -40,6 +40,7 @@ _FOUND = regex.compile(
     + "|".join((*_ADDRESSES, *_PLACEHOLDERS)),
     regex.V1,
 )
+_MORE_THAN_PROSE = re.compile(r"""[^\w\s,.!?'"()-]|[_.]\w""")  # a quick test, which spares most lines that search
 
 
 class Aside(NamedTuple):
@@ -65,7 +66,9 @@ class Marked:
         edges = [0, *(edge for span in segment.protected for edge in (span.start, span.end)), len(segment.text)]
         stretches = (segment.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         marked = (
-            _FOUND.sub(self._set_aside, each) if search else MARKER.sub(lambda own: self.add(own[0], "mark"), each)
+            _FOUND.sub(self._set_aside, each)
+            if search and _MORE_THAN_PROSE.search(each)
+            else MARKER.sub(lambda own: self.add(own[0], "mark"), each)
             for each in stretches
         )
         self.text = "".join(stretch + marker for stretch, marker in zip(marked, [*markers, ""], strict=True))

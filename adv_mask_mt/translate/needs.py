@@ -23,13 +23,13 @@ CODE = regex.compile(
     rf"(?:(?<=\d|\d\p{{Lu}}+)|\d)(?:{_CASED}|\d|[-./](?=\d|\p{{Lu}}++(?!\p{{Ll}})))*+"
 )
 _TOKEN = regex.compile(
-    rf"(?P<aside>[{MARKERS}])|(?P<code>{CODE.pattern})|(?P<number>{NUMBER})|{WORD.pattern}|(?P<unspaced>{UNSPACED})",
+    rf"(?P<aside>[{MARKERS}])|(?P<code>{CODE.pattern})|(?P<number>{NUMBER})|{WORD.pattern}|{UNSPACED}",
     regex.V1,
 )
 _GERMAN_ARTICLE = regex.compile(  # or a word that counts, and then any adjectives; or an adjective's strong form
     r"(?r)\b(?:(?i:d(?:e[mnrs]|ie|as)|[ai]m|ins|vom|zu[mr]|beim|zwei|drei|vier|fünf|\d+"
     r"|(?:[dkms]?ein|ihr|unser|eue?r|jed|dies|viel|all|einig|mehrer)(?:e[mnrs]?)?)(?:,? \p{Ll}+e[mnrs]?){0,3}"
-    r"|(?!(?:über|unter|hinter|außer|immer|wieder) )\p{Ll}{3,}e[mrs]) "
+    r"|(?:mit|aus|in|von|bei|an|auf|zu|für) \p{Ll}+en|(?!(?:über|unter|hinter|außer|immer|wieder) )\p{Ll}{3,}e[mrs]) "
 )
 _PART_OF_A_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\d]--{UNSPACED}]*", regex.V1)
 _ENDS_A_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")
@@ -67,16 +67,15 @@ def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], searc
 
 
 def _need(token: regex.Match[str], knowledge: Knowledge) -> Need | None:
-    text, profile = token[0], knowledge.profile
-    if token["number"]:
+    text, kind = token[0], token.lastgroup
+    if kind == "number":
         return Need(*token.span(), _in_target_form(text, knowledge), "number")
-    if any(text in each for each in profile.words):
-        return None
-    if token["aside"] or not all(map(knowledge.knows, text)):
+    if kind == "aside" or not knowledge.can_read(text):
         return Need(*token.span(), text, "placed", unreadable=True)
-    if token["code"] or (knowledge.is_name(text) and not _is_common_noun(token, knowledge)):
-        return Need(*token.span(), text, "placed" if token["code"] else "name")
-    return None
+    if kind == "code":
+        return None if knowledge.has_learnt(text) else Need(*token.span(), text, "placed")
+    is_name = knowledge.is_name(text) and not _is_common_noun(token, knowledge)
+    return Need(*token.span(), text, "name") if is_name else None
 
 
 def _is_common_noun(word: regex.Match[str], knowledge: Knowledge) -> bool:

@@ -1,5 +1,8 @@
 """Faults that the text alone shows: loops, and an end mark that the source lacks."""
 
+import re
+from itertools import pairwise, starmap
+
 import regex
 
 from adv_mask_mt.text.spacing import UNSPACED
@@ -10,6 +13,7 @@ _RUN = regex.compile(
     r"|(?P<unit>\p{L}[\p{L}\p{M}'+-]{0,11}?)(?P<again>(?P=unit){3,})",
     regex.IGNORECASE,
 )
+_STUTTER = re.compile(r"(\S{1,12}?)\1\1\1")
 _WORDS = regex.compile(rf"{UNSPACED}|{_WORD}")
 _END_MARK = r"[\p{Sentence_Terminal}…។៕།༎\u037e]"
 _CLOSERS = r"""[\s\p{Pe}\p{Pi}\p{Pf}"']*"""
@@ -24,7 +28,9 @@ def loops(translation: str, source: str) -> list[tuple[int, int]]:
     Many languages say a word twice, so that counts only where the source has no more than two words. Nothing counts
     if the source repeats something about as often.
     """
-    if not (runs := list(_RUN.finditer(translation))):
+    pairs = list(pairwise(_WORDS.findall(translation.casefold())))
+    suspect = len(set(pairs)) < len(pairs) or any(starmap(str.__eq__, pairs)) or _STUTTER.search(translation)
+    if not (runs := list(_RUN.finditer(translation)) if suspect else []):  # that search is slow
         return []
     allowed = max((_times(run) + 1 for run in _RUN.finditer(source)), default=1)
     short = len(_WORDS.findall(source)) < 3

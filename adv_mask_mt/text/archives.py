@@ -46,23 +46,23 @@ def read_members(
                     yield member, read_stream(stream, f"{archive}: {member}", encoding)
 
 
-def check_size(archive: Path, members: int, size: int, max_size: int = MAX_ARCHIVE_BYTES) -> None:
+def check_size(archive: Path | str, packed: int, members: int, size: int, max_size: int = MAX_ARCHIVE_BYTES) -> None:
     """Refuse an archive by the sizes that it declares. zipfile and tarfile never unpack more than those."""
     if members > MAX_MEMBERS:
         raise InputError(f"{archive}: holds more than the limit of {MAX_MEMBERS:,} files")
     if size > max_size:
         raise InputError(f"{archive}: unpacks to more than the limit of {max_size:,} bytes")
-    if size > max(UNCHECKED_BYTES, MAX_ARCHIVE_EXPANSION * archive.stat().st_size):
+    if size > max(UNCHECKED_BYTES, MAX_ARCHIVE_EXPANSION * packed):
         raise InputError(f"{archive}: unpacks to more than the limit of {MAX_ARCHIVE_EXPANSION} times its size")
 
 
 def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
     """The path of each regular file, and a function that opens it."""
     with archive.open("rb") as file:
-        is_zip = file.read(2) == b"PK"
+        is_zip, packed = file.read(2) == b"PK", archive.stat().st_size
     if is_zip:
         with zipfile.ZipFile(archive) as zip_file:
-            check_size(archive, len(zip_file.infolist()), sum(info.file_size for info in zip_file.infolist()))
+            check_size(archive, packed, len(zip_file.infolist()), sum(info.file_size for info in zip_file.infolist()))
             for name in zip_file.namelist():
                 _require_inside(archive, name, name)
                 yield name, partial(zip_file.open, name)
@@ -71,7 +71,7 @@ def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
         size = 0
         for number, member in enumerate(tar, 1):
             size += member.size
-            check_size(archive, number, size)
+            check_size(archive, packed, number, size)
             _require_inside(archive, member.name, member.name)
             if member.issym():
                 _require_inside(archive, member.name, posixpath.join(posixpath.dirname(member.name), member.linkname))

@@ -1,4 +1,4 @@
-"""Reading one column for each language from a table of any format: delimited text, a workbook, TMX or JSON lines."""
+"""Reading one column for each language from a table of any format: delimited text, a workbook, or a file of records."""
 
 import logging
 from collections import Counter
@@ -7,24 +7,29 @@ from itertools import chain, islice
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.catalogues import read_catalogue
 from adv_mask_mt.text.delimited import is_spaced, read_delimited, refuse_shifted
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import format_suffix, read_lines
-from adv_mask_mt.text.records import from_records, read_json_lines, read_tmx
+from adv_mask_mt.text.records import Record, from_records, read_json_lines, read_tmx
 from adv_mask_mt.text.tables import HEAD_ROWS, PlacedRow, Row, Table, TableRow, cell_text, count_filled, is_blank
 from adv_mask_mt.text.writing import GUARD, unguarded
+from adv_mask_mt.text.xliff import read_xliff
 
 logger = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TMX_SUFFIXES = (".tmx", ".xml")
+XLIFF_SUFFIXES = (".xlf", ".xliff", ".sdlxliff", ".mqxliff")
+GETTEXT_SUFFIXES = (".po", ".pot")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".fods", ".numbers", ".parquet")
-TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, *TMX_SUFFIXES, *JSON_SUFFIXES, *_UNREAD_SUFFIXES)  # all but delimited text
+_RECORD_SUFFIXES = (*TMX_SUFFIXES, *XLIFF_SUFFIXES, *GETTEXT_SUFFIXES, *JSON_SUFFIXES)
+TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, *_RECORD_SUFFIXES, *_UNREAD_SUFFIXES)  # all but delimited text
 
 
 def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
-    """Yield a line of text for each wanted language, row by row. What a workbook hides is counted in `skipped`."""
+    """Yield a text for each wanted language, row by row. What is hidden or unfinished is counted in `skipped`."""
     name, suffix = str(path), format_suffix(path)
     if suffix in _UNREAD_SUFFIXES:
         raise InputError(f"{path}: {suffix} files cannot be read. Save the table as .xlsx or .csv.")
@@ -34,10 +39,26 @@ def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Coun
         with open_sheets(path, skipped) as sheets:
             yield from from_tables(name, sheets, wanted)
     elif suffix in TABLE_SUFFIXES:
-        records = read_tmx(path) if suffix in TMX_SUFFIXES else read_json_lines(path, encoding)
-        yield from _texts(name, from_records(name, records, wanted), wanted)
+        yield from _texts(name, from_records(name, _records(path, wanted, encoding, skipped), wanted), wanted)
     else:
         yield from from_tables(name, [read_delimited(name, read_lines(path, encoding), wanted)], wanted)
+
+
+def _records(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Record]:
+    suffix = format_suffix(path)
+    if suffix in GETTEXT_SUFFIXES:
+        return _finished(path, read_catalogue(path, wanted, encoding, skipped), skipped)
+    if suffix in XLIFF_SUFFIXES:
+        return _finished(path, read_xliff(path, wanted, skipped), skipped)
+    return read_tmx(path) if suffix in TMX_SUFFIXES else read_json_lines(path, encoding)
+
+
+def _finished(path: Path, records: Iterator[Record], skipped: Counter[str]) -> Iterator[Record]:
+    """Pass on the records of a bilingual file, and say how many were left out for want of a review."""
+    before = skipped["unreviewed"]
+    yield from records
+    if count := skipped["unreviewed"] - before:
+        logger.warning("%s: left out %d translation(s) that are marked as needing a review.", path, count)
 
 
 def from_tables(name: str, tables: Sequence[Table], wanted: Wanted) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from itertools import chain, repeat, zip_longest
 from pathlib import Path
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.columns import WORKBOOK_SUFFIXES, read_columns
+from adv_mask_mt.text.columns import WORKBOOK_SUFFIXES, XLIFF_SUFFIXES, read_columns
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, format_suffix, read_lines
 from adv_mask_mt.text.tables import PlacedRow, Row, is_blank, without_error
@@ -116,7 +116,7 @@ def _checked_pair(paths: Sequence[Path], langs: Sequence[str]) -> Sequence[Path]
     for path in paths:
         if not path.exists() or path.is_dir():
             raise InputError(f"{path}: no such file. {_TWO_FILES}")
-        if format_suffix(path) in (*WORKBOOK_SUFFIXES, ".tmx", ".jsonl"):
+        if format_suffix(path) in (*WORKBOOK_SUFFIXES, *XLIFF_SUFFIXES, ".tmx", ".jsonl", ".po"):
             raise InputError(f"{path} is a table. {_TWO_FILES}")
     if list(map(format_suffix, paths)) == [f".{lang.lower()}" for lang in reversed(langs)]:
         raise InputError(f"{paths[0]} comes first, but the source language is {langs[0]}. Swap the two files.")

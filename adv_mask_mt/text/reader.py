@@ -9,7 +9,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -83,6 +83,28 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
 
 def marked_encoding(head: bytes) -> str | None:
     return next((codec for codec in _MARKED_ENCODINGS if head.startswith("\ufeff".encode(codec))), None)
+
+
+def declared_encoding(declaration: re.Pattern[bytes], data: bytes) -> str | None:
+    """The encoding that a file names in the first group of `declaration`, if it can be true."""
+    with suppress(LookupError, UnicodeError):
+        if (found := declaration.search(data)) and found[0].decode(found[1].decode(), "replace").endswith(
+            found[1].decode()
+        ):
+            return codecs.lookup(found[1].decode()).name
+    return None
+
+
+def read_whole(path: Path | None, limit: int) -> bytes:
+    """The decompressed bytes of a file (None: standard input), which may be a zip archive."""
+    name, data = str(path or "standard input"), bytearray()
+    with reporting_faults(lambda: name), path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
+        is_compressed = path and path.suffix.lower() in COMPRESSED_SUFFIXES
+        for block in _unpacked_blocks(file) if is_compressed else iter(lambda: file.read(1 << 20), b""):
+            data += block
+            if len(data) > limit or (path and path.stat().st_size > limit):
+                raise ValueError(f"is larger than the limit of {limit:,} bytes")
+    return bytes(data)
 
 
 def read_blocks(path: Path) -> Iterator[bytes]:

@@ -5,21 +5,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
-
-from lxml import etree
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.formats import parse_json
 from adv_mask_mt.text.headings import Wanted
-from adv_mask_mt.text.reader import read_blocks, read_lines, reporting_faults
+from adv_mask_mt.text.languages import match_language
+from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.text.tables import MAX_VALUES, PlacedRow, Row, cell_text, check_values, value_text
-
-MAX_UNIT_BYTES = 4 << 20  # of TMX
+from adv_mask_mt.text.xml_files import XML, Element, local_name, read_units
 
 _MAX_PREFIX_CHARACTERS = 200  # every value below a key of JSON repeats it
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_CODES = {"bpt", "ept", "it", "ph", "ut"}  # inline elements that hold the original's markup, and not its text
+_CODES = {"bpt", "ept", "it", "ph", "ut", "x"}  # inline elements that stand for the original's markup
 _SHORTCUT = re.compile(r"</?([a-z]{1,3})\d+/?>")  # OmegaT writes its codes as text: <g0>, </g0>, <br1/>
 _BREAK = re.compile(
     r"\b(br|lb|pb|cb|tab|(line|page|column|soft|hard)?-?(break|return)|newline|nbsp)\b"  # a type, or a tag's name
@@ -70,44 +66,33 @@ def _flatten(value: dict[str, object] | list[object], prefix: str) -> Iterator[t
 
 
 def read_tmx(path: Path) -> Iterator[Record]:
-    """Yield each translation unit, with its languages as the keys. No DTD is loaded, and no entity expanded."""
-    parser = etree.XMLPullParser(tag="{*}tu", resolve_entities=False, remove_comments=True, remove_pis=True)
-    pending, units = 0, 0
-    with reporting_faults(lambda: f"{path}: not valid XML, or past its limits of nesting and entities"):
-        for block in read_blocks(path):
-            parser.feed(block)
-            pending += len(block)
-            for _, unit in parser.read_events():
-                pending, units = 0, units + 1
-                yield _unit_record(unit, f"{path}, line {unit.sourceline}")
-                while unit.getprevious() is not None:  # free what has been read
-                    del unit.getparent()[0]
-            if pending > MAX_UNIT_BYTES:
-                raise InputError(f"{path}: no translation unit ends within the limit of {MAX_UNIT_BYTES:,} bytes")
-        root = parser.close()
-    if not units:
-        raise InputError(f"{path}: has no translation unit <tu> of TMX. Its root is <{etree.QName(root).localname}>.")
+    """Yield each translation unit, with its languages as the keys."""
+    for place, unit in read_units(path, ["tu"], "TMX"):
+        fields: dict[str, object] = {}
+        for variant in unit.iterchildren("{*}tuv"):
+            language = variant.get(f"{XML}lang") or variant.get("lang") or ""  # the second is TMX 1.1's
+            if (segment := next(variant.iterchildren("{*}seg"), None)) is not None:
+                text = _SHORTCUT.sub(lambda code: "\n" if _BREAK.search(code[1]) else "", segment_text(segment))
+                fields.setdefault(language, text)  # any further one is an alternative translation
+        yield place, fields
 
 
-def _unit_record(unit: Any, place: str) -> Record:
-    if (entity := next(unit.iter(etree.Entity), None)) is not None:
-        raise InputError(f"{place}: uses the entity {entity.text}. TMX allows only those that XML predefines.")
-    check_values(len(unit), place)
-    fields: dict[str, object] = {}
-    for variant in unit.iterchildren("{*}tuv"):
-        language = variant.get(_XML_LANG) or variant.get("lang") or ""  # the second is TMX 1.1's
-        if (segment := next(variant.iterchildren("{*}seg"), None)) is not None:
-            text = _SHORTCUT.sub(lambda code: "\n" if _BREAK.search(code[1]) else "", _segment_text(segment))
-            fields.setdefault(language, text)  # any further one is an alternative translation
-    return place, fields
-
-
-def _segment_text(element: Any) -> str:
+def segment_text(element: Element) -> str:
+    """The text of a segment of TMX or XLIFF, without its inline codes."""
     parts = [element.text or ""]
     for child in element:
-        if etree.QName(child).localname not in _CODES:
-            parts.append(_segment_text(child))
-        elif _BREAK.search(child.get("type", "")) or _BREAK.search(child.text or ""):
+        if local_name(child) not in _CODES:
+            parts.append(segment_text(child))
+        elif any(_BREAK.search(each or "") for each in (child.text, *map(child.get, ("type", "ctype", "subType")))):
             parts.append("\n")
         parts.append(child.tail or "")
     return "".join(parts)
+
+
+def bilingual_keys(source: str | None, target: str | None, wanted: Wanted) -> tuple[str, str]:
+    """Name the two sides of a file by their languages. A side that declares none has the remaining wanted one."""
+    declared = [(tag or "").partition("@")[0] for tag in (source, target)]  # as in sr@latin
+    remaining = [lang for lang in wanted.langs if not any(tag and match_language(tag, lang) for tag in declared)]
+    first = declared[0] or (remaining.pop(0) if remaining else "")
+    second = declared[1] or (remaining.pop() if remaining else "")
+    return (first, second) if first and second and first != second else (first or "source", f"{second} target".strip())

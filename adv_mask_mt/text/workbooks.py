@@ -32,7 +32,7 @@ def open_sheets(path: Path, skipped: Counter[str]) -> Iterator[list[Table]]:
     with path.open("rb") as file:  # given a name, openpyxl would judge by its extension
         with reporting_faults(lambda: f"{path}: damaged, locked with a password, or not an .xlsx workbook"):
             parts = zipfile.ZipFile(file).infolist()
-            check_size(path, len(parts), sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
+            check_size(path, path.stat().st_size, len(parts), sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and features that it would not save
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         sheets = {f"{path}, sheet {each.title!r}": each for each in workbook if each.sheet_state == "visible"}

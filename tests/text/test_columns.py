@@ -14,9 +14,10 @@ import openpyxl
 import pytest
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text import archives, delimited, records, workbooks
+from adv_mask_mt.text import archives, delimited, workbooks
 from adv_mask_mt.text.columns import read_columns
 from adv_mask_mt.text.headings import Wanted
+from adv_mask_mt.text.xml_files import MAX_UNIT_BYTES
 
 PAIRS = [("Ja, gut; danke.", "Yes | fine"), ('"Wer?", fragte er.', 'He asked "who?"'), ("1984", "1984")]
 DE_EN = ("de", "en")
@@ -393,7 +394,7 @@ REFUSALS = [
     ("a.tmx", memory({"de": "&a9;"}, prolog=ENTITIES), None, "entit"),
     ("a.tmx", memory({"de": "&a;"}, prolog='<!DOCTYPE x [<!ENTITY a SYSTEM "a.tmx">]>'), None, "line 2:.*&a;"),
     ("a.tmx", memory({"de": "<hi>" * 300 + "</hi>" * 300}), None, "line 2"),
-    ("a.tmx", memory({"de": "a" * (records.MAX_UNIT_BYTES + 200_000)}), None, "4,194,304"),
+    ("a.tmx", memory({"de": "a" * (MAX_UNIT_BYTES + 200_000)}), None, "4,194,304"),
     ("a.tmx", memory({"de": "a" * 1_100_000, "en": "b"}), None, "line 2:.*1,048,576"),
     ("a.xml", "<xliff/>", None, "<xliff>"),
     ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": ', None, "line 2:"),

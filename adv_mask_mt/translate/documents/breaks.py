@@ -30,8 +30,10 @@ def cut(content: Content, wrapped: bool) -> Iterator[Content]:
             else:
                 lines[-1].append(item)
         texts, part = list(map(_visible, lines)), lines[0]
-        for code, line, before, after in zip(breaks, lines[1:], texts, texts[1:], strict=False):
-            if _goes_on(before, after, wrapped, prose=bool(_ENDED.match(texts[-1]))):
+        for code, line, before, after, prose in zip(
+            breaks, lines[1:], texts, texts[1:], _prose(texts)[1:], strict=False
+        ):
+            if _goes_on(before, after, wrapped, prose):
                 part += [code, *line]
             else:
                 yield from (part, [code])
@@ -41,6 +43,14 @@ def cut(content: Content, wrapped: bool) -> Iterator[Content]:
 
 def _visible(line: Content) -> str:
     return "".join(item if isinstance(item, str) else STAND_IN * (item.role == "word") for item in line).strip()
+
+
+def _prose(lines: Sequence[str]) -> list[bool]:
+    """For each line, whether a sentence ends with it or with a later one, before any empty line."""
+    ends = [False]
+    for line in reversed(lines):
+        ends.append(bool(line) and (ends[-1] or bool(_ENDED.match(line))))
+    return ends[:0:-1]
 
 
 def _goes_on(before: str, after: str, wrapped: bool, prose: bool) -> bool:

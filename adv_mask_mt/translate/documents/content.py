@@ -29,7 +29,7 @@ class Code:
     value: Any
     name: str = ""
     series: str = ""  # the codes of a series keep their order
-    sealed: bool = False  # of an opening code: no other code may move into its pair
+    sealed: bool = False  # no other code may move into this one's pair
     shown: str = STAND_IN
 
 

@@ -1,6 +1,6 @@
 """A document as segments to translate, and as a file again. The extension of its name gives the format."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from adv_mask_mt.translate.documents.breaks import cut
 from adv_mask_mt.translate.documents.content import STAND_IN, Content, Limits, Parsed, Source
 from adv_mask_mt.translate.documents.stretches import Stretch
 from adv_mask_mt.translate.doubts import deserves_a_look
-from adv_mask_mt.translate.segments import Result, Segment
+from adv_mask_mt.translate.segments import Result
 
 _MODULES = {  # each has `parse(source)`, and is imported when it is needed
     "subtitles": ".srt .vtt",
@@ -28,6 +28,7 @@ _WAYS_OUT = {
     "Translate its .po file.": ".mo",
     "Copy its text into a .docx or a text file.": ".pptx .pptm .ppsx .ppt .odp .epub",
 }
+PACKAGES = ("docx", "xlsx")  # zip archives; the other formats are text
 FORMATS = {suffix: module for module, suffixes in _MODULES.items() for suffix in suffixes.split()}
 _REFUSED = {suffix: advice for advice, suffixes in _WAYS_OUT.items() for suffix in suffixes.split()}
 
@@ -41,6 +42,10 @@ class Entry(NamedTuple):
     confidence: float
     doubts: tuple[str, ...]
     from_memory: bool
+
+    @classmethod
+    def of(cls, place: str, source: str, result: Result) -> "Entry":
+        return cls(place, source, result.text, result.confidence, result.doubts, result.from_memory)
 
     @property
     def deserves_a_look(self) -> bool:
@@ -78,9 +83,6 @@ class Document:
                 contents[-1] += content
         return Translated(self._parsed.save(contents), entries)
 
-    def translated(self, translate: Callable[[Sequence[Segment]], Iterable[Result]]) -> Translated:
-        return self.write(translate(self.segments))
-
 
 def format_of(name: str | Path) -> str | None:
     """The format that a file's name gives, or None for lines of text. One that cannot be translated is refused."""
@@ -95,7 +97,7 @@ def open_document(
 ) -> Document:
     """Take a file apart, in memory. A name that gives no format means lines of text. HTML may be a fragment."""
     module, limits = format_of(name) or "plain", limits or Limits()
-    most = limits.size if module in ("docx", "xlsx") else min(limits.size, limits.markup)
+    most = limits.size if module in PACKAGES else min(limits.size, limits.markup)
     if len(data) > most:
         raise InputError(f"{name}: is larger than the limit of {most:,} bytes")
     parsed: Parsed = import_module(f"{__package__}.{module}").parse(Source(name, data, languages, encoding, limits))

@@ -1,16 +1,14 @@
 """HTML, whole or a fragment. The parser only finds the text, so that all else stays as it was written."""
 
-import codecs
 import html
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.languages import base_language
-from adv_mask_mt.text.reader import decode, marked_encoding
+from adv_mask_mt.text.reader import declared_encoding, decode, marked_encoding
 from adv_mask_mt.translate.documents.content import Code, Content, Parsed, Passage, Role, Source, written
 from adv_mask_mt.translate.documents.html_tokens import VOID, Token, tokenize
 
@@ -40,7 +38,9 @@ class _Markup:
 
 
 def parse(source: Source) -> Parsed:
-    encoding = marked_encoding(source.data) or source.encoding or _declared(source.data)
+    declared = declared_encoding(_CHARSET, source.data[:4096])
+    declared = "cp1252" if declared in ("ascii", "iso8859-1") else declared  # as browsers take it
+    encoding = marked_encoding(source.data) or source.encoding or declared
     text = decode(source.data, source.name, encoding)
     if re.search(r"&#\d{100}", text):  # Python refuses to read a number of thousands of digits
         raise InputError(f"{source.name}: has a character reference of 100 digits or more")
@@ -71,15 +71,6 @@ def parse(source: Source) -> Parsed:
         return "".join(parts).encode(encoding or "utf-8", "xmlcharrefreplace")
 
     return Parsed(passages, save)
-
-
-def _declared(data: bytes) -> str | None:
-    """The encoding that the page names, as browsers take it."""
-    if found := _CHARSET.search(data[:4096]):
-        with suppress(LookupError):
-            name = codecs.lookup(found[1].decode()).name
-            return {"ascii": "cp1252", "iso8859-1": "cp1252"}.get(name, None if name.startswith("utf") else name)
-    return None
 
 
 def _is_inline(token: Token) -> bool:

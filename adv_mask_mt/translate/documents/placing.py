@@ -50,6 +50,8 @@ def in_valid_order(codes: Sequence[Placed], source: Sequence[Code], partners: Pa
     found = [each.code for each in codes]
     nesting = [code for code in source if code.role in ("open", "close")]
     is_sound = all(code in partners for code in nesting) and _parents(found, partners) == _parents(source, partners)
+    if any(code.sealed and code not in partners for code in nesting):  # there is no other way to keep out of it
+        nesting = list(source)
     series: dict[str, list[Code]] = defaultdict(list)
     for code in source:
         if code.series:
@@ -76,12 +78,12 @@ def _parents(codes: Sequence[Code], partners: Partners) -> dict[Code, Code | Non
 def with_words_inside(text: str, codes: Sequence[Placed], partners: Partners) -> list[Placed]:
     """Give each empty pair the word after it, or else the one before. An empty link could not be seen or followed."""
     result = list(codes)
-    nesting = [index for index, each in enumerate(codes) if each.code in partners]
+    nesting = [index for index, each in enumerate(codes) if each.code.role in ("open", "close")]
     position = {codes[index].code: place for place, index in enumerate(nesting)}
     for first, index in enumerate(nesting):
         at, code, _ = result[index]
-        last = position[partners[code]]
-        if code.role != "open" or text[at : result[nesting[last]].at].strip():
+        last = position[partners.get(code, code)]
+        if last <= first or text[at : result[nesting[last]].at].strip():
             continue
         start = result[nesting[first - 1]].at if first else 0
         stop = result[nesting[last + 1]].at if last + 1 < len(nesting) else len(text)

@@ -13,7 +13,7 @@ from adv_mask_mt.translate.documents.placing import Placed, in_valid_order, snap
 from adv_mask_mt.translate.segments import Result, Segment, Span
 
 _SPACES = re.compile("[ \t\r\n]+")
-_UNWRITABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML has no way to hold these
+UNWRITABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML has no way to hold these
 _LETTER = regex.compile(r"\p{L}")
 _UNSPACED = regex.compile(rf"{UNSPACED}|[。、，]")
 
@@ -108,7 +108,7 @@ class Stretch:
         codes = with_words_inside(text, close, self._partners)
         gaps = gaps_for(text, [each.at / len(self.text) for each in self._breaks])
         breaks = [Placed(at, each.code, int(text[at] == " ")) for at, each in zip(gaps, self._breaks, strict=False)]
-        spare = [code for _, code, _ in self._breaks[len(gaps) :] if code.value != "\n"]
+        spare = [code for _, code, _ in self._breaks[len(gaps) :] if not str(code.value).isspace()]
         body = self._unsealed(_merged(text, [*breaks, *codes]))
         return list(_ungrouped([*self._before, *body, *spare, *self._after])), ordered != found or codes != close
 
@@ -136,7 +136,7 @@ class Stretch:
 
 
 def _extended(text: str, more: str) -> str:
-    more = _SPACES.sub(" ", _UNWRITABLE.sub(" ", more))
+    more = _SPACES.sub(" ", UNWRITABLE.sub(" ", more))
     return text + (more.lstrip(" ") if text[-1:] in " " else more)
 
 

@@ -1,10 +1,17 @@
 """Stand-ins for a translator. Each is a function of a segment's words, spaces and protected spans."""
 
+import base64
+import io
 import re
+import zipfile
 from itertools import accumulate
 
 from adv_mask_mt.translate.documents.document import open_document
 from adv_mask_mt.translate.segments import Result
+
+PICTURE = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
 
 
 def result_of(segment, change):
@@ -38,8 +45,8 @@ def shuffling(random):
     return lambda items: random.sample(shout(items), len(items))
 
 
-def opened(name, data, **options):
-    return open_document(name, data.encode() if isinstance(data, str) else data, ("de", "en"), **options)
+def opened(name, data, languages=("de", "en"), **options):
+    return open_document(name, data.encode() if isinstance(data, str) else data, languages, **options)
 
 
 def translated(name, data, change=shout, **options):
@@ -54,3 +61,15 @@ def text_of(name, data, change=shout, **options):
 def sources(name, data):
     """The segments, with ¤ for each code."""
     return [segment.text.replace("\ufffc", "¤") for segment in opened(name, data).segments]
+
+
+def parts(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return file.getvalue()

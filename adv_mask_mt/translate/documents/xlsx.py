@@ -1,0 +1,101 @@
+"""Excel workbooks: the text in cells, shapes and the titles of charts. Formulas and the names of sheets stay."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.reader import reporting_faults
+from adv_mask_mt.text.xml_files import Element
+from adv_mask_mt.translate.documents.content import Content, Parsed, Passage, Source
+from adv_mask_mt.translate.documents.package import Package
+from adv_mask_mt.translate.documents.paragraphs import drawn_passages, write_changed
+from adv_mask_mt.translate.documents.runs import read_runs
+from adv_mask_mt.translate.documents.xlsx_keys import Keys
+
+logger = logging.getLogger(__name__)
+
+_MAIN = r"(spreadsheetml|ms-excel)\.[\w.]*main"
+
+
+def parse(source: Source) -> Parsed:
+    package = Package(source, "an Excel workbook")
+    with reporting_faults(lambda: package.fault):
+        if not (main := package.names(_MAIN)):
+            raise InputError(package.fault)
+        workbook, sheets = package.xml(main[0]), dict(_sheets(package, main[0]))
+        tables = [package.xml(name) for name in package.names(r"spreadsheetml\.table")]
+        pivots = [package.xml(name) for name in package.names("pivotCacheDefinition")]
+        keys = Keys(workbook, [*sheets.values(), *tables], pivots)
+        cells, kept = [], []
+        for string, place in _strings(package, sheets).items():
+            cell = Passage(place, read_runs(string))
+            (kept if keys.include(_text(cell.content)) else cells).append(cell)
+        drawn = list(drawn_passages(package))
+    if kept:
+        logger.info(f"{len(kept):,} text(s) stay as they are, because formulas look for them, as in {kept[0].place}.")
+
+    def save(contents: Sequence[Content]) -> bytes:
+        in_cells = _with_table_headings(tables, cells, contents[: len(cells)])
+        write_changed([*cells, *drawn], [*in_cells, *contents[len(cells) :]])
+        shows_text = any(sheet.find(".//{*}c[@t='str']") is not None for sheet in sheets.values())
+        if shows_text and in_cells != [cell.content for cell in cells]:  # a formula's saved result may be out of date
+            for settings in workbook.iter("{*}calcPr"):
+                settings.set("fullCalcOnLoad", "1")
+        return package.saved()
+
+    return Parsed([*cells, *drawn], save)
+
+
+def _sheets(package: Package, workbook: str) -> Iterator[tuple[str, Element]]:
+    parts = package.related(workbook)
+    for sheet in package.xml(workbook).iterfind("{*}sheets/{*}sheet"):
+        if link := next((value for name, value in sheet.items() if name.endswith("}id")), None):
+            yield sheet.get("name"), package.xml(parts[link])
+
+
+def _strings(package: Package, sheets: dict[str, Element]) -> dict[Element, str]:
+    """The element of each string that a cell shows, with the first such cell."""
+    shared = [each for name in package.names("sharedStrings") for each in package.xml(name).iterfind("{*}si")]
+    strings: dict[Element, str] = {}
+    for name, sheet in sheets.items():
+        for cell in sheet.iter("{*}c"):
+            string = cell.find("{*}is") if cell.get("t") == "inlineStr" else None
+            if cell.get("t") == "s" and (index := cell.findtext("{*}v")):
+                string = shared[int(index)]
+            if string is not None and string not in strings:
+                strings[string] = f"{name}!{cell.get('r', '')}".rstrip("!")
+    return strings
+
+
+def _text(content: Content) -> str:
+    values = (item if isinstance(item, str) else item.value for item in content)
+    return "".join(value for value in values if isinstance(value, str))
+
+
+def _with_table_headings(
+    tables: Sequence[Element], cells: Sequence[Passage], contents: Sequence[Content]
+) -> list[Content]:
+    """Rename the columns of tables as their headings are translated, and return the cells' content.
+
+    Excel calls a file damaged unless the two agree and no name is repeated. So a heading that cannot follow stays.
+    """
+    columns = [{_name(each): each for each in table.iter("{*}tableColumn")} for table in tables]
+    versions: dict[str, set[str]] = {name: set() for table in columns for name in table}
+    for cell, content in zip(cells, contents, strict=True):
+        versions.get(_text(cell.content), set()).add(_text(content))
+    taken, staying = [{name.casefold() for name in table} for table in columns], set()
+    for old, texts in versions.items():
+        new, homes = min(texts, default=old), [index for index, table in enumerate(columns) if old in table]
+        clashes = new.casefold() != old.casefold() and any(new.casefold() in taken[index] for index in homes)
+        if len(texts) > 1 or clashes or len(new) > 255:
+            staying.add(old)
+        elif new != old:
+            for index in homes:
+                taken[index].add(new.casefold())
+                columns[index][old].set("name", new.replace("\n", "_x000a_"))
+    pairs = zip(cells, contents, strict=True)
+    return [cell.content if _text(cell.content) in staying else content for cell, content in pairs]
+
+
+def _name(column: Element) -> str:
+    return column.get("name", "").replace("_x000a_", "\n").replace("_x000A_", "\n")

@@ -18,10 +18,8 @@ from adv_mask_mt.text.reader import read_lines, read_stream
 PAUSE_SECONDS = 0.2
 
 
-def add_input_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--input", action=Once, type=Path, metavar="FILE", help="lines of text (default: standard input)"
-    )
+def add_input_arguments(parser: ArgumentParser, content: str = "lines of text") -> None:
+    parser.add_argument("--input", action=Once, type=Path, metavar="FILE", help=f"{content} (default: standard input)")
     parser.add_argument("--encoding", metavar="NAME", help="of the input (default: UTF-8); the output is UTF-8")
 
 

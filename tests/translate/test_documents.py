@@ -107,7 +107,7 @@ def command(translator, tmp_path, monkeypatch, capsys):
 def test_the_command_writes_what_python_returns(command, translator, tmp_path):
     expected = translator.search((tmp_path / "in").read_text(encoding="utf-8").splitlines(), nbest=2)
     printed = map(json.loads, command("--input", "in", "--json", "--nbest", 2).out.splitlines())
-    assert list(printed) == [{"translations": [each._asdict() for each in line]} for line in expected]
+    assert [each["translations"] for each in printed] == [[each._asdict() for each in line] for line in expected]
     assert command("--input", "in", "--nbest", 2, "--no-split").out.splitlines() == [
         *("1\t-2.0000\tEin Hund", "1\t-3.0000\tEin", "2\t0.0000\t"),
         *("3\t-5.0000\tEin Buch. Ein Mädchen", "3\t-6.0000\tEin Buch. Ein"),

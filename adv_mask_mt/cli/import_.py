@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from adv_mask_mt.cli.flags import Once
-from adv_mask_mt.cli.prepare import _language as language
+from adv_mask_mt.cli.prepare import language_tag
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.pretokenizers import STYLES
 
@@ -25,8 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "source", metavar="SOURCE", help="NLLB, M2M-100, Marian, mBART or T5 from Hugging Face, or a fairseq checkpoint"
     )
-    add("-s", "--source-lang", type=language, metavar="LANG", help="language to translate from")
-    add("-t", "--target-lang", type=language, metavar="LANG", help="language to translate into")
+    add("-s", "--source-lang", type=language_tag, metavar="LANG", help="language to translate from")
+    add("-t", "--target-lang", type=language_tag, metavar="LANG", help="language to translate into")
     add("--out", required=True, type=Path, metavar="MODEL", help="a new folder")
     stock = parser.add_argument_group("a fairseq checkpoint")
     stock.add_argument("--data", action=Once, type=Path, metavar="DATA_BIN", help="the folder with its dictionaries")

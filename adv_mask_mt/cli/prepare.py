@@ -27,8 +27,8 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", nargs="?", choices=NAMED_CORPORA, help="a public corpus; leave out for your own text")
-    parser.add_argument("-s", "--source-lang", type=_language, metavar="LANG", help="language to translate from")
-    parser.add_argument("-t", "--target-lang", type=_language, metavar="LANG", help="language to translate into")
+    parser.add_argument("-s", "--source-lang", type=language_tag, metavar="LANG", help="language to translate from")
+    parser.add_argument("-t", "--target-lang", type=language_tag, metavar="LANG", help="language to translate into")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, usually RUN/data")
     parser.add_argument(
         "--drop-leaked",
@@ -173,7 +173,7 @@ def _refuse(args: argparse.Namespace, names: list[str], circumstance: str) -> No
             raise InputError(f"--{name.replace('_', '-')} cannot be used {circumstance}")
 
 
-def _language(value: str) -> str:
+def language_tag(value: str) -> str:
     if not LANGUAGE.fullmatch(value):
         raise argparse.ArgumentTypeError(f"{value!r} is not a language tag, such as de, de-CH or pt_BR")
     return value

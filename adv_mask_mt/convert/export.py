@@ -72,7 +72,7 @@ def _export_public(model: ModelFolder, out: Path, finish: Callable[[Path], objec
         raise InputError(f"--format transformers is for a model that was imported from there, and {model.path} was not")
     with new_folder(out) as folder:
         restored = restore(model)
-        Public.of(restored.model.decoder.network, model.vocabulary).save(folder, pretrained.frame, model.decoding)
+        Public.of(restored.model.decoder.network, model.vocabulary).save(folder, pretrained, model.decoding)
         finish(folder)
     return restored.weights.description
 

@@ -26,7 +26,9 @@ def extended(
     with TemporaryDirectory() as scratch:
         tokenizer = _with_pieces(public.tokenizer, pieces, merges, Path(scratch)) if pieces else public.tokenizer
         old = {symbol: row for row, symbol in enumerate(public.symbols)}
-        tokenizer.add_special_tokens({"extra_special_tokens": [*tags]}, replace_extra_special_tokens=False)
+        unlisted = sorted(old.keys() & indices_of(tokenizer).keys() - tokenizer.get_vocab().keys(), key=old.__getitem__)
+        tags = [*unlisted, *tags]  # M2M-100 would give a new tag the number of its first
+        tokenizer.add_special_tokens({"extra_special_tokens": tags}, replace_extra_special_tokens=False)
         tokenizer.save_pretrained(kept := Path(scratch, "kept"))
         tokenizer = load_tokenizer(kept)  # one that holds no name of a file which is about to go
     network, rows = public.network, indices_of(tokenizer)

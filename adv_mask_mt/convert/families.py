@@ -6,6 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from langcodes import Language
+
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import EOS
 from adv_mask_mt.model.pretrained import Frame
@@ -17,40 +19,32 @@ Languages = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class _Form:
-    code: str  # of three letters, or what the user typed if that names no language
-    family: str  # the code that it shares with its other varieties
-    script: str  # the one that it names, or else its usual one
-
-    @classmethod
-    def of(cls, tag: str) -> "_Form":
-        from langcodes import Language
-
-        if not is_language_tag(tag):
-            return cls(tag, tag, "Latn")
-        language = Language.get(tag)
-        return cls(language.to_alpha3(), base_language(tag), language.maximize().script or "Latn")
-
-
-@dataclass(frozen=True)
 class Tags:
     """A family's language tags."""
 
     pattern: str  # its group is the language
-    spelling: str  # of a new one, from the fields of `_Form`
+    spelling: str  # of a new one, from the language's three-letter `code` and its `script`
 
     def among(self, symbols: Collection[str]) -> dict[str, str]:
         """The tags, by their languages."""
         return {found[1]: found[0] for found in map(re.compile(self.pattern).fullmatch, symbols) if found}
 
     def find(self, language: str, symbols: Collection[str]) -> str:
-        """The model's tag for `language`, or a new one. Between two scripts, the language's usual one wins."""
-        tags, usual = self.among(symbols), _Form.of(language)
-        if language in tags:
+        """The model's tag for `language` in its usual script, or else for its nearest variety, or else a new one."""
+        if language in (tags := self.among(symbols)):
             return tags[language]
-        forms = {tag: _Form.of(name) for name, tag in tags.items()}
-        same = [tag for tag, form in forms.items() if (form.family, form.script) == (usual.family, usual.script)]
-        return max(same, key=lambda tag: forms[tag].code == usual.code, default=self.spelling.format(**vars(usual)))
+        if not is_language_tag(language):
+            return self.spelling.format(code=language, script="Latn")
+        wanted = Language.get(language).maximize()
+        known = {tag: Language.get(name).maximize() for name, tag in tags.items() if is_language_tag(name)}
+        varieties = {
+            tag: (wanted.distance(each), each.territory != wanted.territory)
+            for tag, each in known.items()
+            if each.script == wanted.script
+            and (base_language(str(each)) == base_language(language) or wanted.distance(each) <= 1)  # as no and nb
+        }
+        new = self.spelling.format(code=wanted.to_alpha3(), script=wanted.script)
+        return min(varieties, key=varieties.__getitem__, default=new)
 
 
 TAGS = {

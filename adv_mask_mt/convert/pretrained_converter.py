@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from ctranslate2.converters import Converter
 from ctranslate2.converters import transformers as loaders
@@ -32,6 +33,7 @@ class PretrainedConverter(Converter):
         spec.config.bos_token = spec.config.decoder_start_token = self.frame.start[0]
         spec.config.eos_token, spec.config.unk_token = EOS, UNK
         spec.config.layer_norm_epsilon = getattr(config, "layer_norm_epsilon", 1e-5)
+        spec.decoder.alignment_heads = np.int16(config.num_attention_heads)  # markup is placed by their mean
         return spec
 
     @torch.no_grad()

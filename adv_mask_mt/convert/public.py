@@ -18,7 +18,6 @@ from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, Subwords
 from adv_mask_mt.training.models.pretrained.network import SAFELY, quiet_transformers, rates_of, read_config
 
 USUAL_POSITIONS = 512  # T5's relative positions set no limit, and it was trained on this many
-MAX_LENGTH = 256  # transformers would stop at 20 tokens
 
 
 @dataclass(frozen=True)
@@ -51,17 +50,17 @@ class Public:
         network.config.update(rates_of(read_config(vocabulary.folder / TRANSFORMERS_FOLDER)))
         return cls(network, tokenizer, vocabulary.pretrained.name, vocabulary.pretrained.licence)
 
-    def save(self, folder: Path, frame: Frame, decoding: Decoding) -> None:
+    def save(self, folder: Path, pretrained: Pretrained, decoding: Decoding) -> None:
         """For plain transformers, which then decodes as we do."""
-        rows, start = indices_of(self.tokenizer), frame.start
+        rows, frame, start = indices_of(self.tokenizer), pretrained.frame, pretrained.frame.start
         settings = {"decoder_start_token_id": rows[start[0]], "pad_token_id": rows[PAD], "eos_token_id": rows[EOS]}
         settings |= {"forced_bos_token_id": rows[start[1]]} if start[1:] else {}
         unwritten = sorted(
             rows[symbol] for symbol in special_symbols(self.tokenizer) - {EOS, *start[1:]} if symbol in rows
         )
-        searching = {"num_beams": decoding.beam, "length_penalty": decoding.length_penalty, "max_length": MAX_LENGTH}
+        searching = {"num_beams": decoding.beam, "length_penalty": decoding.length_penalty}
         self.network.generation_config = quiet_transformers().GenerationConfig(
-            **settings, **searching, suppress_tokens=unwritten
+            **settings, **searching, suppress_tokens=unwritten, max_length=pretrained.positions
         )
         if hasattr(self.tokenizer, "src_lang"):
             (code,) = (tag.strip("_") for tag in frame.before + frame.after)

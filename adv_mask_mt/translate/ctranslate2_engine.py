@@ -96,7 +96,7 @@ class CTranslate2Engine:
         for cap, group in self._groups(sources):
             results = self.translator.translate_batch(
                 [self._framed(sources[index]) for index in group],
-                [self.forced] * len(group) if self.forced else None,
+                target_prefix=[self.forced] * len(group) if self.forced else None,
                 asynchronous=True,
                 batch_type="tokens",
                 max_batch_size=batch_tokens(GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS, self.decoding.beam, nbest),

@@ -43,17 +43,18 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
     seen = set()
     for path in paths:
         weights = read_weights(path)
-        identity = path if path.name.startswith(START) else weights.update  # a start may count another run's updates
-        if can_translate(weights.cfg.task, weights.update) and identity not in seen:
-            seen.add(identity)
+        if path.name.startswith(START):  # it may count another run's updates, and weighs as often as it is named
+            yield path, weights
+        elif can_translate(weights.cfg.task, weights.update) and weights.update not in seen:
+            seen.add(weights.update)
             yield path, weights
 
 
-def candidates(folder: Path) -> dict[str, tuple[str, ...]]:
+def candidates(folder: Path, averaged: int = MOST_AVERAGED) -> dict[str, tuple[str, ...]]:
     """The checkpoint with the best validation loss, the last one, and the newest few to average, where they differ."""
     adv_mask_mt.register()
     best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
-    recent = {weights.update: path.name for path, weights in islice(_usable(newest + best), MOST_AVERAGED)}
+    recent = {weights.update: path.name for path, weights in islice(_usable(newest + best), averaged)}
     lowest = {weights.update: path.name for path, weights in _usable(best)}
     last = dict(islice(recent.items(), 1))
     found: dict[frozenset[int], tuple[str, tuple[str, ...]]] = {}  # by their updates

@@ -31,6 +31,15 @@ class EarlierStage:
 
 
 @dataclass(frozen=True)
+class Extension:
+    """How the last stage of a finished run goes on, for `train RUN --hours H`."""
+
+    hours: float
+    ending: str  # `RunFolder.ending`, when it was planned
+    changes: dict[str, list[str] | None]  # to the recipe's flags, and to those that were typed before
+
+
+@dataclass(frozen=True)
 class Recipe:
     name: str
     description: str = ""
@@ -39,11 +48,12 @@ class Recipe:
     decoding: Decoding = field(default_factory=Decoding)
     stages: dict[StageName, EarlierStage] = field(default_factory=dict)
     chooses: bool | None = None  # its weights by validation chrF, as it names no `average-last`. None in older runs
+    extension: Extension | None = None  # the latest
 
     @property
     def steps(self) -> dict[str, EarlierStage]:
-        """All the stages, by name. The last has an empty name, and changes nothing."""
-        return {**self.stages, "": EarlierStage(None, {})}
+        """All the stages, by name. The last has an empty name, and only an extension changes it."""
+        return {**self.stages, "": EarlierStage(None, self.extension.changes if self.extension else {})}
 
 
 def shipped() -> dict[str, Path]:

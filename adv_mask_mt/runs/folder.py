@@ -12,9 +12,11 @@ from adv_mask_mt.model.run_folder import RUN_FORMAT, RunFolder
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.guards import OUTWARD_FLAGS, refuse_links, vetted
 from adv_mask_mt.runs.history import History, read_entries
+from adv_mask_mt.system.formats import Format
 from adv_mask_mt.system.storage import new_folder, remove_folder, write_text
 
 SYNTHETIC_FILE = "synthetic.json"  # marks the folder of a back-translation as finished
+START_FORMAT = Format("start", 1)
 
 # A name that ends in a dash stands for all the flags that begin with it.
 RESTART_FLAGS = ("restore-file", "reset-")
@@ -23,14 +25,23 @@ INCIDENTAL_FLAGS = (
     *("cpu", "num-workers", "data-buffer-size", "bert-cache", "bert-cache-"),
     *("log-", "tensorboard-logdir", "wandb-project", "metrics-file", "timed-seconds", "chrf-points"),
 )
+INTERVAL_FLAGS = ("save-interval", "save-interval-updates", "validate-interval", "validate-interval-updates")
 LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
     *("distributed-", "ddp-backend", "fp16-no-flatten-grads"),
-    *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-"),
+    *(*INTERVAL_FLAGS, "keep-"),
 )
 # These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
 FREE_FLAGS = (
     *(*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, *OUTWARD_FLAGS),
-    *("cpu-bf16", "update-seconds"),
+    *("cpu-bf16", "update-seconds", "replay-data"),
+)
+REGULARISATION_FLAGS = (
+    *("dropout", "subword-dropout", "mask-strategy", "mask-rate", "decoder-mask-rate", "consistency-weight"),
+)
+# These may change too, when a finished run is extended.
+REPLANNED_FLAGS = (
+    *REGULARISATION_FLAGS,
+    *("extend-from", "total-num-update", "lr", "weight-decay", "optimizer-overrides"),
 )
 
 
@@ -44,6 +55,18 @@ class Settings:
     device_flags: Flags = field(default_factory=dict)
     stages: dict[str, Flags] = field(default_factory=dict)  # the flags of each stage that came before
     data: dict[str, str] = field(default_factory=dict)  # `DataBin.fingerprint`
+    extends: str | None = None  # `Extension.ending`
+
+
+@dataclass(frozen=True)
+class Start:
+    """The content of start/start.json, in a run that fine-tunes."""
+
+    model: str  # its absolute path
+    data: dict[str, str]  # the fingerprint of the data as it was given
+    key: str  # a hash of all that the folder was made from
+    translates: bool  # whether the model already did so, in the run's direction
+    unchanged: bool  # whether it needed no new tag or subword
 
 
 @dataclass(frozen=True)
@@ -61,6 +84,33 @@ class Run(RunFolder):
     @property
     def metrics(self) -> Path:
         return self.folder / "metrics.jsonl"
+
+    @property
+    def baseline(self) -> Path:
+        return self.folder / "baseline.json"
+
+    @property
+    def inputs(self) -> Path:
+        """What fine-tuning has made from the model and the data that it was given."""
+        return self.folder / "start"
+
+    @property
+    def origin_file(self) -> Path:
+        return self.inputs / "start.json"
+
+    @property
+    def replay(self) -> DataBin:
+        return DataBin(self.inputs / "replay")
+
+    def origin(self) -> Start | None:
+        """None if the run does not fine-tune, or began before such runs kept their start."""
+        return START_FORMAT.read(self.origin_file, Start) if self.origin_file.exists() else None
+
+    def trains_on(self, given: DataBin) -> DataBin:
+        """`given`, or the run's own copy of it in the subwords of the model that it started from."""
+        recoded = self.inputs / "data"
+        is_copy = recoded.is_dir() and (origin := self.origin()) and origin.data == given.fingerprint()
+        return DataBin(recoded) if is_copy else given
 
     @property
     def has_saved(self) -> bool:
@@ -107,7 +157,8 @@ class Run(RunFolder):
             raise InputError(f"{found} holds files that `train` did not make. Choose another --out.")
         if before is None or not self.started:
             return
-        conflicts = flag_changes(without(before.flags, FREE_FLAGS), without(settings.flags, FREE_FLAGS))
+        free = FREE_FLAGS + REPLANNED_FLAGS if settings.extends == self.ending() else FREE_FLAGS
+        conflicts = flag_changes(without(before.flags, free), without(settings.flags, free))
         conflicts += describe_changes(before.stages, settings.stages, "in the earlier stages, ")
         if files := [name for name, _, _ in differences(before.data, data.fingerprint())]:
             conflicts.append(f"the data differs in {', '.join(files)}")

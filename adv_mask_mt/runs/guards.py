@@ -22,7 +22,8 @@ OUTWARD_FLAGS = (
 # These name something that is only read. Any other value may become part of a file's name, so it cannot be a path.
 INPUT_FLAGS = (
     *("restore-file", "finetune-from-model", "continue-once", "encoder-embed-path", "decoder-embed-path"),
-    *("synthetic-data", "bert", "ema-seed-model", "quantization-config-path", "pretrained-xlm-checkpoint"),
+    *("synthetic-data", "replay-data", "bert", "ema-seed-model", "quantization-config-path"),
+    "pretrained-xlm-checkpoint",
 )
 # These choose what code runs. Some of fairseq's other tasks, criteria and speech models write or download files.
 _TRUSTED = {
@@ -32,7 +33,7 @@ _TRUSTED = {
     "w2v-path": [],
     "w2v-args": [],
 }
-_WRITTEN = ("checkpoints", "stages", "tensorboard", "vocabulary", "cache", "train*.log", "job.log", "*.json*")
+_WRITTEN = ("checkpoints", "stages", "start", "tensorboard", "vocabulary", "cache", "train*.log", "job.log", "*.json*")
 
 
 def vetted(stored: Mapping[str, Words], origin: Path, typed: Mapping[str, object] = {}) -> dict[str, Words]:

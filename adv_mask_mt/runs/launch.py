@@ -7,13 +7,16 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from adv_mask_mt.runs.baseline import hold
 from adv_mask_mt.runs.choosing import conclude
 from adv_mask_mt.runs.folder import SYNTHETIC_FILE, flag_changes
 from adv_mask_mt.runs.origin import record_command
 from adv_mask_mt.runs.plan import Mode, Plan
-from adv_mask_mt.runs.processes import run_command, wait_for
+from adv_mask_mt.runs.planning.extension import finished_at
+from adv_mask_mt.runs.processes import run_command, wait_until
 from adv_mask_mt.runs.progress import Progress
 from adv_mask_mt.runs.stages import BackTranslation, Stage
+from adv_mask_mt.runs.starting import discard_start
 from adv_mask_mt.system.storage import lock_folder
 
 logger = logging.getLogger(__name__)
@@ -29,6 +32,7 @@ def launch(plan: Plan) -> int:
     for stage in plan.stages:
         stage.rehearse()
     with lock_folder(plan.run.folder):
+        _hold_start(plan)
         _record(plan)
         if (status := _run_stages(plan)) == 0 and plan.run.started:
             conclude(plan)
@@ -38,7 +42,7 @@ def launch(plan: Plan) -> int:
 def _run_stages(plan: Plan) -> int:
     steps = list(plan.recipe.steps)
     for stage in plan.stages:
-        if plan.recipe.stages and not plan.hardware.rank:
+        if plan.recipe.stages and not (plan.hardware.rank or plan.recipe.extension):
             logger.info(f"Stage {steps.index(stage.name) + 1} of {len(steps)}: {stage.name or 'final'}")
         print(shlex.join(stage.command), flush=True)
         if status := _train(stage, plan) if isinstance(stage, Stage) else _back_translate(stage, plan):
@@ -46,12 +50,29 @@ def _run_stages(plan: Plan) -> int:
     return 0
 
 
+def _hold_start(plan: Plan) -> None:
+    """Before further training changes anything, keep the weights that it has to beat."""
+    run = plan.run
+    if plan.mode is Mode.BEGIN:
+        for path in (run.choice, run.baseline):
+            path.unlink(missing_ok=True)
+        if not (origin := run.origin()):
+            return
+        if Path(*plan.recipe.flags.get("finetune-from-model", [])).name != run.start(0).name:
+            discard_start(run)  # of an earlier command, which saved nothing
+        elif origin.translates:
+            hold(plan, 0)
+    elif plan.mode is Mode.EXTEND and (plan.recipe.extension or run.has_chosen) and (update := finished_at(run)):
+        hold(plan, update)
+
+
 def _record(plan: Plan) -> None:
     if plan.mode is not Mode.BEGIN:
-        before = plan.run.settings()
+        before = None if plan.recipe.extension else plan.run.settings()
         changes = flag_changes(before.flags, plan.recipe.flags | plan.flags) if before else []
         logger.info("; ".join([f"{plan.mode.value} the run in {plan.run.folder}", *changes]))
-    if not (plan.recipe.chooses and plan.run.last_checkpoint.exists()):  # a change in that file voids a choice
+    lapses = plan.recipe.chooses and plan.run.last_checkpoint.exists()  # a change in that file voids a choice
+    if not (lapses or plan.run.baseline.exists()):
         plan.run.choice.unlink(missing_ok=True)
     record_command(plan.run, plan.data, plan.recipe, plan.flags, plan.timing)
 
@@ -70,6 +91,6 @@ def _train(stage: Stage, plan: Plan) -> int:
 
 def _back_translate(stage: BackTranslation, plan: Plan) -> int:
     if plan.hardware.rank:
-        wait_for(stage.folder / SYNTHETIC_FILE)
+        wait_until((stage.folder / SYNTHETIC_FILE).exists)
         return 0
     return run_command(stage.command, plan.hardware, stage.folder / "back-translate.log", sys.stderr.write)

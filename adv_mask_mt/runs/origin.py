@@ -68,6 +68,10 @@ def recall(run: Run, typed: Flags) -> tuple[Recipe, Flags, Timing | None]:
             stage = replace(stage, data=next((each for each in places if _holds_data(each)), places[0]))
         stages[name] = replace(stage, changes=vetted(stage.changes, run.command, typed))
     flags, on_gpu, own = (vetted(each, run.command, typed) for each in (recipe.flags, recipe.gpu_flags, command.flags))
+    if extension := recipe.extension:
+        recipe = replace(recipe, extension=replace(extension, changes=vetted(extension.changes, run.command, typed)))
+    if "replay-data" in flags and run.replay.holds("train"):  # which moves with the run
+        flags["replay-data"] = [str(run.replay.folder.resolve())]
     if (chooses := recipe.chooses) is None:
         chooses = recipe.name == AUTO or not recipe.decoding.average_last
     return replace(recipe, flags=flags, gpu_flags=on_gpu, stages=stages, chooses=chooses), own, command.timing
@@ -86,7 +90,7 @@ def _recall_from_settings(run: Run, typed: Flags) -> tuple[Recipe, Flags]:
 def find_data(run: Run, given: Path | None = None) -> DataBin:
     """Return the data that the run trained on, which must be in `given` if that is set."""
     settings, tried = run.settings(), {}
-    for place in [given] if given else _data_places(run):
+    for place in [run.trains_on(DataBin(given)).folder] if given else _data_places(run):
         if place not in tried and _holds_data(place):
             if settings is None or settings.data in ({}, DataBin(place).fingerprint()):
                 return DataBin(place)

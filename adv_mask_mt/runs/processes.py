@@ -30,9 +30,9 @@ _RUN_MODULE = (
 )
 
 
-def wait_for(path: Path) -> None:
-    """Wait until the first worker has written `path`. If that one fails, the launcher ends the others."""
-    while not path.exists():
+def wait_until(is_done: Callable[[], bool]) -> None:
+    """Wait for the first worker. If that one fails, the launcher ends the others."""
+    while not is_done():
         time.sleep(0.2)
 
 

@@ -103,8 +103,9 @@ def stages_left(
             source_lang, target_lang = languages(source, recipe.flags | own, reverse=True)
             changes = changes | {"source-lang": [source_lang], "target-lang": [target_lang]}
         flags = present(recipe.flags | changes)
-        typed = without(own, (*changes, *STOP_FLAGS, *RESTART_FLAGS)) if name else own
-        settings = Settings(recipe.name, flags | typed, recipe.decoding, gpu_flags, dict(earlier))
+        typed = without(own, (*changes, *STOP_FLAGS, *RESTART_FLAGS) if name else (*changes,))
+        extends = recipe.extension.ending if recipe.extension and not name else None
+        settings = Settings(recipe.name, flags | typed, recipe.decoding, gpu_flags, dict(earlier), extends=extends)
         earlier[name] = without(settings.flags, INCIDENTAL_FLAGS + LAYOUT_FLAGS) | own_data(step)
         if name in left:
             if step.reverse in synthetic:

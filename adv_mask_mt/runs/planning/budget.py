@@ -18,6 +18,9 @@ MOST_BACK_TRANSLATION = 0.15  # the share of the time for each such stage
 MOST_VALIDATION = 0.02  # the share of a stage's time
 SCORING = 8  # the time to translate the validation set at the end, over the time to compute its loss
 CANDIDATES = 3  # the weights that are scored then, where the recipe leaves the choice open
+SCORING_SHARE = (
+    0.015  # of the time: the most for one such translation, where further training is compared with its start
+)
 KEPT = 3  # the newest checkpoints, whose average is one of those
 AVERAGED_SHARE = 1 / 3  # the checkpoints of a recipe's `average-last` lie within this end of its last stage
 SAVE_SECONDS, SAVES = 600, 8  # a stage validates and saves this often, or this many times if that is more
@@ -35,11 +38,14 @@ class Deadline:
         return self.began + self.total - time.monotonic()
 
 
-def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline, stretch: bool = True) -> Fitted:
+def fit(
+    recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline, stretch: bool = True, rivals: int = 0
+) -> Fitted:
     """Scale the updates of all stages by one factor, so that the last ends at `deadline`.
 
     Without `stretch` the recipe is only ever shortened, and is not held to the clock as it trains.
-    A `--max-update` that the user typed sets the factor instead.
+    A `--max-update` that the user typed sets the factor instead. `rivals` counts the validations that further training
+    adds, to compare its result with its start.
     """
     training = {
         name: present(recipe.flags | step.changes) for name, step in recipe.steps.items() if not step.back_translates
@@ -54,7 +60,8 @@ def fit(recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline
     most = MOST_BACK_TRANSLATION * total
     recipe, seconds = _fit_back_translations(recipe, census, paces, most, stopwatch.hardware.gpu)
 
-    scoring = SCORING * (CANDIDATES if recipe.chooses else 1) * paces[""].validation
+    scoring = min(SCORING * paces[""].validation, SCORING_SHARE * deadline.total if rivals else math.inf)
+    scoring *= rivals + (CANDIDATES if recipe.chooses or rivals else 1)
     fixed = sum(seconds.values()) + scoring
     averaged = {name: 0 if name else recipe.decoding.average_last for name in training}
     for name, pace in paces.items():

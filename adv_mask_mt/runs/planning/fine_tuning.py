@@ -1,6 +1,5 @@
 """Starting from a trained model: its weights, the flags of its shape, and a recipe that changes it gently."""
 
-import logging
 import math
 from argparse import ArgumentParser
 from dataclasses import replace
@@ -11,55 +10,64 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.recipes import AUTO, Recipe, load_recipe
-from adv_mask_mt.recipes.flags import Flags, as_words, without
+from adv_mask_mt.recipes.flags import Flags, as_words, same, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import languages, whole_number
+from adv_mask_mt.runs.command import BASE_FLAGS, languages, whole_number
+from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.guards import vetted
 from adv_mask_mt.runs.planning.budget import checks_every
 from adv_mask_mt.runs.planning.census import Census
-
-logger = logging.getLogger(__name__)
+from adv_mask_mt.runs.starting import Needs
 
 MOST_PASSES = 20
 LEAST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 5, 500  # updates; between these, once in a pass
 
 
-def gentle_recipe(census: Census) -> Recipe:
+def gentle_recipe(model: ModelFolder, census: Census) -> Recipe:
     """The shipped `fine-tune`, with its length and its validations counted in passes over the pairs."""
     recipe = load_recipe("fine-tune")
     one_pass = math.ceil(census.pairs.tokens / whole_number(recipe.flags, "max-tokens"))
     between = min(max(one_pass, LEAST_BETWEEN_CHECKS), MOST_BETWEEN_CHECKS)
     counts = {"max-update": MOST_PASSES * max(one_pass, between)} | checks_every(between)
-    return replace(recipe, name=AUTO, flags=recipe.flags | {name: [str(count)] for name, count in counts.items()})
+    flags = recipe.flags | {name: [str(count)] for name, count in counts.items()}
+    return replace(recipe, name=AUTO, flags=flags, decoding=replace(model.decoding, average_last=0))
 
 
-def starting_from(model: Path, recipe: Recipe, data: DataBin, own: Flags) -> Recipe:
-    """`recipe` with the shape of `model`, a run, a checkpoint or an export, and with its weights to begin with."""
+def needs_of(model: ModelFolder, data: DataBin, given: Recipe | None, own: Flags) -> Needs:
+    """Refuse a model or a recipe that cannot fine-tune, and say what the run must make for them."""
+    model.require_fairseq_weights("fine-tuning")
+    recipe = given or load_recipe("fine-tune")
+    if any("arch" in step.changes for step in recipe.stages.values()):
+        raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
+    flags = recipe.flags | own
+    monolingual = bool(recipe.stages) or "mono-objective" in flags
+    mixes = _is_ours(flags) and not same(flags.get("replay-ratio"), 0) and "replay-data" not in flags
+    return Needs(languages(data, flags), monolingual, mixes and not monolingual)
+
+
+def starting_from(model: ModelFolder, run: Run, recipe: Recipe, data: DataBin, own: Flags) -> Recipe:
+    """`recipe` with the shape of `model`, and with the weights and the old pairs that `starting` has put in `run`."""
     adv_mask_mt.register()
     from fairseq import checkpoint_utils
 
     from adv_mask_mt.convert.weights import by_preference
 
-    if any("arch" in step.changes for step in recipe.stages.values()):
-        raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
-    folder = ModelFolder.open(model)
-    folder.require_fairseq_weights("fine-tuning")
-    if folder.vocabulary.symbols != data.vocabulary.symbols:
-        raise InputError(
-            f"{data} has other subwords than {model}, whose weights are tied to its own. "
-            f"Prepare the data again with --tokenizer-from {folder.vocabulary.folder}"
-        )
-    weights = by_preference(folder)[0].resolve()  # of an average, the newest
-    cfg = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"]
-    saved, learnt, wanted = cfg.model, (cfg.task.source_lang, cfg.task.target_lang), languages(data, recipe.flags | own)
-    if all(learnt) and learnt != wanted:
-        old, new = " to ".join(learnt), " to ".join(wanted)
-        logger.warning(f"warning: {model} translates {old}, and will now learn {new}. -s and -t set the direction.")
+    weights = (run.start(0) if run.origin() else by_preference(model)[0]).resolve()  # the second, as older runs began
+    saved = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"].model
     if not getattr(saved, "arch", None):
-        raise InputError(f"{weights} does not name its architecture")
+        raise InputError(f"{model.path} does not name its architecture")
     own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}
-    flags = without(recipe.flags, (*own_shape,)) | _shape(saved, weights, data)
-    return replace(recipe, flags=flags | {"finetune-from-model": [str(weights)]})
+    flags = without(recipe.flags, (*own_shape,)) | _shape(saved, model.path, data)
+    flags["finetune-from-model"] = [str(weights)]
+    if run.replay.holds("train"):
+        flags["replay-data"] = [str(run.replay.folder.resolve())]
+    if (rate := getattr(saved, "copy_rate", 0)) and data.vocabulary.codec and _is_ours(flags | own):
+        flags = vetted({"copy-rate": [str(rate)]}, model.path) | flags  # or it would forget how to copy
+    return replace(recipe, flags=flags)
+
+
+def _is_ours(flags: Flags) -> bool:
+    return (BASE_FLAGS | flags)["task"] == BASE_FLAGS["task"]
 
 
 def _shape_flags(arch: str) -> dict[str, str]:

@@ -3,11 +3,11 @@
 import logging
 import math
 from dataclasses import replace
-from pathlib import Path
 
 from tabulate import tabulate
 
 from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.recipes import Recipe, present
 from adv_mask_mt.recipes.flags import Flags, shown, without
 from adv_mask_mt.runs.command import Hardware
@@ -33,7 +33,7 @@ def timed_recipe(
     own: Flags,
     hardware: Hardware,
     hours: float | None,
-    start: Path | None,
+    start: ModelFolder | None,
     began: float,
 ) -> tuple[Recipe, Timing]:
     """`given` is None for `auto`. `start` is a model to fine-tune. `began` is when the clock started.
@@ -45,7 +45,7 @@ def timed_recipe(
     census, designed = take_census(data, (given.flags if given else {}) | own), not (given or start)
     stretch = bool(hours and (given or designed))  # `fine-tune` stops early, so it is only ever shortened
     if start:
-        recipe = starting_from(start, given or gentle_recipe(census), data, own)
+        recipe = starting_from(start, run, given or gentle_recipe(start, census), data, own)
     else:
         recipe = given or auto.design(census, hardware, torch.get_num_threads(), hours)
     if not given:
@@ -55,10 +55,8 @@ def timed_recipe(
             stage.rehearse()
 
     deadline = Deadline(began, 3600 * (hours or auto.LONGEST_HOURS))
-    stopwatch = Stopwatch(data, own, hardware, min(max(TIMING_SHARE * 3600 * (hours or 0), LEAST_TIMING), MOST_TIMING))
-    if not hardware.rank:
-        logger.info("Timing a few updates on this machine")
-    recipe, seconds = fit(recipe, census, stopwatch, deadline, stretch)
+    stopwatch = stopwatch_for(data, own, hardware, hours)
+    recipe, seconds = fit(recipe, census, stopwatch, deadline, stretch, rivals=2 * bool(start))
     if designed:
         recipe = _yielding(auto.with_rates(recipe), own)
     if recipe.chooses and (designed or stretch):  # it validates seldom, so until it ends its newest weights translate
@@ -66,6 +64,12 @@ def timed_recipe(
     if not hardware.rank:
         logger.info(describe(recipe, Timing(hours, seconds), census, own, deadline))
     return recipe, Timing(hours, seconds)
+
+
+def stopwatch_for(data: DataBin, own: Flags, hardware: Hardware, hours: float | None) -> Stopwatch:
+    if not hardware.rank:
+        logger.info("Timing a few updates on this machine")
+    return Stopwatch(data, own, hardware, min(max(TIMING_SHARE * 3600 * (hours or 0), LEAST_TIMING), MOST_TIMING))
 
 
 def _yielding(recipe: Recipe, own: Flags) -> Recipe:

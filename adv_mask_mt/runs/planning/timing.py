@@ -20,6 +20,7 @@ from adv_mask_mt.training.schedule import UNTIMED_UPDATES
 _NO_COST = (
     *(*STOP_FLAGS, *RESTART_FLAGS, "finetune-from-model", "total-num-update", "warmup-updates", "lr", "weight-decay"),
     *("bidirectional-updates", "pretrain-updates", "mask-until-update", "synthetic-ratio", "update-seconds"),
+    *("extend-from", "optimizer-overrides"),
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-", "log-interval"),
 )
 _NEVER = str(10**9)

@@ -109,6 +109,7 @@ class SafeTrainer(Trainer):
         # A stock task keeps no flags but its own. The model's settings hold all that were typed.
         flags = self.cfg.task if getattr(self.cfg.task, "_name", None) == TASK else self.cfg.model
         self.timed_seconds = getattr(flags, "timed_seconds", 0.0)
+        self._extend_from = getattr(flags, "extend_from", 0)
         self.metrics_file = getattr(flags, "metrics_file", "") if self.is_data_parallel_master else ""
         # The loop's own state would be lost at a restart, and would pass to the process's next training.
         self.patience = vars(fairseq_loop().should_stop_early)  # the best score, and the validations since
@@ -208,12 +209,21 @@ class SafeTrainer(Trainer):
                 raise
             details = " ".join(" ".join(str(error.__context__).splitlines()[:2]).split())
             raise InputError(f"{filename} does not fit the model that these flags describe: {details:.400}") from error
+        if extra_state and self._extend_from and self.get_num_updates() <= self._extend_from:
+            extra_state = self._extended(extra_state)
         for part in self._hooks:
             part.after_restore(self, extra_state or {})
         if extra_state and self.get_num_updates() > 0 and not self.cfg.checkpoint.reset_meters:
             self.patience.update(extra_state.get("patience", {}))
         self.record("start", self.get_num_updates(), {})
         return extra_state
+
+    def _extended(self, extra_state: dict[str, Any]) -> dict[str, Any]:
+        """A new epoch, since other flags or workers may give the last one fewer batches than were already taken."""
+        self.set_num_updates(self._extend_from)  # fairseq leaves it at 0 if no optimiser was saved
+        place = extra_state["train_iterator"]
+        place = place | {"epoch": place["epoch"] + bool(place["iterations_in_epoch"]), "iterations_in_epoch": 0}
+        return extra_state | {"train_iterator": place, "expected_updates": self._extend_from, "patience": {}}
 
     def record(self, kind: str, update: int, stats: Mapping[str, Any]) -> None:
         """Add a line to `--metrics-file`, whatever `--log-format` is."""

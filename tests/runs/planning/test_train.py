@@ -9,12 +9,8 @@ import torch
 
 import adv_mask_mt
 from adv_mask_mt.cli.main import main
-from adv_mask_mt.corpus.databin import DataBin
-from adv_mask_mt.errors import InputError
-from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import read_command
-from adv_mask_mt.runs.planning.fine_tuning import starting_from
 from adv_mask_mt.runs.planning.timing import Pace
 from adv_mask_mt.text.reader import read_lines
 from tests.support import commands
@@ -69,7 +65,7 @@ def test_a_planned_run_is_never_planned_again(first, mono_data):
     plan, saved = read_command(run).recipe, run.last_checkpoint.stat().st_mtime_ns
     train(mono_data, "--recipe auto --out", run.folder).ok()
     assert (read_command(run).recipe, run.last_checkpoint.stat().st_mtime_ns) == (plan, saved)
-    train(mono_data, "--hours 3 --out", run.folder).refused(run.folder, "--hours", "--from")
+    train(mono_data, "--hours 3 --out", run.folder).refused(run.folder, "--hours")
 
 
 @pytest.mark.parametrize("flags", ["--hours 0", "--hours nan", "--hours 1 --max-update 5"])
@@ -98,13 +94,11 @@ def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(firs
     train(mono_data, "--from", run.folder, "--out", new.folder).refused(new.folder, run.folder)
 
 
-def test_a_model_overrides_the_shape_of_any_recipe_and_needs_its_own_subwords(first, mono_data, toy_data):
-    flags = starting_from(first[0].folder, load_recipe("convs2s"), DataBin(mono_data), {}).flags
-    assert (flags["arch"], flags["encoder-layers"], flags["decoder-embed-dim"]) == (["transformer"], ["1"], ["48"])
-    with pytest.raises(InputError, match="--tokenizer-from"):
-        starting_from(first[0].folder, load_recipe("recommended"), DataBin(toy_data), {})
-    with pytest.raises(InputError, match=r"bert-fused.*--from"):
-        starting_from(first[0].folder, load_recipe("bert-fused"), DataBin(mono_data), {})
+def test_a_model_overrides_the_shape_of_any_recipe(first, mono_data, tmp_path, in_process):
+    command = ("train", mono_data, "--from", first[0].folder, "--dry-run --out", tmp_path)
+    printed = in_process(*command, "--recipe convs2s").ok().output
+    assert all(f"{flag} " in printed for flag in ("--arch transformer", "--encoder-layers 1", "--decoder-embed-dim 48"))
+    in_process(*command, "--recipe bert-fused").refused("bert-fused", "--from")
 
 
 def test_a_plan_that_has_saved_nothing_is_made_anew(first, mono_data, tmp_path, monkeypatch, capsys):

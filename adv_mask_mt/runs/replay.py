@@ -1,0 +1,66 @@
+"""The pairs that fine-tuning mixes in so that a model keeps what it knew, and the text that shows whether it has."""
+
+import logging
+import random
+from contextlib import suppress
+
+from adv_mask_mt.corpus import recoding
+from adv_mask_mt.corpus.databin import DataBin, Languages
+from adv_mask_mt.corpus.recoding import Sentence
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.folder import ModelFolder, home_of
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import find_data
+
+logger = logging.getLogger(__name__)
+
+Pair = tuple[Sentence, Sentence]
+LEAST_EARLIER, EARLIER_FOR_EACH = 20_000, 5  # the sample of the earlier pairs: so many, or so many for each new pair
+
+
+def write_replay(model: ModelFolder, data: DataBin, languages: Languages, out: DataBin, mixes: bool) -> None:
+    """Make the folder `out`: the model's earlier validation text, and as training pairs those to mix in."""
+    earlier = [each for each in _earlier_data(model) if {*languages} <= {*each.vocabulary.languages}]
+    earlier = [each for each in earlier if each.fingerprint() != data.fingerprint()]
+    recoding.begin(out, data.vocabulary, languages)
+    held_out = [each for each in earlier if each.holds("valid")]
+    _write(out, "valid", languages, [pair for each in held_out for pair in _sample(each, "valid", languages, out)])
+    recoding.write_references(held_out, languages, out)
+    if mixes and (pairs := _earlier_pairs(earlier, data, languages)):
+        logger.info(f"Mixing in {len(pairs):,} of the pairs that {model.path} was trained on")
+        _write(out, "train", languages, pairs)
+
+
+def _earlier_data(model: ModelFolder) -> list[DataBin]:
+    """The data of the model's run, if that is still there, and what the run itself mixed in."""
+    if model.export:
+        return []
+    run, found = Run(home_of(model.path)), []
+    with suppress(InputError):
+        found.append(find_data(run))
+    return found + [run.replay] * run.replay.folder.is_dir()
+
+
+def _earlier_pairs(earlier: list[DataBin], data: DataBin, languages: Languages) -> list[Pair]:
+    """A pair whose source the new data has too is left out: the new translation may be its correction."""
+    new = [data.pairs(split, languages)[0] for split in filter(data.holds, ("train", "valid"))]
+    sources = {tuple(text[row].tolist()) for text in new for row in range(len(text))}
+    most = max(LEAST_EARLIER, EARLIER_FOR_EACH * len(new[0]))
+    pairs = [pair for each in earlier if each.holds("train") for pair in _sample(each, "train", languages, data, most)]
+    return [pair for pair in pairs if tuple(pair[0].tolist()) not in sources]
+
+
+def _sample(data: DataBin, split: str, languages: Languages, like: DataBin, most: int | None = None) -> list[Pair]:
+    """All the pairs, or `most` at random, in the subwords of `like`."""
+    sides = data.pairs(split, languages)
+    rows = sorted(random.Random(1).sample(range(len(sides[0])), min(most or len(sides[0]), len(sides[0]))))
+    source, target = (
+        recoding.recoded(text, data.vocabulary, like.vocabulary, language, rows)
+        for text, language in zip(sides, languages, strict=True)
+    )
+    return list(zip(source, target, strict=True))
+
+
+def _write(out: DataBin, split: str, languages: Languages, pairs: list[Pair]) -> None:
+    for language, sentences in zip(languages, zip(*pairs, strict=True), strict=False):
+        recoding.write(out, split, languages, language, list(sentences))

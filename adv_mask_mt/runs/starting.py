@@ -1,0 +1,121 @@
+"""What `train --from` puts in a run before it plans: the model's weights, the data in its subwords, and old pairs."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import adv_mask_mt
+from adv_mask_mt.corpus import recoding
+from adv_mask_mt.corpus.databin import DataBin, Languages
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.runs.command import Hardware
+from adv_mask_mt.runs.folder import START_FORMAT, Run, Start
+from adv_mask_mt.runs.processes import wait_until
+from adv_mask_mt.runs.replay import write_replay
+from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the recipe asks of the data."""
+
+    languages: Languages
+    monolingual: bool
+    mixes: bool  # old pairs in
+
+
+@contextmanager
+def starting(run: Run, model: ModelFolder, data: DataBin, needs: Needs, hardware: Hardware) -> Iterator[None]:
+    """Fill RUN/start, unless a dry run or the like has done so. If the plan is then refused, nothing is left.
+
+    Under a launcher the first worker does the work, and the others wait for it.
+    """
+    files = [model.checkpoints] if model.checkpoints.is_file() else sorted(model.checkpoints.glob("*.pt"))
+    inputs = [(path.resolve(), path.stat().st_mtime_ns) for path in files], model.chosen, data.fingerprint(), needs
+    key, is_new = hashlib.sha256(ascii(inputs).encode()).hexdigest(), not run.folder.exists()
+
+    def is_ready() -> bool:
+        with suppress(InputError):  # the first worker may be replacing it
+            return (start := run.origin()) is not None and start.key == key and run.start(0).exists()
+        return False
+
+    if hardware.rank:
+        wait_until(is_ready)
+        yield
+        return
+    with lock_folder(run.folder):
+        try:
+            if not is_ready():
+                discard_start(run)
+                with new_folder(run.inputs) as folder:
+                    _fill(run, folder, model, data, needs, key)
+            yield
+        except InputError:
+            discard_start(run)
+            if is_new:
+                remove_folder(run.folder)
+            raise
+
+
+def discard_start(run: Run) -> None:
+    run.start(0).unlink(missing_ok=True)
+    if run.origin_file.exists():
+        remove_folder(run.inputs)
+
+
+def write_start(model: ModelFolder, path: Path) -> Languages:
+    """Save the weights that translate, with their MLM head and policy and no optimiser. Return their languages."""
+    adv_mask_mt.register()
+    from fairseq import checkpoint_utils
+    from omegaconf import OmegaConf
+
+    from adv_mask_mt.convert.weights import by_preference, translating_weights
+    from adv_mask_mt.training.safeguards import checkpoints
+
+    state = checkpoint_utils.load_checkpoint_to_cpu(str(by_preference(model)[0]))
+    state.pop("last_optimizer_state", None)
+    if model.averaged > 1:
+        with suppress(InputError):  # it has only been pre-trained
+            state["model"] = translating_weights(model).model
+    task = state["cfg"].task
+    path.parent.mkdir(exist_ok=True)
+    checkpoints.save(state | {"cfg": OmegaConf.to_container(state["cfg"], enum_to_str=True)}, str(path))
+    return task.source_lang, task.target_lang
+
+
+def _fill(run: Run, folder: Path, model: ModelFolder, data: DataBin, needs: Needs, key: str) -> None:
+    """Write the run's starting weights, and in `folder` all that goes with them."""
+    wanted, given, imported = needs.languages, data.fingerprint(), model.vocabulary.pretrained
+    fitted = _fitted(model, data, wanted, folder / "model") if imported else model
+    learnt = write_start(fitted, run.start(0))
+    learnt = imported.languages if imported else learnt
+    knows = learnt == wanted or not all(learnt)
+    if not (knows or imported):
+        old, new = " to ".join(learnt), " to ".join(wanted)
+        logger.warning(
+            f"warning: {model.path} translates {old}, and will now learn {new}. -s and -t set the direction."
+        )
+    if imported or model.vocabulary.symbols != data.vocabulary.symbols:
+        logger.info(f"Encoding {data} with the subwords of {model.path}")
+        recoding.recode(data, fitted.vocabulary, wanted, data := DataBin(folder / "data"), needs.monolingual)
+    remove_folder(folder / "model")
+    if profile := model.profile:
+        profile.save(folder)
+    if knows:
+        write_replay(model, data, wanted, DataBin(folder / "replay"), needs.mixes)
+    start = Start(str(model.path.resolve()), given, key, knows or bool(imported), fitted is model)
+    START_FORMAT.write(folder / run.origin_file.name, asdict(start))
+
+
+def _fitted(model: ModelFolder, data: DataBin, languages: Languages, scratch: Path) -> ModelFolder:
+    from adv_mask_mt.convert.fitting import fitted_to
+
+    sides = zip(languages, data.pairs("train", languages), strict=True)
+    lines = {language: recoding.spelt(text, data.vocabulary, language) for language, text in sides}
+    return fitted_to(model, languages, lines, scratch)

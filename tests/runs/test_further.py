@@ -1,0 +1,178 @@
+"""Further training never harms: `train RUN --hours H`, and `train DATA --from MODEL`."""
+
+import json
+import random
+import shutil
+
+import pytest
+import sacrebleu
+
+import adv_mask_mt
+from adv_mask_mt.cli.main import main
+from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.corpus.recoding import spelt
+from adv_mask_mt.corpus.synthetic import sentence_pairs
+from adv_mask_mt.runs.baseline import read_baseline
+from adv_mask_mt.runs.folder import Run
+from adv_mask_mt.runs.origin import find_data
+from adv_mask_mt.runs.planning.timing import Pace
+from adv_mask_mt.text.reader import read_lines
+from tests.released.conftest import samples  # noqa: F401
+from tests.support.commands import Training, forked, words
+
+pytestmark = [pytest.mark.system, pytest.mark.usefixtures("forked_trainer", "slow_machine")]
+
+SMALL = "--encoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1 --mask-strategy none --warmup-updates 10"
+FIRST = f"--recipe demo --optimizer muon --lr 0.04 --max-tokens 512 --copy-rate 0.02 --max-update 60 {SMALL}"
+TEN_UPDATES = "--hours 1"
+PAIRS = random.Random(1).sample(sentence_pairs(465), 465)
+
+
+class Crash(Exception):
+    pass
+
+
+def crash(*_):
+    raise Crash
+
+
+@pytest.fixture
+def slow_machine(monkeypatch):
+    """An hour makes ten updates, whatever the clock says."""
+    monkeypatch.setattr("adv_mask_mt.runs.planning.timing.Stopwatch.pace", lambda *_: Pace(0, 355, 0, 1000))
+    monkeypatch.setattr("adv_mask_mt.runs.planning.budget.LEAST_PACED", float("inf"))
+
+
+@pytest.fixture(scope="module")
+def finished(old_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    forked("adv-mask-mt", "train", old_data, FIRST, "--out", folder).ok()
+    return folder
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return Run(shutil.copytree(finished, tmp_path / "run"))
+
+
+def prepare(folder, train, valid, size):
+    for name, rows in (("train", train), ("valid", valid)):
+        for side, language in enumerate(("de", "en")):
+            (folder / f"{name}.{language}").write_text("".join(f"{row[side]}\n" for row in rows))
+    flags = f"-s de -t en --vocab-size {size} --no-drop-leaked --train {folder}/train --valid {folder}/valid"
+    assert main(words("prepare", flags, "--out", folder / "data")) == 0
+    return folder / "data"
+
+
+@pytest.fixture(scope="module")
+def old_data(tmp_path_factory):
+    return prepare(tmp_path_factory.mktemp("old"), PAIRS[:400], PAIRS[400:430], 500)
+
+
+@pytest.fixture(scope="module")
+def corrections(tmp_path_factory):
+    """Pairs with a new phrase and with subwords of their own, and five old sources with other translations."""
+    new = [(f"Ach! {source}", f"Oh dear me! {target}") for source, target in PAIRS[430:]]
+    corrected = [(source, target.replace(".", "!")) for source, target in PAIRS[:5]]
+    return prepare(tmp_path_factory.mktemp("new"), corrected + new[:25], new[25:], 330)
+
+
+def train(*parts):
+    assert main(words("train", *parts)) == 0
+
+
+def translations(model, data):
+    return adv_mask_mt.load(model).translate(read_lines(data / "text" / "valid.de"), split=False)
+
+
+def chrf(model, data):
+    return sacrebleu.corpus_chrf(translations(model, data), [list(read_lines(data / "text" / "valid.en"))]).score
+
+
+def test_a_finished_run_is_extended_each_time_but_never_by_its_first_command(run, old_data, capsys):
+    before = chrf(run.folder, old_data)
+    train(run.folder, TEN_UPDATES)
+    after = chrf(run.folder, old_data)
+    assert (
+        after > before
+        and f"{before:.2f}" in (row := capsys.readouterr().out.splitlines()[-1])
+        and f"{after:.2f}" in row
+    )
+    train(old_data, FIRST, "--out", run.folder)
+    assert main(words("train", old_data, TEN_UPDATES, "--out", run.folder)) == 2
+    assert run.history().updates == 70
+    train(run.folder, TEN_UPDATES, "--log-interval 1")
+    rates = dict(run.history().curve("train_inner", "lr"))
+    assert rates[71] == pytest.approx(0.04 * 9 / 70, rel=0.1) and rates[80] < rates[75] < rates[71]
+    assert chrf(run.folder, old_data) >= after
+    assert [path.name for path in run.checkpoints.glob("start*")] == ["start70.pt"]
+
+
+def test_an_extension_that_does_harm_leaves_the_weights_as_they_were(run, old_data):
+    before = translations(run.folder, old_data)
+    train(run.folder, TEN_UPDATES, "--lr 0.05 --weight-decay 100")
+    assert run.has_chosen and translations(run.folder, old_data) == before
+    assert translations(run.last_checkpoint, old_data) != before
+
+
+def test_a_crash_at_any_step_of_an_extension_loses_nothing(run, old_data, monkeypatch):
+    before = translations(run.folder, old_data)
+    steps = ("baseline.validate", "launch.record_command", "folder.Run.begin", "launch.conclude")
+    for step in steps:
+        with monkeypatch.context() as patch, pytest.raises(Crash):
+            patch.setattr(f"adv_mask_mt.runs.{step}", lambda *_, **__: crash())
+            train(run.folder, TEN_UPDATES)
+        assert translations(run.folder, old_data) == before
+    assert main(words("train", run.folder, "--hours 2")) == 2
+    train(run.folder, TEN_UPDATES)
+    assert run.history().updates == 70 and run.has_chosen and translations(run.folder, old_data) != before
+
+
+@pytest.mark.parametrize(
+    ("samples", "name"), [("4e1ff2f", "finished"), ("adf6230", "planned"), ("adf6230", "staged")], indirect=["samples"]
+)
+def test_a_released_run_is_extended(samples, name, in_process):  # noqa: F811
+    run = Run(samples / name)
+    done = run.history().updates
+    in_process("train", run.folder, TEN_UPDATES).ok()
+    scores = json.loads(run.choice.read_text())["chrf"]
+    assert run.history().updates == done + 10 and run.has_chosen and {"start"} < scores.keys()
+
+
+def test_fine_tuning_encodes_the_data_anew_and_mixes_in_the_earlier_pairs(run, corrections, old_data, tmp_path, capsys):
+    new, command = Run(tmp_path / "new"), (corrections, "--from", run.folder, "--max-update 20 --lr 0.01")
+    train(*command, "--out", new.folder)
+    data, given = find_data(new), DataBin(corrections)
+    assert data.vocabulary.symbols == run.vocabulary.symbols != given.vocabulary.symbols
+    ours, theirs = ([*spelt(each.pairs("train", ("de", "en"))[1], each.vocabulary, "en")] for each in (data, given))
+    assert ours == theirs and len(ours) == 30
+    assert new.replay.count_pairs() == {"train": 395, "valid": 30}
+    task = Training(old_data, new.folder).checkpoint()["cfg"]["task"]
+    assert (task["copy_rate"], task["replay_data"]) == (0.02, str(new.replay))
+
+    printed = {row.split()[0]: row.split()[2:4] for row in capsys.readouterr().out.splitlines()[-2:]}
+    for text, folder in (("new", corrections), ("old", old_data)):
+        assert printed[text] == [f"{chrf(each.folder, folder):.2f}" for each in (run, new)]
+    assert chrf(new.folder, corrections) > chrf(run.folder, corrections)
+
+    train(*command, "--out", new.folder)
+    shutil.rmtree(run.folder)
+    moved = Run(new.folder.rename(tmp_path / "moved"))
+    least = read_baseline(moved).least_old
+    train(moved.folder, TEN_UPDATES)
+    assert moved.history().updates == 30 and read_baseline(moved).least_old == least <= chrf(moved.folder, old_data)
+
+
+def test_a_gain_on_the_new_text_is_refused_if_it_costs_the_old(run, corrections, old_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("adv_mask_mt.runs.baseline.MOST_LOST", -100)
+    train(corrections, "--from", run.folder, "--max-update 20 --lr 0.01 --out", new := tmp_path / "new")
+    scores = json.loads(Run(new).choice.read_text())["chrf"]
+    assert max(scores.values()) > scores["start"]
+    assert translations(new, corrections) == translations(run.folder, corrections)
+
+
+def test_a_refused_plan_leaves_nothing(run, corrections, tmp_path, in_process):
+    in_process("train", corrections, "--from", run.folder, "--recipe demo --lrr 1 --out", tmp_path / "new").refused(
+        "--lrr"
+    )
+    assert not (tmp_path / "new").exists()

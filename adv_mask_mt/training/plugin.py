@@ -15,7 +15,7 @@ from adv_mask_mt.compat import importing, stack  # noqa: F401  (importing `stack
 from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.training import config, task  # noqa: F401  (importing them registers them)
+from adv_mask_mt.training import adafactor, config, task  # noqa: F401  (importing them registers them)
 from adv_mask_mt.training.models import evolved, weighted  # noqa: F401
 from adv_mask_mt.training.models.bert import model  # noqa: F401
 from adv_mask_mt.training.models.pretrained import model as pretrained  # noqa: F401

@@ -17,12 +17,16 @@ from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import home_of
 from adv_mask_mt.system.outputs import open_output
-from adv_mask_mt.translate.documents.document import PACKAGES, Entry, format_of
-from adv_mask_mt.translate.documents.files import best_results, document_name, is_review, read_document
+from adv_mask_mt.text.reader import read_whole
+from adv_mask_mt.translate.documents.content import Limits
+from adv_mask_mt.translate.documents.document import PACKAGES, Document, Entry, format_of, open_document
+from adv_mask_mt.translate.documents.files import best_results, document_name, is_review
 from adv_mask_mt.translate.segments import Result, Segment
 from adv_mask_mt.translate.translator import WINDOW, Translator
 
 logger = logging.getLogger(__name__)
+
+_LOADING_OPTIONS = ("beam", "length_penalty", "cpu", "engine", "memory", "glossary")
 
 Line = tuple[int, Entry, list[Result]]  # its number, its best translation, and all of them
 
@@ -46,47 +50,41 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if texts := [path for path in args.others if path.is_file() and path.suffix != ".pt"]:
         raise InputError(f"{texts[0]} is not a model. To translate it, name it with --input.")
-    models, document = [args.model, *args.others], document_name(args.input, args.output)
-    _check_flags(args, document)
-    lines = None if document else LineInput(args.input, args.encoding)
-    inputs = [args.input, *models, *args.memory, *args.glossary]
-    with open_output(args.output, inputs, map(home_of, models)) as output:
-        if document and format_of(document) in PACKAGES and output.isatty() and not args.json:
-            raise InputError(f"{document} is not text, so a terminal cannot show it. Name a file with --output.")
-        options = {
-            name: getattr(args, name) for name in ("beam", "length_penalty", "cpu", "engine", "memory", "glossary")
-        }
-        translator = load_translator(models, **options)
+    models, name = [args.model, *args.others], document_name(args.input, args.output)
+    _check_flags(args, name)
+    source = read_whole(args.input, Limits.size) if name else LineInput(args.input, args.encoding)
+    with open_output(args.output, [args.input, *models, *args.memory, *args.glossary], map(home_of, models)) as output:
+        translator = load_translator(models, **{option: getattr(args, option) for option in _LOADING_OPTIONS})
         logger.info(f"Translating with {translator.description}")
-        if lines:
-            summary = _translate_lines(translator, lines, args, output)
+        if isinstance(source, LineInput):
+            summary = _translate_lines(translator, source, args, output)
         else:
-            summary = _translate_document(translator, str(document), args, output)
+            document = open_document(str(name), source, translator.languages, args.encoding)
+            summary = _translate_document(translator, document, args, output)
     logger.info(summary)
 
 
 def _check_flags(args: Namespace, document: str | None) -> None:
-    given = {"--nbest": args.nbest > 1, "--tokenized": args.tokenized, "--json": args.json and not document}
-    if (document or is_review(args.output)) and (flag := next(filter(given.get, given), None)):
-        raise InputError(f"{flag} is for lines of text, and cannot be used with {document or args.output}")
+    for_lines = {"--nbest": args.nbest > 1, "--tokenized": args.tokenized, "--json": args.json and not document}
+    for flag, is_given in for_lines.items():
+        if is_given and (document or is_review(args.output)):
+            raise InputError(f"{flag} is for lines of text, and cannot be used with {document or args.output}")
+    if document and format_of(document) in PACKAGES and not (args.output or args.json) and sys.stdout.isatty():
+        raise InputError(f"{document} is not text, so a terminal cannot show it. Name a file with --output.")
 
 
-def _translate_document(translator: Translator, name: str, args: Namespace, output: BinaryIO) -> str:
+def _translate_document(translator: Translator, document: Document, args: Namespace, output: BinaryIO) -> str:
     """`--json` takes the document's place, unless `--output` names a document: then it goes to standard output."""
-    document = read_document(args.input, name, translator.languages, args.encoding)
     with tqdm(total=len(document.segments), unit="passage", disable=None, leave=False) as bar:
         results = best_results(translator, document.segments, args.split, lambda done: bar.update(done - bar.n))
         data, entries = document.write(results)
-        if not args.json or (args.output and format_of(args.output)):
+        writes_document = not args.json or (args.output and format_of(args.output))
+        if writes_document:
             output.write(data)
             output.flush()
-            output = sys.stdout.buffer
         if args.json:
-            write_lines(
-                (_json(entry, place=entry.place, source=entry.source, text=entry.translation) for entry in entries),
-                bar,
-                output,
-            )
+            rows = (_json(each, place=each.place, source=each.source, text=each.translation) for each in entries)
+            write_lines(rows, bar, None if writes_document else output)
     return document_summary(entries)
 
 

@@ -11,7 +11,7 @@ import polib
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.headings import Wanted
-from adv_mask_mt.text.reader import declared_encoding, decode, read_whole, reporting_faults
+from adv_mask_mt.text.reader import LINE_END, declared_encoding, decode, read_whole, reporting_faults
 from adv_mask_mt.text.records import Record, bilingual_keys
 
 MAX_CATALOGUE_BYTES = 256 << 20
@@ -29,11 +29,12 @@ class Plurals(NamedTuple):
 
 
 def decode_catalogue(data: bytes, name: str, encoding: str | None) -> str:
-    return decode(data, name, declared_encoding(_CHARSET, data) or encoding)
+    """The text with LF, and with no byte-order mark, which gettext refuses."""
+    return LINE_END.sub("\n", decode(data, name, declared_encoding(_CHARSET, data) or encoding).lstrip("\ufeff"))
 
 
 def parse_catalogue(text: str, name: str) -> polib.POFile:
-    text = _OTHER_LINE_ENDS.sub(" ", re.sub(r"\r+\n", "\n", text.lstrip("\ufeff")))
+    text = _OTHER_LINE_ENDS.sub(" ", text)
     with reporting_faults(lambda: f"{name}: not a valid gettext catalogue"):
         return polib.pofile(f"{text}\n", encoding="utf-8")  # without the line end, polib might take it for a path
 

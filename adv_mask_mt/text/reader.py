@@ -23,6 +23,8 @@ MAX_EXPANSION = 500  # of a compressed file. Real text shrinks to a tenth at bes
 UNCHECKED_BYTES = 4 << 20  # up to this much, unpacked, may have been compressed by any factor
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
+LINE_END = re.compile(r"\r{0,2}\n|\r")  # for `decode`'s text. Converting a file twice doubles its CRs.
+
 _SIGNATURE_BYTES = 10
 _SURE_SIGNS = 20  # of UTF-8. Other text may show a few by chance.
 # "BZh" alone may start a text, so the signature of bzip2's first block (or of its end) has to follow.
@@ -87,11 +89,10 @@ def marked_encoding(head: bytes) -> str | None:
 
 def declared_encoding(declaration: re.Pattern[bytes], data: bytes) -> str | None:
     """The encoding that a file names in the first group of `declaration`, if it can be true."""
-    with suppress(LookupError, UnicodeError):
-        if (found := declaration.search(data)) and found[0].decode(found[1].decode(), "replace").endswith(
-            found[1].decode()
-        ):
-            return codecs.lookup(found[1].decode()).name
+    if found := declaration.search(data):
+        with suppress(LookupError, UnicodeError):
+            if found[1].decode(name := found[1].decode()) == name:  # as it was found in ASCII, it is not UTF-16
+                return codecs.lookup(name).name
     return None
 
 

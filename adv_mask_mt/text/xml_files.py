@@ -22,6 +22,11 @@ def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
+def sibling_tag(element: Element, name: str) -> str:
+    """A name in the same namespace."""
+    return element.tag.removesuffix(local_name(element)) + name
+
+
 def parse_xml(data: bytes, name: str) -> Element:
     """The root of a whole file, with its comments and CDATA sections."""
     with _reporting(name):

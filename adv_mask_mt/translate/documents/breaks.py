@@ -11,6 +11,7 @@ from adv_mask_mt.translate.documents.content import STAND_IN, Code, Content
 _ENDED = regex.compile(r"(?r)[\p{Sentence_Terminal}…♪][\p{Quotation_Mark}\p{Pe}\s]*\Z")
 _INSIDE = regex.compile(r"(?r)(?<![\w\p{Pd}])\p{Ll}[\w'’-]*,?\Z")  # a last word that no heading or name ends with
 _NEW_ITEM = regex.compile(r"[\p{Pd}•*>♪\[]|\d+[.)]\s+\p{Lu}|\p{Lu}[\w .]{0,20}:\s|\w\)\s")  # or a new speaker
+_ASIDE = regex.compile(r"[-– ]*[(\[].*[)\]]")  # as in [music]
 _GAP = regex.compile(rf" |(?<={UNSPACED}|[。、，])(?={UNSPACED})(?!\p{{M}})")
 _PUNCTUATION_BONUS = 0.2  # a break moves this far, as a share of the text, to follow a comma or the like
 
@@ -36,7 +37,8 @@ def cut(content: Content, wrapped: bool) -> Iterator[Content]:
             if _goes_on(before, after, wrapped, prose):
                 part += [code, *line]
             else:
-                yield from (part, [code])
+                yield part
+                yield [code]
                 part = line
         yield part
 
@@ -57,7 +59,7 @@ def _goes_on(before: str, after: str, wrapped: bool, prose: bool) -> bool:
     """Outside subtitles, lines may be those of an address or a list, so there must be a sign of a sentence."""
     if not before or not after or _NEW_ITEM.match(after):
         return False
-    if _ENDED.match(before):
+    if _ENDED.match(before) or _ASIDE.fullmatch(before):
         return after[0].islower()
     return wrapped or (prose and (after[0].islower() or bool(_INSIDE.match(before))))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.reader import format_suffix
 from adv_mask_mt.translate.documents.breaks import cut
-from adv_mask_mt.translate.documents.content import STAND_IN, Content, Limits, Parsed, Source
+from adv_mask_mt.translate.documents.content import STAND_IN, Code, Content, Limits, Parsed, Source, count_tags
 from adv_mask_mt.translate.documents.stretches import Stretch
 from adv_mask_mt.translate.doubts import deserves_a_look
 from adv_mask_mt.translate.segments import Result
@@ -25,7 +25,6 @@ _WAYS_OUT = {
     "Save it as .docx.": ".pdf .doc .dot .odt .ott .fodt .rtf .pages",
     "Save it as .xlsx.": ".xls .xlsb .ods .fods .numbers",
     "Save it as .srt.": ".ass .ssa",
-    "Translate its .po file.": ".mo",
     "Copy its text into a .docx or a text file.": ".pptx .pptm .ppsx .ppt .odp .epub",
 }
 PACKAGES = ("docx", "xlsx")  # zip archives; the other formats are text
@@ -81,6 +80,7 @@ class Document:
                     texts = _plain(stretch.content), _plain(content)
                     entries.append(Entry(passage.place, *texts, result.confidence, doubts, result.from_memory))
                 contents[-1] += content
+        entries = list(dict.fromkeys(entries))  # Word stores each text box twice
         return Translated(self._parsed.save(contents), entries)
 
 
@@ -97,10 +97,12 @@ def open_document(
 ) -> Document:
     """Take a file apart, in memory. A name that gives no format means lines of text. HTML may be a fragment."""
     module, limits = format_of(name) or "plain", limits or Limits()
-    most = limits.size if module in PACKAGES else min(limits.size, limits.markup)
-    if len(data) > most:
-        raise InputError(f"{name}: is larger than the limit of {most:,} bytes")
-    parsed: Parsed = import_module(f"{__package__}.{module}").parse(Source(name, data, languages, encoding, limits))
+    source = Source(name, data, languages, encoding, limits)
+    if len(data) > limits.size:
+        raise InputError(f"{name}: is larger than the limit of {limits.size:,} bytes")
+    if module not in PACKAGES:
+        source.check_markup(len(data), count_tags(data))
+    parsed: Parsed = import_module(f"{__package__}.{module}").parse(source)
     texts = (item for passage in parsed.passages for item in passage.content if isinstance(item, str))
     if sum(len(text.strip()) for text in texts) > limits.characters:
         raise InputError(f"{name}: has more text than the limit of {limits.characters:,} characters")
@@ -108,6 +110,9 @@ def open_document(
 
 
 def _plain(content: Content) -> str:
-    shown = {"word": lambda code: code.shown.replace(STAND_IN, "…"), "break": lambda code: " "}
-    texts = (item if isinstance(item, str) else shown.get(item.role, lambda code: "")(item) for item in content)
+    texts = (item if isinstance(item, str) else _shown(item) for item in content)
     return " ".join("".join(texts).split())
+
+
+def _shown(code: Code) -> str:
+    return code.shown.replace(STAND_IN, "…") if code.role == "word" else " " * (code.role == "break")

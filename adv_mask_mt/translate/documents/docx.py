@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.reader import reporting_faults
 from adv_mask_mt.text.xml_files import Element, local_name
 from adv_mask_mt.translate.documents.content import Code, Content, Parsed, Passage, Source
@@ -10,18 +9,15 @@ from adv_mask_mt.translate.documents.package import Package
 from adv_mask_mt.translate.documents.paragraphs import drawn_passages, write_changed
 from adv_mask_mt.translate.documents.runs import read_runs
 
-_MAIN = r"(wordprocessingml|ms-word)\.[\w.]*main"
 _STORIES = r"wordprocessingml\.(header|footer|footnotes|endnotes|comments)"
 _PLACES = {"hdr": "header", "ftr": "footer", "txbxContent": "text box", "tbl": "table"}
 _PLACES |= {name: name for name in ("footnote", "endnote", "comment")}
 
 
 def parse(source: Source) -> Parsed:
-    package = Package(source, "a Word document")
+    package = Package(source, "document", "a Word document")
     with reporting_faults(lambda: package.fault):
-        if not (main := package.names(_MAIN)):
-            raise InputError(package.fault)
-        roots = map(package.xml, [*main, *package.names(_STORIES)])
+        roots = map(package.xml, [package.main, *package.names(_STORIES)])
         passages = [*(passage for root in roots for passage in _passages(root)), *drawn_passages(package)]
 
     def save(contents: Sequence[Content]) -> bytes:

@@ -8,10 +8,9 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.outputs import open_output
 from adv_mask_mt.text.reader import format_suffix, read_lines, read_whole
 from adv_mask_mt.translate.documents.content import Limits
-from adv_mask_mt.translate.documents.document import Document, Entry, format_of, open_document
+from adv_mask_mt.translate.documents.document import Entry, format_of, open_document
 from adv_mask_mt.translate.segments import Result, Segment
 
-REVIEW_SUFFIX = ".xlsx"
 _WINDOW = 1024  # segments that are translated together
 _NAMES_ONE_KIND = ("subtitles", "docx", "xlsx")  # their extensions are not just other spellings of each other
 
@@ -34,23 +33,18 @@ def document_name(source: Path | None, target: Path | None) -> str | None:
     read, written = (format_of(path) if path else None for path in (source, target))
     if not read and (not written or is_review(target)):
         return None
-    if source is None or target is None:
-        return str(source) if source else f"standard input{format_suffix(Path(str(target)))}"
-    if written and (written != read or (read in _NAMES_ONE_KIND and format_suffix(source) != format_suffix(target))):
-        advice = (
-            f"End its name in {format_suffix(source)}." if read else f"Name a text file, or a {REVIEW_SUFFIX} sheet."
-        )
+    if source is None:
+        return f"standard input{format_suffix(Path(str(target)))}"
+    is_other_kind = target and read in _NAMES_ONE_KIND and format_suffix(source) != format_suffix(target)
+    if written and (written != read or is_other_kind):
+        advice = f"End its name in {format_suffix(source)}." if read else "Name a text file or an .xlsx sheet."
         raise InputError(f"{target}: a translation keeps the format of {source}. {advice}")
     return str(source)
 
 
 def is_review(target: Path | None) -> bool:
     """Whether lines of text are to become a sheet."""
-    return target is not None and target.suffix.lower() == REVIEW_SUFFIX
-
-
-def read_document(source: Path | None, name: str, languages: tuple[str, str], encoding: str | None) -> Document:
-    return open_document(name, read_whole(source, Limits().size), languages, encoding)
+    return target is not None and target.suffix.lower() == ".xlsx"
 
 
 def best_results(
@@ -68,7 +62,7 @@ def translate_file(translator: Translates, source: Path, target: Path, encoding:
     name = document_name(source, target)
     with open_output(target, [source]) as output:
         if name:
-            document = read_document(source, name, translator.languages, encoding)
+            document = open_document(name, read_whole(source, Limits.size), translator.languages, encoding)
             data, entries = document.write(best_results(translator, document.segments))
             output.write(data)
             return entries

@@ -28,13 +28,9 @@ def parse(source: Source) -> Parsed:
     source.check_target(catalogue.metadata.get("Language"))
     header = _header(catalogue, source)
     plurals = plurals_of(header.get("Plural-Forms", ""), source.name) or Plurals(2, 0, 1)
-    starts = [max(0, entry.linenum - 1) for entry in catalogue]
-    lines = re.split(r"\r*\n|\r", text.lstrip("\ufeff"))
-    blocks = ["\n".join([*lines[start:stop], ""]) for start, stop in zip([0, *starts], [*starts, None], strict=True)]
+    blocks = _blocks(text, catalogue)
     empty = [(index, *each) for index, entry in enumerate(catalogue) for each in _empty_forms(entry, plurals)]
-    passages = [
-        Passage(f"message {index + 1}", message_content(_without_shortcut(original))) for index, _, original in empty
-    ]
+    passages = [Passage(f"message {index + 1}", message_content(_without_shortcut(each))) for index, _, each in empty]
 
     def save(contents: Sequence[Content]) -> bytes:
         for (index, form, original), content in zip(empty, contents, strict=True):
@@ -48,9 +44,15 @@ def parse(source: Source) -> Parsed:
         if header != catalogue.metadata:
             strings = _field("msgstr", "".join(f"{name}: {value}\n" for name, value in header.items()))
             blocks[0] = _STRINGS.sub(lambda _: strings, blocks[0] if catalogue.metadata else 'msgid ""\nmsgstr\n\n')
-        return "".join(blocks)[:-1].replace("\n", "\r\n" if "\r\n" in text else "\n").encode()
+        return "".join(blocks)[:-1].replace("\n", "\r\n" if b"\r\n" in source.data else "\n").encode()
 
     return Parsed(passages, save)
+
+
+def _blocks(text: str, catalogue: polib.POFile) -> list[str]:
+    """The lines before the first entry, and then those of each entry. Every line ends with LF."""
+    lines, starts = text.split("\n"), [max(0, entry.linenum - 1) for entry in catalogue]
+    return ["\n".join([*lines[start:stop], ""]) for start, stop in zip([0, *starts], [*starts, None], strict=True)]
 
 
 def _header(catalogue: polib.POFile, source: Source) -> dict[str, str]:

@@ -1,17 +1,25 @@
 """HTML as a list of tokens that, joined, are the very text that was read."""
 
+import html
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from typing import Literal
+from typing import Literal, NamedTuple
 
-VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-
+_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _KEPT = {"script", "style", "code", "pre", "kbd", "samp", "var", "tt", "math", "textarea", "rt", "rp", "xmp", "iframe"}
 _ENDED_BY_THE_NEXT = ("p", "li", "dt", "dd", "td", "th", "option")  # their end tags may be left out
+_ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
 
 Kind = Literal["text", "start", "end", "other"]
+
+
+class Attribute(NamedTuple):
+    name: str
+    value: str
+    place: tuple[int, int]  # of the value in the tag, with its quotation marks
 
 
 @dataclass(eq=False)
@@ -21,6 +29,20 @@ class Token:
     line: int
     kept: bool  # whether it is in code, or in an element that asks not to be translated
     text: str = ""
+    values: dict[tuple[int, int], str] = field(default_factory=dict)  # new ones for attributes, by their places
+
+    def attributes(self) -> Iterator[Attribute]:
+        for found in _ATTRIBUTE.finditer(self.text, len(self.tag) + 1) if self.kind == "start" else ():
+            if value := found[2]:
+                yield Attribute(
+                    found[1].lower(), html.unescape(value[1:-1] if value[0] in "\"'" else value), found.span(2)
+                )
+
+    def __str__(self) -> str:
+        text = self.text
+        for (start, end), value in sorted(self.values.items(), reverse=True):
+            text = f'{text[:start]}"{html.escape(value)}"{text[end:]}'
+        return text
 
 
 def tokenize(markup: str) -> list[Token]:
@@ -59,7 +81,7 @@ class _Parser(HTMLParser):
         self._kept.append(kept)
         self._counts[tag] += 1
         self._add("start", tag)
-        if tag in VOID:
+        if tag in _VOID:
             self._end(tag)
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:

@@ -4,15 +4,16 @@ import re
 
 from adv_mask_mt.translate.documents.content import Code, Content
 
+_FORMAT = r"[-+#0']{0,5}(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:<PRI\w+>|(?:hh?|ll?|[Lzjt])?[diouxXeEfFgGcsmpr@])"  # printf's
+_CHOICE = (
+    r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,[^{}]*\{|\}\s*=?\w+\s*\{|\}\s*\}"  # ICU's, around each text
+)
+_BRACES = r"\$?\{\{[^{}]*\}\}|[$%]?\{[^{}]*\}|(?<![^\s{])#(?![^\s}])"
 _PARTS = re.compile(
-    r"(?P<break> *\r?\n *)"
-    r"|(?P<wall>[\0-\x1f]"
-    r"|\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,[^{}]*\{|\}\s*=?\w+\s*\{|\}\s*\})"  # ICU's choices
-    r"|(?P<named>%%|(?<!\d)%(?:\d+\$|\(\w+\))FORMAT|\$?\{\{[^{}]*\}\}|[$%]?\{[^{}]*\}|(?<![^\s{])#(?![^\s}]))"
-    r"|(?P<unnamed>(?<!\d)%FORMAT)"
-    r"|(?P<numbered>%L?\d\d?|%n\b)".replace(
-        "FORMAT", r"[-+#0']*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:<PRI\w+>|(?:hh?|ll?|[Lzjt])?[diouxXeEfFgGcspr@])"
-    )
+    r"(?P<break>(?<! ) *\r?\n *|\n *)"
+    rf"|(?P<wall>[\0-\x1f]|{_CHOICE})"
+    rf"|(?P<unnumbered>(?<!\d)%{_FORMAT})"
+    rf"|%%|%(?:\d+\$|\(\w+\)){_FORMAT}|%L?\d\d?|%n\b|{_BRACES}"
 )
 
 
@@ -21,7 +22,7 @@ def message_content(text: str) -> Content:
     content: Content = []
     done = 0
     for found in _PARTS.finditer(text):
-        code = Code("word", found[0], series="arguments" * (found.lastgroup == "unnamed"), shown=found[0])
+        code = Code("word", found[0], series="arguments" * (found.lastgroup == "unnumbered"), shown=found[0])
         if found.lastgroup in ("break", "wall"):
             code = Code("break" if found["break"] else "wall", found[0])
         content += [text[done : found.start()], code]

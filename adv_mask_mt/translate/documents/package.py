@@ -14,13 +14,14 @@ from urllib.parse import unquote
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.archives import check_size
 from adv_mask_mt.text.reader import reporting_faults
-from adv_mask_mt.text.xml_files import Element, parse_xml, xml_bytes
-from adv_mask_mt.translate.documents.content import Source
+from adv_mask_mt.text.xml_files import Element, local_name, parse_xml, xml_bytes
+from adv_mask_mt.translate.documents.content import Source, count_tags
 
 
 class Package:
-    def __init__(self, source: Source, description: str) -> None:
-        self._source, self._markup = source, 0
+    def __init__(self, source: Source, root: str, description: str) -> None:
+        """`root` is the name of the main part's root element."""
+        self._source, self._size, self._tags = source, 0, 0
         self._opened: dict[str, tuple[Element, bytes]] = {}  # each root, with a digest of how it began
         self.fault = f"{source.name}: damaged, locked with a password, or not {description}"
         with reporting_faults(lambda: self.fault):
@@ -33,6 +34,9 @@ class Package:
                 raise InputError(self.fault)
             self._members = {member.filename.lower(): member for member in members}
             self._types = self.xml("[Content_Types].xml")
+            [self.main] = self.related("", "/officeDocument").values()
+            if local_name(self.xml(self.main)) != root:
+                raise InputError(self.fault)
 
     def names(self, content_type: str) -> list[str]:
         """The parts whose content type matches a pattern."""
@@ -44,17 +48,19 @@ class Package:
         """The root of a part. What is changed in it is saved."""
         member = self._members[name.lower()]
         if member.filename not in self._opened:
-            self._markup += member.file_size
-            if self._markup > (most := self._source.limits.markup):
-                raise InputError(f"{self._source.name}: its XML unpacks to more than the limit of {most:,} bytes")
-            root = parse_xml(self._read(member), f"{self._source.name}: {name}")
+            self._size += member.file_size
+            self._source.check_markup(self._size, self._tags)
+            self._tags += count_tags(data := self._read(member))
+            self._source.check_markup(self._size, self._tags)
+            root = parse_xml(data, f"{self._source.name}: {name}")
             self._opened[member.filename] = root, sha256(xml_bytes(root)).digest()
         return self._opened[member.filename][0]
 
-    def related(self, name: str) -> dict[str, str]:
-        """The parts that a part refers to, by their ids."""
+    def related(self, name: str, kind: str = "") -> dict[str, str]:
+        """The parts that a part refers to, by their ids. `kind` is the end of the wanted relationships' type."""
         folder, file = posixpath.split(name)
         links = self.xml(posixpath.join(folder, "_rels", f"{file}.rels"))
+        links = [link for link in links if link.get("Type", "").endswith(kind)]
         paths = {link.get("Id"): posixpath.join(folder, unquote(link.get("Target", ""))) for link in links}
         return {key: posixpath.normpath(path).lstrip("/") for key, path in paths.items()}
 

@@ -10,8 +10,8 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.languages import is_language_tag
 from adv_mask_mt.text.workbooks import MAX_ROWS
+from adv_mask_mt.translate.documents.content import UNWRITABLE
 from adv_mask_mt.translate.documents.document import Entry
-from adv_mask_mt.translate.documents.stretches import UNWRITABLE
 from adv_mask_mt.translate.doubts import EXPLANATIONS
 
 MAX_CELL_CHARACTERS = 32_767  # Excel's own limit

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from adv_mask_mt.text.xml_files import Element, local_name
+from adv_mask_mt.text.xml_files import Element, local_name, sibling_tag
 from adv_mask_mt.translate.documents.content import Code, Content, Role
 
 _STALE = {"proofErr", "lastRenderedPageBreak", "softHyphen", "rPh"}  # about the old words, so they go with them
@@ -16,7 +16,7 @@ _UNSEEN = {"lang", "altLang", "noProof", "hint", "dirty", "err", "smtClean"}  # 
 _CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "sdt"}
 _WORDS = {"oMath", "oMathPara", "sym", "fld", "fldSimple", "sdt", "pgNum", "ruby", "object"}
 _WALLS = {"tab", "ptab", "fldChar", "instrText", "footnoteRef", "endnoteRef", "annotationRef"}
-_HOLDS_TEXT = re.compile(r"\s*(HYPERLINK|FORMTEXT)\b", re.IGNORECASE)  # other fields compute what they show
+_HOLDS_TEXT = re.compile(r"\s*(HYPERLINK|FORMTEXT|TOC|REF|STYLEREF)\b", re.IGNORECASE)  # other fields show a value
 _IN_TEXT = re.compile(r"((?:_x000D_|\r)?\n|\t|_x[0-9A-Fa-f]{4}_)")
 
 
@@ -36,7 +36,7 @@ class Scope(NamedTuple):
 
     style: Element | None
     atoms: Sequence[Atom] = ()
-    container: Element | None = None
+    container: Element = None  # none for a style or a field
 
 
 def read_runs(paragraph: Element) -> Content:
@@ -52,7 +52,7 @@ def children(container: Element) -> list[Element]:
 
 def attribute(element: Element, name: str) -> str:
     """Word puts attributes in their element's namespace."""
-    return element.get(element.tag.removesuffix(local_name(element)) + name, "")
+    return element.get(sibling_tag(element, name), "")
 
 
 def _atoms(container: Element) -> Iterator[Atom]:
@@ -162,6 +162,8 @@ def _role(element: Element) -> Role:
     name = local_name(element)
     if name in ("br", "cr"):
         return "wall" if attribute(element, "type") in ("page", "column") else "break"
+    if name in ("drawing", "AlternateContent") and element.find(".//{*}inline") is not None:
+        return "picture"
     return "word" if name in _WORDS else "wall" if name in _WALLS else "mark"
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text.reader import decode
+from adv_mask_mt.text.reader import LINE_END, decode
 from adv_mask_mt.translate.documents.content import Code, Content, Parsed, Passage, Source, written
 
 _TIME = r"(?:\d+:)?\d+:\d+(?:[,.:]\d+)?"
@@ -21,8 +21,8 @@ _TAG = re.compile(r"[<{](/?)([a-zA-Z]+)")
 
 def parse(source: Source) -> Parsed:
     text = decode(source.data, source.name, source.encoding)
-    newline = next(iter(re.findall(r"\r*\n|\r", text[:4096])), "\n")
-    lines = re.split(r"\r*\n|\r", text)
+    newline = first[0] if (first := LINE_END.search(text)) else "\n"
+    lines = LINE_END.split(text)
     is_vtt = text.lstrip("\ufeff \r\n").startswith("WEBVTT")
     cues = _cues(lines, is_vtt, source.name)
     unescape, escape = (html.unescape, _escape_vtt) if is_vtt else (str, _escape_srt)
@@ -58,11 +58,11 @@ def _cues(lines: Sequence[str], is_vtt: bool, name: str) -> list[slice]:
     for timing, stop in zip(timings, [*timings[1:], len(lines)], strict=False):
         if stop < len(lines) and lines[stop - 1].strip("\ufeff \t").isdecimal():
             stop -= 1
-        filled = [index for index in range(timing + 1, stop) if bool(lines[index].strip()) != is_vtt]
-        if is_vtt:  # now the empty lines, of which the first ends the cue
-            cues.append(slice(timing + 1, next((index for index in filled if not lines[index]), stop)))
+        below = range(timing + 1, stop)
+        if is_vtt:
+            cues.append(slice(below.start, next((index for index in below if not lines[index]), stop)))
         else:
-            cues.append(slice(timing + 1, max(filled, default=timing) + 1))
+            cues.append(slice(below.start, 1 + max((index for index in below if lines[index].strip()), default=timing)))
     return cues
 
 

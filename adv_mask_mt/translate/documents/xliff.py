@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.xliff import UNITS, inherited, marked_segments, segments_of, state_of
-from adv_mask_mt.text.xml_files import XML, Element, local_name, parse_xml, xml_bytes
+from adv_mask_mt.text.xml_files import XML, Element, local_name, parse_xml, sibling_tag, xml_bytes
 from adv_mask_mt.translate.documents.content import Code, Content, Parsed, Passage, Role, Source
 from adv_mask_mt.translate.documents.messages import message_content
 
 _HALVES: dict[str, Role] = dict.fromkeys(("bx", "bpt", "sc", "sm"), "open")
 _HALVES |= dict.fromkeys(("ex", "ept", "ec", "em"), "close")
+_FIRST_STATE = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+_SECOND_STATE = {"state": "initial", "subState": "mt:needs-review"}  # tools take "translated" for a person's work
 
 
 class _Edge(NamedTuple):
@@ -30,22 +32,45 @@ def parse(source: Source) -> Parsed:
         source.check_target(holder.get(language))
         holder.set(language, holder.get(language) or source.languages[1].replace("_", "-"))
     units = root.iter(*(f"{{*}}{name}" for name in UNITS))
-    empty = [(unit, *pair) for unit in units for pair in segments_of(unit) if _is_wanted(*pair)]
+    empty = [(unit, *pair) for unit in units for pair in _empty_segments(unit)]
 
     def save(contents: Sequence[Content]) -> bytes:
-        for (unit, original, _), content in zip(empty, contents, strict=True):
-            _fill(_target_for(original, unit), content)
+        for (unit, _, target), content in zip(empty, contents, strict=True):
+            _fill(target, content)
             if is_first_version:
-                unit.find("{*}target").attrib.update(
-                    {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-                )
-                if "approved" in unit.attrib:
-                    unit.set("approved", "no")
-            else:  # version 2 has no state for this, and tools take "translated" for a person's work
-                original.getparent().attrib.update({"state": "initial", "subState": "mt:needs-review"})
+                unit.find("{*}target").attrib.update(_FIRST_STATE)
+                unit.attrib.pop("approved", None)
+            else:
+                target.getparent().attrib.update(_SECOND_STATE)
         return xml_bytes(root).replace(b"\n", b"\r\n" if b"\r\n" in source.data else b"\n") + b"\n"
 
     return Parsed([Passage(f"unit {unit.get('id')}", list(_content(each))) for unit, each, _ in empty], save)
+
+
+def _empty_segments(unit: Element) -> Iterator[tuple[Element, Element]]:
+    """Each source that needs a translation, and the element to hold it, which is made if need be."""
+    marks: dict[str, Element] = {}
+    for source in [source for source, target in segments_of(unit) if _is_wanted(source, target)]:
+        if local_name(source) == "source":
+            yield source, _target_after(next(source.itersiblings("{*}seg-source"), source))
+            continue
+        target = _target_after(segmented := unit.find("{*}seg-source"))
+        if not (marks := marks or marked_segments(target)):  # it is to mirror the segmented source
+            target.text, target[:] = segmented.text, deepcopy(segmented)[:]
+            marks = marked_segments(target)
+        if (mark := marks.get(source.get("mid"))) is None:
+            target.append(mark := deepcopy(source))
+        yield source, mark
+
+
+def _target_after(source: Element) -> Element:
+    holder = source.getparent()
+    if (target := holder.find("{*}target")) is None:
+        target = holder.makeelement(sibling_tag(source, "target"))
+        target.attrib.update({name: value for name, value in source.items() if name == f"{XML}space"})
+        target.tail, source.tail = source.tail, holder.text  # indented as the source is
+        holder.insert(holder.index(source) + 1, target)
+    return target
 
 
 def _is_wanted(source: Element, target: Element | None) -> bool:
@@ -61,7 +86,7 @@ def _is_wanted(source: Element, target: Element | None) -> bool:
 
 def _content(element: Element) -> Iterator[str | Code]:
     yield from message_content(element.text or "")
-    hidden_by = None  # version 2 can keep the text between two markers from being translated
+    hidden_until = None  # version 2 can keep the text between two markers from being translated
     for child in element:
         name, kinds = local_name(child), {child.get(each) for each in ("ctype", "subType", "mtype", "translate")}
         series = "fixed" * (child.get("canReorder", "yes") != "yes")
@@ -72,30 +97,14 @@ def _content(element: Element) -> Iterator[str | Code]:
             yield Code("close", _Edge(None), name, series)
         elif name in _HALVES:
             yield Code(_HALVES[name], child, f"#{pair}", series)
-            hidden_by = hidden_by != pair and (hidden_by or ("no" in kinds and pair))
+            if hidden_until == pair:
+                hidden_until = None
+            elif "no" in kinds:
+                hidden_until = hidden_until or pair
         else:
             role: Role = "break" if kinds & {"lb", "xlf:lb"} else "mark" if name in ("it", "") else "word"
             yield Code(role, child, series=series)
-        yield from [Code("word", child.tail)] if hidden_by and child.tail else message_content(child.tail or "")
-
-
-def _target_for(source: Element, unit: Element) -> Element:
-    """The element that is to hold a source's translation. It is made if need be."""
-    is_marked = local_name(source) == "mrk"
-    holder = unit if is_marked else source.getparent()
-    last = holder.findall("{*}seg-source") or [source]
-    if (target := holder.find("{*}target")) is None:
-        target = holder.makeelement(last[0].tag.removesuffix(local_name(last[0])) + "target")
-        target.attrib.update({name: value for name, value in source.items() if name == f"{XML}space"})
-        target.tail, last[0].tail = last[0].tail, holder.text
-        holder.insert(holder.index(last[0]) + 1, target)
-    if not is_marked:
-        return target
-    if not marked_segments(target):  # it mirrors the segmented source
-        target.text, target[:] = last[0].text, deepcopy(last[0])[:]
-    if (mark := marked_segments(target).get(source.get("mid"))) is None:
-        target.append(mark := deepcopy(source))
-    return mark
+        yield from [Code("word", child.tail)] if hidden_until and child.tail else message_content(child.tail or "")
 
 
 def _fill(target: Element, content: Content) -> None:

@@ -1,9 +1,8 @@
 """Excel workbooks: the text in cells, shapes and the titles of charts. Formulas and the names of sheets stay."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.reader import reporting_faults
 from adv_mask_mt.text.xml_files import Element
 from adv_mask_mt.translate.documents.content import Content, Parsed, Passage, Source
@@ -14,19 +13,15 @@ from adv_mask_mt.translate.documents.xlsx_keys import Keys
 
 logger = logging.getLogger(__name__)
 
-_MAIN = r"(spreadsheetml|ms-excel)\.[\w.]*main"
-
 
 def parse(source: Source) -> Parsed:
-    package = Package(source, "an Excel workbook")
+    package = Package(source, "workbook", "an Excel workbook")
     with reporting_faults(lambda: package.fault):
-        if not (main := package.names(_MAIN)):
-            raise InputError(package.fault)
-        workbook, sheets = package.xml(main[0]), dict(_sheets(package, main[0]))
+        workbook, sheets = package.xml(package.main), dict(_sheets(package))
         tables = [package.xml(name) for name in package.names(r"spreadsheetml\.table")]
         pivots = [package.xml(name) for name in package.names("pivotCacheDefinition")]
         keys = Keys(workbook, [*sheets.values(), *tables], pivots)
-        cells, kept = [], []
+        cells, kept = list[Passage](), list[Passage]()
         for string, place in _strings(package, sheets).items():
             cell = Passage(place, read_runs(string))
             (kept if keys.include(_text(cell.content)) else cells).append(cell)
@@ -37,18 +32,18 @@ def parse(source: Source) -> Parsed:
     def save(contents: Sequence[Content]) -> bytes:
         in_cells = _with_table_headings(tables, cells, contents[: len(cells)])
         write_changed([*cells, *drawn], [*in_cells, *contents[len(cells) :]])
-        shows_text = any(sheet.find(".//{*}c[@t='str']") is not None for sheet in sheets.values())
-        if shows_text and in_cells != [cell.content for cell in cells]:  # a formula's saved result may be out of date
-            for settings in workbook.iter("{*}calcPr"):
-                settings.set("fullCalcOnLoad", "1")
+        pairs = zip(cells, in_cells, strict=True)
+        _renew_results(
+            workbook, sheets.values(), {_text(cell.content): _text(new) for cell, new in pairs if new != cell.content}
+        )
         return package.saved()
 
     return Parsed([*cells, *drawn], save)
 
 
-def _sheets(package: Package, workbook: str) -> Iterator[tuple[str, Element]]:
-    parts = package.related(workbook)
-    for sheet in package.xml(workbook).iterfind("{*}sheets/{*}sheet"):
+def _sheets(package: Package) -> Iterator[tuple[str, Element]]:
+    parts = package.related(package.main)
+    for sheet in package.xml(package.main).iterfind("{*}sheets/{*}sheet"):
         if link := next((value for name, value in sheet.items() if name.endswith("}id")), None):
             yield sheet.get("name"), package.xml(parts[link])
 
@@ -70,6 +65,15 @@ def _strings(package: Package, sheets: dict[str, Element]) -> dict[Element, str]
 def _text(content: Content) -> str:
     values = (item if isinstance(item, str) else item.value for item in content)
     return "".join(value for value in values if isinstance(value, str))
+
+
+def _renew_results(workbook: Element, sheets: Iterable[Element], translations: dict[str, str]) -> None:
+    """A formula's saved result may quote a cell. Excel computes it again if asked, but LibreOffice does not."""
+    results = [result for sheet in sheets for result in sheet.iterfind("{*}sheetData/*/*[@t='str']/{*}v")]
+    for result in results:
+        result.text = translations.get(result.text, result.text)
+    for settings in workbook.iter("{*}calcPr") if results and translations else ():
+        settings.set("fullCalcOnLoad", "1")
 
 
 def _with_table_headings(

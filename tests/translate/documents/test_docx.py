@@ -170,6 +170,7 @@ DAMAGE = {
     "cut short": (lambda data: data[:-200], "damaged"),
     "a flipped byte": (lambda data: data[:9000] + bytes([data[9000] ^ 1]) + data[9001:], "damaged"),
     "another archive": (lambda data: zipped({"a.txt": b"a"}), "not a Word document"),
+    "a workbook": (lambda data: zipped(parts(data) | {"word/document.xml": b"<workbook/>"}), "not a Word document"),
     "bad XML": (lambda data: zipped(parts(data) | {"word/document.xml": b"<a>"}), "word/document.xml"),
     "an entity": (lambda data: zipped(parts(data) | {"word/document.xml": ENTITY}), "entity &e;"),
     "deep nesting": (lambda data: zipped(parts(data) | {"word/document.xml": b"<a>" * 999 + b"</a>" * 999}), "nesting"),
@@ -184,7 +185,9 @@ def test_a_damaged_document_is_refused_before_it_is_translated(letter, kind):
         opened("a.docx", damage(letter))
 
 
-@pytest.mark.parametrize("limit", [{"size": 1000}, {"size": 100_000}, {"markup": 5000}, {"characters": 100}])
+@pytest.mark.parametrize(
+    "limit", [{"size": 1000}, {"size": 100_000}, {"markup": 5000}, {"tags": 50}, {"characters": 100}]
+)
 def test_a_caller_sets_the_limits(letter, limit):
     with pytest.raises(InputError, match=f"limit of {max(limit.values()):,}"):
         opened("a.docx", letter, limits=Limits(**limit))

@@ -66,6 +66,7 @@ def test_only_the_text_changes(markup, expected):
             ["Hof Müller", "Am Bach 3", "Er ist offen.", "Bis bald!"],
         ),
         ("<a href=1>Start</a> | <a href=2>Preise</a>", ["Start", "Preise"]),
+        ("<img src=a> Auf <img src=b> klicken <img src=c>", ["Auf ¤ klicken"]),
         ("<td>Hund<td>12<td>Hund", ["Hund"]),
     ],
 )
@@ -108,7 +109,9 @@ def test_a_page_keeps_the_encoding_that_it_declares():
         opened("a.html", b"<p>\nB\xe4r")
 
 
-LEAVES = st.sampled_from(["ein ", "Hund", " ", ". ", "12", "<br/>", "<img/>", "<code>x</code>", "<!--c-->", "犬"])
+LEAVES = st.sampled_from(
+    ["ein ", "Hund", " ", ". ", "12", "<br/>", "<img/>", "<code>x</code>", "<!--c-->", "犬", "<u> </u>"]
+)
 TREES = st.recursive(
     LEAVES,
     lambda inner: st.builds("<{0}>{1}</{0}>".format, st.sampled_from("abip"), st.lists(inner, max_size=4).map("".join)),

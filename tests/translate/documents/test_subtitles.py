@@ -53,6 +53,7 @@ def test_a_film_keeps_its_timings():
 
 def test_two_lines_are_one_sentence_unless_another_person_speaks():
     assert sources("a.srt", SRT) == ["Zwei Hunde spielen im Schnee vor dem ¤Haus¤.", "- Kommst du", "- Ja & nein."]
+    assert sources("a.srt", FILM.replace("Eine", "[Musik]\nEine"))[:2] == ["[Musik]", "Eine Frau liest ein Buch."]
     places = [entry.place for entry in translated("a.srt", SRT).entries]
     assert places == ["cue 7 at 00:00:01,200", *["cue 9 at 00:00:05,000"] * 2]
 

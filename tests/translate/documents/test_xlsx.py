@@ -97,4 +97,5 @@ def test_text_in_the_sheet_itself_is_translated_and_saved_results_are_renewed():
     data = zipped(parts(saved(workbook)) | {"xl/worksheets/sheet1.xml": sheet.encode()})
     result = translated("a.xlsx", data, saying("=1+1 dog")).data
     assert (loaded(result)["A1"].value, loaded(result)["A1"].data_type) == ("=1+1 dog", "s")
+    assert openpyxl.load_workbook(io.BytesIO(result), data_only=True).active["B1"].value == "=1+1 dog"
     assert b'fullCalcOnLoad="1"' in parts(result)["xl/workbook.xml"]

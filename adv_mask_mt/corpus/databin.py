@@ -149,9 +149,12 @@ class DataBin:
         kind = "lazy" if kind == "cached" else kind  # the same files; "cached" reads only what it was told to prefetch
         dictionary = data.Dictionary.load(str(self.vocabulary.path(prefix.suffix[1:]))) if kind == "raw" else None
         try:
-            return data.indexed_dataset.make_dataset(str(prefix), kind, fix_lua_indexing=True, dictionary=dictionary)
+            text = data.indexed_dataset.make_dataset(str(prefix), kind, fix_lua_indexing=True, dictionary=dictionary)
         except (ValueError, struct.error) as error:
             raise InputError(f"{prefix}.idx or {prefix}.bin is damaged: {error}") from error
+        if kind == "mmap" and text is not None:  # or `sizes` would crash the process once `text` is collected
+            text._index._sizes = text.sizes.copy()
+        return text
 
 
 def stored(pieces: Iterable[str], dictionary: Dictionary) -> NDArray[np.unsignedinteger]:

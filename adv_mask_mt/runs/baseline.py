@@ -1,7 +1,6 @@
 """The weights from which further training starts: keeping them, and the scores that its result has to beat."""
 
 import logging
-import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from adv_mask_mt.model.profile import PROFILE_FILE, Profile
 from adv_mask_mt.model.run_folder import START
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.plan import Plan
-from adv_mask_mt.runs.planning.budget import SCORING_SHARE
+from adv_mask_mt.runs.planning.budget import IMPORTED_SCORING_SHARE, SCORING_SHARE
 from adv_mask_mt.runs.starting import write_start
 from adv_mask_mt.runs.validation import MOST_SECONDS, Validation, validate
 from adv_mask_mt.system.formats import Format
@@ -95,16 +94,12 @@ def _model(plan: Plan, update: int) -> ModelFolder:
 
 def _score(plan: Plan, model: ModelFolder, earlier: Baseline | None) -> tuple[Score, Score | None]:
     translator = scoring_translator(model, plan)
-    seconds = min(MOST_SECONDS, scoring_seconds(plan))
+    share = IMPORTED_SCORING_SHARE if model.vocabulary.pretrained else SCORING_SHARE
+    seconds = min(MOST_SECONDS, share * plan.seconds)
     new = Score.of(validate(translator, plan.data, seconds=seconds))
     if not (old := old_text(plan.run)):
         return new, None
     return new, Score.of(validate(translator, old, earlier.old.pairs if earlier and earlier.old else None, seconds))
-
-
-def scoring_seconds(plan: Plan) -> float:
-    """The most time for one translation of the validation text."""
-    return SCORING_SHARE * 3600 * (plan.hours or math.inf)
 
 
 def old_text(run: Run) -> DataBin | None:

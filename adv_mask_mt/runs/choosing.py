@@ -18,16 +18,18 @@ from adv_mask_mt.runs.baseline import (
     Score,
     old_text,
     read_baseline,
-    scoring_seconds,
     scoring_translator,
     set_profile,
 )
 from adv_mask_mt.runs.plan import Plan
+from adv_mask_mt.runs.planning.budget import SCORING_SHARE
 from adv_mask_mt.runs.profiling import describe
 from adv_mask_mt.runs.validation import Validation, validate
 from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
+
+SAFE_EPOCHS = 2  # within which a model's last weights are its best
 
 Names = tuple[str, ...]  # of checkpoints, which are averaged
 
@@ -43,7 +45,7 @@ def conclude(plan: Plan) -> None:
         else:
             translator = None
         if not calibration.is_calibrated(run):
-            seconds = min(calibration.MOST_SECONDS, scoring_seconds(plan))
+            seconds = min(calibration.MOST_SECONDS, SCORING_SHARE * plan.seconds)
             calibration.calibrate(translator or _load(plan, run.chosen()), run, plan.data, seconds)
     except InputError as error:
         logger.warning(f"warning: the run's weights could not be scored: {error}")
@@ -113,7 +115,9 @@ def _rivals(plan: Plan, start: str, blends: bool) -> dict[str, Names]:
     from adv_mask_mt.convert.weights import candidates
 
     if plan.data.vocabulary.pretrained:  # it is too large to average, and too slow to score often
-        return candidates(plan.run.checkpoints, averaged=1)
+        overfits = sum(kind == "train" for _, kind in plan.run.history().entries) > SAFE_EPOCHS
+        found = candidates(plan.run.checkpoints, averaged=1)
+        return found if overfits else dict([*found.items()][-1:])
     found = candidates(plan.run.checkpoints)
     if blends and found:
         last = found.get("last") or found["best"]

@@ -1,5 +1,6 @@
 """From what the user asked of `train`, to a plan: every decision is made here, before anything is launched."""
 
+import math
 import shlex
 import time
 from dataclasses import dataclass, field, replace
@@ -63,9 +64,10 @@ class Plan:
     stages: list[Stage | BackTranslation]  # those that are left
 
     @property
-    def hours(self) -> float | None:
-        """The time that was asked for this training."""
-        return self.recipe.extension.hours if self.recipe.extension else self.timing and self.timing.hours
+    def seconds(self) -> float:
+        """The time that was asked for this training, which is infinite if none was."""
+        hours = self.recipe.extension.hours if self.recipe.extension else self.timing and self.timing.hours
+        return 3600 * (hours or math.inf)
 
     @classmethod
     def of(cls, run: Run, data: Path, recipe: Recipe, flags: Flags, timing: Timing | None = None) -> "Plan":
@@ -115,7 +117,7 @@ def _new_plan(request: Request, folder: Path) -> Plan | None:
     if run.has_saved:
         _check_origin(run, request.start)
         return _fitted(request, run.trains_on(data), given, hardware, model)
-    with starting(run, model, data, needs_of(model, data, given, request.flags), hardware):
+    with starting(run, model, data, needs_of(model, data, given, request.flags, request.hours), hardware):
         return _fitted(request, run.trains_on(data), given, hardware, model)
 
 

@@ -2,43 +2,69 @@
 
 import logging
 import random
+import time
 from contextlib import suppress
 
 from adv_mask_mt.corpus import recoding
-from adv_mask_mt.corpus.databin import DataBin, Languages
+from adv_mask_mt.corpus.databin import DataBin, Languages, stored
 from adv_mask_mt.corpus.recoding import Sentence
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.dictionary import EOS
 from adv_mask_mt.model.folder import ModelFolder, home_of
+from adv_mask_mt.runs.back_translation import LONGEST
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
+from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 Pair = tuple[Sentence, Sentence]
 LEAST_EARLIER, EARLIER_FOR_EACH = 20_000, 5  # the sample of the earlier pairs: so many, or so many for each new pair
+STEP = 64  # lines that are translated between two looks at the clock
 
 
-def write_replay(model: ModelFolder, data: DataBin, languages: Languages, out: DataBin, mixes: bool) -> None:
-    """Make the folder `out`: the model's earlier validation text, and as training pairs those to mix in."""
-    earlier = [each for each in _earlier_data(model) if {*languages} <= {*each.vocabulary.languages}]
+def earlier_data(model: ModelFolder, languages: Languages) -> list[DataBin]:
+    """The data of the model's run, if that is still there, and what the run itself mixed in."""
+    if model.export:
+        return []
+    run = Run(home_of(model.path))
+    found = [run.replay]
+    with suppress(InputError):
+        found.insert(0, find_data(run))
+    return [each for each in found if {*languages} <= {*each.vocabulary.languages}]
+
+
+def write_earlier(earlier: list[DataBin], data: DataBin, languages: Languages, out: DataBin, mixes: bool) -> None:
+    """Make the folder `out`, with the earlier validation text and, if they are to be mixed in, the earlier pairs."""
     earlier = [each for each in earlier if each.fingerprint() != data.fingerprint()]
     recoding.begin(out, data.vocabulary, languages)
     held_out = [each for each in earlier if each.holds("valid")]
     _write(out, "valid", languages, [pair for each in held_out for pair in _sample(each, "valid", languages, out)])
     recoding.write_references(held_out, languages, out)
     if mixes and (pairs := _earlier_pairs(earlier, data, languages)):
-        logger.info(f"Mixing in {len(pairs):,} of the pairs that {model.path} was trained on")
+        logger.info(f"Mixing in {len(pairs):,} of the model's earlier pairs")
         _write(out, "train", languages, pairs)
 
 
-def _earlier_data(model: ModelFolder) -> list[DataBin]:
-    """The data of the model's run, if that is still there, and what the run itself mixed in."""
-    if model.export:
-        return []
-    run, found = Run(home_of(model.path)), []
-    with suppress(InputError):
-        found.append(find_data(run))
-    return found + [run.replay] * run.replay.folder.is_dir()
+def write_own(translator: Translator, given: DataBin, data: DataBin, out: DataBin, seconds: float) -> None:
+    """Make the folder `out`, with as many of the model's own translations as it makes in `seconds`.
+
+    It translates the monolingual text of the source language or, with none, the new sources. `data` is `given` in the
+    model's subwords.
+    """
+    languages, deadline = translator.languages, time.monotonic() + seconds
+    text = given.monolingual(languages[0]) or given.pairs("train", languages)[0]
+    rows = random.Random(1).sample(range(len(text)), min(len(text), LEAST_EARLIER))
+    read, written = map(data.vocabulary.dictionary, languages)
+    sources = recoding.recoded(text, given.vocabulary, data.vocabulary, languages[0], rows)
+    sources = [each for each in sources if 1 < len(each) <= min(LONGEST, translator.engine.max_source_length)]
+    pairs: list[Pair] = []
+    while (step := sources[len(pairs) : len(pairs) + STEP]) and time.monotonic() < deadline:
+        found = translator.engine.search([read.pieces(each[:-1].tolist()) for each in step])
+        pairs += [(step[row], stored([*beam[0].pieces, EOS], written)) for row, beam in sorted(found)]
+    logger.info(f"The model's earlier pairs are not at hand, so {len(pairs):,} of its own translations are mixed in")
+    recoding.begin(out, data.vocabulary, languages)
+    _write(out, "train", languages, pairs)
 
 
 def _earlier_pairs(earlier: list[DataBin], data: DataBin, languages: Languages) -> list[Pair]:

@@ -8,17 +8,20 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import adv_mask_mt
+from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.corpus import recoding
 from adv_mask_mt.corpus.databin import DataBin, Languages
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.runs import replay
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import START_FORMAT, Run, Start
 from adv_mask_mt.runs.processes import wait_until
-from adv_mask_mt.runs.replay import write_replay
 from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder
 
 logger = logging.getLogger(__name__)
+
+OWN_SHARE = 0.03  # of the time, for the model's own translations
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Needs:
 
     languages: Languages
     monolingual: bool
-    mixes: bool  # old pairs in
+    mixes: bool  # the model's earlier pairs in
+    own_translations: bool  # in their place, if they are not at hand
+    hours: float | None
 
 
 @contextmanager
@@ -54,7 +59,7 @@ def starting(run: Run, model: ModelFolder, data: DataBin, needs: Needs, hardware
             if not is_ready():
                 discard_start(run)
                 with new_folder(run.inputs) as folder:
-                    _fill(run, folder, model, data, needs, key)
+                    _fill(run, folder, model, data, needs, hardware, key)
             yield
         except InputError:
             discard_start(run)
@@ -89,9 +94,11 @@ def write_start(model: ModelFolder, path: Path) -> Languages:
     return task.source_lang, task.target_lang
 
 
-def _fill(run: Run, folder: Path, model: ModelFolder, data: DataBin, needs: Needs, key: str) -> None:
+def _fill(
+    run: Run, folder: Path, model: ModelFolder, data: DataBin, needs: Needs, hardware: Hardware, key: str
+) -> None:
     """Write the run's starting weights, and in `folder` all that goes with them."""
-    wanted, given, imported = needs.languages, data.fingerprint(), model.vocabulary.pretrained
+    wanted, given, imported = needs.languages, data, model.vocabulary.pretrained
     fitted = _fitted(model, data, wanted, folder / "model") if imported else model
     learnt = write_start(fitted, run.start(0))
     learnt = imported.languages if imported else learnt
@@ -107,9 +114,14 @@ def _fill(run: Run, folder: Path, model: ModelFolder, data: DataBin, needs: Need
     remove_folder(folder / "model")
     if profile := model.profile:
         profile.save(folder)
-    if knows:
-        write_replay(model, data, wanted, DataBin(folder / "replay"), needs.mixes)
-    start = Start(str(model.path.resolve()), given, key, knows or bool(imported), fitted is model)
+    earlier = replay.earlier_data(model, wanted) if knows else []
+    out, blind = DataBin(folder / "replay"), knows and needs.own_translations and not earlier
+    if earlier:
+        replay.write_earlier(earlier, data, wanted, out, needs.mixes)
+    elif blind:
+        seconds = OWN_SHARE * 3600 * (needs.hours or 1)
+        replay.write_own(load_translator(model, beam=1, cpu=not hardware.gpu), given, data, out, seconds)
+    start = Start(str(model.path.resolve()), given.fingerprint(), key, knows or bool(imported), fitted is model, blind)
     START_FORMAT.write(folder / run.origin_file.name, asdict(start))
 
 

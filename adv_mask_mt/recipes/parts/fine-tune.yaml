@@ -1,6 +1,7 @@
-description: "budget: a low rate, and a stop when validation no longer improves; `train --from` sets its length"
+description: "budget: a low rate with a linear decay; `train --from` sets its length, and may raise the rate"
 extends: masked-views
 train:
+  consistency-weight: 0
   dropout: 0.1
   label-smoothing: 0.1
   optimizer: adam
@@ -11,7 +12,8 @@ train:
   warmup-updates: 10
   max-update: 1000
   max-tokens: 1536
-  patience: 3
+  sort-by-longer-side: true
+  skip-invalid-size-inputs-valid-test: true
   no-epoch-checkpoints: true
 on-gpu:
   fp16: true

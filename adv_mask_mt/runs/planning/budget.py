@@ -4,12 +4,14 @@ import math
 import time
 from dataclasses import dataclass, replace
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe, present
 from adv_mask_mt.recipes.flags import Flags
 from adv_mask_mt.runs.command import BASE_FLAGS, whole_number
 from adv_mask_mt.runs.planning.census import Amount, Census
 from adv_mask_mt.runs.planning.timing import Pace, Stopwatch
+from adv_mask_mt.runs.validation import MOST_SECONDS
 
 _IN_UPDATES = ("max-update", "total-num-update", "pretrain-updates", "bidirectional-updates", "mask-until-update")
 Fitted = tuple[Recipe, dict[str, float]]  # with the seconds that each stage will take
@@ -18,9 +20,9 @@ MOST_BACK_TRANSLATION = 0.15  # the share of the time for each such stage
 MOST_VALIDATION = 0.02  # the share of a stage's time
 SCORING = 8  # the time to translate the validation set at the end, over the time to compute its loss
 CANDIDATES = 3  # the weights that are scored then, where the recipe leaves the choice open
-SCORING_SHARE = (
-    0.015  # of the time: the most for one such translation, where further training is compared with its start
-)
+# Further training also scores its start, and calibrates anew. Each scoring has at most this share of the time.
+FURTHER_SCORINGS, SCORING_SHARE = 5, 0.015
+IMPORTED_SCORINGS, IMPORTED_SCORING_SHARE = 2.5, 0.03
 KEPT = 3  # the newest checkpoints, whose average is one of those
 AVERAGED_SHARE = 1 / 3  # the checkpoints of a recipe's `average-last` lie within this end of its last stage
 SAVE_SECONDS, SAVES = 600, 8  # a stage validates and saves this often, or this many times if that is more
@@ -39,13 +41,17 @@ class Deadline:
 
 
 def fit(
-    recipe: Recipe, census: Census, stopwatch: Stopwatch, deadline: Deadline, stretch: bool = True, rivals: int = 0
+    recipe: Recipe,
+    census: Census,
+    stopwatch: Stopwatch,
+    deadline: Deadline,
+    stretch: bool = True,
+    further: bool = False,
 ) -> Fitted:
     """Scale the updates of all stages by one factor, so that the last ends at `deadline`.
 
-    Without `stretch` the recipe is only ever shortened, and is not held to the clock as it trains.
-    A `--max-update` that the user typed sets the factor instead. `rivals` counts the validations that further training
-    adds, to compare its result with its start.
+    Without `stretch` the recipe is only ever shortened, and only then is it held to the clock as it trains.
+    A `--max-update` that the user typed sets the factor instead. `further` marks training that has a start to beat.
     """
     training = {
         name: present(recipe.flags | step.changes) for name, step in recipe.steps.items() if not step.back_translates
@@ -60,8 +66,10 @@ def fit(
     most = MOST_BACK_TRANSLATION * total
     recipe, seconds = _fit_back_translations(recipe, census, paces, most, stopwatch.hardware.gpu)
 
-    scoring = min(SCORING * paces[""].validation, SCORING_SHARE * deadline.total if rivals else math.inf)
-    scoring *= rivals + (CANDIDATES if recipe.chooses or rivals else 1)
+    if further:
+        scoring = _further_scoring(stopwatch.data, census, paces[""], deadline.total)
+    else:
+        scoring = SCORING * (CANDIDATES if recipe.chooses else 1) * paces[""].validation
     fixed = sum(seconds.values()) + scoring
     averaged = {name: 0 if name else recipe.decoding.average_last for name in training}
     for name, pace in paces.items():
@@ -73,7 +81,7 @@ def fit(
     for name, before in training.items():
         changes, seconds[name] = _scaled(before, factor, paces[name], averaged[name])
         task = (before | stopwatch.own).get("task", BASE_FLAGS["task"])
-        if stretch and not typed and task == BASE_FLAGS["task"]:
+        if (stretch or factor < 1) and not typed and task == BASE_FLAGS["task"]:
             each = (seconds[name] - paces[name].start_up) / whole_number(changes, "max-update")
             changes["update-seconds"] = [f"{each:.3g}" if seconds[name] >= LEAST_PACED else "0"]
         if name:
@@ -88,6 +96,15 @@ def checks_every(updates: int, kept: int = KEPT) -> dict[str, int]:
     """The flags that validate and save at this interval, and not after each epoch."""
     by_updates = dict.fromkeys(("validate-interval-updates", "save-interval-updates"), updates)
     return by_updates | dict.fromkeys(("validate-interval", "save-interval"), 10**6) | {"keep-interval-updates": kept}
+
+
+def _further_scoring(data: DataBin, census: Census, pace: Pace, total: float) -> float:
+    """The seconds that it takes to compare the result with the start."""
+    if not data.vocabulary.pretrained:
+        return FURTHER_SCORINGS * min(SCORING_SHARE * total, SCORING * pace.validation)
+    tokens = data.count_pairs().get("valid", 0) * census.pairs.tokens / census.pairs.lines
+    whole = pace.start_up + tokens * pace.update / pace.tokens  # its validation loss is of a few batches only
+    return IMPORTED_SCORINGS * min(IMPORTED_SCORING_SHARE * total, whole, MOST_SECONDS)
 
 
 def _checks(seconds: float, pace: Pace, averaged: int) -> int:

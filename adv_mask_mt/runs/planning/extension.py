@@ -69,7 +69,7 @@ def extended(
     alone = present(recipe.flags | changes) | {"max-update": [str(guess or 1)]}
     stopwatch = stopwatch_for(data, without(own, (*changes,)) | typed, hardware, hours)
     fitted, seconds = fit(
-        replace(recipe, flags=alone, stages={}, extension=None), census, stopwatch, deadline, rivals=2
+        replace(recipe, flags=alone, stages={}, extension=None), census, stopwatch, deadline, further=True
     )
     more = whole_number(fitted.flags, "max-update")
     changes |= only(fitted.flags, (*checks_every(1), "update-seconds"))

@@ -9,44 +9,39 @@ import adv_mask_mt
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.model.run_folder import START
 from adv_mask_mt.recipes import AUTO, Recipe, load_recipe
-from adv_mask_mt.recipes.flags import Flags, as_words, same, without
+from adv_mask_mt.recipes.flags import Flags, as_words, same, value_of, without
 from adv_mask_mt.runs import checks
 from adv_mask_mt.runs.command import BASE_FLAGS, languages, whole_number
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.guards import vetted
-from adv_mask_mt.runs.planning.budget import checks_every
-from adv_mask_mt.runs.planning.census import Census
+from adv_mask_mt.runs.planning import pretrained
+from adv_mask_mt.runs.planning.census import take_census
 from adv_mask_mt.runs.starting import Needs
 
-MOST_PASSES = 20
-LEAST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 5, 500  # updates; between these, once in a pass
+PART = "fine-tune"
+PASSES, LEAST_UPDATES = 10, 100
+MOST_REPLAY = 3.0  # old pairs for each new one
+RATE_SHARE = 1 / 6  # of the learning rate with which the model was trained
 
 
-def gentle_recipe(model: ModelFolder, census: Census) -> Recipe:
-    """The shipped `fine-tune`, with its length and its validations counted in passes over the pairs."""
-    recipe = load_recipe("fine-tune")
-    one_pass = math.ceil(census.pairs.tokens / whole_number(recipe.flags, "max-tokens"))
-    between = min(max(one_pass, LEAST_BETWEEN_CHECKS), MOST_BETWEEN_CHECKS)
-    counts = {"max-update": MOST_PASSES * max(one_pass, between)} | checks_every(between)
-    flags = recipe.flags | {name: [str(count)] for name, count in counts.items()}
-    return replace(recipe, name=AUTO, flags=flags, decoding=replace(model.decoding, average_last=0))
-
-
-def needs_of(model: ModelFolder, data: DataBin, given: Recipe | None, own: Flags) -> Needs:
+def needs_of(model: ModelFolder, data: DataBin, given: Recipe | None, own: Flags, hours: float | None) -> Needs:
     """Refuse a model or a recipe that cannot fine-tune, and say what the run must make for them."""
     model.require_fairseq_weights("fine-tuning")
-    recipe = given or load_recipe("fine-tune")
+    imported = model.vocabulary.pretrained
+    recipe = given or load_recipe(pretrained.PART if imported else PART)
     if any("arch" in step.changes for step in recipe.stages.values()):
         raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
     flags = recipe.flags | own
     monolingual = bool(recipe.stages) or "mono-objective" in flags
-    mixes = _is_ours(flags) and not same(flags.get("replay-ratio"), 0) and "replay-data" not in flags
-    return Needs(languages(data, flags), monolingual, mixes and not monolingual)
+    mixes = _is_ours(flags) and not (monolingual or "replay-data" in flags or same(flags.get("replay-ratio"), 0))
+    own_translations = mixes and (not imported or "replay-ratio" in flags)  # which such a model is slow to make
+    return Needs(languages(data, flags), monolingual, mixes, own_translations, hours)
 
 
-def starting_from(model: ModelFolder, run: Run, recipe: Recipe, data: DataBin, own: Flags) -> Recipe:
-    """`recipe` with the shape of `model`, and with the weights and the old pairs that `starting` has put in `run`."""
+def starting_from(model: ModelFolder, run: Run, given: Recipe | None, data: DataBin, own: Flags) -> Recipe:
+    """`given` or else a gentle recipe, with the shape of `model` and with all that `starting` has put in `run`."""
     adv_mask_mt.register()
     from fairseq import checkpoint_utils
 
@@ -56,6 +51,7 @@ def starting_from(model: ModelFolder, run: Run, recipe: Recipe, data: DataBin, o
     saved = checkpoint_utils.load_checkpoint_to_cpu(str(weights))["cfg"].model
     if not getattr(saved, "arch", None):
         raise InputError(f"{model.path} does not name its architecture")
+    recipe = given or _default(model, saved, run, data, own)
     own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}
     flags = without(recipe.flags, (*own_shape,)) | _shape(saved, model.path, data)
     flags["finetune-from-model"] = [str(weights)]
@@ -64,6 +60,30 @@ def starting_from(model: ModelFolder, run: Run, recipe: Recipe, data: DataBin, o
     if (rate := getattr(saved, "copy_rate", 0)) and data.vocabulary.codec and _is_ours(flags | own):
         flags = vetted({"copy-rate": [str(rate)]}, model.path) | flags  # or it would forget how to copy
     return replace(recipe, flags=flags)
+
+
+def _default(model: ModelFolder, saved: object, run: Run, data: DataBin, own: Flags) -> Recipe:
+    """The recipe for a user who names none. `saved` holds the settings with which the model was trained."""
+    census = take_census(data, own)
+    ratio = min(MOST_REPLAY, run.replay.count_pairs().get("train", 0) / census.pairs.lines)
+    mixing = {"replay-ratio": [f"{ratio:.2g}"]} if ratio else {}
+    if model.vocabulary.pretrained:
+        start = ModelFolder(run.folder, run.start(0), data.vocabulary, model.decoding)
+        recipe = pretrained.pretrained_recipe(start, data, census)
+        return replace(recipe, flags=mixing | recipe.flags)
+    recipe = load_recipe(PART)
+    one_pass = census.pairs.tokens * (1 + ratio) / whole_number(recipe.flags, "max-tokens")
+    updates = max(LEAST_UPDATES, math.ceil(PASSES * one_pass))
+    rate = max(value_of(recipe.flags["lr"]), _gentle_rate(saved))
+    flags = recipe.flags | mixing | {"max-update": [str(updates)], "lr": [f"{rate:.2g}"]}
+    return replace(recipe, name=AUTO, flags=flags, decoding=replace(model.decoding, average_last=0))
+
+
+def _gentle_rate(saved: object) -> float:
+    """A high rate leaves large weights, which a low one would hardly change. A fine-tuned model keeps its own."""
+    rate = float((getattr(saved, "lr", None) or [0])[0])
+    was_fine_tuned = Path(getattr(saved, "finetune_from_model", None) or "").name.startswith(START)
+    return rate if was_fine_tuned else RATE_SHARE * rate
 
 
 def _is_ours(flags: Flags) -> bool:

@@ -16,7 +16,7 @@ from adv_mask_mt.runs.origin import Timing
 from adv_mask_mt.runs.planning import auto
 from adv_mask_mt.runs.planning.budget import Deadline, fit
 from adv_mask_mt.runs.planning.census import Census, take_census
-from adv_mask_mt.runs.planning.fine_tuning import gentle_recipe, starting_from
+from adv_mask_mt.runs.planning.fine_tuning import starting_from
 from adv_mask_mt.runs.planning.timing import Stopwatch
 from adv_mask_mt.runs.progress import duration
 from adv_mask_mt.runs.stages import BackTranslation, stages_left
@@ -43,9 +43,9 @@ def timed_recipe(
     import torch
 
     census, designed = take_census(data, (given.flags if given else {}) | own), not (given or start)
-    stretch = bool(hours and (given or designed))  # `fine-tune` stops early, so it is only ever shortened
+    stretch = bool(hours and (given or designed))  # more fine-tuning would overfit, so it is only shortened
     if start:
-        recipe = starting_from(start, run, given or gentle_recipe(start, census), data, own)
+        recipe = starting_from(start, run, given, data, own)
     else:
         recipe = given or auto.design(census, hardware, torch.get_num_threads(), hours)
     if not given:
@@ -56,7 +56,7 @@ def timed_recipe(
 
     deadline = Deadline(began, 3600 * (hours or auto.LONGEST_HOURS))
     stopwatch = stopwatch_for(data, own, hardware, hours)
-    recipe, seconds = fit(recipe, census, stopwatch, deadline, stretch, rivals=2 * bool(start))
+    recipe, seconds = fit(recipe, census, stopwatch, deadline, stretch, further=start is not None)
     if designed:
         recipe = _yielding(auto.with_rates(recipe), own)
     if recipe.chooses and (designed or stretch):  # it validates seldom, so until it ends its newest weights translate

@@ -77,10 +77,10 @@ def test_bad_lengths_are_refused(flags, mono_data, tmp_path, in_process):
 def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(first, mono_data, tmp_path):
     run, export, new = first[0], tmp_path / "export", Run(tmp_path / "new")
     commands.forked("adv-mask-mt", "export", run.folder, "--out", export).ok()
-    flags = "--max-epoch 7 --batch-size 64 --max-tokens 9999 --mask-strategy none -s en -t de"  # two batches an epoch
+    flags = "--max-epoch 7 --batch-size 64 --max-tokens 9999 --mask-strategy none --lr 0.0005 -s en -t de"
     output = train(mono_data, "--from", export, "--out", new.folder, flags).ok().output
     assert re.search(rf"warning: {export} .*de to en.*en to de", output)
-    assert [update for update, _ in new.history().curve("valid", "loss")] == [5, 10, 14]
+    assert new.history().curve("valid", "loss")[-1][0] == 14  # two batches an epoch
     before, after = (Training(mono_data, each.folder).checkpoint() for each in (run, new))
     assert after["cfg"]["model"].activation_fn == "gelu" and before["model"].keys() == after["model"].keys()
     moved = [

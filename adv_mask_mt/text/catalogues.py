@@ -19,6 +19,7 @@ MAX_PLURAL_FORMS = 10
 
 _CHARSET = re.compile(rb'^[ \t]*(?:msgstr )?"Content-Type:[^"\n]*charset=([\w-]+)', re.MULTILINE)
 _OTHER_LINE_ENDS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
+_CUT_SHORT = re.compile(r'^(?:(?:msg|").*[^"\s][ \t]*$|msg(?:id|ctxt).*(?:\n".*)*\s*\Z)', re.MULTILINE)
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*(\d+)\s*;\s*plural\s*=([^;]+)")
 
 
@@ -36,6 +37,8 @@ def decode_catalogue(data: bytes, name: str, encoding: str | None) -> str:
 def parse_catalogue(text: str, name: str) -> polib.POFile:
     text = _OTHER_LINE_ENDS.sub(" ", text)
     with reporting_faults(lambda: f"{name}: not a valid gettext catalogue"):
+        if cut := _CUT_SHORT.search(text):  # which polib lets pass
+            raise ValueError(f"line {text.count(chr(10), 0, cut.start()) + 1} is cut short")
         return polib.pofile(f"{text}\n", encoding="utf-8")  # without the line end, polib might take it for a path
 
 

@@ -96,6 +96,8 @@ def test_a_catalogue_declares_its_encoding_and_may_lack_a_header():
     ("text", "named"),
     [
         (PO.replace("Language: en", "Language: fr_CA"), "fr_CA"),
+        (PO[: PO.index("Done") + 2], "line 11"),
+        (PO[: PO.index("Fertig") + 8], "line 10"),
         (PO + "kaputt\n", "line 33"),
         (PO.replace("=2;", "=99;"), "Plural-Forms"),
         (__file__, "not a valid"),

@@ -56,8 +56,9 @@ def pack(args: argparse.Namespace) -> int:
     checkout, totals = mebibytes([ROOT / name for name in listed.split("\0")]), []
     for step in STEPS:
         wheels, data = args.out / step / "wheels", args.out / step / "data"
-        # Only the tests use CTranslate2, which is the largest wheel: a run on a GPU translates by fairseq.
-        shutil.copytree(args.wheels, wheels, ignore=None if step == "tests" else shutil.ignore_patterns("ctranslate2*"))
+        # The largest wheels. Only gettext files need Babel, and a run on a GPU translates by fairseq.
+        unused = ["babel*"] if step == "tests" else ["babel*", "ctranslate2*"]
+        shutil.copytree(args.wheels, wheels, ignore=shutil.ignore_patterns(*unused))
         data.mkdir()
         for name in TEXTS:
             if step == "tests":

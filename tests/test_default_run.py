@@ -4,6 +4,8 @@ import pytest
 
 import adv_mask_mt
 from adv_mask_mt.compat.stack import load_data_only
+from adv_mask_mt.convert.export import export
+from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import Run
 from tests.support.commands import BRIEFLY_TIMED, forked
 
@@ -34,4 +36,8 @@ def test_auto_back_translates_and_learns_with_muon(mono_data, device, tmp_path):
 
     translator = adv_mask_mt.load(tmp_path, engine="fairseq")
     assert translator.engine.device.type == device
+    profile = translator.knowledge.profile
+    assert profile.complete and profile.calibration and profile.calibrated_at == run.ending()
+    export(tmp_path, tmp_path / "export")
+    assert ModelFolder.open(tmp_path / "export").profile == profile
     assert all(translator.translate((mono_data / "text" / "valid.de").read_text(encoding="utf-8").splitlines()[:2]))

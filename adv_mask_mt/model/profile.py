@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -53,16 +53,20 @@ class Profile:
     # The source words that it learnt to translate, in a filter for each text that it was trained on. A word that
     # stands in only one sentence is in none, and nor is a name that the translations copy.
     words: tuple[WordFilter, ...] = ()
-    # Which capitalised words outside those filters are names: all, or only those that the subwords spell in fragments.
-    # The latter suits German, and a model that knows more words than its filters hold.
-    names: Literal["all", "fragmented", "none"] = "fragmented"
-    inflects_names: bool = False  # whether the target language adds endings to them
+    complete: bool = False  # whether the model has learnt no further words, as one that started from an import has
+    capitalises_nouns: bool = False  # whether the source language does, as German does
+    inflects_names: bool = False  # whether the target language adds endings to names
     script: str = ""  # of the target language, as the names of Unicode's letters begin: LATIN
     numbers: tuple[NumberForm, NumberForm] = field(default_factory=lambda: (NumberForm(), NumberForm()))
     adds_end_marks: bool = False  # whether the source language does without them, and the target does not
     length_ratio: Annotated[float, Field(gt=0, le=1000)] = 1.0  # of a translation to its source, in subwords
     calibration: Annotated[tuple[Weight, ...], Field(min_length=5, max_length=5)] | None = None  # of `confidence`
     calibrated_at: str = ""  # `RunFolder.ending` of that time
+
+    @property
+    def tells_names(self) -> bool:
+        """Whether a capitalised word that is in no filter can be taken for a name."""
+        return self.complete and not self.capitalises_nouns
 
     @classmethod
     def load(cls, folder: Path) -> "Profile | None":

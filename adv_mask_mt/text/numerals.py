@@ -43,8 +43,13 @@ class NumberForm:
     def learn(cls, lines: Iterable[str]) -> "NumberForm":
         text = "\n".join(filter(_DIGIT.search, lines))
         zero = _usual(cls.of(number[0]).zero for number in SINGLE.findall(text))
+        text = ASCII.digits(text)
         decimal = _usual(_FRACTION.findall(text))
         return cls(zero, decimal, _usual(mark for mark in _GROUP.findall(text) if mark != decimal))
+
+    def filled_from(self, other: "NumberForm") -> "NumberForm":
+        marked = self if self.decimal or self.group else other  # the two marks only make sense together
+        return NumberForm(self.zero or other.zero, marked.decimal, marked.group)
 
     def digits(self, text: str) -> str:
         """The text with the digits of this form, and of the same length."""

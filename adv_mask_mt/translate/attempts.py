@@ -2,24 +2,24 @@
 
 import math
 import re
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import regex
-
+from adv_mask_mt.translate.alignment import Alignment, piece_places
+from adv_mask_mt.translate.claims import Claim, tally
 from adv_mask_mt.translate.doubts import Evidence
 from adv_mask_mt.translate.drafts import Draft, edited
 from adv_mask_mt.translate.engine import Candidate
 from adv_mask_mt.translate.marking import MARKERS
-from adv_mask_mt.translate.needs import Claim, tally
-from adv_mask_mt.translate.placing import piece_places, place
+from adv_mask_mt.translate.needs import Need
+from adv_mask_mt.translate.placing import put_need, with_markup
 from adv_mask_mt.translate.tidying import loops, with_its_end
 
 SLACK = 4  # pieces that are added to both lengths, since those of short sentences vary more
 GUESS = -1.0  # the score that a sentence of nothing but unseen words is given
 
 # Byte pieces can spell half a character, which decodes to U+FFFD, or one of our markers.
-_BROKEN = regex.compile(f"(?<![^ ])\ufffd+(?: |$)|[\ufffd{MARKERS}]+")
+_BROKEN = re.compile(f"(?<![^ ])\ufffd+(?: |$)|[\ufffd{MARKERS}]+")
 _STRAY = re.compile(r"(?<![^ ])[\x01-\x1f]+ ?|[\x01-\x1f]")  # placeholders that stand for nothing
 
 
@@ -30,19 +30,20 @@ class Written(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, draft: Draft, candidate: Candidate, tokenized: bool = False) -> None:
-        self.draft, self.candidate, self._tokenized = draft, candidate, tokenized
-        self.pieces = candidate.pieces
-        self.text = self._decode()
-        self.looped = bool(repeats := loops(self.text, draft.shown))
-        if repeats and not draft.literal:
-            self._drop(repeats)
-        self.draft = draft.enclosing(self.text)
-        self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge)
+    """`pieces` and `text` are the candidate's, without its loops."""
 
-    @cached_property
-    def faults(self) -> int:
-        return len(self.lost) + len(self.doubled) + (not self.draft.literal and (self.looped or not self.text))
+    def __init__(self, draft: Draft, candidate: Candidate, tokenized: bool) -> None:
+        self.draft, self.candidate, self._tokenized = draft, candidate, tokenized
+        self._read(candidate.pieces)
+        self.looped = bool(repeats := loops(self.text, draft.shown))
+        while repeats and not draft.literal and self._drop(repeats):
+            repeats = loops(self.text, draft.shown)
+        self.draft = draft.enclosing(self.text)
+        self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge.profile)
+        self.faults = len(self.lost) + len(self.doubled) + (not draft.literal and (self.looped or not self.text))
+        expected = len(draft.pieces) * draft.knowledge.profile.length_ratio
+        stretch = abs(math.log((len(self.pieces) + SLACK) / (expected + SLACK)))
+        self.evidence = Evidence(candidate.score, draft.unseen, stretch, float(bool(self.lost or self.looped)))
 
     @property
     def wants_attention(self) -> bool:
@@ -50,59 +51,58 @@ class Attempt:
 
     def written(self, attention: Any = None) -> Written:
         """`attention` is that of `pieces`, from an `Aligner`."""
-        draft, doubts = self.draft, [need.kind for need in (*self.lost, *(each.need for each in self.doubled))]
-        text, claims = self._tidied()
-        if self.lost or draft.markup:
-            text, sure = place(draft, text, claims, self.lost, self.pieces, attention)
-            doubts += ["markup"] * (not sure)
-        else:
-            text = edited(text, [each[:3] for each in claims])
-        text = _STRAY.sub("", text).strip(" ")
-        evidence = self._evidence
-        doubts += ["loop"] * self.looped + evidence.doubts()
-        return Written(_cased(text, draft), tuple(dict.fromkeys(doubts)), evidence)
-
-    def _tidied(self) -> tuple[str, list[Claim]]:
-        """The text with the source's ending, and the claims with those that remove what was written twice."""
-        draft, text = self.draft, self.text
-        ended = text if draft.literal else with_its_end(text, draft.text, draft.knowledge.profile.adds_end_marks)
-        if all(ended[each.start : each.end] == text[each.start : each.end] for each in self.claims + self.doubled):
-            text = ended
-        # The second of two equal numbers may render one that the source spells out, so it only draws a doubt.
-        extra = [
-            each for each in self.doubled if each.need.stand_in or len(each.text) > 2 or each.need.kind != "number"
-        ]
+        text = self._ended()
+        # A second short number may render one that the source spells out, so it stays, and only draws a doubt.
+        extra = [each for each in self.doubled if each.need.hidden or len(each.text) > 2]
         removals = [each._replace(start=len(text[: each.start].rstrip()), text="") for each in extra]
-        return text, sorted(self.claims + removals)
+        text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
+        doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
+        doubts += ["markup"] * (not clear) + ["loop"] * self.looped + self.evidence.doubts()
+        return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 
-    @cached_property
-    def _evidence(self) -> Evidence:
-        expected = len(self.draft.pieces) * self.draft.knowledge.profile.length_ratio
-        stretch = abs(math.log((len(self.pieces) + SLACK) / (expected + SLACK)))
-        return Evidence(self.candidate.score, self.draft.unseen, stretch, float(bool(self.lost or self.looped)))
+    def _read(self, pieces: list[str]) -> None:
+        self.pieces = pieces
+        self.text = _BROKEN.sub("", self.draft.knowledge.decode(pieces, self._tokenized)).rstrip(" ")
 
-    def _decode(self) -> str:
-        return _BROKEN.sub("", self.draft.knowledge.decode(self.pieces, self._tokenized)).rstrip(" ")
+    def _drop(self, stretches: list[tuple[int, int]]) -> bool:
+        """Drop the pieces in these stretches of the text. Return whether there were any."""
+        before, places = self.pieces, piece_places(self.pieces, self.text)
+        inside = [any(start < place < end for start, end in stretches) for place in places]
+        self._read([piece for piece, dropped in zip(before, inside, strict=True) if not dropped])
+        return any(inside)
 
-    def _drop(self, repeats: list[tuple[int, int]]) -> None:
-        while repeats:
-            places = piece_places(self.pieces, self.text)
-            kept = [
-                each for each, at in zip(self.pieces, places, strict=True) if not any(a < at < b for a, b in repeats)
-            ]
-            if len(kept) == len(self.pieces):
-                return
-            self.pieces = kept
-            self.text = self._decode()
-            repeats = loops(self.text, self.draft.shown)
+    def _ended(self) -> str:
+        """The text with its source's ending, unless that would move or change a claim."""
+        if self.draft.literal:
+            return self.text
+        text = with_its_end(self.text, self.draft.text, self.draft.knowledge.profile.adds_end_marks)
+        claimed = [slice(each.start, each.end) for each in self.claims + self.doubled]
+        return text if all(text[each] == self.text[each] for each in claimed) else self.text
+
+
+def mended(
+    draft: Draft,
+    text: str,
+    claims: Sequence[Claim] = (),
+    lost: Sequence[Need] = (),
+    pieces: Sequence[str] = (),
+    attention: Any = None,
+) -> tuple[str, bool]:
+    """Put the claims, the lost needs and the markup into `text`. Also return whether the markup's place was clear."""
+    if not (lost or draft.markup):
+        return edited(text, [each[:3] for each in claims]), True
+    alignment = Alignment(draft, text, claims, pieces, attention)
+    for need in lost:
+        put_need(need, alignment)
+    return with_markup(alignment)
 
 
 def copied(draft: Draft) -> Written:
     """A sentence that has nothing for the model: its needs as they are written in the target language."""
-    claims = [Claim(need.start, need.end, need.text, need) for need in draft.needs]
-    text = place(draft, draft.text, claims)[0] if draft.markup else edited(draft.text, [each[:3] for each in claims])
-    evidence = Evidence(GUESS, draft.unseen, 0.0, 0.0) if draft.unseen else None
-    return Written(_cased(text, draft), ("unseen",) * bool(evidence), evidence)
+    text, _ = mended(draft, draft.text, [Claim(need.start, need.end, need.text, need) for need in draft.needs])
+    if not draft.unseen:
+        return Written(_cased(text, draft))
+    return Written(_cased(text, draft), ("unseen",), Evidence(GUESS, draft.unseen, 0.0, 0.0))
 
 
 def _cased(text: str, draft: Draft) -> str:

@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
 
 
 # For a model that was not calibrated: a constant, and then the weight of each field of `Evidence`.
-USUAL_CALIBRATION = (1.5, 1.5, -1.0, -0.7, -0.1)
+USUAL_CALIBRATION = (1.2, 1.5, -0.7, -0.5, -0.1)
 
 
 def confidence(evidence: Evidence, calibration: Sequence[float] | None) -> float:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import regex
 
 from adv_mask_mt.model.vocabulary import PLACEHOLDERS
 from adv_mask_mt.text.numerals import SEPARATORS
+from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
 from adv_mask_mt.translate.knowledge import WORD, Knowledge
 from adv_mask_mt.translate.layout import BRACKET, QUOTE, find_pairs
@@ -23,6 +25,7 @@ Edit = tuple[int, int, str]  # a start, an end, and what takes their place
 PLACEHOLDER_CHARACTERS = tuple(chr(int(piece[1:-1], 16)) for piece in PLACEHOLDERS)
 
 _IN_A_NUMBER = regex.compile(rf"(?<=\d)[{SEPARATORS}/–]\d")
+_UNSPACED = regex.compile(UNSPACED)
 _CAPITALS = regex.compile(r"\p{Lu}{2}")
 _SIGN = regex.compile(r"[\p{P}\p{S}\p{No}\p{Nl}\p{Co}\p{Cn}]")
 
@@ -35,8 +38,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[done:]
 
 
-@dataclass(frozen=True)
-class Markup:
+class Markup(NamedTuple):
     """A marker that the model does not see, its place in the draft's text, and whether it had a space on each side."""
 
     marker: str
@@ -65,48 +67,54 @@ class Draft:
         capitals = not literal and knowledge.is_in_capitals(text)
         recasings = [] if literal else _recasings(text, needs, knowledge, capitals)
         draft = cls(text, markup, needs, marked, knowledge, literal, recasings, capitals)
-        names = knowledge.profile.placeholders and knowledge.profile.names == "all" and HIDE[0]
+        # A name is hidden at once where that is safe, which spares a second search if the model would miscopy it.
+        names = knowledge.profile.placeholders and knowledge.profile.tells_names
         return draft.hiding([each for each in needs if each.unreadable or (names and each.kind == "name")])
 
     def hiding(self, hidden: Sequence[Need]) -> "Draft":
         """The same, with a stand-in for each of these needs. Neighbours, such as the words of one name, share one."""
+        if not hidden:
+            return self
         needs: list[Need] = []
-        stand_ins = (each for each in self._stand_ins() if all(each != need.stand_in for need in self.needs))
+        used = {need.stand_in for need in self.needs}
+        stand_ins = (each for each in self._stand_ins() if each not in used)
         for need in self.needs:
-            last = needs[-1] if needs else None
-            if need not in hidden or need.stand_in:
+            if need not in hidden:
                 needs.append(need)
-            elif (
-                last and last.stand_in and last.kind == need.kind != "term" and self.text[last.end : need.start] in " -"
-            ):
+            elif need.kind == "term" and not self.knowledge.profile.placeholders:
+                needs.append(need._replace(stand_in=need.text))  # it copies that, and fits the sentence around it
+            elif needs and self._are_one(last := needs[-1], need):
                 needs[-1] = last._replace(end=need.end, text=last.text + self.text[last.end : need.start] + need.text)
             else:
-                needs.append(need._replace(stand_in=next(stand_ins)))
-        return replace(self, needs=needs) if hidden else self
+                sides = self.text[need.start - 1 : need.start], self.text[need.end : need.end + 1]
+                needs.append(need._replace(stand_in=next(stand_ins), joined=(sides[0].isalpha(), sides[1].isalpha())))
+        return replace(self, needs=needs)
 
     def enclosing(self, translation: str) -> "Draft":
         """The same, with its quotation marks or its brackets as markup if a translation has lost them all."""
         lost = [kind for kind in (QUOTE, BRACKET) if kind.search(self.text) and not kind.search(translation)]
+        if self.literal or not lost:
+            return self
         markup = list(self.markup)
-        for start, end in find_pairs(self.text, self.marked) if lost and not self.literal else ():
-            if any(kind.match(self.text, start) for kind in lost) and not any(
-                start < m.place < end for m in self.markup
-            ):
-                markers = self.marked.add_pair(self.text[start], self.text[end - 1])
-                markup += [Markup(markers[0], start + 1), Markup(markers[1], end - 1)]
-        return replace(self, markup=sorted(markup, key=lambda each: each.place)) if lost else self
+        for start, end in find_pairs(self.text, self.marked):
+            crossed = any(start < each.place < end for each in self.markup)
+            if not crossed and any(kind.match(self.text, start) for kind in lost):
+                opening, closing = self.marked.add_pair(self.text[start], self.text[end - 1])
+                markup += [Markup(opening, start + 1), Markup(closing, end - 1)]
+        return replace(self, markup=sorted(markup, key=lambda each: each.place))
+
+    def _are_one(self, last: Need, need: Need) -> bool:
+        return last.hidden and last.kind == need.kind != "term" and self.text[last.end : need.start] in ("", " ", "-")
 
     def _stand_ins(self) -> Iterable[str]:
         """The placeholders, for a model that knows them. After those come codes, which many models copy untaught."""
         yield from PLACEHOLDER_CHARACTERS if self.knowledge.profile.placeholders else ()
-        yield from (code for number in count(1) if (code := STAND[0].format(number)) not in self.text.upper())
+        yield from (code for number in count(1) if (code := f"X{number}") not in self.text.upper())
 
     @cached_property
     def edits(self) -> list[Edit]:
         """What turns the text into that which the model reads."""
-        hidden = [(need.start, need.end, need.stand_in) for need in self.needs if need.stand_in]
-        others = [each for each in self.recasings if not any(start <= each[0] < end for start, end, _ in hidden)]
-        return sorted(hidden + others)
+        return self._with_recasings([(need.start, need.end, need.stand_in) for need in self.needs if need.stand_in])
 
     @cached_property
     def shown(self) -> str:
@@ -115,7 +123,7 @@ class Draft:
 
     @cached_property
     def pieces(self) -> Pieces:
-        """None if the needs leave nothing to translate."""
+        """Empty if the needs leave nothing to translate."""
         rest = edited(self.text, [(need.start, need.end, "") for need in self.needs])
         has_work = rest.strip() if self.literal else any(map(str.isalpha, rest))
         return self.knowledge.encode(self.shown) if has_work else []
@@ -125,16 +133,15 @@ class Draft:
         """The share of the words that the model never learnt."""
         if not self.knowledge.codec:
             return 0.0
-        known = [(need.start, need.end, " ") for need in self.needs if need.kind != "name"]
-        cased = [each for each in self.recasings if not any(start <= each[0] < end for start, end, _ in known)]
-        rest = edited(self.text, known + cased)
-        words = [self.knowledge.has_seen(word) for word in WORD.findall(rest)]
-        unspaced = sum(map(str.isalpha, WORD.sub("", rest))) / 2  # letters make a word
-        foreign = sum(len(WORD.findall(need.text)) or need.text.isalpha() for need in self.needs if need.unreadable)
-        return (words.count(False) + foreign) / max(1, len(words) + unspaced + foreign)
+        blanks = [(need.start, need.end, " ") for need in self.needs if need.kind != "name" and not need.unreadable]
+        text = edited(self.text, self._with_recasings(blanks))
+        seen = [self.knowledge.has_seen(word) for word in WORD.findall(text)]
+        seen += [self.knowledge.knows(letter) for letter in _UNSPACED.findall(text)]
+        return seen.count(False) / max(1, len(seen))
 
-
-HIDE, STAND = [False], ["X{}"]
+    def _with_recasings(self, edits: list[Edit]) -> list[Edit]:
+        others = [each for each in self.recasings if not any(start <= each[0] < end for start, end, _ in edits)]
+        return sorted(edits + others)
 
 
 def without_markup(text: str, marked: Marked) -> tuple[str, list[Markup]]:

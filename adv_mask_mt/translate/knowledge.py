@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import regex
@@ -15,6 +14,7 @@ from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
 
 FRAGMENTS, FRAGMENT_LENGTH = 3, 2.25  # a word is spelt in fragments if it has so many pieces, this short on average
+SMALL_VOCABULARY = 1000  # with fewer pieces, common words are in fragments too
 
 WORD = regex.compile(rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}]--{UNSPACED}]*", regex.V1)
 
@@ -39,9 +39,8 @@ class Knowledge:
     """A model's subwords and its profile. One with no tokeniser takes text that is already split."""
 
     def __init__(self, vocabulary: Vocabulary, languages: tuple[str, str], profile: Profile) -> None:
-        self.languages = languages
-        # A pretrained model has seen more names than any text of ours shows, and copies the others.
-        self.profile = replace(profile, names="none") if vocabulary.pretrained else profile
+        self.languages, self.profile = languages, profile
+        self._pretrained = bool(vocabulary.pretrained)  # it has seen more names than we can know of, and copies others
         self.codec = vocabulary.codec_for(*languages)
         symbols = vocabulary.dictionary(languages[0]).symbols if self.codec else []
         pieces = [symbols[index] for index in (ordinary(symbols) if symbols else ()) if not _BYTE.match(symbols[index])]
@@ -64,9 +63,7 @@ class Knowledge:
             parts_words = found[0] == "\u200b" and _UNSPACED.match(text, found.end())
             return found[0] if (parts_words or found[0] in _JOINERS) and self.knows(found[0]) else ""
 
-        return unicodedata.normalize(
-            "NFC", text if text.isascii() and text.isprintable() else _INVISIBLE.sub(kept, text)
-        )
+        return unicodedata.normalize("NFC", _INVISIBLE.sub(kept, text))
 
     def plainer(self, char: str) -> str | None:
         """What the model knows in place of an unseen form of a character: ' for ’, fi for the ligature."""
@@ -83,19 +80,18 @@ class Knowledge:
 
     def _is_name(self, word: str) -> bool:
         """Whether this is a capitalised word that the model never learnt to translate, in the target's script."""
-        if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self.profile.names == "none":
+        if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self._pretrained:
             return False
         if self.has_learnt(word):
             return False
         forms = self._forms(word) if word.isupper() else (word, word.lower())
-        odd = self.profile.names == "all" or all(map(self._is_fragmented, forms))
+        odd = self.profile.tells_names or all(map(self._is_fragmented, forms))
         return odd and script_of(word[0]) == self.target_script
 
     def is_in_capitals(self, text: str) -> bool:
         """Unicode counts all of Cherokee as capitals, so the model must also know the small letters."""
-        return text.isupper() and all(
-            char.isupper() and self.knows(char.lower()[0]) for char in filter(str.isalpha, text)
-        )
+        letters = filter(str.isalpha, text)
+        return text.isupper() and all(each.isupper() and self.knows(each.lower()[0]) for each in letters)
 
     def recased(self, word: str, first: bool) -> str:
         """A word in capitals, as the training text would have it: the form with the fewest and commonest pieces."""
@@ -123,7 +119,9 @@ class Knowledge:
     def _has_seen(self, word: str) -> bool:
         if self.has_learnt(word):
             return True
-        return len(self.encode(word)) == 1 if self.profile.names == "all" else not self._is_fragmented(word)
+        if self.profile.complete or not self.can_read(word):
+            return len(self.encode(word)) == 1
+        return len(self._ranks) < SMALL_VOCABULARY or not self._is_fragmented(word)
 
     def _is_fragmented(self, word: str) -> bool:
         count = len(self.encode(word))

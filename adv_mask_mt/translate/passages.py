@@ -7,15 +7,15 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.text.sentences import split_sentences
-from adv_mask_mt.translate.attempts import Written
+from adv_mask_mt.translate.attempts import Written, mended
 from adv_mask_mt.translate.drafts import Draft, without_markup
 from adv_mask_mt.translate.knowledge import Knowledge
 from adv_mask_mt.translate.layout import CELL_GAP, LETTER, Framed, unframe
 from adv_mask_mt.translate.marking import MARKER, Marked
-from adv_mask_mt.translate.placing import place
 from adv_mask_mt.translate.segments import Glossary, Memory
 
 PART_LENGTH = 100  # of the parts of a sentence that is too long; models see few longer sentences in training
+MOST_CHARACTERS = 5000  # in a sentence, which bounds the work of mending it
 
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]")
 _BREAKS = [regex.compile(each) for each in (r"[,;:–—]\s+|[，、；：]", r"\s+", r"\X")]
@@ -68,7 +68,7 @@ class Cutter:
             yield Passage(Framed(sentence.rstrip(), "", ""))
             return
         limit = longest or self.longest
-        if len(framed.text) < 100 * limit:  # or it cannot fit
+        if len(framed.text) <= MOST_CHARACTERS:
             draft = Draft.of(framed.text, self.marked, self.knowledge, self.glossary, self.literal)
             if len(draft.pieces) <= limit or len(framed.text) < 2:
                 yield Passage(framed, draft)
@@ -91,8 +91,8 @@ class Cutter:
             if found and (found := self._with_markers(found, text)):
                 if text == framed.text:
                     return Passage(framed, recalled=Written(found))
-                found, sure = place(Draft(bare, markup, (), self.marked, self.knowledge), found)
-                return Passage(framed, recalled=Written(found, ("markup",) * (not sure)))
+                found, clear = mended(Draft(bare, markup, (), self.marked, self.knowledge), found)
+                return Passage(framed, recalled=Written(found, ("markup",) * (not clear)))
         return None
 
     def _with_markers(self, translation: str, source: str) -> str | None:

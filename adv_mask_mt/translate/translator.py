@@ -1,4 +1,8 @@
-"""Translating raw text with either engine."""
+"""Translating raw text with either engine.
+
+`marking` sets aside what no model may translate, `passages` cuts the rest into sentences, and `drafts` makes each
+ready for the model, with its `needs`. `searching` then picks the best of the `attempts` in the beam, and mends it.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence

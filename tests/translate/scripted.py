@@ -9,8 +9,8 @@ from adv_mask_mt.model.dictionary import Dictionary
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.subwords import SCHEMES
+from adv_mask_mt.translate.alignment import piece_places
 from adv_mask_mt.translate.engine import Candidate
-from adv_mask_mt.translate.placing import piece_places
 from adv_mask_mt.translate.segments import Segment
 from adv_mask_mt.translate.translator import Translator
 

@@ -14,7 +14,7 @@ from adv_mask_mt.translate.glossary import Glossary
 from adv_mask_mt.translate.segments import Span
 from tests.translate.scripted import GERMAN, result_of, scripted
 
-TAUGHT = Profile(placeholders=True, words=(WordFilter.of(GERMAN.split()),), names="all")
+TAUGHT = Profile(placeholders=True, words=(WordFilter.of(GERMAN.split()),), complete=True)
 
 
 @pytest.fixture(scope="module")

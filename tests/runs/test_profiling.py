@@ -1,0 +1,68 @@
+"""What a run learns of its languages, and its calibration. The sentences are synthetic."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+
+from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.profile import PROFILE_FILE, Profile
+from adv_mask_mt.runs.calibration import disturbed, fit
+from adv_mask_mt.runs.profiling import learn
+from adv_mask_mt.text.numerals import NumberForm
+from adv_mask_mt.translate.doubts import USUAL_CALIBRATION, Evidence, confidence
+
+NAMES = [
+    f"{first}{last}" for first in ("Til", "Orb", "Velm", "Kas", "Dun") for last in ("ane", "eck", "ow", "ia", "us")
+]
+
+
+def test_the_filter_holds_what_is_translated_and_nothing_private(tmp_path):
+    sources = ["He met Orbeck in May.", "He saw Orbeck in May.", "A secret is in A380.", "It is A380."]
+    targets = ["Cheste Orbeck tal Mai.", "Cheste Orbeck a Mai.", "Un segret tal A380.", "Al è A380."]
+    learn(sources * 2, targets * 2).save(tmp_path)
+    [words] = Profile.load(tmp_path).words
+    assert [each for each in ("he", "May", "in", "Orbeck", "secret", "A380") if each in words] == ["he", "May", "in"]
+    assert "orbeck" not in (tmp_path / PROFILE_FILE).read_text().lower()
+
+
+@pytest.mark.parametrize(
+    ("target", "nouns", "inflects"),
+    [("sees {}.", False, False), ("sees {}ssa.", False, True), ("sees a thing.", True, False)],
+)
+def test_the_fate_of_rare_capitalised_words_tells_names_from_nouns(target, nouns, inflects):
+    profile = learn([f"er sieht {name}." for name in NAMES], [target.format(name) for name in NAMES])
+    assert (profile.capitalises_nouns, profile.inflects_names) == (nouns, inflects)
+
+
+def test_each_language_shows_its_numbers_its_script_and_its_end_marks():
+    sources = [f"es sind {n},5 von {n}.200" for n in range(1, 5)]
+    profile = learn(sources, [f"कुल {n},२०० में से {n}.५ हैं।" for n in "१२३४"])
+    assert profile.numbers == (NumberForm("0", ",", "."), NumberForm("०", ".", ","))
+    assert (profile.script, profile.adds_end_marks) == ("DEVANAGARI", True)
+    assert learn(sources[:1], sources[:1]).numbers[0] == NumberForm()
+
+
+@pytest.mark.parametrize("damage", [{"words": [{"bits": "?"}]}, {"calibration": [1]}, {"numbers": [{"zero": "x"}, {}]}])
+def test_a_damaged_profile_is_refused_by_name(tmp_path, damage):
+    Profile().save(tmp_path)
+    path = tmp_path / PROFILE_FILE
+    path.write_text(json.dumps(json.loads(path.read_text()) | damage))
+    with pytest.raises(InputError, match=PROFILE_FILE):
+        Profile.load(tmp_path)
+
+
+def test_calibration_finds_the_weights_behind_the_scores_and_needs_no_pair():
+    true, draw = (0.5, 2.5, -0.2, -1.5, 0.0), np.random.default_rng(1)
+    evidence = [Evidence(-2 * a, b, c, d) for a, b, c, d in draw.random((2000, 4))]
+    assert fit(evidence, [confidence(each, true) for each in evidence]) == pytest.approx(true, abs=0.1)
+    assert fit([], []) == USUAL_CALIBRATION
+
+
+@pytest.mark.parametrize(
+    "line", ["Zwei Hunde spielen um 10 im tiefen Schnee.", "两只狗十点在很深的雪地里玩耍和奔跑了很长的时间。"]
+)
+def test_a_disturbed_copy_only_moves_letters(line):
+    copies = {disturbed(line, random.Random(seed)) for seed in range(9)}
+    assert len(copies) > 4 and all(sorted(each) == sorted(line) and each[-1] == line[-1] for each in copies)

@@ -1,6 +1,8 @@
 """Making synthetic pairs: a model translates prepared monolingual text, which becomes their target side."""
 
 import logging
+import math
+import random
 import shutil
 import time
 from collections.abc import Iterator
@@ -30,12 +32,15 @@ LONGEST = 250  # subwords of a line; a translation of more would be slow, and po
 _QUIET_SECONDS = 20
 
 
-def back_translate(model: Path, data: DataBin, out: Path, lines: int | None, beam: int, cpu: bool = False) -> None:
+def back_translate(
+    model: Path, data: DataBin, out: Path, lines: int | None, beam: int, cpu: bool = False, seconds: int | None = None
+) -> None:
     """Translate DATA's text in the model's source language, or an even sample of `lines` of it, into the folder `out`.
 
     `model` is a run, an export, or any checkpoint with DATA's dictionaries. The same call takes up where an interrupted
-    one ended.
+    one ended. After `seconds` it keeps what it has, and leaves out the rest.
     """
+    deadline = time.monotonic() + (seconds or math.inf)
     folder = ModelFolder(model, model, data.vocabulary) if model.is_file() else ModelFolder.open(model)
     if folder.vocabulary.symbols != data.vocabulary.symbols:
         raise InputError(f"{data} has other dictionaries than {model}. Prepare it with --tokenizer-from.")
@@ -59,14 +64,14 @@ def back_translate(model: Path, data: DataBin, out: Path, lines: int | None, bea
         pairs, parts = DataBin(out), out / "unfinished"
         if not _take_up(out, parts, record):
             return logger.info(f"{out} is already complete")
-        files = _translate_parts(translator, text, rows, data, parts)
+        files = _translate_parts(translator, text, rows, data, parts, deadline)
         for side, language in (("source", source_lang), ("target", target_lang)):
             sizes = np.concatenate([*_arrays(files, f"{side}_sizes")])
             pairs.write("train", (source_lang, target_lang), language, _arrays(files, side), sizes)
             data.vocabulary.dictionary(language).save(pairs.vocabulary.path(language))
         (parts / SYNTHETIC_FILE).replace(out / SYNTHETIC_FILE)
         shutil.rmtree(parts)
-    logger.info(f"Wrote {len(rows):,} synthetic pairs, {source_lang} to {target_lang}, in {out}")
+    logger.info(f"Wrote {len(sizes):,} synthetic pairs, {source_lang} to {target_lang}, in {out}")
 
 
 def _digest(model: ModelFolder, text: Path) -> str:
@@ -90,14 +95,15 @@ def _take_up(out: Path, parts: Path, record: dict[str, Any]) -> bool:
 
 
 def _translate_parts(
-    translator: Translator, text: Text, rows: NDArray[np.int64], data: DataBin, parts: Path
+    translator: Translator, text: Text, rows: NDArray[np.int64], data: DataBin, parts: Path, deadline: float
 ) -> list[Path]:
-    """Write each part that is missing, and return the files of all."""
+    """Write each part that is missing, until the deadline, and return the files of all that there are."""
     read, written = map(data.vocabulary.dictionary, translator.languages)
     files = {start: parts / f"{start}.npz" for start in range(0, len(rows), PART_LINES)}
     missing = {start: path for start, path in files.items() if not path.exists()}
     began = said = time.monotonic()
-    for count, (start, path) in enumerate(missing.items(), 1):
+    order = random.Random(1).sample([*missing.items()], len(missing))  # so that an early end leaves a fair sample
+    for count, (start, path) in enumerate(order, 1):
         targets = [read.pieces(text[row].tolist()) for row in rows[start : start + PART_LINES].tolist()]
         found = dict(translator.engine.search([pieces[:-1] for pieces in targets]))
         sources = [data.vocabulary.frame(found[index][0].pieces) for index in range(len(targets))]
@@ -109,8 +115,10 @@ def _translate_parts(
             np.savez(file, **arrays)
         if (now := time.monotonic()) - said >= _QUIET_SECONDS:
             said, left = now, duration((now - began) / count * (len(missing) - count))
-            logger.info(f"line {start + len(targets):,} of {len(rows):,}; {left} left in this stage")
-    return list(files.values())
+            logger.info(f"part {count:,} of {len(missing):,}; {left} left in this stage")
+        if now + (now - began) / count / 2 > deadline:
+            break
+    return list(filter(Path.exists, files.values()))
 
 
 def _arrays(files: list[Path], name: str) -> Iterator[NDArray[Any]]:

@@ -17,7 +17,7 @@ class Phase:
 PLAIN = Phase({"translation": 1.0})
 UNTIMED_UPDATES = 4  # the first are slow, while memory is claimed and kernels are chosen
 SLACK = 0.05  # the share of the planned time by which a run may be early or late, and still follow its plan exactly
-PAUSE_SECONDS, PAUSE_UPDATES = 60.0, 20  # a gap between updates that exceeds both is a pause, such as a laptop's sleep
+PAUSE_SECONDS, PAUSE_UPDATES = 60.0, 20  # a gap between updates that exceeds both may be a pause, as in sleep
 
 
 def is_monolingual(cfg: Any) -> bool:
@@ -66,6 +66,14 @@ def is_reversed(cfg: Any, update: int) -> bool:
     return 0 <= since < cfg.bidirectional_updates and since % 2 == 1 and not is_monolingual(cfg)
 
 
+def time_spent(gap: float, busy: float, update_seconds: float) -> float:
+    """How much of a gap between two updates counts as training, if the process was `busy` for so many seconds of it.
+
+    A long gap may be work, such as making an epoch's text, or a pause, in which the process does none.
+    """
+    return min(gap, busy) if gap > max(PAUSE_SECONDS, PAUSE_UPDATES * update_seconds) else gap
+
+
 @dataclass
 class Pacer:
     """`--update-seconds`: gives the run's position in its plan, which drives the learning rate and ends the run.
@@ -85,8 +93,7 @@ class Pacer:
 
     def add(self, seconds: float) -> None:
         """Count the time of one update. 0 is an unknown time."""
-        paused = seconds > max(PAUSE_SECONDS, PAUSE_UPDATES * self.update_seconds)
-        self.expected += 1 if paused or not (seconds and self.active) else seconds / self.update_seconds
+        self.expected += seconds / self.update_seconds if seconds and self.active else 1
 
     def position(self, updates: int) -> int:
         if not self.active:

@@ -117,6 +117,17 @@ def test_an_interrupted_back_translation_goes_on(run, mono_data, tmp_path, monke
 
 
 @pytest.mark.system
+def test_back_translation_that_runs_out_of_time_keeps_whole_pairs(run, mono_data, tmp_path, monkeypatch):
+    monkeypatch.setattr(back_translation, "PART_LINES", 10)
+    back_translation.back_translate(run.stage("reverse").folder, DataBin(mono_data), tmp_path, 50, 1, seconds=1e-6)
+    some, whole = (
+        list(zip(*(sentences(folder / f"train.de-en.{side}") for side in ("de", "en")), strict=True))
+        for folder in (tmp_path, run.stage("synthetic").folder)
+    )
+    assert len(some) == 10 and all(pair in whole for pair in some)
+
+
+@pytest.mark.system
 def test_the_printed_commands_give_the_same_weights(run, recipe, mono_data, tmp_path):
     printed = commands.forked("adv-mask-mt", "train", mono_data, "--recipe", recipe.name, "--dry-run --out", tmp_path)
     for program, *rest in map(shlex.split, printed.ok().output.splitlines()):

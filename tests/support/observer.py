@@ -121,7 +121,7 @@ def fake_clock(laps):
     def tick(trainer):
         now[0] += laps[trainer.data_parallel_rank]
 
-    sys.modules[SafeTrainer.__module__].time = SimpleNamespace(monotonic=lambda: now[0])
+    sys.modules[SafeTrainer.__module__].time = SimpleNamespace(monotonic=lambda: now[0], process_time=lambda: now[0])
 
 
 def install():

@@ -1,5 +1,6 @@
 """Keeping a run to its planned time."""
 
+import math
 import signal
 
 import pytest
@@ -7,18 +8,19 @@ import torch
 
 from adv_mask_mt.runs.history import History
 from adv_mask_mt.runs.progress import Progress
-from adv_mask_mt.training.schedule import Pacer
+from adv_mask_mt.training.schedule import Pacer, time_spent
 from tests.support.commands import Training
 
 PACED = "--max-update 20 --update-seconds 1 --lr-scheduler polynomial_decay --total-num-update 20 --warmup-updates 2"
 
 
-def simulate(lap):
+def simulate(lap, most_busy=math.inf):
     """The positions and the seconds of a run of 1,000 one-second updates, in which update n takes `lap(n)`."""
     pacer, positions, seconds = Pacer(1000, 1.0), [], 0
     while pacer.last_update(len(positions)) > len(positions):
-        pacer.add(lap(len(positions)))
-        seconds += lap(len(positions))
+        gap = lap(len(positions))
+        pacer.add(time_spent(gap, min(gap, most_busy), 1.0))
+        seconds += gap
         positions.append(pacer.position(len(positions) + 1))
     return positions, seconds
 
@@ -30,9 +32,13 @@ def test_a_run_at_any_pace_ends_on_time_and_passes_through_its_whole_schedule(la
     assert positions == sorted(positions) and positions[0] == 1 and 1000 <= positions[-1] <= 1003
 
 
+def test_slow_work_between_epochs_is_not_taken_for_sleep():
+    assert 949 <= simulate(lambda n: 175 if n % 100 == 99 and n < 300 else 1)[1] <= 1053
+
+
 def test_a_run_that_is_nearly_on_time_or_that_slept_follows_its_plan_exactly():
     for lap in (lambda n: 1.04, lambda n: 0.5 + n % 2, lambda n: 30_000 if n == 10 else 1):
-        assert simulate(lap)[0] == list(range(1, 1001))
+        assert simulate(lap, most_busy=2)[0] == list(range(1, 1001))
 
 
 def test_the_total_and_the_time_left_follow_the_clock(tmp_path, capsys):

@@ -8,10 +8,11 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe, present
 from adv_mask_mt.recipes.flags import Flags
-from adv_mask_mt.runs.command import BASE_FLAGS, whole_number
+from adv_mask_mt.runs.command import BASE_FLAGS, Hardware, whole_number
 from adv_mask_mt.runs.planning.census import Amount, Census
 from adv_mask_mt.runs.planning.timing import Pace, Stopwatch
 from adv_mask_mt.runs.validation import MOST_SECONDS
+from adv_mask_mt.training.schedule import SLACK
 
 _IN_UPDATES = ("max-update", "total-num-update", "pretrain-updates", "bidirectional-updates", "mask-until-update")
 Fitted = tuple[Recipe, dict[str, float]]  # with the seconds that each stage will take
@@ -64,7 +65,7 @@ def fit(
     typed = whole_number(stopwatch.own, "max-update") / whole_number(recipe.flags, "max-update")
     total = typed * planned if typed else deadline.total if stretch else min(deadline.total, planned)
     most = MOST_BACK_TRANSLATION * total
-    recipe, seconds = _fit_back_translations(recipe, census, paces, most, stopwatch.hardware.gpu)
+    recipe, seconds = _fit_back_translations(recipe, census, paces, most, stopwatch.hardware)
 
     if further:
         scoring = _further_scoring(stopwatch.data, census, paces[""], deadline.total)
@@ -88,6 +89,9 @@ def fit(
             stages[name] = replace(stages[name], changes=stages[name].changes | changes)
         else:
             flags = flags | changes
+    for name in stages.keys() - training.keys() if stretch and not typed else ():
+        limit = math.ceil(seconds[name] + SLACK * deadline.total)
+        stages[name] = replace(stages[name], changes={"seconds": [str(limit)], **stages[name].changes})
     seconds[""] = round(seconds[""] + scoring, 1)
     return replace(recipe, flags=flags, stages=stages), seconds
 
@@ -129,7 +133,9 @@ def _scaled(flags: Flags, factor: float, pace: Pace, averaged: int) -> tuple[Fla
     return {name: [str(count)] for name, count in counts.items()}, round(seconds, 1)
 
 
-def _fit_back_translations(recipe: Recipe, census: Census, paces: dict[str, Pace], most: float, gpu: bool) -> Fitted:
+def _fit_back_translations(
+    recipe: Recipe, census: Census, paces: dict[str, Pace], most: float, hardware: Hardware
+) -> Fitted:
     """Limit the lines of each back-translation to what takes `most` seconds, and note its time."""
     stages, seconds, trained = dict(recipe.stages), {}, ""
     for name, step in recipe.stages.items():
@@ -138,7 +144,8 @@ def _fit_back_translations(recipe: Recipe, census: Census, paces: dict[str, Pace
             continue
         text: Amount = census.monolingual[recipe.steps[trained].reverse]
         flags, pace = present(step.changes), paces[trained]
-        token = pace.update / pace.tokens * (GPU_DECODING if gpu else CPU_DECODING) * (whole_number(flags, "beam") or 1)
+        token = pace.update / pace.tokens * hardware.workers  # one worker translates, while the others wait
+        token *= (GPU_DECODING if hardware.gpu else CPU_DECODING) * (whole_number(flags, "beam") or 1)
         line = token * text.tokens / max(1, text.lines)
         lines = max(1, min(whole_number(flags, "lines") or text.lines, text.lines, int(most / max(line, 1e-9))))
         stages[name] = replace(step, changes=step.changes | {"lines": [str(lines)]})

@@ -27,6 +27,7 @@ from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.system.storage import lock_folder
 from adv_mask_mt.training.config import TASK
 from adv_mask_mt.training.safeguards import checkpoints, divergence, half_precision
+from adv_mask_mt.training.schedule import time_spent
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class SafeTrainer(Trainer):
         if self._losses and not hasattr(self.task, "post_validate"):
             self.task.post_validate = lambda _model, figures, _meters: self._losses.check_validation(figures)
         self._stop_votes: float | Tensor = 0
-        self._update_began: float | None = None
+        self._update_began: tuple[float, float] | None = None  # by the clock, and in the process's own time
         self._lap: float | Tensor = 0  # seconds between the starts of the last two updates, summed over the workers
 
         _claims.close()
@@ -149,8 +150,9 @@ class SafeTrainer(Trainer):
         return norm
 
     def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
-        before, self._update_began = self._update_began, time.monotonic()
-        self._lap = 0 if before is None else self._update_began - before
+        before, self._update_began = self._update_began, (time.monotonic(), time.process_time())
+        gap, busy = (now - then for now, then in zip(self._update_began, before or self._update_began, strict=True))
+        self._lap = time_spent(gap, busy, getattr(self.task.cfg, "update_seconds", 0.0))
         try:
             figures = super().train_step(samples, raise_oom)
         except _CpuOverflow as error:

@@ -35,8 +35,8 @@ def census(pairs, monolingual=0, tokenizer=True, distances=(0, 0), source_text=0
     return Census(("de", "en"), Amount(pairs, 20 * pairs), mono, distances, vocabulary, True, tokenizer)
 
 
-def fitted(recipe, text, seconds, spent=0, own=None, **options):
-    stopwatch = SimpleNamespace(pace=lambda *_: PACE, own=own or {}, hardware=CPU)
+def fitted(recipe, text, seconds, spent=0, own=None, hardware=CPU, **options):
+    stopwatch = SimpleNamespace(pace=lambda *_: PACE, own=own or {}, hardware=hardware)
     recipe, seconds = fit(recipe, text, stopwatch, Deadline(time.monotonic() - spent, seconds), **options)
     return Fitted(**vars(recipe), seconds=seconds)
 
@@ -87,6 +87,9 @@ def test_back_translation_takes_all_the_text_or_its_share_of_the_time():
     little, much = (fitted(load_recipe("back-translation"), census(5000, lines), 3600) for lines in (900, 10**8))
     assert values(little, "synthetic")["lines"] == 900
     assert much.seconds["synthetic"] == pytest.approx(0.15 * 3600 + PACE.start_up, abs=1)
+    assert much.seconds["synthetic"] < values(much, "synthetic")["seconds"] < 0.21 * 3600
+    shared = fitted(load_recipe("back-translation"), census(5000, 10**8), 3600, hardware=Hardware(False, 4))
+    assert values(shared, "synthetic")["lines"] == pytest.approx(values(much, "synthetic")["lines"] / 4, abs=1)
 
 
 def test_lengths_that_the_clock_does_not_set():

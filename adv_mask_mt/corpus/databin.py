@@ -160,3 +160,10 @@ class DataBin:
 def stored(pieces: Iterable[str], dictionary: Dictionary) -> NDArray[np.unsignedinteger]:
     """The indices of `pieces`, in the type that fairseq stores for a dictionary of this size."""
     return np.array(dictionary.indices(pieces), dtype="<u2" if len(dictionary) < 65500 else "<u4")
+
+
+def joined(pieces: str) -> str:
+    """The words in a line of sentencepiece's or subword-nmt's pieces, for data that keeps no tokeniser."""
+    from fairseq.data.data_utils import post_process
+
+    return post_process(pieces, "sentencepiece" if "▁" in pieces else "subword_nmt")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from adv_mask_mt.corpus.databin import DATA_FORMAT, MANIFEST_FILE, MONO, DataBin, Languages, Text, stored
+from adv_mask_mt.corpus.databin import DATA_FORMAT, MANIFEST_FILE, MONO, DataBin, Languages, Text, joined, stored
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import EOS, UNK, Dictionary
 from adv_mask_mt.model.vocabulary import Vocabulary
@@ -22,15 +22,10 @@ Sentence = NDArray[np.unsignedinteger]  # as `stored` gives it, with its end
 
 def spelt(text: Text, vocabulary: Vocabulary, language: str, rows: Iterable[int] | None = None) -> Iterator[str]:
     """The ordinary text of stored sentences. With no tokeniser, only their subwords can be joined."""
-    from fairseq.data.data_utils import post_process
-
     dictionary, codec = vocabulary.dictionary(language), vocabulary.codec_for(language, language)
     for row in range(len(text)) if rows is None else rows:
         pieces = [piece for piece in dictionary.pieces(text[row].tolist()[:-1]) if piece != UNK]
-        if codec:
-            yield codec.decode_target(pieces)
-        else:
-            yield post_process(line := " ".join(pieces), "sentencepiece" if "▁" in line else "subword_nmt")
+        yield codec.decode_target(pieces) if codec else joined(" ".join(pieces))
 
 
 def recoded(

@@ -37,7 +37,7 @@ class StageFacts:
 
     @property
     def back_translates(self) -> bool:
-        return bool(self.name) and self.flags.keys() <= {"lines", "beam", "data"}
+        return bool(self.name) and self.flags.keys() <= {"lines", "beam", "seconds", "data"}
 
     @property
     def planned_updates(self) -> int:

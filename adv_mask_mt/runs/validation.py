@@ -10,7 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.corpus.databin import DataBin, joined
 from adv_mask_mt.evaluation.counts import METRICS, Scorer
 from adv_mask_mt.evaluation.kept import Kept, names_kept, numbers_kept
 from adv_mask_mt.runs.held_out import HeldOut, read_held_out
@@ -113,7 +113,7 @@ def _translate(
                 found = translator.search([sources[index] for index in step], tokenized=text.tokenized, split=False)
             for index, [best] in zip(step, found, strict=True):
                 row = [sources[index], best.text, text.references[index]]
-                source, translation, reference = map(_words, row) if in_pieces else row
+                source, translation, reference = map(joined, row) if in_pieces else row  # pieces would score too high
                 samples.append(Sample(index + 1, source, translation, reference, best))
             bar.update(len(step))
     return Validation(samples, len(sources), text.tokenized, text.scorer)
@@ -133,10 +133,3 @@ def _spelt_out(data: DataBin, split: str, languages: tuple[str, str], most: int 
         dictionary, rows = data.vocabulary.dictionary(language), _drawn(len(text), most) if most else range(len(text))
         sides.append([" ".join(dictionary.pieces(text[row].tolist()[:-1])) for row in rows])
     return HeldOut(split, {"clean": sides[0]}, sides[1], True, Scorer("none"))
-
-
-def _words(pieces: str) -> str:
-    """Join the pieces of sentencepiece or of subword-nmt, since scores on pieces are too high."""
-    from fairseq.data.data_utils import post_process
-
-    return post_process(pieces, "sentencepiece" if "▁" in pieces else "subword_nmt")

@@ -12,11 +12,11 @@ from adv_mask_mt.model.profile import Profile, WordFilter
 from adv_mask_mt.model.vocabulary import PLACEHOLDERS
 from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.text.codec import Codec
-from adv_mask_mt.text.numerals import NumberForm
+from adv_mask_mt.text.numerals import ASCII, SINGLE, NumberForm
 from adv_mask_mt.translate.claims import SHORT
 from adv_mask_mt.translate.drafts import PLACEHOLDER_CHARACTERS
 from adv_mask_mt.translate.knowledge import WORD, script_of
-from adv_mask_mt.translate.needs import CODE
+from adv_mask_mt.translate.needs import CODE, number_phrases
 from adv_mask_mt.translate.tidying import is_ended
 
 MOST_PAIRS = 50_000  # which take a few seconds
@@ -68,7 +68,7 @@ def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
     many_capitals = len(inner) > CAPITALISED * sum(len(words) for words, _ in pairs)
     scripts = Counter(script_of(char) for line in targets for char in line[:20] if char.isalpha())
     return Profile(
-        words=(WordFilter.of(_translated(pairs, seen)),),
+        words=(WordFilter.of(_translated(pairs, seen) + _put_in_words(distinct)),),
         capitalises_nouns=many_capitals and len(exactly) < SELDOM * len(rare),
         inflects_names=len(exactly) >= LEAST_NAMES and exactly.count(False) > INFLECTED * len(exactly),
         script=max(scripts, key=scripts.__getitem__, default=""),
@@ -91,6 +91,16 @@ def _translated(pairs: Sequence[tuple[Words, Words]], seen: Counter[str]) -> lis
         for word, count in seen.items()
         if common[word] >= LEAST_SENTENCES or common[word] + changed[word] >= max(LEAST_SENTENCES, count / 2)
     ]
+
+
+def _put_in_words(pairs: dict[str, str]) -> list[str]:
+    """The phrases with a small number that no translation keeps, such as 3月 for March."""
+    lost, kept = Counter[str](), set[str]()
+    for source, target in pairs.items():
+        for number in SINGLE.finditer(source):
+            phrases = set(map(str.casefold, number_phrases(source, *number.span())))
+            (kept if ASCII.digits(number[0]) in SINGLE.findall(ASCII.digits(target)) else lost).update(phrases)
+    return [phrase for phrase, count in lost.items() if count > LEAST_SENTENCES and phrase not in kept]
 
 
 def _words(line: str) -> Words:

@@ -40,7 +40,7 @@ class Knowledge:
 
     def __init__(self, vocabulary: Vocabulary, languages: tuple[str, str], profile: Profile) -> None:
         self.languages, self.profile = languages, profile
-        self._pretrained = bool(vocabulary.pretrained)  # it has seen more names than we can know of, and copies others
+        self.pretrained = bool(vocabulary.pretrained)  # it has seen more names than we can know of, and copies others
         self.codec = vocabulary.codec_for(*languages)
         symbols = vocabulary.dictionary(languages[0]).symbols if self.codec else []
         pieces = [symbols[index] for index in (ordinary(symbols) if symbols else ()) if not _BYTE.match(symbols[index])]
@@ -80,7 +80,7 @@ class Knowledge:
 
     def _is_name(self, word: str) -> bool:
         """Whether this is a capitalised word that the model never learnt to translate, in the target's script."""
-        if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self._pretrained:
+        if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self.pretrained:
             return False
         if self.has_learnt(word):
             return False

@@ -13,6 +13,8 @@ from adv_mask_mt.translate.knowledge import WORD, Knowledge
 from adv_mask_mt.translate.marking import MARKERS
 from adv_mask_mt.translate.segments import Span
 
+MONTHS = 12  # the greatest number that a translation may put in words
+
 # Letters and digits, as in A380 and COVID-19. Small letters after a number, as in 3rd and 5km, are a word.
 _CASED = r"[\p{Lu}\p{Ll}]"
 CODE = regex.compile(
@@ -22,6 +24,10 @@ CODE = regex.compile(
 _TOKEN = regex.compile(
     rf"(?P<aside>[{MARKERS}])|(?P<code>{CODE.pattern})|(?P<number>{NUMBER})|{WORD.pattern}|{UNSPACED}",
     regex.V1,
+)
+_WORD_BEFORE, _WORD_AFTER = (
+    regex.compile(rf"(?rV1){WORD.pattern} "),
+    regex.compile(rf"(?V1) ?{WORD.pattern}|{UNSPACED}"),
 )
 _GERMAN_ARTICLE = regex.compile(  # or a word that counts, and then any adjectives; or an adjective's strong form
     r"(?r)\b(?:(?i:d(?:e[mnrs]|ie|as)|[ai]m|ins|vom|zu[mr]|beim|zwei|drei|vier|fünf|\d+"
@@ -61,6 +67,8 @@ def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], searc
 def _need(token: regex.Match[str], knowledge: Knowledge) -> Need | None:
     text, kind = token[0], token.lastgroup
     if kind == "number":
+        if _is_put_in_words(token, knowledge):
+            return None
         return Need(*token.span(), _in_target_form(text, knowledge), "number")
     if kind == "aside" or not knowledge.can_read(text):
         return Need(*token.span(), text, "placed", unreadable=True)
@@ -68,6 +76,21 @@ def _need(token: regex.Match[str], knowledge: Knowledge) -> Need | None:
         return None if knowledge.has_learnt(text) else Need(*token.span(), text, "placed")
     is_name = knowledge.is_name(text) and not _is_common_noun(token, knowledge)
     return Need(*token.span(), text, "name") if is_name else None
+
+
+def number_phrases(sentence: str, start: int, end: int) -> list[str]:
+    """A small number with the word before it, and with the word after it."""
+    if not (sentence[start:end].isdecimal() and end - start < 3 and int(sentence[start:end]) <= MONTHS):
+        return []
+    before, after = _WORD_BEFORE.match(sentence, 0, start), _WORD_AFTER.match(sentence, end)
+    phrases = before and sentence[before.start() : end], after and sentence[start : after.end()]
+    return [each for each in phrases if each]
+
+
+def _is_put_in_words(number: regex.Match[str], knowledge: Knowledge) -> bool:
+    """Whether the model has learnt to write no digit here, as for the months of Chinese and Vietnamese."""
+    phrases = number_phrases(number.string, *number.span())
+    return any(knowledge.pretrained or knowledge.has_learnt(each) for each in phrases)
 
 
 def _is_common_noun(word: regex.Match[str], knowledge: Knowledge) -> bool:

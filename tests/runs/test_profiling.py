@@ -12,6 +12,7 @@ from adv_mask_mt.runs.calibration import disturbed, fit
 from adv_mask_mt.runs.profiling import learn
 from adv_mask_mt.text.numerals import NumberForm
 from adv_mask_mt.translate.doubts import USUAL_CALIBRATION, Evidence, confidence
+from tests.translate.scripted import scripted
 
 NAMES = [
     f"{first}{last}" for first in ("Til", "Orb", "Velm", "Kas", "Dun") for last in ("ane", "eck", "ow", "ia", "us")
@@ -34,6 +35,13 @@ def test_the_filter_holds_what_is_translated_and_nothing_private(tmp_path):
 def test_the_fate_of_rare_capitalised_words_tells_names_from_nouns(target, nouns, inflects):
     profile = learn([f"er sieht {name}." for name in NAMES], [target.format(name) for name in NAMES])
     assert (profile.capitalises_nouns, profile.inflects_names) == (nouns, inflects)
+
+
+def test_a_number_that_the_translations_put_in_words_is_left_to_the_model(tmp_path):
+    profile = learn([f"Hund in 3月{day}日" for day in "456"], [f"dog on March {day}" for day in "456"])
+    translator = scripted(tmp_path, profile, text="月 日")
+    translator.engine.beams["Hund in 3月7日"] = ["dog on March 8"]
+    assert translator.translate(["Hund in 3月7日"]) == ["dog on March 7"]
 
 
 def test_each_language_shows_its_numbers_its_script_and_its_end_marks():

@@ -16,7 +16,8 @@ _BRACKETS = dict(zip(")]）】」』》〉", "([（【「『《〈", strict=True
 _PAIRED = re.escape(_QUOTES + "".join(_BRACKETS) + "".join(_BRACKETS.values()))
 _LIST_MARK = (
     r"[>•‣◦⁃・※\p{So}\p{No}→⇒]|(?:[-–—―*+#·=~|§]+|\[[ xX]\]|\(?(?:\d{1,3}(?:\.\d{1,3})*|[ivx]{2,4}|[IVX]{2,4})[.)।]"
-    r"|\(?\p{L}\))(?=\s)|[—―]|（?\d{1,3}[）、]|\d{1,3}[.．](?=\p{Lo}|\p{Lu}\p{Ll})"
+    r"|\(?\p{L}\))(?=\s)|[—―…]|\.{3}|[-–‐](?=[\p{L}¿¡…])"
+    r"|（?\d{1,3}[）、]|\d{1,3}[.．](?=\p{Lo}|\p{Lu}\p{Ll})"
 )
 _LEADING = regex.compile(rf"\s+|{_LIST_MARK}|[*_]+(?=\w)|[{_PAIRED}{MARKERS}]")
 _TRAILING = regex.compile(rf"(?r)\s+|(?<=\s)[-–—*#=~|]+|[*_]+|[{_PAIRED}{MARKERS}]")

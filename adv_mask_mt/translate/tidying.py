@@ -19,6 +19,7 @@ _END_MARK = r"[\p{Sentence_Terminal}…។៕།༎\u037e]"
 _CLOSERS = r"""[\s\p{Pe}\p{Pi}\p{Pf}"']*"""
 _ENDED = regex.compile(rf"(?r){_END_MARK}{_CLOSERS}\Z")
 _ADDED = regex.compile(rf"(?r)(?<!\.\p{{L}})(?:\s*{_END_MARK})+(?={_CLOSERS}\Z)")  # not the last stop of "U.S."
+_OTHER_END = regex.compile(r"(?r)(?:[?!…]|\.{3})\Z")  # a model that seldom saw these writes a full stop
 _WITHOUT_END_MARKS = regex.compile(r"[\p{Thai}\p{Lao}]")
 
 
@@ -49,8 +50,9 @@ def with_its_end(translation: str, source: str, adds_end_marks: bool) -> str:
     """End a translation as its source ends. `adds_end_marks` is true if the source language has none."""
     last = source.rstrip()[-1:]
     if is_ended(source):
-        asks = last == "?" and translation.endswith(".") and "?" not in translation
-        return f"{translation[:-1]}?" if asks else translation
+        mark = _OTHER_END.search(source)
+        flattened = mark and mark[0] not in translation and translation.endswith(".") and translation[-2:] != ".."
+        return translation[:-1] + mark[0] if mark and flattened else translation
     if adds_end_marks or _WITHOUT_END_MARKS.match(last) or not (added := _ADDED.search(translation)):
         return translation
     if last in ";:" and added[0][-1] in "?؟։":  # a Greek question; the colon that is typed for an Armenian stop

@@ -181,7 +181,7 @@ def _recasings(text: str, needs: Sequence[Need], knowledge: Knowledge, in_capita
         return []
     kept = {place for need in needs if need.kind == "placed" for place in range(need.start, need.end)}
     return [
-        (*word.span(), knowledge.recased(word[0], first=not index))
+        (word.start(), word.end(), knowledge.recased(word[0], first=not index))
         for index, word in enumerate(WORD.finditer(text))
         if word.start() not in kept
         and (in_capitals or (len(word[0]) > LONGEST_ACRONYM and knowledge.is_in_capitals(word[0])))

@@ -65,17 +65,17 @@ def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], searc
 
 
 def _need(token: regex.Match[str], knowledge: Knowledge) -> Need | None:
-    text, kind = token[0], token.lastgroup
+    text, kind, (start, end) = token[0], token.lastgroup, token.span()
     if kind == "number":
         if _is_put_in_words(token, knowledge):
             return None
-        return Need(*token.span(), _in_target_form(text, knowledge), "number")
+        return Need(start, end, _in_target_form(text, knowledge), "number")
     if kind == "aside" or not knowledge.can_read(text):
-        return Need(*token.span(), text, "placed", unreadable=True)
+        return Need(start, end, text, "placed", unreadable=True)
     if kind == "code":
-        return None if knowledge.has_learnt(text) else Need(*token.span(), text, "placed")
+        return None if knowledge.has_learnt(text) else Need(start, end, text, "placed")
     is_name = knowledge.is_name(text) and not _is_common_noun(token, knowledge)
-    return Need(*token.span(), text, "name") if is_name else None
+    return Need(start, end, text, "name") if is_name else None
 
 
 def number_phrases(sentence: str, start: int, end: int) -> list[str]:

@@ -80,7 +80,9 @@ class Cutter:
 
     def _recall_any(self, text: str) -> Passage | None:
         """Ask the memory for a text with its layout, and then without."""
-        return self.memory and (self._recall(_trimmed(text)) or self._recall(unframe(text, self.marked)))
+        if not self.memory:
+            return None
+        return self._recall(_trimmed(text)) or self._recall(unframe(text, self.marked))
 
     def _recall(self, framed: Framed) -> Passage | None:
         if not self.memory:

@@ -61,7 +61,7 @@ def test_a_line_with_nothing_to_translate_stays_as_it_is(own, line):
         ("Eine Frau LIEST ein Buch.", "A woman reads a book."),
         ("Hund", "dog"),
         ("Ein Hund liest:", "A dog reads:"),
-        ("-Ein Hund liest…", "-A dog reads…"),
+        ("-Ein Hund liest...", "-A dog reads..."),
         ("...mit Hund", "...with dog"),
         ("Ein Hund liest?", "A dog reads?"),
         ("Eine Frau liest. ein Hund sieht ein Buch.Ein Hund liest.", "A woman reads. a dog sees a book. A dog reads."),

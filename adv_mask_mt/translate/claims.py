@@ -12,6 +12,7 @@ from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.needs import Need
 
 LONGEST_ENDING = 3  # letters by which a translation may inflect a term
+COMPOUNDING = 5  # a term of so many letters counts as part of a compound too
 SHORT = 3  # a name of no more letters, as in La Paz, is often a common word in another case
 
 _IN_A_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")
@@ -87,8 +88,19 @@ def _words(need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
     may_be_common = (is_term and need.text.islower()) or (is_name and not profile.tells_names)
     flags = 0 if is_name and len(need.text) <= SHORT else re.IGNORECASE
     for found in re.finditer(re.escape(need.text), translation, flags):
+        if is_term and len(need.text) >= COMPOUNDING and _is_in_compound(found):
+            yield Claim(*found.span(), found[0], need)
+            continue
         if _IN_A_WORD.match(need.text) and _IN_A_WORD.match(translation[found.start() - 1 : found.start()]):
             continue
         runs_on = (_TOO_LONG_AN_ENDING if is_term else _IN_A_WORD).match(translation, found.end())
         if not runs_on or (is_name and profile.inflects_names):
             yield Claim(*found.span(), found[0] if may_be_common else need.text, need)
+
+
+def _is_in_compound(found: re.Match[str]) -> bool:
+    """Whether more than an ending follows, or more than a prefix goes before. A prefix may turn the meaning round."""
+    before = found.string[: found.start()][::-1]
+    if _IN_A_WORD.match(before):
+        return bool(_TOO_LONG_AN_ENDING.match(before))
+    return bool(_TOO_LONG_AN_ENDING.match(found.string, found.end()))

@@ -36,7 +36,7 @@ _PLACEHOLDERS = (
 _EMOJI = r"(?:(?=[\p{ExtPict}\p{Regional_Indicator}]|[\d#*]\ufe0f?\u20e3)\X)++|(?<!\S)[:;]-?[()DP](?!\S)"
 _TAG = r"<(?P<closing>/)?(?P<element>[A-Za-z][\w:\-]*+|\d+(?=/?>))(?P<rest>\s[^<>=]*+=[^<>]*+|\s?/)?>"
 _FOUND = regex.compile(
-    rf"(?P<mark>{_EMOJI}|[{MARKERS}]|<!--[^<>]*-->)|{_TAG}|(?P<entity>&#?\w{{2,8}};)|"
+    rf"(?P<mark>{_EMOJI}|[{MARKERS}]|<!--[^<>]*-->|\x1b\[[\d;]*m)|{_TAG}|(?P<entity>&#?\w{{2,8}};)|"
     + "|".join((*_ADDRESSES, *_PLACEHOLDERS)),
     regex.V1,
 )

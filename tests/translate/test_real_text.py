@@ -63,6 +63,7 @@ def test_a_line_with_nothing_to_translate_stays_as_it_is(own, line):
         ("Ein Hund liest:", "A dog reads:"),
         ("-Ein Hund liest...", "-A dog reads..."),
         ("...mit Hund", "...with dog"),
+        ("\x1b[32mEin Hund\x1b[0m", "\x1b[32mA dog\x1b[0m"),
         ("Ein Hund liest?", "A dog reads?"),
         ("Eine Frau liest. ein Hund sieht ein Buch.Ein Hund liest.", "A woman reads. a dog sees a book. A dog reads."),
         ("<p>Ein Hund liest.<br>Eine Frau liest.</p>", "<p>A dog reads.<br>A woman reads.</p>"),

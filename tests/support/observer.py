@@ -47,7 +47,8 @@ def observe_updates(requests):
         weights = {"model": trainer.get_model(), "head": criterion, "policy": getattr(masker, "policy", criterion)}
         weights = {name: dict(module.named_parameters()) for name, module in weights.items()}
         entry = {name: digest(parameters.values()) for name, parameters in weights.items()}
-        entry.update(decoder=digest(trainer.get_model().decoder.layers.parameters()), local_masks=local_masks[:])
+        decoder = trainer.get_model().decoder
+        entry.update(decoder=digest(getattr(decoder, "layers", decoder).parameters()), local_masks=local_masks[:])
         entry.update(update=update, skipped=log is None, lr=trainer.get_lr(), log=log and dict(log))
         entry.update(sentences=metrics.get_meter("train", "bsz").val if log else 0)
         local_masks.clear()

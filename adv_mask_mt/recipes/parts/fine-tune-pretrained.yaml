@@ -4,7 +4,7 @@ train:
   mlm-weight: 0
   dropout: 0.0
   optimizer: relative_adafactor
-  lr: 0.001
+  lr: 0.0007
   lr-scheduler: polynomial_decay
   warmup-updates: 15
   max-update: 1000

@@ -64,7 +64,7 @@ def _tokenizer(family, scratch):
     return kind([*((symbol, 0.0) for symbol in CONTROL), *scored])
 
 
-def write(family, folder):
+def write(family, folder, **changes):
     import transformers
 
     (scratch := folder / "scratch").mkdir(parents=True)
@@ -82,6 +82,7 @@ def write(family, folder):
         config = transformers.MBartConfig(**SIZES, **shared, decoder_start_token_id=end, forced_eos_token_id=None)
     else:
         config = transformers.M2M100Config(**SIZES, **shared, decoder_start_token_id=end)
+    config.update(changes)
     torch.manual_seed(1)
     model = transformers.AutoModelForSeq2SeqLM.from_config(config)
     with torch.no_grad():

@@ -1,25 +1,21 @@
-"""The fairseq model around transformers' own, and its adapter."""
+"""The fairseq model around transformers' own."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from fairseq import utils
 from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoderDecoderModel, register_model, register_model_architecture
 from fairseq.tasks import FairseqTask
 from fairseq.trainer import Trainer
-from torch import Tensor, nn
+from torch import Tensor
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import BOS, UNK
 from adv_mask_mt.model.vocabulary import Vocabulary
-from adv_mask_mt.training.fused_loss import Columns, sample_symbols
-from adv_mask_mt.training.models.adapter import Adapter, Encoded, adapt
 from adv_mask_mt.training.models.pretrained.network import embeddings, empty_network, load_weights, weights_of
 from adv_mask_mt.training.models.pretrained.rows import TrainedRows
 from adv_mask_mt.training.models.pretrained.stacks import Decoder, Encoder
@@ -70,16 +66,13 @@ class PretrainedModel(FairseqEncoderDecoderModel, TrainerHooks):
         self.positions, self.loaded = vocabulary.pretrained.positions, False
 
         read, written = (rows[torch.tensor(each.count) > 1] for each in (source, target))
-        self.register_buffer("written", torch.cat([written, rows[[target.eos()]]]))
+        self.register_buffer("written", torch.cat([written, rows[[target.eos()]]]).unique())
         used = torch.cat([read, self.written, before, after, start, rows[[target.unk()]]]).unique()
         self.inputs = self.outputs = TrainedRows(network.get_input_embeddings().weight, used)
         if not vocabulary.pretrained.tied:
             self.outputs = TrainedRows(network.lm_head.weight, self.written)
         for module in embeddings(network):
-            module.register_forward_hook(self._look_up)
-
-    def _look_up(self, module: nn.Module, indices: tuple[Tensor], _: Tensor) -> Tensor | None:
-        return self.inputs(indices[0]) * getattr(module, "embed_scale", 1.0) if module.training else None
+            module.register_forward_hook(self.inputs.stand_in)
 
     def train(self, mode: bool = True) -> "PretrainedModel":
         """Outside training the whole tables are read, so they are brought up to date."""
@@ -115,50 +108,7 @@ class PretrainedModel(FairseqEncoderDecoderModel, TrainerHooks):
         for weight in self.parameters():  # to time the updates, any finite weights will do
             weight.data.fill_(0.001)
 
-    @cached_property
-    def unit_embedding(self) -> Tensor:
-        """A frozen copy in the dictionary's order, at the scale of fairseq's own. Families differ a thousandfold."""
-        table = self.inputs.table.detach()[self.encoder.rows]
-        return table.div_(table.norm(dim=1).float().mean())
-
 
 @register_model_architecture(ARCH, ARCH)
 def pretrained_architecture(args: Namespace) -> None:
     vars(args).setdefault("dropout", 0.0)
-
-
-@adapt.register(PretrainedModel)
-class PretrainedAdapter(Adapter):
-    def __init__(self, model: PretrainedModel) -> None:
-        self.model = model
-
-    @property
-    def source_embedding(self) -> Tensor:
-        return self.model.unit_embedding
-
-    def embed(self, source: Tensor) -> Tensor:
-        embedded = self.model.inputs.table[self.model.encoder.rows[source]]
-        return F.layer_norm(embedded, embedded.shape[-1:])
-
-    def states(self, encoded: Encoded) -> Tensor:
-        return encoded["states"].take_along_dim(encoded["places"].unsqueeze(-1), dim=1)
-
-    def decode(self, views: Sequence[Tensor], encoded: Encoded) -> Tensor:
-        return self.model.decoder.extract_features(torch.cat([*views]), encoded)[0].unflatten(0, (len(views), -1))
-
-    def columns(self, targets: Tensor, share: float) -> Columns:
-        """The pieces of the training targets are the likely rivals, so `share` samples only from the others."""
-        table, bias, targets = self.model.outputs, self.model.decoder.bias, self.model.decoder.rows[targets]
-        if not self.model.training:
-            return Columns(table.table, bias, targets)
-        kept = torch.cat([targets.flatten(), self.model.written])
-        rows, stands_for, places = sample_symbols(kept, len(table.table), share)
-        places = places[: targets.numel()].view_as(targets)
-        return Columns(table(rows), None if bias is None else bias[rows], places, stands_for)
-
-    def idle_parameters(self, decodes: bool) -> Iterator[nn.Parameter]:
-        return iter(())
-
-    def freeze_unused(self, objective: str) -> None:
-        if objective != "none":
-            raise InputError(f"--arch {ARCH} does not support --mono-objective")

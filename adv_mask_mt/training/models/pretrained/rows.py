@@ -23,6 +23,10 @@ class TrainedRows(nn.Module):
         trained = F.embedding(slots.clamp_min(0), self.rows)
         return trained.where(slots.unsqueeze(-1) >= 0, F.embedding(indices, self.table))
 
+    def stand_in(self, embedding: nn.Module, indices: tuple[Tensor], _: Tensor) -> Tensor | None:
+        """A forward hook for one of transformers' embeddings, which replaces its output in training."""
+        return self(indices[0]) * getattr(embedding, "embed_scale", 1.0) if embedding.training else None
+
     def fetch(self) -> None:
         self.rows.data.copy_(self.table.data[self.chosen])
 

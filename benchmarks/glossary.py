@@ -8,6 +8,7 @@ newstest2017.deu.xz and wikt.727.terminology.tsv.xz. A term counts if the output
 
 import argparse
 import re
+from itertools import chain
 from pathlib import Path
 
 import adv_mask_mt
@@ -16,8 +17,24 @@ from adv_mask_mt.system.storage import write_text
 from adv_mask_mt.text.reader import read_lines
 from adv_mask_mt.translate.glossary import Glossary
 from adv_mask_mt.translate.memory import Pair
+from adv_mask_mt.translate.segments import Span
 
 DEVELOPMENT_LINES = 200  # the first of those with terms
+
+
+class OwnTerms:
+    """Gives each sentence the terms of its own line, so that the lines can still be translated in batches."""
+
+    def __init__(self, lines: list[str], terms: list[list[Pair]]) -> None:
+        self._glossaries = {_letters(line): Glossary(pairs) for line, pairs in zip(lines, terms, strict=True)}
+
+    def find(self, sentence: str) -> list[Span]:
+        letters = _letters(sentence)
+        return next((glossary.find(sentence) for line, glossary in self._glossaries.items() if letters in line), [])
+
+
+def _letters(text: str) -> str:
+    return re.sub("[^A-Za-z]", "", text)
 
 
 def read_terms(path: Path) -> list[tuple[int, list[Pair]]]:
@@ -47,14 +64,9 @@ def main() -> None:
     terms = [pairs for _, pairs in rows]
 
     translator = adv_mask_mt.load(args.model)
-    plain, guided = translator.translate(sources), []
-    if args.shared:
-        translator.glossary = Glossary(pair for pairs in terms for pair in pairs)
-        guided = translator.translate(sources)
-    else:
-        for source, pairs in zip(sources, terms, strict=True):
-            translator.glossary = Glossary(pairs)
-            guided += translator.translate([source])
+    plain = translator.translate(sources)
+    translator.glossary = Glossary(chain.from_iterable(terms)) if args.shared else OwnTerms(sources, terms)
+    guided = translator.translate(sources)
 
     print(f"{len(rows)} lines, {sum(map(len, terms))} terms")
     for name, translations in (("without", plain), ("with", guided)):

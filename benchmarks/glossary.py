@@ -3,7 +3,8 @@
     python benchmarks/glossary.py MODEL DATA [--develop] [--shared] [--out FILE]
 
 MODEL translates English to German. DATA holds the test set of Dinu et al. (2019): newstest2017.eng.xz,
-newstest2017.deu.xz and wikt.727.terminology.tsv.xz. A term counts if the output has it as whole words, in any case.
+newstest2017.deu.xz and wikt.727.terminology.tsv.xz. A term is present if the output holds it in any case, perhaps
+with an ending or in a compound. It is exact if it stands there as whole words.
 """
 
 import argparse
@@ -43,9 +44,9 @@ def read_terms(path: Path) -> list[tuple[int, list[Pair]]]:
     return [(int(row[1]) - 1, list(zip(row[2::2], row[3::2], strict=True))) for row in rows]
 
 
-def term_rate(translations: list[str], terms: list[list[Pair]]) -> float:
-    asked = [(text, term) for text, pairs in zip(translations, terms, strict=True) for _, term in pairs]
-    return sum(bool(re.search(rf"(?i)(?<!\w){re.escape(term)}(?!\w)", text)) for text, term in asked) / len(asked)
+def term_rate(translations: list[str], terms: list[list[Pair]], pattern: str) -> float:
+    asked = [(text, re.escape(term)) for text, pairs in zip(translations, terms, strict=True) for _, term in pairs]
+    return sum(bool(re.search(pattern.format(term), text, re.IGNORECASE)) for text, term in asked) / len(asked)
 
 
 def main() -> None:
@@ -70,8 +71,9 @@ def main() -> None:
 
     print(f"{len(rows)} lines, {sum(map(len, terms))} terms")
     for name, translations in (("without", plain), ("with", guided)):
-        scores, rate = score(translations, references, language="de"), term_rate(translations, terms)
-        print(f"{name:8} terms {rate:6.1%}  BLEU {scores.bleu.score:5.2f}  chrF {scores.chrf.score:5.2f}")
+        present, exact = (term_rate(translations, terms, pattern) for pattern in ("{}", r"(?<!\w){}(?!\w)"))
+        bleu = score(translations, references, language="de").bleu.score
+        print(f"{name:8} present {present:6.1%}  exact {exact:6.1%}  BLEU {bleu:5.2f}")
     if args.out:
         lines = zip(sources, map(str, terms), plain, guided, strict=True)
         write_text(args.out, "".join("\n".join(each) + "\n\n" for each in lines))

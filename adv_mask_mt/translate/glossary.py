@@ -68,9 +68,11 @@ def _uncapitalised(spellings: dict[Words, Pair], written: Words, opens: bool, he
 
 
 def _is_headline(words: Sequence[str]) -> bool:
-    """Whether the text is in capitals, or gives one to every word but the short ones."""
+    """Whether the text is in capitals, or else has no full stop and gives a capital to all but its short words."""
+    if "".join(words).isupper():
+        return True
     capitals = sum(word[0].isupper() for word in words)
-    return "".join(words).isupper() or (capitals > 2 and not any(word[3:] and word.islower() for word in words))
+    return capitals > 2 and words[-1] != "." and not any(len(word) > 3 and word.islower() for word in words)
 
 
 def _capitalised(word: str) -> str:

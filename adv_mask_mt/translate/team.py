@@ -22,8 +22,6 @@ MEMORY_FILE, GLOSSARY_FILE = "memory.csv", "glossary.csv"  # in an export
 
 Tables = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
-_BREAKS = re.compile(r"\s*[\t\n\v\f\r\x1c-\x1f\x85\u2028\u2029]\s*")
-
 
 @dataclass(frozen=True)
 class Team:
@@ -72,8 +70,8 @@ def read_pairs(path: Path, languages: tuple[str, str]) -> Iterator[Pair]:
 
 
 def one_line(text: str) -> str:
-    """No translation holds a tab or a line break."""
-    return (text if text.isprintable() else _BREAKS.sub(" ", text)).strip()
+    """A space for each tab or line break, which would shift the cells or the lines of the output."""
+    return " ".join(text.replace("\t", " ").splitlines()).strip()
 
 
 def as_cells(pairs: Iterable[Pair], heading: Iterable[str]) -> Iterator[Pair]:

@@ -20,7 +20,7 @@ TERMS = [
         ("a hearty sweetheart, heart-shaped", {}),
         ("Heart attack is rare.", {"Heart attack": "heart attack"}),
         ('1. He said: "Heart rates vary."', {"Heart": "heart"}),
-        ("It ends in May in the US.", {}),
+        ("It is due in May in the US.", {}),
         ("Bill pays the bill.", {"Bill": "Bill", "bill": "bill"}),
         ("A HEART ATTACK", {"HEART ATTACK": "heart attack"}),
         ("How to Spot a Heart Attack", {"Heart Attack": "heart attack"}),

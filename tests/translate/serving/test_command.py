@@ -18,12 +18,14 @@ from tests.support.commands import forks, words
 from tests.translate.serving.conftest import Served
 
 
-def test_clients_at_once_get_the_text_of_translate_and_ctrl_c_ends_quietly(comparison):
+def test_clients_at_once_get_the_text_of_translate_and_ctrl_c_ends_quietly(comparison, tmp_path):
     model = comparison.out / "runs" / "control-seed7"
     lines = list(read_lines(comparison.data / "text" / "valid.de"))
     lines += [" ".join(lines[:2]), " ", "ᏣᎳᎩ"]
     expected = adv_mask_mt.load(model, beam=2).translate(lines)
-    command = [forks() / "adv-mask-mt", *words("serve", model, "--port 0 --beam 2")]
+    (tmp_path / "memory.tsv").write_text("Das Tor ist zu.\tThe goal is shut.\nEs regnet.\tIt rains.\n")
+    tables = ("--memory", tmp_path / "memory.tsv", "--corrections", tmp_path / "new.csv")
+    command = [forks() / "adv-mask-mt", *words("serve", model, "--port 0 --beam 2", *tables)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             port = next(found[1] for line in process.stderr if (found := re.search(r"http://127.0.0.1:(\d+)/", line)))
@@ -34,6 +36,8 @@ def test_clients_at_once_get_the_text_of_translate_and_ctrl_c_ends_quietly(compa
             assert client.translate("\n".join(lines), "de", "en") == "\n".join(expected)
             answer = served.ask({"q": lines, "alternatives": 5}).json
             assert answer["translatedText"] == expected and max(map(len, answer["alternatives"])) == 1
+            served.suggest("Das Tor ist zu.", "The gate is shut.")
+            assert client.translate("Es regnet. Das Tor ist zu.", "de", "en") == "It rains. The gate is shut."
         finally:
             process.send_signal(signal.SIGINT)
         assert process.stderr.read() == ""

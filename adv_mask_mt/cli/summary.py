@@ -49,4 +49,4 @@ def document_summary(entries: Sequence[Entry]) -> str:
 
 def _counts(doubtful: int, total: int, from_memory: int, noun: str) -> str:
     remembered = f"{from_memory:,} came from the memory. " if from_memory else ""
-    return f"{remembered}{doubtful:,} of {total:,} {noun}{'s' * (total != 1)} deserve{'s' * (doubtful == 1)} a look"
+    return f"{remembered}{doubtful:,} of {total:,} {noun}{'s' * (total != 1)} deserve{'s' * (1 in (doubtful, total))} a look"

@@ -1,6 +1,6 @@
 """SRT and WebVTT. The text of each cue is replaced where it stands, and every other character stays.
 
-The subtitle libraries write a file anew from their own model of it, which drops cue numbers, settings, notes and tags.
+pysubs2 is not used: it writes a file anew, without the cues' own numbers, their settings, notes and most tags.
 """
 
 import html
@@ -67,7 +67,7 @@ def _cues(lines: Sequence[str], is_vtt: bool, name: str) -> list[slice]:
 
 
 def _code(markup: str) -> Code:
-    if markup in ("\n", r"\N"):
+    if markup in ("\n", r"\N", r"\h"):
         return Code("break", markup)
     if markup.startswith("<rt>") or not (tag := _TAG.match(markup)):
         return Code("mark", markup, series="cue")

@@ -13,6 +13,8 @@ from adv_mask_mt.translate.documents.xlsx_keys import Keys
 
 logger = logging.getLogger(__name__)
 
+_LONGEST_HEADING = 255  # Excel's own limit
+
 
 def parse(source: Source) -> Parsed:
     package = Package(source, "workbook", "an Excel workbook")
@@ -32,10 +34,8 @@ def parse(source: Source) -> Parsed:
     def save(contents: Sequence[Content]) -> bytes:
         in_cells = _with_table_headings(tables, cells, contents[: len(cells)])
         write_changed([*cells, *drawn], [*in_cells, *contents[len(cells) :]])
-        pairs = zip(cells, in_cells, strict=True)
-        _renew_results(
-            workbook, sheets.values(), {_text(cell.content): _text(new) for cell, new in pairs if new != cell.content}
-        )
+        texts = ((_text(cell.content), _text(new)) for cell, new in zip(cells, in_cells, strict=True))
+        _renew_results(workbook, sheets.values(), {old: new for old, new in texts if old != new})
         return package.saved()
 
     return Parsed([*cells, *drawn], save)
@@ -86,17 +86,20 @@ def _with_table_headings(
     columns = [{_name(each): each for each in table.iter("{*}tableColumn")} for table in tables]
     versions: dict[str, set[str]] = {name: set() for table in columns for name in table}
     for cell, content in zip(cells, contents, strict=True):
-        versions.get(_text(cell.content), set()).add(_text(content))
-    taken, staying = [{name.casefold() for name in table} for table in columns], set()
+        if (old := _text(cell.content)) in versions:
+            versions[old].add(_text(content))
+    taken = [{name.casefold() for name in table} for table in columns]
+    staying = set()
     for old, texts in versions.items():
-        new, homes = min(texts, default=old), [index for index, table in enumerate(columns) if old in table]
-        clashes = new.casefold() != old.casefold() and any(new.casefold() in taken[index] for index in homes)
-        if len(texts) > 1 or clashes or len(new) > 255:
+        new = min(texts, default=old)
+        homes = [(table[old], names) for table, names in zip(columns, taken, strict=True) if old in table]
+        clashes = new.casefold() != old.casefold() and any(new.casefold() in names for _, names in homes)
+        if len(texts) > 1 or clashes or len(new) > _LONGEST_HEADING:
             staying.add(old)
         elif new != old:
-            for index in homes:
-                taken[index].add(new.casefold())
-                columns[index][old].set("name", new.replace("\n", "_x000a_"))
+            for column, names in homes:
+                names.add(new.casefold())
+                column.set("name", new.replace("\n", "_x000a_"))
     pairs = zip(cells, contents, strict=True)
     return [cell.content if _text(cell.content) in staying else content for cell, content in pairs]
 

@@ -49,4 +49,5 @@ def document_summary(entries: Sequence[Entry]) -> str:
 
 def _counts(doubtful: int, total: int, from_memory: int, noun: str) -> str:
     remembered = f"{from_memory:,} came from the memory. " if from_memory else ""
-    return f"{remembered}{doubtful:,} of {total:,} {noun}{'s' * (total != 1)} deserve{'s' * (1 in (doubtful, total))} a look"
+    verb = "deserves" if 1 in (doubtful, total) else "deserve"
+    return f"{remembered}{doubtful:,} of {total:,} {noun}{'s' * (total != 1)} {verb} a look"

@@ -38,14 +38,13 @@ def command(translator, tmp_path, monkeypatch, capsys):
     return command
 
 
-def test_each_line_says_how_sure_it_is_and_the_end_names_the_doubtful_ones(command):
+def test_each_line_says_how_sure_it_is_and_the_end_names_the_doubtful_ones(command, translator):
     printed = command("--input in --json")
     lines = list(map(json.loads, printed.out.splitlines()))
     assert [each["deserves_a_look"] for each in lines] == [False, True, True, False, False, True]
-    assert lines[0]["confidence"] > lines[1]["confidence"] and (lines[0]["doubts"], "unseen" in lines[1]["doubts"]) == (
-        [],
-        True,
-    )
+    [[sure], [unsure]] = translator.search([SURE, UNSURE])
+    assert (lines[0]["confidence"], lines[0]["doubts"]) == (sure.confidence, [])
+    assert (lines[1]["confidence"], tuple(lines[1]["doubts"])) == (unsure.confidence, unsure.doubts)
     assert [number for number, each in enumerate(lines, 1) if each["from_memory"]] == [5]
     assert all(each in printed.err.splitlines()[-1] for each in ("3 of 6", "2-3, 6"))
 
@@ -86,7 +85,9 @@ def test_a_sheet_for_review_holds_text_and_once_corrected_is_a_table_of_pairs(co
     sheet = workbook.active
     assert list(sheet.values) == list(openpyxl.load_workbook("python.xlsx").active.values)
     assert (sheet["A7"].value, sheet["A7"].data_type) == (f"={UNSURE}", "s")
-    assert sheet["C2"].value > sheet["C3"].value and "unseen" in sheet["D3"].value
+    [[unsure]] = translator.search([UNSURE])
+    assert sheet["C3"].value == pytest.approx(unsure.confidence, abs=0.005)
+    assert tuple(line.partition(":")[0] for line in sheet["D3"].value.splitlines()) == unsure.doubts
     assert [cell.value for cell in sheet["E"][1:]] == [None, "check", "check", None, "memory", "check"]
     sheet["B3"] = "Corrected."
     workbook.save("review.xlsx")

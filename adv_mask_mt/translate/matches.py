@@ -13,7 +13,7 @@ from rapidfuzz import fuzz, process
 from adv_mask_mt.translate.memory import Pair
 
 CLOSE = 0.75  # the least similarity of a match: the share of the two texts' characters that they have in common
-CANDIDATES = 50
+CANDIDATES, MARGIN = 50, 16  # at most so many are compared in full, of those within so many bits of the nearest
 _CHUNK = 2048  # texts whose characters are hashed together
 
 
@@ -47,10 +47,11 @@ class Matcher:
         start, stop = np.searchsorted(self._lengths, [int(len(sentence) * ratio), int(len(sentence) / ratio) + 1])
         if stop - start <= CANDIDATES:
             return self._pairs[start:stop]
-        distances = np.zeros(stop - start, np.uint16)
+        distances = np.zeros(stop - start, np.uint8)
         for theirs, ours in zip(self._fingerprints, _fingerprints([sentence])[0], strict=True):
             distances += np.bitwise_count(theirs[start:stop] ^ ours)
-        return [self._pairs[start + index] for index in np.argpartition(distances, CANDIDATES)[:CANDIDATES]]
+        near = np.flatnonzero(distances <= int(distances.min()) + MARGIN)
+        return [self._pairs[start + index] for index in near[distances[near].argsort(kind="stable")[:CANDIDATES]]]
 
 
 def _fingerprints(texts: Sequence[str]) -> np.ndarray:

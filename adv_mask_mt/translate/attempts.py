@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from adv_mask_mt.text.numerals import ASCII
 from adv_mask_mt.translate.alignment import Alignment, piece_places
 from adv_mask_mt.translate.claims import Claim, tally
 from adv_mask_mt.translate.doubts import Evidence
@@ -20,6 +21,7 @@ GUESS = -1.0  # the score that a sentence of nothing but unseen words is given
 
 # Byte pieces can spell half a character, which decodes to U+FFFD, or one of our markers.
 _BROKEN = re.compile(f"(?<![^ ])\ufffd+(?: |$)|[\ufffd{MARKERS}]+")
+_DIGITS = re.compile(r"\d+")
 _STRAY = re.compile(r"(?<![^ ])[\x01-\x1f]+ ?|[\x01-\x1f]")  # placeholders that stand for nothing
 
 
@@ -40,7 +42,9 @@ class Attempt:
             repeats = loops(self.text, draft.shown)
         self.draft = draft.enclosing(self.text)
         self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge.profile)
-        self.faults = len(self.lost) + len(self.doubled) + (not draft.literal and (self.looped or not self.text))
+        self.invents = not (draft.literal or self.lost) and self._has_new_number()
+        flawed = not draft.literal and (self.looped or self.invents or not self.text)
+        self.faults = len(self.lost) + len(self.doubled) + flawed
         expected = len(draft.pieces) * draft.knowledge.profile.length_ratio
         stretch = abs(math.log((len(self.pieces) + SLACK) / (expected + SLACK)))
         self.evidence = Evidence(candidate.score, draft.unseen, stretch, float(bool(self.lost or self.looped)))
@@ -57,7 +61,7 @@ class Attempt:
         removals = [each._replace(start=len(text[: each.start].rstrip()), text="") for each in extra]
         text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
         doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
-        doubts += ["markup"] * (not clear) + ["loop"] * self.looped + self.evidence.doubts()
+        doubts += ["number"] * self.invents + ["markup"] * (not clear) + ["loop"] * self.looped + self.evidence.doubts()
         return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 
     def _read(self, pieces: list[str]) -> None:
@@ -70,6 +74,12 @@ class Attempt:
         inside = [any(start < place < end for start, end in stretches) for place in places]
         self._read([piece for piece, dropped in zip(before, inside, strict=True) if not dropped])
         return any(inside)
+
+    def _has_new_number(self) -> bool:
+        """A source with no digit may spell its numbers out, so nothing is new for one."""
+        own = set(_DIGITS.findall(ASCII.digits(self.draft.text)))
+        rest = edited(self.text, [(each.start, each.end, " ") for each in self.claims + self.doubled])
+        return bool(own) and not own.issuperset(_DIGITS.findall(ASCII.digits(rest)))
 
     def _ended(self) -> str:
         """The text with its source's ending, unless that would move or change a claim."""

@@ -9,7 +9,7 @@ MOST_UNSEEN = 0.5  # of a sentence's words
 ODD_LENGTH = math.log(2)
 
 EXPLANATIONS = {
-    "number": "The model lost or changed a number, so it was put in afterwards.",
+    "number": "The model lost, changed or added a number. One that it lost was put in afterwards.",
     "name": "The model lost or changed a name, so it was put in afterwards.",
     "term": "The model left out a term of the glossary, so it was put in afterwards.",
     "placed": "The model lost a code, an address or a placeholder, so it was put in afterwards.",
@@ -17,6 +17,7 @@ EXPLANATIONS = {
     "loop": "The model repeated itself, and the repetition was removed.",
     "length": "The translation is much shorter or longer than expected.",
     "unseen": "Most of the words are new to the model.",
+    "kept": "It was left untranslated, because a formula or a table depends on its wording.",
 }
 
 

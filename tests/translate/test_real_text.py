@@ -159,6 +159,7 @@ def test_a_number_takes_the_target_languages_form(tmp_path, languages, forms, nu
     [
         ("Ein Buch mit 64.", ["A book with 63.", "One book with 64."], "One book with 64.", ()),
         ("Ein Buch mit 64.", ["63 in a book.", "A book."], "64 in a book.", ("number",)),
+        ("Ein Buch mit 64.", ["18 books with 64."], "18 books with 64.", ("number",)),
         ("Ein Buch mit 3,5.", ["A book with 35."], "A book with 3.5.", ()),
         ("Ein Buch mit 385.", ["A book with 385 385."], "A book with 385.", ("number",)),
         ("14 Hund liest.", ["dog reads."], "14 dog reads.", ("number",)),

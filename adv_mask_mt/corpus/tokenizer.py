@@ -73,6 +73,8 @@ class GivenTokenizer:
         vocabulary = top if top.codec else RunFolder(top.folder).vocabulary
         if not (codec := vocabulary.codec):
             raise InputError(f"{path}: has no {CODEC_FILE}. Name prepared data, a run or an export.")
+        if vocabulary.pretrained:  # its subwords would lose the characters that it lacks
+            raise InputError(f"{path} is an imported model. Leave out --tokenizer-from, as `train` encodes data anew.")
         if {codec.source_lang, codec.target_lang} != set(langs):
             logger.warning("%s was made for %s-%s, not %s-%s.", path, codec.source_lang, codec.target_lang, *langs)
         return cls(replace(codec, source_lang=langs[0], target_lang=langs[1]), vocabulary.dictionary(codec.source_lang))

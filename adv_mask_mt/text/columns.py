@@ -12,6 +12,7 @@ from adv_mask_mt.text.delimited import is_spaced, read_delimited, refuse_shifted
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import format_suffix, read_lines
 from adv_mask_mt.text.records import Record, from_records, read_json_lines, read_tmx
+from adv_mask_mt.text.review_sheets import without_unreviewed
 from adv_mask_mt.text.tables import HEAD_ROWS, PlacedRow, Row, Table, TableRow, cell_text, count_filled, is_blank
 from adv_mask_mt.text.writing import GUARD, unguarded
 from adv_mask_mt.text.xliff import read_xliff
@@ -30,6 +31,14 @@ TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, *_RECORD_SUFFIXES, *_UNREAD_SUFFIXES)  # a
 
 def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
     """Yield a text for each wanted language, row by row. What is hidden or unfinished is counted in `skipped`."""
+    before = skipped["unreviewed"]
+    yield from _read(path, wanted, encoding, skipped)
+    if count := skipped["unreviewed"] - before:
+        advice = "Review them" if format_suffix(path) in _RECORD_SUFFIXES else "Correct them, or clear their status"
+        logger.warning("%s: left out %d translation(s) that are marked for review. %s.", path, count, advice)
+
+
+def _read(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Row]:
     name, suffix = str(path), format_suffix(path)
     if suffix in _UNREAD_SUFFIXES:
         raise InputError(f"{path}: {suffix} files cannot be read. Save the table as .xlsx or .csv.")
@@ -37,28 +46,21 @@ def read_columns(path: Path, wanted: Wanted, encoding: str | None, skipped: Coun
         from adv_mask_mt.text.workbooks import open_sheets  # openpyxl is slow to import
 
         with open_sheets(path, skipped) as sheets:
-            yield from from_tables(name, sheets, wanted)
+            yield from from_tables(name, [without_unreviewed(each, skipped) for each in sheets], wanted)
     elif suffix in TABLE_SUFFIXES:
         yield from _texts(name, from_records(name, _records(path, wanted, encoding, skipped), wanted), wanted)
     else:
-        yield from from_tables(name, [read_delimited(name, read_lines(path, encoding), wanted)], wanted)
+        table = read_delimited(name, read_lines(path, encoding), wanted)
+        yield from from_tables(name, [without_unreviewed(table, skipped)], wanted)
 
 
 def _records(path: Path, wanted: Wanted, encoding: str | None, skipped: Counter[str]) -> Iterator[Record]:
     suffix = format_suffix(path)
     if suffix in GETTEXT_SUFFIXES:
-        return _finished(path, read_catalogue(path, wanted, encoding, skipped), skipped)
+        return read_catalogue(path, wanted, encoding, skipped)
     if suffix in XLIFF_SUFFIXES:
-        return _finished(path, read_xliff(path, wanted, skipped), skipped)
+        return read_xliff(path, wanted, skipped)
     return read_tmx(path) if suffix in TMX_SUFFIXES else read_json_lines(path, encoding)
-
-
-def _finished(path: Path, records: Iterator[Record], skipped: Counter[str]) -> Iterator[Record]:
-    """Pass on the records of a bilingual file, and say how many were left out for want of a review."""
-    before = skipped["unreviewed"]
-    yield from records
-    if count := skipped["unreviewed"] - before:
-        logger.warning("%s: left out %d translation(s) that are marked as needing a review.", path, count)
 
 
 def from_tables(name: str, tables: Sequence[Table], wanted: Wanted) -> Iterator[Row]:

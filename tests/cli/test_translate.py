@@ -1,9 +1,11 @@
 """`translate` on documents, its sheet for review and its summary, through the real pipeline and a scripted model."""
 
+import csv
 import gzip
 import json
 import sys
 from collections import Counter
+from itertools import product
 
 import openpyxl
 import pytest
@@ -90,10 +92,19 @@ def test_a_sheet_for_review_holds_text_and_once_corrected_is_a_table_of_pairs(co
     assert tuple(line.partition(":")[0] for line in sheet["D3"].value.splitlines()) == unsure.doubts
     assert [cell.value for cell in sheet["E"][1:]] == [None, "check", "check", None, "memory", "check"]
     sheet["B3"] = "Corrected."
+    sheet["E4"] = None  # approved as it is. Nobody has seen to row 7.
     workbook.save("review.xlsx")
-    for langs, order in ((("de", "en"), 1), (("en", "de"), -1)):
-        pairs = [pair[::order] for pair in read_columns(tmp_path / "review.xlsx", Wanted(langs), None, Counter())]
-        assert (len(pairs), pairs[:2]) == (5, [(SURE, "A woman reads a book."), (UNSURE, "Corrected.")])
+    with (tmp_path / "review.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(sheet.values)
+    for name, order in product(("review.xlsx", "review.csv"), (1, -1)):
+        rows = read_columns(tmp_path / name, Wanted(("de", "en")[::order]), None, skipped := Counter())
+        assert [pair[::order] for pair in rows] == [
+            (SURE, "A woman reads a book."),
+            (UNSURE, "Corrected."),
+            (UNSURE, unsure.text),
+            ("Ein Hund in rot.", "A red dog."),
+        ]
+        assert skipped["unreviewed"] == 1
 
 
 def test_a_line_too_long_for_a_cell_is_not_cut(command, tmp_path):

@@ -9,6 +9,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.languages import is_language_tag
+from adv_mask_mt.text.review_sheets import DRAFT, STATUS, TO_CHECK, TRANSLATION
 from adv_mask_mt.text.workbooks import MAX_ROWS
 from adv_mask_mt.translate.documents.content import UNWRITABLE
 from adv_mask_mt.translate.documents.document import Entry
@@ -16,7 +17,7 @@ from adv_mask_mt.translate.doubts import EXPLANATIONS
 
 MAX_CELL_CHARACTERS = 32_767  # Excel's own limit
 
-_WIDTHS = {"A": 60, "B": 60, "C": 12, "D": 45, "E": 10}
+_WIDTHS = {"A": 60, "B": 60, "C": 12, "D": 45, "E": 10, "F": 60}
 _WRAPPED, _BOLD = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
 _HIGHLIGHT = PatternFill("solid", fgColor="FFF2CC")
 
@@ -38,7 +39,7 @@ def write_review(entries: Iterable[Entry], languages: tuple[str, str], output: B
 
     # With its language in each heading, the sheet can also train a model for the other direction.
     tags = [f" ({tag})" * all(map(is_language_tag, languages)) for tag in languages]
-    headings = f"source{tags[0]}", f"translation{tags[1]}", "confidence", "doubts", "status"
+    headings = f"source{tags[0]}", f"{TRANSLATION}{tags[1]}", "confidence", "doubts", STATUS, DRAFT
     sheet.append([cell(heading, font=_BOLD) for heading in headings])
     try:
         for row, entry in enumerate(entries, 2):
@@ -46,8 +47,8 @@ def write_review(entries: Iterable[Entry], languages: tuple[str, str], output: B
                 limits = f"{MAX_ROWS:,} rows and {MAX_CELL_CHARACTERS:,} characters in a cell"
                 raise InputError(f"{entry.place}: passes a sheet's limits of {limits}. Write text or --json instead.")
             doubts = "\n".join(f"{code}: {EXPLANATIONS[code]}" for code in entry.doubts)
-            status = "check" if entry.deserves_a_look else "memory" * entry.from_memory
-            values = entry.source, entry.translation, round(entry.confidence, 2), doubts, status
+            status = (TO_CHECK, entry.translation) if entry.deserves_a_look else ("memory" * entry.from_memory, "")
+            values = entry.source, entry.translation, round(entry.confidence, 2), doubts, *status
             styles = {"fill": _HIGHLIGHT} if entry.deserves_a_look else {}
             sheet.append([cell(value, **styles) for value in values] if entry.source.strip() else [])
     except BaseException:

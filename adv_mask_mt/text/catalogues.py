@@ -4,6 +4,7 @@ import gettext
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,17 @@ import polib
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.headings import Wanted
-from adv_mask_mt.text.reader import LINE_END, declared_encoding, decode, read_whole, reporting_faults
+from adv_mask_mt.text.reader import LINE_END, declared_encoding, decode, line_at, read_whole, reporting_faults
 from adv_mask_mt.text.records import Record, bilingual_keys
 
 MAX_CATALOGUE_BYTES = 256 << 20
+MAX_MESSAGE_CHARACTERS = 200_000  # with its comments. polib's time grows with the square of this.
 MAX_PLURAL_FORMS = 10
 
 _CHARSET = re.compile(rb'^[ \t]*(?:msgstr )?"Content-Type:[^"\n]*charset=([\w-]+)', re.MULTILINE)
 _OTHER_LINE_ENDS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
-_CUT_SHORT = re.compile(r'^(?:(?:msg|").*[^"\s][ \t]*$|msg(?:id|ctxt).*(?:\n".*)*\s*\Z)', re.MULTILINE)
+_CUT_SHORT = re.compile(r'^(?:(?:msg|").*[^"\s][ \t]*$|msg(?:id|ctxt).*$(?:\n".*$)*\s*\Z)', re.MULTILINE)
+_KEY = re.compile(r"^[ \t#~]*msgid", re.MULTILINE)
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*(\d+)\s*;\s*plural\s*=([^;]+)")
 
 
@@ -36,9 +39,13 @@ def decode_catalogue(data: bytes, name: str, encoding: str | None) -> str:
 
 def parse_catalogue(text: str, name: str) -> polib.POFile:
     text = _OTHER_LINE_ENDS.sub(" ", text)
+    for start, stop in pairwise([0, *(key.start() for key in _KEY.finditer(text)), len(text)]):
+        if stop - start > MAX_MESSAGE_CHARACTERS:
+            limit = f"the limit of {MAX_MESSAGE_CHARACTERS:,} characters"
+            raise InputError(f"{name}, line {line_at(text, start)}: a message is longer than {limit}")
     with reporting_faults(lambda: f"{name}: not a valid gettext catalogue"):
         if cut := _CUT_SHORT.search(text):  # which polib lets pass
-            raise ValueError(f"line {text.count(chr(10), 0, cut.start()) + 1} is cut short")
+            raise ValueError(f"line {line_at(text, cut.start())} is cut short")
         return polib.pofile(f"{text}\n", encoding="utf-8")  # without the line end, polib might take it for a path
 
 

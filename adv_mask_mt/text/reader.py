@@ -78,9 +78,14 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     if not marked and not codecs.lookup(codec).name.startswith("utf-8"):
         list(_refuse_utf8(iter([data]), name, codec))
     if fault := re.search(f"[\0{_UNDECODABLE}]", text):
-        with reporting_faults(lambda: f"{name}, line {text.count(chr(10), 0, fault.start()) + 1}"):
+        with reporting_faults(lambda: f"{name}, line {line_at(text, fault.start())}"):
             _check_characters(fault[0], codec)
     return text
+
+
+def line_at(text: str, index: int) -> int:
+    """The number of the line that holds a character, whatever ends the lines."""
+    return 1 + sum(1 for _ in LINE_END.finditer(text, 0, index))
 
 
 def marked_encoding(head: bytes) -> str | None:

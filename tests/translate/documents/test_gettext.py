@@ -106,3 +106,9 @@ def test_a_catalogue_declares_its_encoding_and_may_lack_a_header():
 def test_a_damaged_catalogue_or_one_for_another_language_is_refused(text, named):
     with pytest.raises(InputError, match=f"a.po.*{named}"):
         opened("a.po", text)
+
+
+def test_a_message_past_the_limit_is_refused_before_polib_reads_it(monkeypatch):
+    monkeypatch.delattr("polib.pofile")
+    with pytest.raises(InputError, match=r"a\.po, line 4: .*limit"):
+        opened("a.po", 'msgid "a"\nmsgstr ""\n\nmsgid ""\n' + '"b"\n' * 60_000 + 'msgstr ""\n')

@@ -43,6 +43,10 @@ def cut(content: Content, wrapped: bool) -> Iterator[Content]:
         yield part
 
 
+def has_ended(text: str) -> bool:
+    return bool(_ENDED.match(text))
+
+
 def _visible(line: Content) -> str:
     return "".join(item if isinstance(item, str) else STAND_IN * (item.role == "word") for item in line).strip()
 
@@ -51,7 +55,7 @@ def _prose(lines: Sequence[str]) -> list[bool]:
     """For each line, whether a sentence ends with it or with a later one, before any empty line."""
     ends = [False]
     for line in reversed(lines):
-        ends.append(bool(line) and (ends[-1] or bool(_ENDED.match(line))))
+        ends.append(bool(line) and (ends[-1] or has_ended(line)))
     return ends[:0:-1]
 
 
@@ -59,7 +63,7 @@ def _goes_on(before: str, after: str, wrapped: bool, prose: bool) -> bool:
     """Outside subtitles, lines may be those of an address or a list, so there must be a sign of a sentence."""
     if not before or not after or _NEW_ITEM.match(after):
         return False
-    if _ENDED.match(before) or _ASIDE.fullmatch(before):
+    if has_ended(before) or _ASIDE.fullmatch(before):
         return after[0].islower()
     return wrapped or (prose and (after[0].islower() or bool(_INSIDE.match(before))))
 

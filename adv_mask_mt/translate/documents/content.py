@@ -57,6 +57,7 @@ class Parsed(NamedTuple):
 
     passages: Sequence[Passage]
     save: Callable[[Sequence[Content]], bytes]
+    kept: Sequence[Passage] = ()  # text that has to stay untranslated. `save` may add to it.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ class Source:
         ):
             if amount > most:
                 raise InputError(f"{self.name}: holds more than the limit of {most:,} {unit}")
+
+    def check_text(self, texts: Iterable[str]) -> None:
+        if sum(len(text.strip()) for text in texts) > self.limits.characters:
+            raise InputError(f"{self.name}: has more text than the limit of {self.limits.characters:,} characters")
 
     def check_target(self, declared: str | None) -> None:
         """Refuse a bilingual file that is meant for another language than the model's target."""

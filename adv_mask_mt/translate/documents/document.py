@@ -80,8 +80,11 @@ class Document:
                     texts = _plain(stretch.content), _plain(content)
                     entries.append(Entry(passage.place, *texts, result.confidence, doubts, result.from_memory))
                 contents[-1] += content
-        entries = list(dict.fromkeys(entries))  # Word stores each text box twice
-        return Translated(self._parsed.save(contents), entries)
+        data = self._parsed.save(contents)
+        kept = {each.place: _plain(each.content) for each in self._parsed.kept}
+        entries = [each for each in dict.fromkeys(entries) if each.place not in kept]  # Word stores text boxes twice
+        entries += [Entry(place, text, text, 0.0, ("kept",), False) for place, text in kept.items()]
+        return Translated(data, entries)
 
 
 def format_of(name: str | Path) -> str | None:
@@ -103,9 +106,7 @@ def open_document(
     if module not in PACKAGES:
         source.check_markup(len(data), count_tags(data))
     parsed: Parsed = import_module(f"{__package__}.{module}").parse(source)
-    texts = (item for passage in parsed.passages for item in passage.content if isinstance(item, str))
-    if sum(len(text.strip()) for text in texts) > limits.characters:
-        raise InputError(f"{name}: has more text than the limit of {limits.characters:,} characters")
+    source.check_text(item for passage in parsed.passages for item in passage.content if isinstance(item, str))
     return Document(parsed)
 
 

@@ -1,4 +1,7 @@
-"""HTML, whole or a fragment. The parser only finds the text, so that all else stays as it was written."""
+"""HTML, whole or a fragment. Python's parser only finds the text, so that all else stays as it was written.
+
+lxml and html5lib are not used: they write a page anew, and mend a fragment or a template into something else.
+"""
 
 import html
 import re
@@ -13,9 +16,12 @@ from adv_mask_mt.translate.documents.html_tokens import Attribute, Token, tokeni
 
 _INLINE = re.compile(
     "a|abbr|acronym|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|ins|kbd|mark|math|nobr|output|q|rp|rt|ruby|s|samp"
-    "|small|span|strike|strong|sub|sup|time|tt|u|var|.+-.*"
+    "|small|span|strike|strong|sub|sup|time|tt|u|var|.+-.*|button|label|picture|svg"
 )
 _LONE: dict[str, Role] = {"br": "break", "img": "picture", "wbr": "mark", "input": "word", "": "mark"}
+_LONE |= dict.fromkeys(("source", "use", "path", "circle", "ellipse", "line", "polygon", "polyline", "rect"), "picture")
+_CONTROLS = ("a", "button", "label")
+_TEMPLATE = re.compile(r"(\{\{[^{}]*\}\}|\{%[^{}]*%\})")  # a program reads these, and knows no &gt;
 _ATTRIBUTES = {"alt", "title", "placeholder", "label", "abbr", "aria-label", "aria-description", "aria-placeholder"}
 _DESCRIPTION = re.compile(r"(og:|twitter:)?(description|title)|keywords")
 _CHARSET = re.compile(rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
@@ -60,31 +66,51 @@ def _is_inline(token: Token) -> bool:
 
 def _place(block: Sequence[Token]) -> str:
     first = next((token for token in block if token.kind == "text" and token.text.strip()), block[0])
-    return f"line {first.line + first.text.removesuffix(first.text.lstrip()).count(chr(10))}"
+    return f"line {first.line}"
 
 
 def _content(block: Sequence[Token]) -> Iterator[str | Code]:
-    is_menu = _is_menu(block)
+    is_menu, boxes = _is_menu(block), set(_boxes(block))
     for token in block:
-        if not _is_inline(token) or (is_menu and token.tag == "a"):
+        if not _is_inline(token) or (is_menu and token.tag in _CONTROLS) or token in boxes:
             yield Code("wall", token)
+        elif token.kind == "text" and token.kept:
+            yield Code("word", token)
         elif token.kind == "text":
-            yield Code("word", token) if token.kept else html.unescape(token.text)
+            for index, part in enumerate(_TEMPLATE.split(token.text)):
+                yield _template_code(part) if index % 2 else html.unescape(part)
         elif token.tag in _LONE or token.text.endswith("/>"):
             yield Code(_LONE.get(token.tag, "mark"), token, series="comments" * (token.kind == "other"))
         else:
-            yield Code("open" if token.kind == "start" else "close", token, token.tag, sealed=token.tag == "a")
+            yield Code("open" if token.kind == "start" else "close", token, token.tag, sealed=token.tag in _CONTROLS)
+
+
+def _template_code(markup: str) -> Code:
+    """No word may cross a statement, such as the start of a condition."""
+    return Code("word", markup, shown=markup) if markup.startswith("{{") else Code("wall", markup)
 
 
 def _is_menu(block: Sequence[Token]) -> bool:
-    """Links with no words between them are not parts of one sentence."""
-    in_link = False
+    """Links, buttons and labels with no words between them are not parts of one sentence."""
+    depth = 0
     for token in block:
-        if token.tag == "a":
-            in_link = token.kind == "start"
-        elif token.kind == "text" and not in_link and any(map(str.isalpha, html.unescape(token.text))):
+        if token.tag in _CONTROLS:
+            depth = max(0, depth + (1 if token.kind == "start" else -1))
+        elif token.kind == "text" and not depth and any(map(str.isalpha, html.unescape(token.text))):
             return False
     return True
+
+
+def _boxes(block: Sequence[Token]) -> Iterator[Token]:
+    """The tags in <span>Dogs</span><span>Cats</span> that part two words. Only a style sheet can set those apart."""
+    before, tags = "", list[Token]()
+    for token in block:
+        if token.kind != "text":
+            tags.append(token)
+            continue
+        if before[-1:].islower() and token.text[0].isupper() and {"end", "start"} <= {each.kind for each in tags}:
+            yield from tags
+        before, tags = token.text, []
 
 
 def _readable_attributes(token: Token) -> list[Attribute]:

@@ -1,22 +1,11 @@
 """A stretch of text with codes as one segment for the translator, and its translation as such a stretch again."""
 
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 from adv_mask_mt.translate.documents import placing
 from adv_mask_mt.translate.documents.breaks import gaps_for
-from adv_mask_mt.translate.documents.content import Code, Content, Role
+from adv_mask_mt.translate.documents.content import Code, Content
+from adv_mask_mt.translate.documents.pairs import has_letter, paired, ungrouped
 from adv_mask_mt.translate.documents.placing import Partners, Placed
 from adv_mask_mt.translate.segments import Result, Segment, Span
-
-_DEEPEST_PAIR = 50
-_WEIGHTIEST_FIRST: tuple[Role, ...] = ("word", "picture", "break", "mark")
-
-
-@dataclass(frozen=True, eq=False)
-class _Group(Code):
-    """A pair with no letter inside, such as a link around an image. `value` holds all of it."""
 
 
 class Stretch:
@@ -25,8 +14,8 @@ class Stretch:
     def __init__(self, content: Content) -> None:
         self.content = content
         self.segment: Segment | None = None
-        if any(map(_has_letter, content)):
-            items, self._partners = _paired(content)
+        if any(map(has_letter, content)):
+            items, self._partners = paired(content)
             self._before, body, self._after = _peeled(items, self._partners)
             self._text, placed = placing.flattened(body)
             self._breaks = [each for each in placed if each.code.role == "break"]
@@ -57,7 +46,7 @@ class Stretch:
         breaks = [Placed(at, each.code) for at, each in zip(gaps, self._breaks, strict=False)]
         spare = [code for _, code in self._breaks[len(gaps) :] if not str(code.value).isspace()]  # markup must stay
         body = placing.without_strays(placing.interleaved(text, codes + breaks), self._codes, self._partners)
-        return list(_ungrouped([*self._before, *body, *spare, *self._after])), ordered != found or codes != placed
+        return list(ungrouped([*self._before, *body, *spare, *self._after])), ordered != found or codes != placed
 
     def _content_of(self, result: Result) -> Content:
         content: Content = []
@@ -66,33 +55,6 @@ class Stretch:
             content += [result.text[done:start], code]
             done = end
         return [*content, result.text[done:]]
-
-
-def _has_letter(item: str | Code) -> bool:
-    return isinstance(item, str) and any(map(str.isalpha, item))
-
-
-def _paired(content: Content) -> tuple[Content, Partners]:
-    """Find the pairs. Codes that do not nest, or whose partners lie in another stretch, are left single."""
-    items: Content = []
-    partners: dict[Code, Code] = {}
-    opened: deque[tuple[int, Code]] = deque(maxlen=_DEEPEST_PAIR)
-    last_letter = -1
-    for item in content:
-        items.append(item)
-        if isinstance(item, str):
-            last_letter = len(items) - 1 if _has_letter(item) else last_letter
-        elif item.role == "open":
-            opened.append((len(items) - 1, item))
-        elif item.role == "close" and opened and opened[-1][1].name == item.name:
-            start, partner = opened.pop()
-            if last_letter > start:
-                partners |= {item: partner, partner: item}
-            else:
-                items[start:] = [_group(items[start:])]
-        elif item.role == "close":
-            opened.clear()
-    return items, partners
 
 
 def _peeled(items: Content, partners: Partners) -> tuple[Content, Content, Content]:
@@ -108,18 +70,3 @@ def _peeled(items: Content, partners: Partners) -> tuple[Content, Content, Conte
     halves = {partners[item] for item in body if isinstance(item, Code) and item in partners}
     body = [*(item for item in before if item in halves), *body, *(item for item in after if item in halves)]
     return [item for item in before if item not in halves], body, [item for item in after if item not in halves]
-
-
-def _group(items: Content) -> Code:
-    text = "".join(item for item in items if isinstance(item, str))
-    codes = [item for item in items if isinstance(item, Code)]
-    roles = {code.role for code in codes} | {"word" if text.strip() else "break" if text else "mark"}
-    role = next(role for role in _WEIGHTIEST_FIRST if role in roles)
-    series, sealed = next((code.series for code in codes if code.series), ""), any(code.sealed for code in codes)
-    role = "picture" if sealed and role == "break" else role  # a break may land anywhere, even in another link
-    return _Group(role, list(_ungrouped(items)), series=series, sealed=sealed)
-
-
-def _ungrouped(items: Content) -> Iterator[str | Code]:
-    for item in filter(None, items):
-        yield from item.value if isinstance(item, _Group) else [item]

@@ -1,4 +1,7 @@
-"""XLIFF 1.2 and 2. Each segment with no translation gets one, in a state that asks for a review."""
+"""XLIFF 1.2 and 2. Each segment with no translation gets one, in a state that asks for a review.
+
+lxml edits the file in place. The Translate Toolkit is not used, because its licence is the GPL.
+"""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy

@@ -1,6 +1,5 @@
 """Excel workbooks: the text in cells, shapes and the titles of charts. Formulas and the names of sheets stay."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 
 from adv_mask_mt.text.reader import reporting_faults
@@ -10,8 +9,6 @@ from adv_mask_mt.translate.documents.package import Package
 from adv_mask_mt.translate.documents.paragraphs import drawn_passages, write_changed
 from adv_mask_mt.translate.documents.runs import read_runs
 from adv_mask_mt.translate.documents.xlsx_keys import Keys
-
-logger = logging.getLogger(__name__)
 
 _LONGEST_HEADING = 255  # Excel's own limit
 
@@ -28,17 +25,18 @@ def parse(source: Source) -> Parsed:
             cell = Passage(place, read_runs(string))
             (kept if keys.include(_text(cell.content)) else cells).append(cell)
         drawn = list(drawn_passages(package))
-    if kept:
-        logger.info(f"{len(kept):,} text(s) stay as they are, because formulas look for them, as in {kept[0].place}.")
 
     def save(contents: Sequence[Content]) -> bytes:
-        in_cells = _with_table_headings(tables, cells, contents[: len(cells)])
+        staying = _rename_columns(tables, cells, contents[: len(cells)])
+        kept.extend(cell for cell in cells if _text(cell.content) in staying)
+        pairs = zip(cells, contents, strict=False)
+        in_cells = [cell.content if _text(cell.content) in staying else content for cell, content in pairs]
         write_changed([*cells, *drawn], [*in_cells, *contents[len(cells) :]])
         texts = ((_text(cell.content), _text(new)) for cell, new in zip(cells, in_cells, strict=True))
         _renew_results(workbook, sheets.values(), {old: new for old, new in texts if old != new})
         return package.saved()
 
-    return Parsed([*cells, *drawn], save)
+    return Parsed([*cells, *drawn], save, kept)
 
 
 def _sheets(package: Package) -> Iterator[tuple[str, Element]]:
@@ -76,12 +74,10 @@ def _renew_results(workbook: Element, sheets: Iterable[Element], translations: d
         settings.set("fullCalcOnLoad", "1")
 
 
-def _with_table_headings(
-    tables: Sequence[Element], cells: Sequence[Passage], contents: Sequence[Content]
-) -> list[Content]:
-    """Rename the columns of tables as their headings are translated, and return the cells' content.
+def _rename_columns(tables: Sequence[Element], cells: Sequence[Passage], contents: Sequence[Content]) -> set[str]:
+    """Rename the columns of tables as their headings are translated, and return the headings that must stay.
 
-    Excel calls a file damaged unless the two agree and no name is repeated. So a heading that cannot follow stays.
+    Excel calls a file damaged unless the two agree and no name is repeated.
     """
     columns = [{_name(each): each for each in table.iter("{*}tableColumn")} for table in tables]
     versions: dict[str, set[str]] = {name: set() for table in columns for name in table}
@@ -100,8 +96,7 @@ def _with_table_headings(
             for column, names in homes:
                 names.add(new.casefold())
                 column.set("name", new.replace("\n", "_x000a_"))
-    pairs = zip(cells, contents, strict=True)
-    return [cell.content if _text(cell.content) in staying else content for cell, content in pairs]
+    return staying
 
 
 def _name(column: Element) -> str:

@@ -31,6 +31,14 @@ CASES = [
     ("<b>a</b>&nbsp;b c &#160;<i>d</i>", "<b>A</b>&nbsp;B C &nbsp;<i>D</i>"),
     ("<p translate=no>a<p>b</p>c", "<p translate=no>a<p>B</p>C"),
     ("<ul><li class=notranslate>a<ul><li>b</ul>c</ul>d", "<ul><li class=notranslate>a<ul><li>b</ul>c</ul>D"),
+    ("<p translate=no>a<div>b</div>", "<p translate=no>a<div>B</div>"),
+    ("<dl><dt translate=no>a<dd>b</dl>", "<dl><dt translate=no>a<dd>B</dl>"),
+    (
+        "<tr><th translate=no><p>a<td>b<tr translate=no><td>c<tr><td>d",
+        "<tr><th translate=no><p>a<td>B<tr translate=no><td>c<tr><td>D",
+    ),
+    ("<textarea placeholder=a>b</textarea>", '<textarea placeholder="A">b</textarea>'),
+    ("a {{ b|c('&') }} {% if d > 1 %}e{% endif %}", "A {{ b|c('&') }} {% if d > 1 %}E{% endif %}"),
     ("a<!-- never ended", "A<!-- never ended"),
     pytest.param("a" + "<a " * 6000, "A" + "<a " * 6000, id="tags that never end"),
     ("<![if x]>a<![odd]> b", "<![if x]>A<![odd]> B"),
@@ -59,7 +67,13 @@ def test_only_the_text_changes(markup, expected):
     ("markup", "expected"),
     [
         ("<p><b>Ein <a href=x>roter </a>Hund</b></p>", ["Ein ¤roter¤ Hund"]),
-        ("Mit <code>ls <b>-l</b></code> und 3 m<sup>2</sup>.", ["Mit ¤ und 3 m¤."]),
+        ("Mit <code>ls <b>-l</b></code> und 3 m<sup>2</sup>.", ["Mit ¤ und 3 ¤."]),
+        ("Er trinkt H<sub>2</sub>O ohne CO<sub>2</sub>.", ["Er trinkt ¤ ohne ¤."]),
+        ("<b>1.</b> Er hat <b>3</b> Hunde<i>.</i> Sie nicht.", ["Er hat ¤3¤ Hunde¤.¤ Sie nicht."]),
+        ("Er drückt <button>Start</button> und <svg><use href=a /></svg> dazu.", ["Er drückt ¤Start¤ und ¤ dazu."]),
+        ("<label>Name</label> <button>Senden</button>", ["Name", "Senden"]),
+        ("<span>Hunde</span><span>Katzen</span>", ["Hunde", "Katzen"]),
+        ("<span>Zwei </span><span>Katzen</span>", ["¤Zwei¤ ¤Katzen¤"]),
         ("Ein Hund läuft über die<br>\n Wiese.", ["Ein Hund läuft über die Wiese."]),
         (
             "Hof Müller<br>Am Bach 3<br>Er ist offen.<br>Bis bald!",
@@ -92,6 +106,19 @@ def test_pairs_follow_their_words_and_a_wrong_order_is_mended_with_a_doubt(answe
     assert entry.doubts == ("markup",) * mended
 
 
+def test_a_footnote_follows_its_word_and_a_unit_is_a_word():
+    [segment] = opened("a.html", "Ein Raum<sup>1</sup> mit 3 m<sup>2</sup>.<a href=x>[2]</a> Gut.").segments
+    assert [span.kind for span in segment.protected] == ["mark", "word", "mark"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_place_is_the_line_of_the_first_word(end):
+    entries = translated("a.html", "<p>a\n<p>\n\n b\n<img alt=c>".replace("\n", end)).entries
+    assert [each.place for each in entries] == ["line 1", "line 4", "line 5, alt"]
+    with pytest.raises(InputError, match="line 3"):
+        opened("a.html", f"a{end}{end}ä".encode("cp1252"))
+
+
 def test_a_link_does_not_move_into_another():
     markup = "a <a href=1>b</a> c <a href=2>42</a> d"
     assert text_of("a.html", markup, saying("x {0}y {2} z{1}.")) == "x <a href=1>y  z</a> <a href=2>42</a>."
@@ -110,7 +137,7 @@ def test_a_page_keeps_the_encoding_that_it_declares():
 
 
 LEAVES = st.sampled_from(
-    ["ein ", "Hund", " ", ". ", "12", "<br/>", "<img/>", "<code>x</code>", "<!--c-->", "犬", "<u> </u>"]
+    ["ein ", "Hund", " ", ". ", "12", "<br/>", "<img/>", "<code>x</code>", "<!--c-->", "犬", "<u> </u>", " m"]
 )
 TREES = st.recursive(
     LEAVES,

@@ -73,6 +73,38 @@ def test_a_translation_is_broken_about_where_its_source_was(answer, lines):
     assert text_of("a.srt", f"{timing}ein hund\nim schnee\n", saying(answer)) == f"{timing}{lines}\n"
 
 
+def film(*cues):
+    return "\n".join(f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{text}\n" for n, text in enumerate(cues, 1))
+
+
+@pytest.mark.parametrize(
+    ("cues", "expected"),
+    [
+        (["Er hat ein\nBuch", "gelesen.", "Gut."], ["Er hat ein Buch gelesen.", "Gut."]),
+        (["<i>Er sagt...</i>", "<i>...nichts.</i>"], ["Er sagt nichts."]),
+        (["Wenn er kommt,", "Anna, gehe ich."], ["Wenn er kommt, Anna, gehe ich."]),
+        (["Drei Jahre später", "Wo warst du?"], None),
+        (["ja.", "nein."], None),
+        (["Er kommt,", "- Nein."], None),
+        (["ohne", "jedes", "zeichen"], None),
+        (["<v A>Er sagt", "<v B>nichts."], ["Er sagt", "nichts."]),
+        (["Er <b>sagt</b> es", "nicht."], ["Er ¤sagt¤ es", "nicht."]),
+    ],
+)
+def test_a_sentence_that_clearly_runs_on_into_the_next_cue_is_whole(cues, expected):
+    assert sources("a.srt", film(*cues)) == (expected or cues)
+    assert text_of("a.srt", film(*cues), same) == film(*cues)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cues"),
+    [("aa bb cc dd ee ff.", ["<i>aa bb\ncc dd...</i>", "<i>ee ff.</i>"]), ("aa", ["<i>aa...</i>", "<i></i>"])],
+)
+def test_each_cue_gets_its_share_of_a_sentence_and_keeps_its_own_markup(answer, cues):
+    source = film("<i>er hat\nein buch...</i>", "<i>gelesen.</i>")
+    assert text_of("a.srt", source, saying(answer)) == film(*cues)
+
+
 def test_webvtt_keeps_its_notes_names_settings_and_voices():
     expected = VTT.replace("hund", "HUND").replace("katze", "KATZE").replace("spielen", "SPIELEN")
     assert text_of("a.vtt", VTT) == expected.replace(">ja", ">JA").replace("ende", "ENDE")

@@ -64,7 +64,9 @@ def test_only_the_text_changes(stock):
 def test_a_table_never_gets_the_same_heading_twice():
     workbook = with_rows(["Ware", "Gut"], [1, 2])
     workbook.active.add_table(Table(displayName="Waren", ref="A1:B2"))
-    sheet = loaded(translated("a.xlsx", saved(workbook), saying("Goods")).data)
+    data, entries = translated("a.xlsx", saved(workbook), saying("Goods"))
+    assert [(each.translation, each.doubts) for each in entries] == [("Goods", ()), ("Gut", ("kept",))]
+    sheet = loaded(data)
     assert sheet.tables["Waren"].column_names == [cell.value for cell in sheet[1]] == ["Goods", "Gut"]
 
 
@@ -78,9 +80,10 @@ def test_a_table_never_gets_the_same_heading_twice():
         "=SUM(T[[#All],[offen]])",
     ],
 )
-def test_a_text_that_a_formula_looks_for_stays(formula):
-    sheet = loaded(translated("a.xlsx", saved(with_rows(["offen", "fertig", formula, '=COUNTIF(A:A,"*")']))).data)
-    assert next(sheet.values)[:3] == ("offen", "FERTIG", formula)
+def test_a_text_that_a_formula_looks_for_stays_and_is_named(formula):
+    data, entries = translated("a.xlsx", saved(with_rows(["offen", "fertig", formula, '=COUNTIF(A:A,"*")'])))
+    assert next(loaded(data).values)[:3] == ("offen", "FERTIG", formula)
+    assert [(each.place, each.doubts) for each in entries if each.deserves_a_look] == [("Lager!A1", ("kept",))]
 
 
 def test_the_choices_of_a_list_stay():

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from adv_mask_mt import __version__
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.languages import language_name
-from adv_mask_mt.translate.doubts import EXPLANATIONS
+from adv_mask_mt.translate.doubts import EXPLANATIONS, LOW_CONFIDENCE
 from adv_mask_mt.translate.serving.approved import Approved
 from adv_mask_mt.translate.serving.batching import Batcher
 from adv_mask_mt.translate.serving.codes import check_pair, client_codes
@@ -91,8 +91,15 @@ def make_app(
 
 def _add_page(app: FastAPI, source: dict[str, str], target: dict[str, str], corrections: bool) -> None:
     page = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True).get_template("page.html")
-    settings = {"source": source["code"], "target": target["code"], "corrections": corrections}
-    settings |= {"pause": TYPING_PAUSE_MS, "uploadBytes": MAX_UPLOAD_BYTES, "doubts": EXPLANATIONS}
+    settings = {
+        "source": source["code"],
+        "target": target["code"],
+        "corrections": corrections,
+        "pause": TYPING_PAUSE_MS,
+        "uploadBytes": MAX_UPLOAD_BYTES,
+        "lowConfidence": LOW_CONFIDENCE,
+        "doubts": EXPLANATIONS,
+    }
     framing = "; frame-ancestors 'none'" * corrections  # or another site could lure its visitors into saving one
 
     @app.api_route("/", methods=["GET", "HEAD"])

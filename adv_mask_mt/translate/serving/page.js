@@ -84,9 +84,10 @@ async function copyTranslation() {
 
 // A card for each sentence: why to check it, its close match, and its correction
 
-function reasons({ fromMemory, deservesALook, doubts }) {
+function reasons({ fromMemory, confidence, doubts }) {
   if (fromMemory) return "An approved translation.";
-  return doubts.map(code => settings.doubts[code]).join(" ") || (deservesALook ? "The model is unsure of this translation." : "");
+  const unsure = confidence < settings.lowConfidence ? ["The model is unsure of this translation."] : [];
+  return [...unsure, ...doubts.map(code => settings.doubts[code])].join(" ");
 }
 
 function card(sentence, sign) {
@@ -118,7 +119,8 @@ function withDifferences(text, other) {
 function allowCorrection(part, { source: q, translation, match }) {
   const [form, editor, opener, save] = ["form", "textarea", ".correct", ".save"].map(part);
   const refresh = () => {
-    opener.hidden = !(form.hidden = !drafts.has(q));
+    form.hidden = !drafts.has(q);
+    opener.hidden = drafts.has(q);
     editor.value = drafts.get(q) ?? "";
   };
   const open = text => {

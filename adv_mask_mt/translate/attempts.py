@@ -22,6 +22,7 @@ GUESS = -1.0  # the score that a sentence of nothing but unseen words is given
 # Byte pieces can spell half a character, which decodes to U+FFFD, or one of our markers.
 _BROKEN = re.compile(f"(?<![^ ])\ufffd+(?: |$)|[\ufffd{MARKERS}]+")
 _DIGITS = re.compile(r"\d+")
+_OPENING = re.compile(r"^\W+")  # such as a quotation mark
 _STRAY = re.compile(r"(?<![^ ])[\x01-\x1f]+ ?|[\x01-\x1f]")  # placeholders that stand for nothing
 
 
@@ -119,5 +120,8 @@ def _cased(text: str, draft: Draft) -> str:
     """Give a translation the capitals of its source: all, or that of a term which opens it."""
     if draft.in_capitals:
         return text.upper()
-    terms = tuple(need.text for need in draft.needs if need.kind == "term" and need.text.islower())
-    return text[0].title() + text[1:] if text.startswith(terms) and draft.text[:1].isupper() else text
+    terms = tuple(need.text for need in draft.needs if need.kind == "term" and need.text.split()[0].islower())
+    words = _OPENING.sub("", text)
+    if words.startswith(terms) and _OPENING.sub("", draft.text)[:1].isupper():
+        return text.removesuffix(words) + words[0].title() + words[1:]
+    return text

@@ -209,6 +209,13 @@ def test_a_term_is_left_if_the_model_wrote_it_and_otherwise_put_in(tmp_path):
         assert all("Buch" in each for each in translator.engine.read)
 
 
+def test_a_term_that_opens_a_sentence_gets_its_capital(tmp_path):
+    translator = scripted(tmp_path, TAUGHT)
+    translator.glossary = Glossary([("Hund", "old Rex"), ("Handy", "iPhone")])
+    assert result_of(translator, "(Hund) sieht ein Buch.").text.startswith("(Old Rex)")
+    assert result_of(translator, "Handy sieht ein Buch.").text.startswith("iPhone")
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [

@@ -50,9 +50,9 @@ class Corrections:
         self._written = b""
         self._heading, self._columns = list(languages), [0, 1]
         with self._lock:
-            if not self._on_disk().strip(codecs.BOM_UTF8 + b" \r\n"):
-                self._write(self._rewritten())
-            self._rewritten()
+            content = self._rewritten()
+            if not self._on_disk():
+                self._write(content)
         self.pairs = list(read_pairs(path, languages))  # those that it held at the start
 
     def save(self, pairs: Sequence[Pair]) -> None:

@@ -18,16 +18,26 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = (
         "%(prog)s DATA --out RUN [--hours H] [--from MODEL] [--recipe NAME_OR_FILE] [--dry-run] [further flags]\n"
-        "       %(prog)s RUN [--dry-run] [further flags]"
+        "       %(prog)s RUN [--hours H] [--dry-run] [further flags]"
     )
     parser.epilog = "Further flags go to fairseq-train and override the recipe's."
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="a folder from `prepare` or `fairseq-preprocess`, or a run to resume"
+        "data", type=Path, metavar="DATA", help="a folder from `prepare` or `fairseq-preprocess`, or a run to go on"
     )
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder; an old run resumes")
-    parser.add_argument("--hours", type=float, metavar="H", help="how long the run should take, such as 0.5")
     parser.add_argument(
-        "--from", dest="start", type=Path, action=Once, metavar="MODEL", help="fine-tune this run, checkpoint or export"
+        "--hours",
+        type=float,
+        metavar="H",
+        help="how long to train, such as 0.5; a finished RUN is trained that much more",
+    )
+    parser.add_argument(
+        "--from",
+        dest="start",
+        type=Path,
+        action=Once,
+        metavar="MODEL",
+        help="fine-tune this run, checkpoint, export or imported model",
     )
     parser.add_argument(
         "--recipe",

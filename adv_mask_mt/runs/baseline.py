@@ -68,7 +68,9 @@ def hold(plan: Plan, update: int) -> None:
         new, old = _score(plan, _model(plan, update), earlier)
     except InputError as error:
         return logger.warning(f"warning: the starting weights could not be scored, so they are no candidate: {error}")
-    least_old = earlier.least_old if earlier and earlier.old else old.chrf - MOST_LOST if old else 0.0
+    least_old = old.chrf - MOST_LOST if old and (origin := run.origin()) and origin.keeps_old else 0.0
+    if earlier and earlier.old:
+        least_old = earlier.least_old
     run.record_choice((weights.name,), {}, provisional=True)
     BASELINE_FORMAT.write(run.baseline, asdict(Baseline(update, new, old, least_old)))
     for path in {*run.checkpoints.glob(f"{START}[0-9]*.pt")} - {weights, run.start(0)}:

@@ -12,15 +12,9 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.model.profile import Profile
 from adv_mask_mt.model.run_folder import START
+from adv_mask_mt.recipes import AUTO
 from adv_mask_mt.runs import calibration
-from adv_mask_mt.runs.baseline import (
-    Baseline,
-    Score,
-    old_text,
-    read_baseline,
-    scoring_translator,
-    set_profile,
-)
+from adv_mask_mt.runs.baseline import Baseline, Score, old_text, read_baseline, scoring_translator, set_profile
 from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.runs.planning.budget import SCORING_SHARE
 from adv_mask_mt.runs.profiling import describe
@@ -29,6 +23,7 @@ from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
 
+BLIND_STEP = 6  # with no old text to check on, the weights move by one part in so many
 SAFE_EPOCHS = 2  # within which a model's last weights are its best
 
 Names = tuple[str, ...]  # of checkpoints, which are averaged
@@ -90,7 +85,7 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
     if not before.update:
         set_profile(run, None)
     describe(plan)
-    found = _rivals(plan, start, blends=text is not None)
+    found = _rivals(plan, start)
     chosen, winner, new, old, chrf = START, None, before.new, before.old, {START: before.new.chrf}
     for name, checkpoints in found.items():
         translator = _load(plan, checkpoints)
@@ -110,7 +105,7 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
     return winner
 
 
-def _rivals(plan: Plan, start: str, blends: bool) -> dict[str, Names]:
+def _rivals(plan: Plan, start: str) -> dict[str, Names]:
     """A blend with the start gives up some of the gain on the new text, and far more of the loss on the old."""
     from adv_mask_mt.convert.weights import candidates
 
@@ -118,11 +113,19 @@ def _rivals(plan: Plan, start: str, blends: bool) -> dict[str, Names]:
         overfits = sum(kind == "train" for _, kind in plan.run.history().entries) > SAFE_EPOCHS
         found = candidates(plan.run.checkpoints, averaged=1)
         return found if overfits else dict([*found.items()][-1:])
-    found = candidates(plan.run.checkpoints)
-    if blends and found:
-        last = found.get("last") or found["best"]
-        found |= {"halfway": (*last, start), "a quarter of the way": (*last, start, start, start)}
-    return found
+    found, origin = candidates(plan.run.checkpoints), plan.run.origin()
+    if not (found and origin and origin.keeps_old):
+        return found
+    last = found.get("last") or found["best"]
+    if old_text(plan.run):
+        return found | {"halfway": (*last, start), "a quarter of the way": (*last, *[start] * 3)}
+    if origin.has_earlier or plan.recipe.name != AUTO:
+        return found
+    logger.info(
+        "No old text can show what the model forgets, so it takes only a small step towards what it has learnt. "
+        f"If the new text is all that matters, translate with {plan.run.checkpoints / last[0]}"
+    )
+    return {"a small step": (*last, *[plan.run.start(0).name] * (BLIND_STEP - 1))}
 
 
 def _table(scores: dict[str, tuple[Score | None, Score | None]]) -> str:

@@ -67,7 +67,8 @@ class Start:
     key: str  # a hash of all that the folder was made from
     translates: bool  # whether the model already did so, in the run's direction
     unchanged: bool  # whether it needed no new tag or subword
-    blind: bool  # whether it must keep what it knew, with none of its earlier text to show if it has
+    keeps_old: bool  # whether it must keep what it knew
+    has_earlier: bool  # whether the data that it was trained on was at hand
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,6 @@ from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder
 
 logger = logging.getLogger(__name__)
 
-OWN_SHARE = 0.03  # of the time, for the model's own translations
-
 
 @dataclass(frozen=True)
 class Needs:
@@ -30,9 +28,9 @@ class Needs:
 
     languages: Languages
     monolingual: bool
-    mixes: bool  # the model's earlier pairs in
-    own_translations: bool  # in their place, if they are not at hand
-    hours: float | None
+    keeps_old: bool  # whether the model must keep what it knew
+    mixes: bool  # whether its earlier pairs are mixed in
+    own_seconds: float  # for its own translations, if those pairs are not at hand
 
 
 @contextmanager
@@ -59,7 +57,7 @@ def starting(run: Run, model: ModelFolder, data: DataBin, needs: Needs, hardware
             if not is_ready():
                 discard_start(run)
                 with new_folder(run.inputs) as folder:
-                    _fill(run, folder, model, data, needs, hardware, key)
+                    _fill(run, folder, model, data, needs, key, cpu=not hardware.gpu)
             yield
         except InputError:
             discard_start(run)
@@ -94,35 +92,43 @@ def write_start(model: ModelFolder, path: Path) -> Languages:
     return task.source_lang, task.target_lang
 
 
-def _fill(
-    run: Run, folder: Path, model: ModelFolder, data: DataBin, needs: Needs, hardware: Hardware, key: str
-) -> None:
+def _fill(run: Run, folder: Path, model: ModelFolder, given: DataBin, needs: Needs, key: str, cpu: bool) -> None:
     """Write the run's starting weights, and in `folder` all that goes with them."""
-    wanted, given, imported = needs.languages, data, model.vocabulary.pretrained
-    fitted = _fitted(model, data, wanted, folder / "model") if imported else model
-    learnt = write_start(fitted, run.start(0))
-    learnt = imported.languages if imported else learnt
-    knows = learnt == wanted or not all(learnt)
+    wanted, imported, data = needs.languages, model.vocabulary.pretrained, given
+    fitted = _fitted(model, given, wanted, folder / "model") if imported else model
+    saved = write_start(fitted, run.start(0))
+    learnt = imported.languages if imported else saved
+    knows = learnt == wanted or not all(learnt)  # stock fairseq may not have recorded them
     if not (knows or imported):
-        old, new = " to ".join(learnt), " to ".join(wanted)
-        logger.warning(
-            f"warning: {model.path} translates {old}, and will now learn {new}. -s and -t set the direction."
-        )
-    if imported or model.vocabulary.symbols != data.vocabulary.symbols:
-        logger.info(f"Encoding {data} with the subwords of {model.path}")
-        recoding.recode(data, fitted.vocabulary, wanted, data := DataBin(folder / "data"), needs.monolingual)
+        change = f"translates {' to '.join(learnt)}, and will now learn {' to '.join(wanted)}"
+        logger.warning(f"warning: {model.path} {change}. -s and -t set the direction.")
+    if imported or model.vocabulary.symbols != given.vocabulary.symbols:
+        logger.info(f"Encoding {given} with the subwords of {model.path}")
+        data = DataBin(folder / "data")
+        recoding.recode(given, fitted.vocabulary, wanted, data, needs.monolingual)
     remove_folder(folder / "model")
     if profile := model.profile:
         profile.save(folder)
-    earlier = replay.earlier_data(model, wanted) if knows else []
-    out, blind = DataBin(folder / "replay"), knows and needs.own_translations and not earlier
-    if earlier:
-        replay.write_earlier(earlier, data, wanted, out, needs.mixes)
-    elif blind:
-        seconds = OWN_SHARE * 3600 * (needs.hours or 1)
-        replay.write_own(load_translator(model, beam=1, cpu=not hardware.gpu), given, data, out, seconds)
-    start = Start(str(model.path.resolve()), given.fingerprint(), key, knows or bool(imported), fitted is model, blind)
+    has_earlier = knows and _write_replay(model, given, data, needs, DataBin(folder / "replay"), cpu)
+    start = Start(
+        model=str(model.path.resolve()),
+        data=given.fingerprint(),
+        key=key,
+        translates=knows or bool(imported),
+        unchanged=fitted is model,
+        keeps_old=knows and needs.keeps_old,
+        has_earlier=has_earlier,
+    )
     START_FORMAT.write(folder / run.origin_file.name, asdict(start))
+
+
+def _write_replay(model: ModelFolder, given: DataBin, data: DataBin, needs: Needs, out: DataBin, cpu: bool) -> bool:
+    """Return whether the model's earlier data was found."""
+    if earlier := replay.earlier_data(model, needs.languages):
+        replay.write_earlier(earlier, data, needs.languages, out, needs.mixes)
+    elif needs.own_seconds:
+        replay.write_own(load_translator(model, beam=1, cpu=cpu), given, data, out, needs.own_seconds)
+    return bool(earlier)
 
 
 def _fitted(model: ModelFolder, data: DataBin, languages: Languages, scratch: Path) -> ModelFolder:

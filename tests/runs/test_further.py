@@ -3,16 +3,20 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 import sacrebleu
+import torch
 
 import adv_mask_mt
 from adv_mask_mt.cli.main import main
+from adv_mask_mt.convert.export import export
+from adv_mask_mt.convert.weights import read_weights, translating_weights
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.corpus.recoding import spelt
 from adv_mask_mt.corpus.synthetic import sentence_pairs
-from adv_mask_mt.runs.baseline import read_baseline
+from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
 from adv_mask_mt.runs.planning.timing import Pace
@@ -89,7 +93,7 @@ def chrf(model, data):
     return sacrebleu.corpus_chrf(translations(model, data), [list(read_lines(data / "text" / "valid.en"))]).score
 
 
-def test_a_finished_run_is_extended_each_time_but_never_by_its_first_command(run, old_data, capsys):
+def test_a_run_is_extended_each_time_never_for_the_worse_and_never_by_its_first_command(run, old_data, capsys):
     before = chrf(run.folder, old_data)
     train(run.folder, TEN_UPDATES)
     after = chrf(run.folder, old_data)
@@ -101,18 +105,13 @@ def test_a_finished_run_is_extended_each_time_but_never_by_its_first_command(run
     train(old_data, FIRST, "--out", run.folder)
     assert main(words("train", old_data, TEN_UPDATES, "--out", run.folder)) == 2
     assert run.history().updates == 70
-    train(run.folder, TEN_UPDATES, "--log-interval 1")
+
+    good = translations(run.folder, old_data)
+    train(run.folder, TEN_UPDATES, "--lr 0.05 --weight-decay 100 --log-interval 1")  # which ruins the weights
+    assert run.has_chosen and translations(run.folder, old_data) == good != translations(run.last_checkpoint, old_data)
     rates = dict(run.history().curve("train_inner", "lr"))
-    assert rates[71] == pytest.approx(0.04 * 9 / 70, rel=0.1) and rates[80] < rates[75] < rates[71]
-    assert chrf(run.folder, old_data) >= after
+    assert [rates[update] for update in (71, 75)] == pytest.approx([0.05 * 9 / 70, 0.05 * 5 / 70], rel=0.01)
     assert [path.name for path in run.checkpoints.glob("start*")] == ["start70.pt"]
-
-
-def test_an_extension_that_does_harm_leaves_the_weights_as_they_were(run, old_data):
-    before = translations(run.folder, old_data)
-    train(run.folder, TEN_UPDATES, "--lr 0.05 --weight-decay 100")
-    assert run.has_chosen and translations(run.folder, old_data) == before
-    assert translations(run.last_checkpoint, old_data) != before
 
 
 def test_a_crash_at_any_step_of_an_extension_loses_nothing(run, old_data, monkeypatch):
@@ -155,20 +154,36 @@ def test_fine_tuning_encodes_the_data_anew_and_mixes_in_the_earlier_pairs(run, c
         assert printed[text] == [f"{chrf(each.folder, folder):.2f}" for each in (run, new)]
     assert chrf(new.folder, corrections) > chrf(run.folder, corrections)
 
-    train(*command, "--out", new.folder)
+    train(*command, "--dry-run --out", new.folder)
+    assert capsys.readouterr().out.startswith(f"fairseq-train {data} ")
     shutil.rmtree(run.folder)
     moved = Run(new.folder.rename(tmp_path / "moved"))
-    least = read_baseline(moved).least_old
-    train(moved.folder, TEN_UPDATES)
-    assert moved.history().updates == 30 and read_baseline(moved).least_old == least <= chrf(moved.folder, old_data)
+    baseline = json.loads(moved.baseline.read_text())
+    assert baseline["least_old"] == pytest.approx(baseline["old"]["chrf"] - 0.3)
+    moved.baseline.write_text(json.dumps(baseline | {"least_old": 100}))
+    tuned = translations(moved.folder, corrections)
+    train(moved.folder, TEN_UPDATES, "--lr 0.05")
+    scores = json.loads(moved.choice.read_text())["chrf"]
+    assert max(scores.values()) > scores["start"] and translations(moved.folder, corrections) == tuned
 
 
-def test_a_gain_on_the_new_text_is_refused_if_it_costs_the_old(run, corrections, old_data, tmp_path, monkeypatch):
-    monkeypatch.setattr("adv_mask_mt.runs.baseline.MOST_LOST", -100)
-    train(corrections, "--from", run.folder, "--max-update 20 --lr 0.01 --out", new := tmp_path / "new")
-    scores = json.loads(Run(new).choice.read_text())["chrf"]
-    assert max(scores.values()) > scores["start"]
-    assert translations(new, corrections) == translations(run.folder, corrections)
+def test_an_export_takes_a_small_step_and_can_mix_in_its_own_translations(run, corrections, tmp_path):
+    export(run.folder, model := tmp_path / "export")
+    new = Run(tmp_path / "new")
+    train(corrections, "--from", model, "--max-update 10 --lr 0.01 --replay-ratio 1 --out", new.folder)
+    assert json.loads(new.choice.read_text())["chrf"].keys() == {"start", "a small step"}
+    sides = zip(new.replay.pairs("train", ("de", "en")), ("de", "en"), strict=True)
+    sources, targets = ([*spelt(text, new.vocabulary, language)] for text, language in sides)
+    own = adv_mask_mt.load(model, beam=1).engine.search([new.vocabulary.codec.encode_source(each) for each in sources])
+    assert (
+        targets == [new.vocabulary.codec.decode_target(beam[0].pieces) for _, beam in sorted(own)]
+        and len(targets) == 30
+    )
+
+    blend = replace(ModelFolder.open(new.folder), chosen=("checkpoint_last.pt", *["start0.pt"] * 5))
+    name = "encoder.embed_tokens.weight"
+    first, last = (read_weights(path).model[name] for path in (new.start(0), new.last_checkpoint))
+    assert torch.allclose(translating_weights(blend).model[name], first + (last - first) / 6, atol=1e-6)
 
 
 def test_a_refused_plan_leaves_nothing(run, corrections, tmp_path, in_process):

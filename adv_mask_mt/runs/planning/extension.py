@@ -78,8 +78,9 @@ def extended(
         whole = auto.with_rates(Recipe(AUTO, flags=present(flags | changes)))
         changes |= without(only(whole.flags, ("lr", "weight-decay")), (*own,))
     changes |= typed
-    if decay := changes.get("weight-decay"):  # fairseq would take the checkpoint's
-        changes["optimizer-overrides"] = [f"{{'weight_decay': {' '.join(decay)}}}"]
+    if "weight-decay" in changes | recipe.steps[""].changes:  # fairseq would take the checkpoint's
+        decay = " ".join(present(flags | changes).get("weight-decay", ["0"]))
+        changes["optimizer-overrides"] = [f"{{'weight_decay': {decay}}}"]
     if not hardware.rank:
         expected = duration(deadline.total - deadline.left() + seconds[""])
         logger.info(f"Plan: {more:,} more updates, after {done:,}. It will take about {expected}.")

@@ -23,21 +23,22 @@ from adv_mask_mt.runs.starting import Needs
 PART = "fine-tune"
 PASSES, LEAST_UPDATES = 10, 100
 MOST_REPLAY = 3.0  # old pairs for each new one
+OWN_SHARE = 0.03  # of the time, for the model's own translations
 RATE_SHARE = 1 / 6  # of the learning rate with which the model was trained
 
 
 def needs_of(model: ModelFolder, data: DataBin, given: Recipe | None, own: Flags, hours: float | None) -> Needs:
     """Refuse a model or a recipe that cannot fine-tune, and say what the run must make for them."""
     model.require_fairseq_weights("fine-tuning")
-    imported = model.vocabulary.pretrained
-    recipe = given or load_recipe(pretrained.PART if imported else PART)
+    recipe = given or load_recipe(pretrained.PART if model.vocabulary.pretrained else PART)
     if any("arch" in step.changes for step in recipe.stages.values()):
         raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
     flags = recipe.flags | own
     monolingual = bool(recipe.stages) or "mono-objective" in flags
-    mixes = _is_ours(flags) and not (monolingual or "replay-data" in flags or same(flags.get("replay-ratio"), 0))
-    own_translations = mixes and (not imported or "replay-ratio" in flags)  # which such a model is slow to make
-    return Needs(languages(data, flags), monolingual, mixes, own_translations, hours)
+    keeps_old = not same(flags.get("replay-ratio"), 0)
+    mixes = keeps_old and _is_ours(flags) and not monolingual and "replay-data" not in flags
+    translates = mixes and "replay-ratio" in flags  # only on request: a model that is poor on the new text unlearns
+    return Needs(languages(data, flags), monolingual, keeps_old, mixes, translates * OWN_SHARE * 3600 * (hours or 1))
 
 
 def starting_from(model: ModelFolder, run: Run, given: Recipe | None, data: DataBin, own: Flags) -> Recipe:

@@ -72,8 +72,8 @@ def _marian(config: Any, tokenizer: Any, languages: Languages, symbols: Collecti
     if tags.among(symbols):
         return Frame(before=(tags.find(languages[1], symbols),), start=start)
     own = tokenizer.source_lang or languages[0], tokenizer.target_lang or languages[1]
-    if match_language(own[1], languages[1]) is Match.NONE:
-        logger.warning(f"warning: the model translates {' to '.join(own)}. It must learn {languages[1]} in training.")
+    if Match.NONE in map(match_language, own, languages):
+        logger.warning(f"warning: the model was made for {' to '.join(own)}, and may need training for other languages")
     return Frame(start=start)
 
 

@@ -1,7 +1,6 @@
 """Making an imported model ready for new text: its languages' tags, and subwords for the characters that it lacks."""
 
 import logging
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adv_mask_mt.convert.extending import extended
+from adv_mask_mt.convert.extending import with_pieces
 from adv_mask_mt.convert.families import Languages
 from adv_mask_mt.convert.importing import write_public
 from adv_mask_mt.convert.public import Public
@@ -19,6 +18,7 @@ from adv_mask_mt.corpus.arrays import Tokens
 from adv_mask_mt.corpus.private_words import count_rows, without_private
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.model.vocabulary import Vocabulary
+from adv_mask_mt.text.pretokenizers import normalize
 from adv_mask_mt.text.subwords import Merge, SentencePiece
 
 logger = logging.getLogger(__name__)
@@ -43,12 +43,8 @@ def fitted_to(
     public = Public.of(restored.model.decoder.network, model.vocabulary)
     if missing:
         merges = _learn(unknown_text)
-        known = set(public.symbols)
-        pieces = [
-            each for each in dict.fromkeys([*sorted(missing), *(merge[3] for merge in merges)]) if each not in known
-        ]
-        like = {piece: [bare] for piece in pieces if (bare := _without_marks(piece)) in known}
-        public = extended(public, (), pieces, merges, like)
+        pieces = list(dict.fromkeys([*sorted(missing), *(piece for *_, piece in merges)]))
+        public = with_pieces(public, pieces, merges)
         logger.info(f"The model lacks {len(missing):,} of the text's characters, and gets {len(pieces):,} new subwords")
     scratch.mkdir(parents=True, exist_ok=True)
     write_public(public, languages, scratch, restored.weights.update)
@@ -60,16 +56,17 @@ def _lacking(
 ) -> tuple[set[str], list[list[str]]]:
     """The pieces that would be unknown, and for each line that has any, its stretches of unknown characters."""
     known, missing, stretches = set(vocabulary.dictionary(vocabulary.languages[0]).symbols), set[str](), []
-    for language, other in (languages, languages[::-1]):
-        codec = vocabulary.codec_for(language, other)
-        assert codec
-        inventory = set(codec.source_subwords.inventory)  # Marian's may hold pieces that its dictionary lacks
+    codec = vocabulary.codec
+    assert codec
+    sides = codec.subwords, codec.second[1] if codec.second else codec.subwords
+    for language, subwords in zip(languages, sides, strict=True):
+        inventory = set(subwords.inventory)  # Marian's may hold pieces that its dictionary lacks
         for line in text[language]:
-            pieces = codec.encode_source(line)
+            pieces = subwords.split(normalize(line))
             runs = ["".join(run) for is_known, run in groupby(pieces, known.__contains__) if not is_known]
             missing.update(*runs, (piece for piece in pieces if piece not in known and piece in inventory))
             stretches += [[run.replace("▁", "") for run in runs]] * bool(runs)
-    return missing - known, stretches
+    return missing - {"▁"}, stretches
 
 
 def _learn(lines: list[list[str]]) -> list[Merge]:
@@ -82,7 +79,3 @@ def _learn(lines: list[list[str]]) -> list[Merge]:
     in_lines = count_rows(Tokens.of(distinct), np.ones(len(distinct), bool), sides=1)
     merged = without_private(counts, {word for word, count in in_lines.items() if count > 1})
     return sorted(SentencePiece.learn(counts, SentencePiece.least_size(counts) + wanted, merged).merges())
-
-
-def _without_marks(piece: str) -> str:
-    return "".join(char for char in unicodedata.normalize("NFD", piece) if not unicodedata.combining(char))

@@ -10,8 +10,8 @@ from typing import Any
 
 import adv_mask_mt
 from adv_mask_mt.convert.conversion import write_ctranslate2, write_fairseq
-from adv_mask_mt.convert.extending import extended
-from adv_mask_mt.convert.families import Languages, frame_for, indices_of, tags_of
+from adv_mask_mt.convert.extending import with_tags
+from adv_mask_mt.convert.families import Languages, frame_for, indices_of
 from adv_mask_mt.convert.public import Public
 from adv_mask_mt.convert.restoring import Restored, restore
 from adv_mask_mt.convert.weights import Weights, read_weights
@@ -40,6 +40,7 @@ def import_public(source: str, languages: Languages, out: Path, finish: Finish) 
     if not Path(source).is_dir() and (Path(source).is_absolute() or source.startswith((".", "~"))):
         raise InputError(f"{source}: no such folder")
     with new_folder(out) as folder:
+        logger.info(f"{'Reading' if Path(source).is_dir() else 'Fetching'} {source}")
         write_ctranslate2(folder, write_public(Public.load(source), languages, folder))
         finish(folder)
 
@@ -49,7 +50,7 @@ def write_public(public: Public, languages: Languages, folder: Path, update: int
     frame, known = frame_for(public.network.config, public.tokenizer, languages), indices_of(public.tokenizer)
     if tags := [symbol for symbol in dict.fromkeys(frame.before + frame.after + frame.start) if symbol not in known]:
         logger.warning(f"warning: {public.name} lacks {' and '.join(tags)}. It gets a new tag, to learn in training.")
-        public = extended(public, tags, like=dict.fromkeys(tags, tags_of(public.tokenizer)))
+        public = with_tags(public, tags)
     vocabulary = public.save_vocabulary(folder, languages, frame)
     assert vocabulary.pretrained
     tie(public.network, vocabulary.pretrained.tied)

@@ -15,7 +15,7 @@ from adv_mask_mt.system.pretrained import cause_of, save_pretrained
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.foreign_subwords import UNKNOWN, ForeignSentencePiece, Tokenizers
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, Subwords
-from adv_mask_mt.training.models.pretrained.network import SAFELY, quiet_transformers, rates_of, read_config
+from adv_mask_mt.training.models.pretrained.network import SAFELY, is_tied, quiet_transformers, rates_of, read_config
 
 USUAL_POSITIONS = 512  # T5's relative positions set no limit, and it was trained on this many
 
@@ -55,9 +55,7 @@ class Public:
         rows, frame, start = indices_of(self.tokenizer), pretrained.frame, pretrained.frame.start
         settings = {"decoder_start_token_id": rows[start[0]], "pad_token_id": rows[PAD], "eos_token_id": rows[EOS]}
         settings |= {"forced_bos_token_id": rows[start[1]]} if start[1:] else {}
-        unwritten = sorted(
-            rows[symbol] for symbol in special_symbols(self.tokenizer) - {EOS, *start[1:]} if symbol in rows
-        )
+        unwritten = [row for row, symbol in pretrained.reserved.items() if symbol not in (EOS, *start[1:])]
         searching = {"num_beams": decoding.beam, "length_penalty": decoding.length_penalty}
         self.network.generation_config = quiet_transformers().GenerationConfig(
             **settings, **searching, suppress_tokens=unwritten, max_length=pretrained.positions
@@ -82,8 +80,7 @@ class Public:
         reserved = {row: each for row, each in enumerate(symbols) if each in special or each.split() != [each]}
         positions = getattr(config, "max_position_embeddings", USUAL_POSITIONS)
         positions -= max(len(frame.before + frame.after), len(frame.start))
-        tied = self.network.lm_head.weight.equal(self.network.get_input_embeddings().weight)
-        record = Pretrained(self.name, self.licence, languages, frame, reserved, tied, positions)
+        record = Pretrained(self.name, self.licence, languages, frame, reserved, is_tied(self.network), positions)
         PRETRAINED_FORMAT.write(folder / PRETRAINED_FILE, asdict(record))
         save_pretrained(folder / TRANSFORMERS_FOLDER, config, self.tokenizer)
         self.codec(languages).save(folder)

@@ -30,7 +30,11 @@ class Pretrained:
     tied: bool  # whether the output projection is the embedding
     positions: int  # of the source and of the target, less the frame
 
+    def __post_init__(self) -> None:
+        if not self.frame.start or self.positions < 2:
+            raise ValueError("the decoder has no start, or the model no positions")
+
     def rows(self, pieces: list[str]) -> list[str]:
         """The symbol of each row of the embedding, given the dictionary's pieces."""
         rest, rows = iter(pieces), range(len(self.reserved) + len(pieces))
-        return [self.reserved[row] if row in self.reserved else next(rest) for row in rows]
+        return [self.reserved[row] if row in self.reserved else next(rest, "") for row in rows]

@@ -76,9 +76,11 @@ class Vocabulary:
             self.codec.save(folder)
         if self.pretrained:
             shutil.copyfile(self.folder / PRETRAINED_FILE, folder / PRETRAINED_FILE)
-            shutil.copytree(
-                self.folder / TRANSFORMERS_FOLDER, folder / TRANSFORMERS_FOLDER, copy_function=shutil.copyfile
-            )
+            (folder / TRANSFORMERS_FOLDER).mkdir()
+            for path in (self.folder / TRANSFORMERS_FOLDER).iterdir():
+                if path.is_symlink() or not path.is_file():  # a link could bring any of the user's files into an export
+                    raise InputError(f"{path} is not a plain file")
+                shutil.copyfile(path, folder / TRANSFORMERS_FOLDER / path.name)
 
 
 def never_generated(symbols: Sequence[str]) -> list[str]:

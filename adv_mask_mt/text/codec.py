@@ -63,13 +63,10 @@ class Codec:
     no_break_lang: str | None = None  # the language whose no-break spaces are kept
     second: tuple[str, Subwords] | None = None  # a language that is split by a model of its own, as Marian's target is
 
-    @property
-    def source_subwords(self) -> Subwords:
-        return self.second[1] if self.second and self.second[0] == self.source_lang else self.subwords
-
     def encode_source(self, line: str) -> list[str]:
         """Split ordinary or already tokenised text into pieces. No piece is a control symbol or holds a line break."""
-        return self.source_subwords.split(pretokenize(line, self.style, self.source_lang, self.no_break_lang))
+        subwords = self.second[1] if self.second and self.second[0] == self.source_lang else self.subwords
+        return subwords.split(pretokenize(line, self.style, self.source_lang, self.no_break_lang))
 
     def decode_target(self, pieces: Sequence[str], tokenized: bool = False) -> str:
         """Join pieces into ordinary text or, if `tokenized`, into words as in the corpus's tokenised references."""

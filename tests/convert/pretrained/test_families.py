@@ -16,7 +16,7 @@ from tests.convert.pretrained import tiny
 pytestmark = [pytest.mark.system, pytest.mark.parametrize("family", tiny.FAMILIES)]
 
 MOST = 12  # pieces of a translation: a random model seldom ends one
-CHEROKEE = [f"ᎣᏏᏲ ᎠᏍᎦᏯ ᎤᏪᏥ {'ᏣᎳᎩ ' * number}dog ." for number in range(1, 30)] + ["ᏓᏆᏙᏍᏗ ᏓᏆᏙᏍᏗ " * 40 + "mán"]
+CHEROKEE = [f"ᎣᏏᏲ ᎠᏍᎦᏯ ᎤᏪᏥ {'ᏣᎳᎩ ' * number}dog ." for number in range(1, 30)] + ["ᏓᏆᏙᏍᏗ ᏓᏆᏙᏍᏗ " * 40 + "mán xq0"]
 
 
 def greedy(model, **options):

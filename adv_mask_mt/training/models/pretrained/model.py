@@ -15,6 +15,7 @@ from torch import Tensor
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.dictionary import BOS, UNK
+from adv_mask_mt.model.pretrained import PRETRAINED_FILE
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.training.models.pretrained.network import embeddings, empty_network, load_weights, weights_of
 from adv_mask_mt.training.models.pretrained.rows import TrainedRows
@@ -55,6 +56,9 @@ class PretrainedModel(FairseqEncoderDecoderModel, TrainerHooks):
         network, frame = empty_network(vocabulary, dropout), vocabulary.pretrained.frame
         self.symbols = vocabulary.pretrained.rows(target.symbols[target.nspecial :])
         row_of = {symbol: row for row, symbol in enumerate(self.symbols)}
+        needed = {*target.symbols[1:], *frame.before, *frame.after, *frame.start}
+        if len(self.symbols) != network.config.vocab_size or not needed <= row_of.keys():
+            raise InputError(f"{vocabulary.folder}: its dictionary or {PRETRAINED_FILE} does not fit its model")
         row_of[BOS] = row_of[UNK]  # a masked token reads as an unknown one
         rows, before, after, start = (
             torch.tensor([row_of[symbol] for symbol in symbols], dtype=torch.long)
@@ -105,8 +109,9 @@ class PretrainedModel(FairseqEncoderDecoderModel, TrainerHooks):
             return
         if not getattr(trainer, "timed_seconds", 0):
             raise InputError(f"--arch {ARCH} needs the imported weights: --finetune-from-model MODEL/model.pt")
-        for weight in self.parameters():  # to time the updates, any finite weights will do
-            weight.data.fill_(0.001)
+        for weight in self.parameters():  # to time the updates, any weights of a usual size will do
+            middle, spread = float(weight.dim() == 1), weight.size(-1) ** -0.5
+            weight.data.uniform_(middle - spread, middle + spread)
 
 
 @register_model_architecture(ARCH, ARCH)

@@ -64,6 +64,11 @@ def empty_network(vocabulary: Vocabulary, dropout: float) -> Any:
     return network
 
 
+def is_tied(network: Any) -> bool:
+    """Whether the output projection is the embedding. T5's configuration always says so."""
+    return network.lm_head.weight.equal(network.get_input_embeddings().weight)
+
+
 def tie(network: Any, output_too: bool) -> None:
     for module in embeddings(network) + [network.lm_head] * output_too:
         module.weight = network.get_input_embeddings().weight

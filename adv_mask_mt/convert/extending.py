@@ -92,7 +92,7 @@ def _add_to_tokenizers(folder: Path, scores: Scores, merges: Sequence[Merge]) ->
 
 def _add_to_sentencepiece(folder: Path, scores: Scores) -> None:
     """Marian's two models and its vocabulary may each lack a piece that another has."""
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     for path in (*folder.glob("*.spm"), *folder.glob("*.model")):
         model = ModelProto.FromString(path.read_bytes())

@@ -83,8 +83,8 @@ def import_checkpoint(
         trained = task.source_lang, task.target_lang
         if all(trained) and any(given not in (None, own) for given, own in zip(languages, trained, strict=True)):
             raise InputError(f"{checkpoint} translates {' to '.join(trained)}. Leave out -s and -t.")
-        known = next((each for each in (trained, languages) if all(each)), None)
-        task.source_lang, task.target_lang = direction = known or prepared.direction()
+        source, target = trained if all(trained) else languages
+        task.source_lang, task.target_lang = direction = (source, target) if source and target else prepared.direction()
         prepared.vocabulary.save(folder, exported=direction)
         if subwords:
             Codec(*direction, style, subwords).save(folder)

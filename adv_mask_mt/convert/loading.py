@@ -102,6 +102,7 @@ def _by_conversion(model: ModelFolder, decoding: Decoding, cpu: bool, required: 
             if required:
                 raise
             return _by_fairseq([restored], decoding, cpu)
+        del restored  # a large model does not fit in memory three times
         if cache:
             cache.write(converted)
     engine = CTranslate2Engine(model.path, converted.export, decoding, cpu, converted.files)

@@ -1,6 +1,7 @@
 """Which of a run's checkpoints translate, and their average."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -43,7 +44,7 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
     seen = set()
     for path in paths:
         weights = read_weights(path)
-        if path.name.startswith(START):  # it may count another run's updates, and weighs as often as it is named
+        if path.name.startswith(START):  # it may count another run's updates
             yield path, weights
         elif can_translate(weights.cfg.task, weights.update) and weights.update not in seen:
             seen.add(weights.update)
@@ -77,18 +78,23 @@ def translating_weights(model: ModelFolder) -> Weights:
     """The weights that training chose or else, by `average_last`, the mean of the newest checkpoints or the best."""
     if (folder := model.checkpoints).is_file():
         return read_weights(folder)
-    chosen = islice(_usable(by_preference(model)), model.averaged)
+    shares = Counter(by_preference(model))  # a choice may name a checkpoint several times, to weigh it more
+    wanted = len(shares) if model.chosen else model.averaged
+    chosen = islice(_usable(list(shares)), wanted)
     path, first = next(chosen, (None, None))
     if path is None or first is None:
         raise InputError(f"{folder} holds no checkpoint from after pre-training, so the model cannot translate yet")
 
-    totals, names = first.model, [f"{path.name} (update {first.update})"]
+    mean, total, names = first.model, shares[path], [f"{path.name} (update {first.update})"]
+    types = {key: weight.dtype for key, weight in mean.items()}
     for path, weights in chosen:
-        totals = {key: totals[key].double() + weights.model[key] for key in totals}
+        total += shares[path]
+        for key in mean:  # one at a time, so that a large model is in memory only twice
+            mean[key] = mean[key].float().lerp(weights.model.pop(key).float(), shares[path] / total)
         names.append(f"{path.name} (update {weights.update})")
-    if len(names) < model.averaged:
-        logger.warning(f"warning: the recipe averages {model.averaged} checkpoints, and there are only {len(names)}")
+    if len(names) < wanted:
+        logger.warning(f"warning: the recipe averages {wanted} checkpoints, and there are only {len(names)}")
     if len(names) == 1:
         return first
-    mean = {key: (total / len(names)).to(first.model[key].dtype) for key, total in totals.items()}
+    mean = {key: weight.to(types[key]) for key, weight in mean.items()}
     return replace(first, model=mean, description=f"the average of {', '.join(names)} in {folder}")

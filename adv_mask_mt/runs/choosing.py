@@ -25,6 +25,9 @@ logger = logging.getLogger(__name__)
 
 BLIND_STEP = 6  # with no old text to check on, the weights move by one part in so many
 SAFE_EPOCHS = 2  # within which a model's last weights are its best
+# An imported model has no old text to show what it forgets. So it goes only this far from its start, unless its gain in
+# chrF shows that it had much to learn, and then the validation set decides.
+BLEND, LARGE_GAIN = "two thirds of the way", 5.0
 
 Names = tuple[str, ...]  # of checkpoints, which are averaged
 
@@ -79,7 +82,10 @@ def _choose(plan: Plan) -> Validation | None:
 
 
 def _compare(plan: Plan, before: Baseline) -> Translator | None:
-    """Record the best candidate that beats the start and keeps its quality on the old text, or else the start."""
+    """Record the best candidate that beats the start and keeps its quality on the old text, or else the start.
+
+    Return its translator, if that is still loaded.
+    """
     run, start, text = plan.run, plan.run.start(before.update).name, old_text(plan.run)
     profile = Profile.load(run.folder if before.update else run.inputs)  # with which the start translates
     if not before.update:
@@ -88,6 +94,9 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
     found = _rivals(plan, start)
     chosen, winner, new, old, chrf = START, None, before.new, before.old, {START: before.new.chrf}
     for name, checkpoints in found.items():
+        if chosen == BLEND and new.chrf < before.new.chrf + LARGE_GAIN:
+            break
+        translator = winner = None  # a large model may fit in memory only once
         translator = _load(plan, checkpoints)
         score = Score.of(validate(translator, plan.data, before.new.pairs))
         chrf[name] = score.chrf
@@ -97,7 +106,7 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
                 chosen, winner, new, old = name, translator, score, kept
             else:
                 logger.info(f"Passed over: {name}, whose chrF on the old validation text is only {kept.chrf:.2f}")
-    if not winner:
+    if chosen == START:
         set_profile(run, profile)
         logger.warning("warning: training did not improve on the starting weights, so the run translates with those")
     _record(plan, found.get(chosen, (start,)), chrf, chosen)
@@ -109,10 +118,13 @@ def _rivals(plan: Plan, start: str) -> dict[str, Names]:
     """A blend with the start gives up some of the gain on the new text, and far more of the loss on the old."""
     from adv_mask_mt.convert.weights import candidates
 
-    if plan.data.vocabulary.pretrained:  # it is too large to average, and too slow to score often
+    if plan.data.vocabulary.pretrained:  # it is too slow to score often
         overfits = sum(kind == "train" for _, kind in plan.run.history().entries) > SAFE_EPOCHS
         found = candidates(plan.run.checkpoints, averaged=1)
-        return found if overfits else dict([*found.items()][-1:])
+        if not found:
+            return {}
+        name, last = [*found.items()][-1]
+        return {BLEND: (*last, *last, start)} | (found if overfits else {name: last})
     found, origin = candidates(plan.run.checkpoints), plan.run.origin()
     if not (found and origin and origin.keeps_old):
         return found

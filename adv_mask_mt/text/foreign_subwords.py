@@ -5,6 +5,7 @@ Such a character becomes a piece that is not in the dictionary.
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.reader import read_lines
@@ -15,7 +16,7 @@ UNKNOWN = " "  # the name of the unknown piece in a `Tokenizers` model. No text 
 
 class _Foreign(Subwords):
     @classmethod
-    def learn(cls, word_counts: Mapping[str, int], size: int, merged: Mapping[str, int] | None = None) -> "Subwords":
+    def learn(cls, word_counts: Mapping[str, int], size: int, merged: Mapping[str, int] | None = None) -> NoReturn:
         raise InputError("these subwords come with an imported model, and cannot be learnt")
 
     def merges(self) -> Iterator[Merge]:

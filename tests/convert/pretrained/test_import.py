@@ -128,3 +128,21 @@ def test_a_stock_checkpoint_translates_as_in_fairseq_generate(flag, in_process, 
     translator = adv_mask_mt.load(tmp_path / "model")
     assert translator.translate([source for source, _ in rows[:8]], tokenized=True) == expected
     assert len(set(expected)) > 1
+
+
+def test_the_real_t5_translates_as_in_transformers(in_process, tmp_path):
+    import huggingface_hub
+    import transformers
+
+    try:
+        huggingface_hub.hf_hub_download(name := "google-t5/t5-small", "model.safetensors")
+    except Exception as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+    in_process("import", name, "-s en -t fr --out", tmp_path / "model").ok()
+    assert header(tmp_path / "model")["license"] == "apache-2.0"
+    lines = ["The house is wonderful.", "Two children are playing with a red ball in the garden."]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    inputs = tokenizer([f"translate English to French: {line}" for line in lines], padding=True, return_tensors="pt")
+    written = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).generate(**inputs, max_length=40)
+    expected = tokenizer.batch_decode(written, skip_special_tokens=True)
+    assert adv_mask_mt.load(tmp_path / "model", beam=1).translate(lines) == expected

@@ -9,9 +9,11 @@ import torch
 import adv_mask_mt
 from adv_mask_mt.convert.export import export
 from adv_mask_mt.convert.restoring import restore
+from adv_mask_mt.convert.weights import read_weights, translating_weights
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.model.dictionary import UNK_INDEX
 from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.runs.baseline import Score
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
 from adv_mask_mt.runs.planning.timing import Pace
@@ -140,3 +142,18 @@ def test_the_printed_command_resumes_exactly_with_learned_masks_in_fp16_on_two_w
     resumed.run(workers=2).ok()
     assert whole.trail(0) == whole.trail(1) and resumed.trail(0) == resumed.trail(1) == whole.trail(0)[2:]
     assert len({policy for *_, policy in whole.trail(0)}) == len({model for _, model, *_ in whole.trail(0)}) == 4
+
+
+def test_a_small_gain_is_handed_over_as_a_blend_with_the_start(imported, cherokee, planned, tmp_path, monkeypatch):
+    scores = iter([Score(0, 50.0, 5), Score(0, 52.0, 5)])  # of the start and the blend; the last weights are not scored
+    monkeypatch.setattr(Score, "of", lambda _: next(scores))
+    planned("train", cherokee, "--from", imported("t5")[1], "--max-update 2 --out", run := tmp_path / "run").ok()
+    start, last = (read_weights(path).model for path in (Run(run).start(0), Run(run).last_checkpoint))
+    blend = translating_weights(ModelFolder.open(run)).model
+    assert not all(start[name].equal(last[name]) for name in start)
+    torch.testing.assert_close(blend, {name: (start[name] + 2 * last[name]) / 3 for name in start})
+
+
+def test_data_is_not_prepared_with_subwords_that_would_lose_characters(imported, cherokee, in_process, tmp_path):
+    texts = f"--train {cherokee.parent}/train.tsv --valid {cherokee.parent}/valid.tsv --out {tmp_path}/data"
+    in_process("prepare -s en -t chr", texts, "--tokenizer-from", imported("t5")[1]).refused("--tokenizer-from")

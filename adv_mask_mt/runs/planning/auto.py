@@ -150,7 +150,7 @@ def _back_translation(updates: float, passes: float, census: Census) -> tuple[Fl
     real_passes = shares[-1] * passes / (1 + ratio)
     synthetic_passes = real_passes * ratio * census.pairs.tokens / _usable(census, TARGET)
     last = _training(shares[-1] * updates, math.sqrt(real_passes * synthetic_passes), census)
-    # Beside synthetic pairs, whose subwords are plain, sampled subwords made the translations too short.
+    # Sampled subwords have shown no gain beside synthetic pairs.
     last = without(last, ("bidirectional-updates", "subword-dropout")) | _flags(synthetic_ratio=f"{ratio:.2g}")
 
     on_pairs, translating = dict.fromkeys(last) | first, EarlierStage(None, {}, back_translates=True)

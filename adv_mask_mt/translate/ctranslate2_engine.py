@@ -19,6 +19,7 @@ from adv_mask_mt.translate.engine import Beams, Candidate, Pieces, batch_tokens,
 logger = logging.getLogger(__name__)
 
 BATCH_TOKENS = 256  # small enough that a window of lines gives every core several batches
+IMPORTED_BATCH_TOKENS = 2048  # over the whole beam. Such weights fit in no cache, so each step reads them all
 GPU_BATCH_TOKENS = 4096
 GPU_PADDING = 16  # on a GPU, CTranslate2 pads a source to a multiple of up to this
 PAD = "<blank>"  # CTranslate2's name for fairseq's `<pad>`
@@ -93,13 +94,14 @@ class CTranslate2Engine:
 
     def search(self, sources: list[Pieces], nbest: int = 1, token_scores: bool = False) -> Beams:
         pending: dict[int, Any] = {}
+        on_cpu = IMPORTED_BATCH_TOKENS // self.decoding.beam if self.frame else BATCH_TOKENS
         for cap, group in self._groups(sources):
             results = self.translator.translate_batch(
                 [self._framed(sources[index]) for index in group],
                 target_prefix=[self.forced] * len(group) if self.forced else None,
                 asynchronous=True,
                 batch_type="tokens",
-                max_batch_size=batch_tokens(GPU_BATCH_TOKENS if self.gpu else BATCH_TOKENS, self.decoding.beam, nbest),
+                max_batch_size=batch_tokens(GPU_BATCH_TOKENS if self.gpu else on_cpu, self.decoding.beam, nbest),
                 beam_size=max(self.decoding.beam, nbest),
                 num_hypotheses=max(self.decoding.beam, nbest),
                 return_scores=True,

@@ -16,6 +16,7 @@ from adv_mask_mt.translate.segments import Glossary, Memory
 
 PART_LENGTH = 100  # of the parts of a sentence that is too long; models see few longer sentences in training
 MOST_CHARACTERS = 5000  # in a sentence, which bounds the work of mending it
+MOST_RECALLED = 6  # sentences that one pair of a memory may cover, unless they are a whole cell
 
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]")
 _BREAKS = [regex.compile(each) for each in (r"[,;:–—]\s+|[，、；：]", r"\s+", r"\X")]
@@ -55,11 +56,23 @@ class Cutter:
 
     def _cell(self, cell: str) -> Iterator[Passage]:
         sentences = split_sentences(cell, self.knowledge.languages[0]) if self.split else [cell]
-        for index, sentence in enumerate([cell] if sentences[1:] and self._recall_any(cell) else sentences):
-            glued = index and MARKER.match(sentences[index - 1][-1])  # as by <br>
-            first, *rest = [recalled] if (recalled := self._recall_any(sentence)) else self._drafts(sentence)
-            yield first._replace(follows=bool(index) and not glued)
+        start = 0
+        while start < len(sentences):
+            stop, (first, *rest) = self._next(sentences, start)
+            glued = start and MARKER.match(sentences[start - 1][-1])  # as by <br>
+            yield first._replace(follows=bool(start) and not glued)
             yield from rest
+            start = stop
+
+    def _next(self, sentences: list[str], start: int) -> tuple[int, list[Passage]]:
+        """The most sentences from `start` on that the memory holds as one, or else one to translate; and their end."""
+        stops = [*range(min(start + MOST_RECALLED, len(sentences)), start, -1)]
+        if start == 0 and len(sentences) > MOST_RECALLED:
+            stops.insert(0, len(sentences))
+        for stop in stops if self.memory else ():
+            if recalled := self._recall_any("".join(sentences[start:stop])):
+                return stop, [recalled]
+        return start + 1, list(self._drafts(sentences[start]))
 
     def _drafts(self, sentence: str, longest: int = 0) -> Iterator[Passage]:
         """One, or several if the sentence is too long for the model."""
@@ -80,8 +93,6 @@ class Cutter:
 
     def _recall_any(self, text: str) -> Passage | None:
         """Ask the memory for a text with its layout, and then without."""
-        if not self.memory:
-            return None
         return self._recall(_trimmed(text)) or self._recall(unframe(text, self.marked))
 
     def _recall(self, framed: Framed) -> Passage | None:

@@ -222,6 +222,7 @@ def test_a_term_that_opens_a_sentence_gets_its_capital(tmp_path):
         ("Ein Hund. Ein Buch.", "Both."),
         ("1. „Ein Hund.“\tEin Hund. Ein Buch.", "1. „My dog.“\tBoth."),
         ("Eine Frau. Ein Hund.", "A woman. My dog."),
+        ("Eine Frau. Ein Hund. Ein Buch. Ein Hund.", "A woman. Both. My dog."),
         ("Ein <b>Hund</b>.", "My <b>dog</b>."),
     ],
 )

@@ -12,12 +12,14 @@ from adv_mask_mt.system.storage import atomic_file, followed, require_writable, 
 from adv_mask_mt.text.delimited import read_delimited
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import read_lines
+from adv_mask_mt.text.tables import HEAD_ROWS
 from adv_mask_mt.text.writing import delimited
-from adv_mask_mt.translate.memory import Pair
+from adv_mask_mt.translate.memory import Memory, Pair
 from adv_mask_mt.translate.team import as_cells, one_line, read_pairs
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 LOCK_SECONDS = 30
+WITHDRAWN = "withdrawn"  # the heading of a column
 
 
 def corrected_pairs(source: str, translation: str) -> list[Pair]:
@@ -47,37 +49,57 @@ class Corrections:
             raise InputError(f"--corrections {path}: there is no folder {self._path.parent}")
         require_writable(self._path)
         self._lock = FileLock(self._path.with_name(f".{self._path.name}.lock"), timeout=LOCK_SECONDS)
-        self._written = b""
-        self._heading, self._columns = list(languages), [0, 1]
+        self.pairs: list[Pair] = []
         with self._lock:
-            content = self._rewritten()
-            if not self._on_disk():
-                self._write(content)
-        self.pairs = list(read_pairs(path, languages))  # those that it held at the start
+            self._read()
+            if not (self._path.exists() and self._path.stat().st_size):
+                self._write([list(languages)])
 
     def save(self, pairs: Sequence[Pair]) -> None:
-        """Return once the pairs are on disk."""
+        """Return once the pairs are on disk.
+
+        An earlier translation of the same source moves to the column WITHDRAWN: it is kept, but trains no model.
+        """
         with self._lock:
-            content = self._written if self._written and self._on_disk() == self._written else self._rewritten()
-            cells = (dict(zip(self._columns, pair, strict=True)) for pair in as_cells(pairs, self._heading))
-            rows = [[row.get(column, "") for column in range(len(self._heading))] for row in cells]
-            self._write(content + delimited(rows, self._separator))
+            rows, top = self._read()
+            heading, corrected = rows[top], Memory(pairs)
+            source, target = Wanted(self._languages).require(heading, str(self._path))
+            for row in rows[top + 1 :]:
+                if row[target].strip() and corrected.lookup(row[source]):
+                    _withdraw(row, target, heading)
+            for cells in as_cells(corrected, heading):
+                rows.append([""] * len(heading))
+                rows[-1][source], rows[-1][target] = cells
+            self._write(rows)
 
-    def _on_disk(self) -> bytes:
-        return self._path.read_bytes() if self._path.exists() else b""
+    def _read(self) -> tuple[list[list[str]], int]:
+        """The file's rows, however a spreadsheet has separated and quoted them, and which of them is the heading.
 
-    def _rewritten(self) -> bytes:
-        """The file's rows with our separator and quoting, which a spreadsheet may have changed. Notes its columns."""
-        wanted, lines = Wanted(self._languages), read_lines(self._path) if self._path.exists() else iter(())
-        table = read_delimited(str(self._path), lines, wanted)
-        rows = [row.cells for row in table.rows] or [list(self._languages)]
-        if not (heading := next((row for row in rows[: len(table.head) or 1] if wanted.is_heading(row)), None)):
-            raise InputError(f"{self._path}: a table of corrections needs a heading that names {wanted}")
-        self._heading, self._columns, self._written = heading, wanted.require(heading, str(self._path)), b""
-        return codecs.BOM_UTF8 + delimited(rows, self._separator)
+        It is first read as a memory, into `pairs`. That refuses a row whose cells have shifted, which saving would hide.
+        """
+        wanted, rows = Wanted(self._languages), []
+        if self._path.exists():
+            self.pairs = list(read_pairs(self._path, self._languages))
+            rows = [row.cells for row in read_delimited(str(self._path), read_lines(self._path), wanted).rows]
+        rows = _padded(rows or [list(self._languages)])
+        for top, row in enumerate(rows[:HEAD_ROWS]):
+            if wanted.is_heading(row):
+                return rows, top
+        raise InputError(f"{self._path}: a table of corrections needs a heading that names {wanted}")
 
-    def _write(self, content: bytes) -> None:
+    def _write(self, rows: list[list[str]]) -> None:
         with atomic_file(self._path) as file:
-            file.write(content)
+            file.write(codecs.BOM_UTF8 + delimited(_padded(rows), self._separator))
         sync(self._path.parent)  # or a power cut could undo the renaming
-        self._written = content
+
+
+def _withdraw(row: list[str], target: int, heading: list[str]) -> None:
+    if WITHDRAWN not in heading:
+        heading.append(WITHDRAWN)
+    row += [""] * (len(heading) - len(row))
+    row[heading.index(WITHDRAWN)], row[target] = row[target], ""
+
+
+def _padded(rows: list[list[str]]) -> list[list[str]]:
+    width = max(map(len, rows))
+    return [row + [""] * (width - len(row)) for row in rows]

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.text.headings import Wanted
+from adv_mask_mt.text.parallel_text import find_text
 from adv_mask_mt.translate.serving.corrections import Corrections
 from adv_mask_mt.translate.team import read_pairs
 
@@ -69,6 +71,24 @@ def test_what_a_spreadsheet_saved_meanwhile_is_kept(tmp_path):
     corrections.save([("zwei; drei", "two, three")])
     assert saved(path) == [("eins", "One, then"), ("zwei; drei", "two, three")]
     assert "by hand" in path.read_text() and "Checked" in path.read_text()
+
+
+@pytest.mark.parametrize("name", ["team.csv", "team.tsv"])
+def test_a_withdrawn_translation_is_kept_but_is_no_pair(tmp_path, name):
+    (path := tmp_path / name).write_text("en,de,\ngoal,- das  Tor,unnamed\none,eins,\n")
+    for wording in ("a gate", "the gate"):
+        Corrections(path, LANGUAGES).save([("- das Tor", "first"), ("- das Tor", wording)])
+    rows = find_text([path], Wanted(LANGUAGES)).rows  # as `prepare` reads it
+    assert [row for row in rows if all(row)] == [("eins", "one"), ("- das Tor", "the gate")]
+    assert all(text in path.read_text() for text in ("goal", "a gate", "unnamed"))
+
+
+def test_saving_does_not_hide_a_row_that_an_editor_broke(tmp_path):
+    corrections = Corrections(path := tmp_path / "team.csv", LANGUAGES)
+    path.write_text(broken := "de,en\neins,one\nJa, gern,Yes\n")
+    with pytest.raises(InputError, match="line 3"):
+        corrections.save([("eins", "a")])
+    assert path.read_text() == broken
 
 
 def test_a_file_that_cannot_take_corrections_is_refused_untouched(tmp_path):

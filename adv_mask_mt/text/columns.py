@@ -87,7 +87,8 @@ def _texts(name: str, rows: Iterator[Row], wanted: Wanted) -> Iterator[Row]:
             raise InputError(f"{name}: the columns hold the names of {wanted}. Pass --columns with those of the text.")
         for lang, cells in zip(wanted.langs, zip(*head, strict=True), strict=True):
             if all(cell.strip().isdecimal() for cell in cells):
-                logger.warning("%s: the column for %s starts with numbers. If it is wrong, pass --columns.", name, lang)
+                advice = "If it is wrong, change the heading, or give `prepare` --columns"
+                logger.warning("%s: the column for %s starts with numbers. %s.", name, lang, advice)
     return map(_unguarded, chain(head, rows))
 
 

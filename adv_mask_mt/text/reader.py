@@ -144,7 +144,7 @@ def reporting_faults(place: Callable[[], str]) -> Iterator[None]:
 
 def _check_characters(text: str, codec: str) -> None:
     if "\0" in text:
-        raise ValueError("holds a NUL. The file is damaged, binary, or UTF-16 (pass --encoding utf-16-le).")
+        raise ValueError("holds a NUL. The file is damaged, binary, or UTF-16. Pass --encoding utf-16-le if so.")
     if _UNDECODABLE in text:
         raise ValueError(f"not valid {codec}. Pass the files' one --encoding, such as windows-1252.")
 

@@ -2,16 +2,15 @@
 
 import codecs
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.system.storage import atomic_file
+from adv_mask_mt.text.advice import without_flags
 from adv_mask_mt.text.writing import delimited, guarded
 from adv_mask_mt.translate.glossary import Glossary
 from adv_mask_mt.translate.memory import Memory, Pair
@@ -56,16 +55,11 @@ def read_pairs(path: Path, languages: tuple[str, str]) -> Iterator[Pair]:
     from adv_mask_mt.text.parallel_text import find_text
 
     count = 0
-    try:
+    with without_flags(languages):
         for source, target in find_text([path], Wanted(languages)).rows:
             if (source := source.strip()) and (target := one_line(target)):
                 count += 1
                 yield source, target
-    except InputError as error:
-        if not re.search("--columns|--encoding", str(error)):
-            raise
-        advice = f"save the table as .xlsx or in UTF-8, under a heading that names {' and '.join(languages)}"
-        raise InputError(f"{error} (That flag is one of `prepare`. Here, {advice}.)") from error
     logger.info(f"{path}: {count:,} pairs.")
 
 

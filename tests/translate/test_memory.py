@@ -54,6 +54,23 @@ def test_a_later_table_wins_and_a_row_with_no_translation_does_not(tmp_path):
         Team.read(LANGUAGES, None, tmp_path / "missing.csv")
 
 
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (b"Nr,Satz,Foo\n1,a,b", "de and en"),
+        (b"de-CH,de-AT,en\na,b,c", "de and en"),
+        (b"l1,l2,s1,s2\nde,en,Ja,Yes\nde,en,Nein,No", "de and en"),
+        ("de,en\nTür,door".encode("cp1252"), "as UTF-8"),
+        ("de,en\nTor,gate".encode("utf-16-le"), "as UTF-8"),
+    ],
+)
+def test_a_refusal_advises_no_flag_of_prepare(tmp_path, content, advice):
+    (tmp_path / "team.csv").write_bytes(content)
+    with pytest.raises(InputError, match=rf"team\.csv.*{advice}") as refusal:
+        Team.read(LANGUAGES, tmp_path / "team.csv", None)
+    assert " --" not in str(refusal.value)
+
+
 AWKWARD = [*"=+-@#'\",;|\u2060\ufeff\u00a0 aé1", "de", "en", "German", "English", "#N/A", "sep=;"]
 texts = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=5).map("".join).map(one_line).filter(bool)
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse, Response
 
+from adv_mask_mt.text.advice import without_flags
 from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES
 from adv_mask_mt.translate.documents.content import Limits
 from adv_mask_mt.translate.documents.document import FORMATS, open_document
@@ -34,7 +35,8 @@ def add_file_routes(app: FastAPI, batcher: Batcher, languages: tuple[str, str]) 
             upload = await read_fields(Upload, request)
             check_pair((upload.source, upload.target), *languages)
             name, data = _plain_name(upload.file.filename or ""), await upload.file.read()
-            document = await asyncio.to_thread(open_document, name, data, languages, limits=LIMITS)
+            with without_flags(languages):
+                document = await asyncio.to_thread(open_document, name, data, languages, limits=LIMITS)
             results = await batcher.translate_long(document.segments, request)
             translated = await asyncio.to_thread(document.write, results)
         key, name = secrets.token_urlsafe(), _translated_name(name, languages[1])

@@ -37,7 +37,7 @@ def test_each_fault_has_its_status_and_names_its_cause(served, monkeypatch):
     monkeypatch.setattr(files, "LIMITS", Limits(characters=100))
     for status, phrase, refusal in [
         (400, "plan.pdf", answer(send(served, "plan.pdf", b"%PDF"))),
-        (400, "old.txt", answer(send(served, "old.txt", "Tür".encode("cp1252")))),
+        (400, "as UTF-8", answer(send(served, "old.txt", "Tür".encode("cp1252")))),
         (400, "100 characters", answer(send(served, "long.txt", b"a" * 101))),
         (400, "'fr'", answer(send(served, "a.txt", b"a", target="fr"))),
         (400, "`file`", served.ask({"file": "a.txt"}, path="/translate_file")),

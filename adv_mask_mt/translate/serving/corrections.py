@@ -75,7 +75,7 @@ class Corrections:
     def _read(self) -> tuple[list[list[str]], int]:
         """The file's rows, however a spreadsheet has separated and quoted them, and which of them is the heading.
 
-        It is first read as a memory, into `pairs`. That refuses a row whose cells have shifted, which saving would hide.
+        It is first read as a memory, into `pairs`. That refuses a row with shifted cells, which saving would hide.
         """
         wanted, rows = Wanted(self._languages), []
         if self._path.exists():

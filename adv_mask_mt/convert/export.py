@@ -62,8 +62,8 @@ def export(
         if shortlist:
             _write_shortlist(folder / CTRANSLATE2_FOLDER, DataBin(shortlist), model.vocabulary, restored.languages[1])
         EXPORT_FORMAT.write(folder / EXPORT_FILE, asdict(restored.as_export(engine, model.decoding)))
+        team.pack(folder)
         finish(folder)
-        team.pack(folder)  # last, so that the card scores the model and not the memory
     return restored.weights.description
 
 

@@ -19,6 +19,7 @@ from adv_mask_mt.runs.validation import Validation, validate
 from adv_mask_mt.system.storage import write_text
 from adv_mask_mt.text.languages import base_language
 from adv_mask_mt.training.safeguards.checkpoints import BERT_FOLDER
+from adv_mask_mt.translate.team import GLOSSARY_FILE, MEMORY_FILE
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ def _write(folder: Path, origin: ModelFolder, int8: bool, facts: RunFacts | None
         int8=int8,
         has_shortlist=(folder / CTRANSLATE2_FOLDER / SHORTLIST_FILE).exists(),
         has_bert=(folder / BERT_FOLDER).is_dir(),
+        tables=[name for name in (MEMORY_FILE, GLOSSARY_FILE) if (folder / name).exists()],
         inherited=origin.export and _inherited(origin.path / CARD_FILE),
         scores_heading=_SCORES,
         facts=facts,
@@ -80,7 +82,9 @@ def _validate(folder: Path, facts: RunFacts) -> Validation | None:
     try:
         data = facts.require_data("To have scores, link it to `data` in the run's folder, and export again.")
         logger.info("Scoring the export on the validation set, for its model card")
-        return validate(load_translator(folder), data)
+        translator = load_translator(folder)
+        translator.memory = translator.glossary = None  # they may hold the answers
+        return validate(translator, data)
     except InputError as error:
         logger.warning(f"warning: the model card has no scores: {error}")
         return None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from adv_mask_mt.text.numerals import ASCII
 from adv_mask_mt.translate.alignment import Alignment, piece_places
-from adv_mask_mt.translate.claims import Claim, tally
+from adv_mask_mt.translate.claims import Claim, may_be_another_word, tally
 from adv_mask_mt.translate.doubts import Evidence
 from adv_mask_mt.translate.drafts import Draft, edited
 from adv_mask_mt.translate.engine import Candidate
@@ -62,6 +62,7 @@ class Attempt:
         removals = [each._replace(start=len(text[: each.start].rstrip()), text="") for each in extra]
         text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
         doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
+        doubts += ["term" for each in self.claims if may_be_another_word(each, self.text)]
         doubts += ["number"] * self.invents + ["markup"] * (not clear) + ["loop"] * self.looped + self.evidence.doubts()
         return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 

@@ -54,6 +54,12 @@ def tally(needs: Sequence[Need], translation: str, profile: Profile) -> Tally:
     return Tally(sorted(claims), sorted(lost), list(doubled.values()))
 
 
+def may_be_another_word(claim: Claim, translation: str) -> bool:
+    """Whether a short term has an ending. "cars" is a form of "car", but "carpet" is not."""
+    is_short_term = claim.need.kind == "term" and not claim.need.hidden and len(claim.need.text) < COMPOUNDING
+    return is_short_term and bool(_IN_A_WORD.match(translation, claim.end))
+
+
 def _options(need: Need, translation: str, profile: Profile) -> list[list[Claim]]:
     """For each part of a need, the stretches that could meet it. Only a time, a range or the like has several parts."""
     if need.hidden:

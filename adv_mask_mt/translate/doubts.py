@@ -11,7 +11,7 @@ ODD_LENGTH = math.log(2)
 EXPLANATIONS = {
     "number": "The model lost, changed or added a number. One that it lost was put in afterwards.",
     "name": "The model lost or changed a name, so it was put in afterwards.",
-    "term": "The model left out a term of the glossary, so it was put in afterwards.",
+    "term": "A term of the glossary had to be put in afterwards, or a longer word stands in its place.",
     "placed": "The model lost a code, an address or a placeholder, so it was put in afterwards.",
     "markup": "Formatting or a link may be on the wrong words.",
     "loop": "The model repeated itself, and the repetition was removed.",

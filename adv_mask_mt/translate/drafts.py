@@ -12,6 +12,7 @@ from adv_mask_mt.model.vocabulary import PLACEHOLDERS
 from adv_mask_mt.text.numerals import SEPARATORS
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
+from adv_mask_mt.translate.glossary import SAME_MARKS
 from adv_mask_mt.translate.knowledge import WORD, Knowledge
 from adv_mask_mt.translate.layout import BRACKET, QUOTE, find_pairs
 from adv_mask_mt.translate.marking import MARKER, Marked
@@ -61,7 +62,7 @@ class Draft:
 
     @classmethod
     def of(cls, text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary | None, literal: bool) -> "Draft":
-        text, markup = without_markup(text if literal else _legible(text, marked, knowledge), marked)
+        text, markup = without_markup(text if literal else _legible(text, marked, knowledge, glossary), marked)
         terms = [each for each in (glossary.find(text) if glossary else ()) if not MARKER.search(text, *each[:2])]
         needs = find_needs(text, knowledge, terms, search=not literal)
         capitals = not literal and knowledge.is_in_capitals(text)
@@ -161,16 +162,21 @@ def without_markup(text: str, marked: Marked) -> tuple[str, list[Markup]]:
     return plain + text[done:], markup
 
 
-def _legible(text: str, marked: Marked, knowledge: Knowledge) -> str:
-    """Write each unseen character in a form that the model knows. Failing that, set a sign aside as markup."""
+def _legible(text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary | None) -> str:
+    """Write each unseen character in a form that the model knows. Failing that, set a sign aside as markup.
+
+    A term such as "C++" stays as the glossary knows it.
+    """
     if not (unseen := {char for char in set(text) if not (MARKER.match(char) or knowledge.knows(char))}):
         return text
     plainer, characters = {char: knowledge.plainer(char) for char in unseen}, list(text)
+    terms = glossary.find(text) if glossary else ()
+    kept = {place for term in terms for place in range(term.start, term.end) if ord(text[place]) not in SAME_MARKS}
     for start, end in find_pairs(text, marked):
-        if not (plainer.get(text[start], True) or plainer.get(text[end - 1], True)):
+        if not (plainer.get(text[start], True) or plainer.get(text[end - 1], True) or kept & {start, end - 1}):
             characters[start], characters[end - 1] = marked.add_pair(text[start], text[end - 1])
     for place, char in enumerate(characters):
-        if char in unseen and not _IN_A_NUMBER.match(text, place):
+        if char in unseen and place not in kept and not _IN_A_NUMBER.match(text, place):
             characters[place] = plainer[char] or (marked.add(char, "mark") if _SIGN.match(char) else char)
     return "".join(characters)
 

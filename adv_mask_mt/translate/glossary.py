@@ -13,9 +13,10 @@ Words = tuple[str, ...]
 
 _LETTER = rf"[\w--{UNSPACED}]"
 # A word, with any hyphens; or one other character, since a script without spaces may start a term anywhere.
-_WORD = regex.compile(rf"(?V1){_LETTER}+(?:[-‐‑\u00ad]{_LETTER}+)*|[^\s\p{{Cf}}]\p{{M}}*")
+_WORD = regex.compile(rf"(?V1){_LETTER}+(?:[-‐‑\u00ad]{_LETTER}+)*|[^\s\p{{Cf}}\p{{ExtPict}}]\p{{M}}*")
+_PICTOGRAPH = regex.compile(r"\p{ExtPict}")  # such as ® and ™, which the translator sets aside and puts back
 _BEFORE_A_SENTENCE = regex.compile(r"(?r)(?:^\P{L}*|[\p{Sentence_Terminal}:]\P{L}*|\s[\p{Quotation_Mark}¿¡])\Z")
-_SAME_MARKS = str.maketrans("’‐‑", "'--", "\u00ad")
+SAME_MARKS = str.maketrans("’‐‑", "'--", "\u00ad")
 
 
 class Glossary:
@@ -48,13 +49,19 @@ class Glossary:
                     start, written = found[first].start(), words[first:stop]
                     opens = bool(_BEFORE_A_SENTENCE.match(sentence, 0, start))
                     if pair := spellings.get(written) or _uncapitalised(spellings, written, opens, headline):
-                        yield Span(start, found[stop - 1].end(), pair[1])
+                        yield Span(start, found[stop - 1].end(), _translation(pair))
 
     def __iter__(self) -> Iterator[Pair]:
         return (pair for spellings in self._terms.values() for pair in spellings.values())
 
     def __bool__(self) -> bool:
         return bool(self._terms)
+
+
+def _translation(pair: Pair) -> str:
+    """Without the source's pictographs, which would otherwise come out twice."""
+    source, target = pair
+    return _PICTOGRAPH.sub(lambda sign: "" if sign[0] in source else sign[0], target).strip()
 
 
 def _uncapitalised(spellings: dict[Words, Pair], written: Words, opens: bool, headline: bool) -> Pair | None:
@@ -80,7 +87,7 @@ def _capitalised(word: str) -> str:
 
 
 def _plain(word: str) -> str:
-    return word if word.isascii() else unicodedata.normalize("NFC", word.translate(_SAME_MARKS))
+    return word if word.isascii() else unicodedata.normalize("NFC", word.translate(SAME_MARKS))
 
 
 def _folded(words: Words) -> Words:

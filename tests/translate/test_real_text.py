@@ -209,6 +209,26 @@ def test_a_term_is_left_if_the_model_wrote_it_and_otherwise_put_in(tmp_path):
         assert all("Buch" in each for each in translator.engine.read)
 
 
+@pytest.mark.parametrize("term", ["C++", "F&E", "§ 5", "Bo [x]", "Bo’s"])
+def test_a_sign_that_the_model_never_saw_hides_no_term(tmp_path, term):
+    translator = scripted(tmp_path, TAUGHT)
+    translator.glossary = Glossary([(term, "Rex")])
+    assert result_of(translator, f"Eine Frau sieht {term} mit Hund.").text == "A woman sees Rex with dog."
+
+
+def test_a_term_with_a_trade_mark_is_found_and_has_it_once(tmp_path):
+    translator = scripted(tmp_path, TAUGHT)
+    translator.glossary = Glossary([("Bo®", "Rex®"), ("Al™ Plus", "Max™ Pro")])
+    assert result_of(translator, "Eine Frau sieht Bo® mit Hund.").text == "A woman sees Rex® with dog."
+    text = result_of(translator, "Eine Frau sieht Al™ Plus.").text
+    assert text.count("™") == 1 and text.replace("™", "") == "A woman sees Max Pro."
+
+
+def test_a_short_term_that_only_starts_a_word_is_a_doubt(own):
+    own.glossary = Glossary([("Frau", "wom"), ("Buch", "book")])
+    assert [result_of(own, line).doubts for line in ("Eine Frau liest.", "Ein Buch liest.")] == [("term",), ()]
+
+
 def test_a_term_that_opens_a_sentence_gets_its_capital(tmp_path):
     translator = scripted(tmp_path, TAUGHT)
     translator.glossary = Glossary([("Hund", "old Rex"), ("Handy", "iPhone")])

@@ -12,11 +12,11 @@ from adv_mask_mt.text.columns import WORKBOOK_SUFFIXES, XLIFF_SUFFIXES, read_col
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES, format_suffix, read_lines
 from adv_mask_mt.text.tables import PlacedRow, Row, is_blank, without_error
+from adv_mask_mt.text.writing import JOINED_VERSE
 
 logger = logging.getLogger(__name__)
 
 MAX_COUNTED_SURPLUS = 100_000  # once files are known to differ, this many more lines are counted for the message
-JOINED_VERSE = "<range>"  # eBible's mark for a verse whose text is in the line above
 _TWO_FILES = "Two names mean the source's and the target's text, a sentence a line. For two corpora, repeat --train."
 
 

@@ -10,12 +10,14 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 GUARD = "\u2060"
+JOINED_VERSE = "<range>"  # eBible's mark for a verse whose text is in the line above
 
 _SIGN = rf"[-=+@＝＋－＠{GUARD}]"
 # A spreadsheet that expects another separator than the file's starts a cell after each of those.
 _INNER = re.compile(rf'(?<=[,;])(?="*{_SIGN})')
-_START = re.compile(rf'[\s"]*(?:#|{_SIGN})')
-_ADDED = re.compile(rf'^{GUARD}|(?<=[,;]){GUARD}(?="*{_SIGN})')
+_START = re.compile(rf'[\s"]*(?:#|{JOINED_VERSE}|{_SIGN})')
+# Verses are joined after a table is read, so a cell that looks like their mark keeps its guard.
+_ADDED = re.compile(rf'^{GUARD}(?!{JOINED_VERSE}$)|(?<=[,;]){GUARD}(?="*{_SIGN})')
 
 
 def guarded(cell: str, headings: Collection[str] = ()) -> str:

@@ -10,7 +10,6 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse, Response
 
 from adv_mask_mt.text.advice import without_flags
-from adv_mask_mt.text.reader import COMPRESSED_SUFFIXES
 from adv_mask_mt.translate.documents.content import Limits
 from adv_mask_mt.translate.documents.document import FORMATS, open_document
 from adv_mask_mt.translate.serving.batching import Batcher
@@ -69,7 +68,6 @@ def _plain_name(name: str) -> str:
 
 
 def _translated_name(name: str, language: str) -> str:
-    """film.srt gives film.en.srt. A translation is not compressed."""
+    """film.srt gives film.en.srt."""
     path = PurePosixPath(name)
-    path = path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
     return f"{path.stem}.{language}{path.suffix}"

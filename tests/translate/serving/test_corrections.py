@@ -10,7 +10,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.text.headings import Wanted
 from adv_mask_mt.text.parallel_text import find_text
 from adv_mask_mt.translate.serving.corrections import Corrections
-from adv_mask_mt.translate.team import read_pairs
+from adv_mask_mt.translate.team import Team, read_pairs
 
 LANGUAGES = ("de", "en")
 AWKWARD = ["=1+1", "- Ja, gern.", "+49 30", "@SUM(A1)", "'=a", '"Ja"', '"=1', "a;=1+1;b,-2", "#N/A", "de", "ᏣᎳᎩ\u00a0!"]
@@ -81,6 +81,12 @@ def test_a_withdrawn_translation_is_kept_but_is_no_pair(tmp_path, name):
     rows = find_text([path], Wanted(LANGUAGES)).rows  # as `prepare` reads it
     assert [row for row in rows if all(row)] == [("eins", "one"), ("- das Tor", "the gate")]
     assert all(text in path.read_text() for text in ("goal", "a gate", "unnamed"))
+
+
+def test_a_correction_that_looks_like_the_mark_of_a_joined_verse_changes_no_other(tmp_path):
+    Corrections(path := tmp_path / "team.csv", LANGUAGES).save([("eins", "one"), ("<range>", "<span>")])
+    memory = Team.read(LANGUAGES, path, None).memory
+    assert (memory.lookup("eins"), memory.lookup("<range>")) == ("one", "<span>")
 
 
 def test_saving_does_not_hide_a_row_that_an_editor_broke(tmp_path):

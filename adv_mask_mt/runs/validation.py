@@ -105,10 +105,14 @@ def _translate(
     sources = text.sources["clean"]
     order = _drawn(len(sources), MOST_PAIRS)[:pairs]
     samples: list[Sample] = []
-    deadline = time.monotonic() + (math.inf if pairs else seconds)
+    began, seconds = time.monotonic(), math.inf if pairs else seconds
     with tqdm(total=len(order), desc="scoring", unit=" pairs", leave=False, disable=None) as bar:
-        while (done := len(samples)) < len(order) and not (done and time.monotonic() > deadline):
-            step = order[done : done + min(STEP, max(FIRST_STEP, done))]
+        while (done := len(samples)) < len(order):
+            spent = max(time.monotonic() - began, 1e-9)
+            affordable = done * (seconds - spent) / spent if done else FIRST_STEP
+            if affordable <= 0:
+                break
+            step = order[done : done + int(min(STEP, max(FIRST_STEP, min(done, affordable))))]
             with quietly():  # a warning would number the lines in our shuffled order
                 found = translator.search([sources[index] for index in step], tokenized=text.tokenized, split=False)
             for index, [best] in zip(step, found, strict=True):

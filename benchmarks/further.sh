@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Further training on one core: ten minutes and ten more against twenty, and fine-tuning on a few pairs of Tatoeba.
-# usage: further.sh MULTI30K_FOLDER TATOEBA_ZIP OUT
+# Further training on one core: ten minutes and ten more against twenty, and fine-tuning on a few pairs of another domain.
+# usage: further.sh CORPORA OUT, where CORPORA is the folder of public data that docs/development.md describes
 set -euo pipefail
 source "$(dirname "$0")/multi30k.sh"
-[[ $# -eq 3 ]] || { sed -n 's/^# usage/usage/p' "$0" >&2; exit 2; }
-out=$3
+[[ $# -eq 2 ]] || { sed -n 's/^# usage/usage/p' "$0" >&2; exit 2; }
+corpora=$1 out=$2
 export OMP_NUM_THREADS=1
 
 prepare() { adv-mask-mt prepare -s de -t en --train "$out/$1" --valid "$out/$2" --out "$out/$1-data"; }
@@ -18,8 +18,16 @@ score() {
 }
 
 mkdir "$out"
-small_multi30k "$1/raw" "$out" 10000
-python - "$2" "$out" <<'PYTHON'
+small_multi30k "$corpora/multi30k/raw" "$out" 10000
+for lang in de en; do
+    europarl=$corpora/wmt14/europarl20k.$lang
+    awk 'NR % 100 == 0' "$europarl" > "$out/europarl-valid.$lang"
+    awk 'NR % 40 == 1' "$europarl" > "$out/europarl-test.$lang"
+    for size in 50 200; do
+        awk -v size=$size 'NR % 10 == 3 && NR < 10 * size' "$europarl" > "$out/europarl-$size.$lang"
+    done
+done
+python - "$corpora/tatoeba/deu-eng.zip" "$out" <<'PYTHON'
 import random, sys, zipfile
 from pathlib import Path
 
@@ -40,13 +48,13 @@ prepare train valid
 adv-mask-mt train "$out/train-data" --out "$out/twenty" --hours 0.333
 adv-mask-mt train "$out/train-data" --out "$out/ten" --hours 0.167
 adv-mask-mt export "$out/ten" --out "$out/export"
-score ten test tatoeba-test
+score ten test tatoeba-test europarl-test
 
-for size in 50 200 2000; do
-    prepare "tatoeba-$size" tatoeba-valid
+for pairs in tatoeba-{50,200,2000} europarl-{50,200}; do
+    prepare "$pairs" "${pairs%-*}-valid"
     for model in ten export; do
-        adv-mask-mt train "$out/tatoeba-$size-data" --from "$out/$model" --out "$out/$model-$size"
-        score "$model-$size" test tatoeba-test
+        adv-mask-mt train "$out/$pairs-data" --from "$out/$model" --out "$out/$model-$pairs"
+        score "$model-$pairs" test "${pairs%-*}-test"
     done
 done
 

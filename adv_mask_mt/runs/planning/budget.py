@@ -107,8 +107,9 @@ def _further_scoring(data: DataBin, census: Census, pace: Pace, total: float) ->
     if not data.vocabulary.pretrained:
         return FURTHER_SCORINGS * min(SCORING_SHARE * total, SCORING * pace.validation)
     tokens = data.count_pairs().get("valid", 0) * census.pairs.tokens / census.pairs.lines
-    whole = pace.start_up + tokens * pace.update / pace.tokens  # its validation loss is of a few batches only
-    return IMPORTED_SCORINGS * min(IMPORTED_SCORING_SHARE * total, whole, MOST_SECONDS)
+    whole = tokens * pace.update / pace.tokens  # its validation loss is of a few batches only
+    converting = 2 * pace.start_up  # the start and the result
+    return converting + IMPORTED_SCORINGS * min(IMPORTED_SCORING_SHARE * total, whole, MOST_SECONDS)
 
 
 def _checks(seconds: float, pace: Pace, averaged: int) -> int:

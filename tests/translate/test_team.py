@@ -28,8 +28,10 @@ def test_tables_work_alike_named_or_packed_and_are_packed_only_if_asked(comparis
         best = [json.loads(row)["translations"][0]["text"] for row in rows]
         assert best[0] == found[0].text and best[1].endswith(best[0]) and "whirligig" in best[2].lower()
     assert not {"secret", "goal"} & {*(packed / MEMORY_FILE).read_text().replace('"', " ").split()}
+    assert all(name in (packed / "README.md").read_text() for name in (MEMORY_FILE, GLOSSARY_FILE))
 
     memory.write_text("de,en\nDas Tor ist zu.,It is closed.\n")
     assert adv_mask_mt.load(packed, memory=memory).translate(lines[:1]) == ["It is closed."]
     in_process("export", packed, "--out", again).ok()
     assert not {MEMORY_FILE, GLOSSARY_FILE} & {path.name for path in again.iterdir()}
+    assert MEMORY_FILE not in (again / "README.md").read_text()

@@ -9,6 +9,7 @@ import regex
 
 from adv_mask_mt.corpus.alignment import align
 from adv_mask_mt.corpus.inventions import Inventor, Pair, capitalised
+from adv_mask_mt.text.numerals import ASCII
 from adv_mask_mt.text.spacing import UNSPACED
 
 # What takes a word's place, and how often.
@@ -42,8 +43,8 @@ class Copier:
         self._places: dict[int, list[_Place]] = defaultdict(list)
         for row, i, j in align(*stems):
             source, target = words[0][row][i], words[1][row][j]
-            if source[0].isdecimal() != target[0].isdecimal():
-                continue
+            if (source[0].isdecimal() or target[0].isdecimal()) and ASCII.digits(source[0]) != ASCII.digits(target[0]):
+                continue  # the translation converts this number, as from 5 pm to 17:00, or puts it in words
             if stems[0][row][i] not in common[0] and stems[1][row][j] not in common[1]:
                 self._places[row].append(_Place((source[0], target[0]), (source.span(), target.span())))
         self._inventor = Inventor(Counter(place.words for row in self._places.values() for place in row))

@@ -95,6 +95,12 @@ def test_in_two_scripts_a_name_is_spelt_anew_and_a_number_changes_its_digits():
     assert respelt > 0.9 * new > 40
 
 
+def test_a_number_that_the_translation_converts_is_never_replaced():
+    _, pairs = corpus(digits=lambda number: str(int(number) + 12))
+    rewritten = list(Copier(pairs, MARKS).rewrite(0.3, Random(1)))
+    assert rewritten and all(source.endswith(pairs[row][0].split()[-1]) for row, (source, _) in rewritten)
+
+
 def test_a_script_without_spaces_has_words_too():
     rng = Random(3)
     lexicon = {made_up(rng): chr(0x4E00 + 2 * number) + chr(0x4E01 + 2 * number) for number in range(40)}

@@ -55,6 +55,7 @@ class Profile:
     words: tuple[WordFilter, ...] = ()
     complete: bool = False  # whether the model has learnt no further words, as one that started from an import has
     capitalises_nouns: bool = False  # whether the source language does, as German does
+    opens_with_names: bool = True  # whether a rare word that opens a source sentence is often a name
     inflects_names: bool = False  # whether the target language adds endings to names
     script: str = ""  # of the target language, as the names of Unicode's letters begin: LATIN
     numbers: tuple[NumberForm, NumberForm] = field(default_factory=lambda: (NumberForm(), NumberForm()))

@@ -65,11 +65,14 @@ def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
     inner = [(word.casefold(), others) for words, others in pairs for word in words[1:] if word[0].istitle()]
     rare = [(word, others) for word, others in inner if seen[word] == 1]
     exactly = [word in others for word, others in rare if _is_copied(word, others)]
+    first = [(words[0].casefold(), others) for words, others in pairs if words and words[0][0].istitle()]
+    first_copied = [_is_copied(word, others) for word, others in first if seen[word] == 1]
     many_capitals = len(inner) > CAPITALISED * sum(len(words) for words, _ in pairs)
     scripts = Counter(script_of(char) for line in targets for char in line[:20] if char.isalpha())
     return Profile(
         words=(WordFilter.of(_translated(pairs, seen) + _put_in_words(distinct)),),
         capitalises_nouns=many_capitals and len(exactly) < SELDOM * len(rare),
+        opens_with_names=len(first_copied) < LEAST_NAMES or sum(first_copied) >= SELDOM * len(first_copied),
         inflects_names=len(exactly) >= LEAST_NAMES and exactly.count(False) > INFLECTED * len(exactly),
         script=max(scripts, key=scripts.__getitem__, default=""),
         numbers=(NumberForm.learn(sources), NumberForm.learn(targets)),

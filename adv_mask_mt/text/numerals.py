@@ -14,10 +14,12 @@ SEPARATORS = f".,٫٬'’{SPACES}"
 # A plain space more often stands between two numbers than inside one, so it groups only round ones.
 _SINGLE = r"(?:\d{1,3}(?: \d{3})* 000(?!\d)|\d+)(?:[.,٫٬]\d+|['’\u00a0\u2009\u202f]\d{3}(?!\d))*"
 SINGLE = re.compile(_SINGLE)
-NUMBER = rf"{_SINGLE}(?:[:/–-]{_SINGLE})*"  # also a time, a fraction, a range or a date
+MINUS = "-−"
+# Also with a sign, and a time, a fraction, a range, a date, or groups that only spaces part.
+NUMBER = rf"(?:(?<![^\s(])(?<!\d )[{MINUS}])?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
 
 _DIGIT = re.compile(r"\d")
-_FRACTION = re.compile(r"(?<![\d.,])\d+([.,٫])\d{1,2}(?![.,]?\d)")
+_FRACTION = re.compile(r"(?<![\d.,])\d+([.,٫])\d(?![.,]?\d)")  # with two places it may be a time, as 12.30 is
 _GROUP = re.compile(rf"(?<![\d.,])[1-9]\d{{0,2}}([{SEPARATORS}])\d00(?!\d)")  # a round one is seldom a fraction
 
 
@@ -70,6 +72,8 @@ def with_marks(number: str, old: tuple[str, str], new: tuple[str, str]) -> str:
     """Change a quantity's decimal mark and group separator. Anything else, such as a date or a version, stays."""
     if not (old[0] and all(new)):
         return number
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]000", number):  # thousands, even where that mark is usually the decimal one
+        return re.sub(r"\D", new[1], number)
     groups = re.escape(SEPARATORS.translate(dict.fromkeys(map(ord, f"{old[0]}٫"))))
     whole = rf"\d+|[^\D0]\d{{0,2}}(?:[{groups}]\d{{2,3}})*[{groups}]\d{{3}}"  # India also groups by twos
     if not (found := re.fullmatch(rf"({whole})(?:[{re.escape(old[0])}٫](\d+))?", number)):

@@ -30,11 +30,11 @@ class Word:
     gap: str  # the space before it
     text: str
     attention: Floats  # to each piece of the source
-    kept: bool = False  # whether it meets a need
+    need: Need | None = None  # which it meets
 
     @property
     def is_sign(self) -> bool:
-        return not (self.kept or _WORDLIKE.search(self.text))
+        return not (self.need or _WORDLIKE.search(self.text))
 
 
 class Alignment:
@@ -65,12 +65,19 @@ class Alignment:
 
     def word_for(self, need: Need, gap: str, text: str) -> Word:
         inside = _inside(self._sources, need.start, need.end)
-        return Word(gap, text, inside / inside.sum(), kept=True)
+        return Word(gap, text, inside / inside.sum(), need)
 
     def shares(self, start: int, end: int) -> list[float]:
         """How much of each word's attention goes to a stretch of the source."""
         inside = _inside(self._sources, start, end)
         return [word.attention[inside].sum() for word in self.words]
+
+    def gap_beside_a_number(self, place: int, low: int, high: int) -> int | None:
+        """If a number ends or starts at `place`, as for the signs of 50 % and $5, the gap on that side of it."""
+        numbers = [(index, word.need) for index, word in enumerate(self.words[low:high], low) if word.need]
+        after = [index + 1 for index, need in numbers if need.quantity and need.end == place]
+        before = [index for index, need in numbers if need.quantity and need.start == place]
+        return max(after) if after else min(before, default=None)
 
     def gap_for(self, place: int, low: int, high: int) -> int:
         """The gap, from `low` to `high`, that best parts the words for the source before `place` from the rest."""

@@ -80,8 +80,9 @@ class Attempt:
     def _has_new_number(self) -> bool:
         """A source with no digit may spell its numbers out, so nothing is new for one."""
         own = set(_DIGITS.findall(ASCII.digits(self.draft.text)))
+        hours = {"00", *(str(int(each) + 12) for each in own if len(each) < 3)}  # 3 pm may become 15:00
         rest = edited(self.text, [(each.start, each.end, " ") for each in self.claims + self.doubled])
-        return bool(own) and not own.issuperset(_DIGITS.findall(ASCII.digits(rest)))
+        return bool(own) and not (own | hours).issuperset(_DIGITS.findall(ASCII.digits(rest)))
 
     def _ended(self) -> str:
         """The text with its source's ending, unless that would move or change a claim."""
@@ -120,7 +121,7 @@ def copied(draft: Draft) -> Written:
 def _cased(text: str, draft: Draft) -> str:
     """Give a translation the capitals of its source: all, or that of a term which opens it."""
     if draft.in_capitals:
-        return text.upper()
+        return draft.knowledge.capitals(text)
     terms = tuple(need.text for need in draft.needs if need.kind == "term" and need.text.split()[0].islower())
     words = _OPENING.sub("", text)
     if words.startswith(terms) and _OPENING.sub("", draft.text)[:1].isupper():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.model.profile import Profile
-from adv_mask_mt.text.numerals import ASCII, SEPARATORS, SINGLE, NumberForm
+from adv_mask_mt.text.numerals import ASCII, MINUS, SEPARATORS, NumberForm
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.needs import Need
 
@@ -16,6 +16,7 @@ COMPOUNDING = 5  # a term of so many letters counts as part of a compound too
 SHORT = 3  # a name of no more letters, as in La Paz, is often a common word in another case
 
 _IN_A_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")
+_ENDING = regex.compile(rf"[\w--{UNSPACED}]*", regex.V1)
 _TOO_LONG_AN_ENDING = regex.compile(rf"[\w--{UNSPACED}]{{{LONGEST_ENDING + 1}}}", regex.V1)
 _NEIGHBOUR = regex.compile(rf"[[\w\x01-\x08\x0e-\x15]--{UNSPACED}]", regex.V1)  # a letter, or a placeholder
 
@@ -40,13 +41,13 @@ def tally(needs: Sequence[Need], translation: str, profile: Profile) -> Tally:
     claims, lost, spare, taken = list[Claim](), [], [], set[int]()
     for need in sorted(needs, key=lambda need: -len(need.stand_in or need.text)):
         own: list[Claim] = []
-        for options in _options(need, translation, profile):
+        for options in _options(need, translation, profile, taken):
             free = [each for each in options if each not in own and taken.isdisjoint(range(each.start, each.end))]
             if not free:
                 lost.append(need)
                 break
             own.append(free[0])
-            spare += free[1:] if need.hidden or need.kind != "term" else []
+            spare += [each for each in free[1:] if _is_a_double(each, translation)]
         else:
             claims += own
             taken.update(place for each in own for place in range(each.start, each.end))
@@ -60,18 +61,37 @@ def may_be_another_word(claim: Claim, translation: str) -> bool:
     return is_short_term and bool(_IN_A_WORD.match(translation, claim.end))
 
 
-def _options(need: Need, translation: str, profile: Profile) -> list[list[Claim]]:
+def _is_a_double(claim: Claim, translation: str) -> bool:
+    """A term may rightly come again, and a name in another case is another word."""
+    if claim.need.hidden or claim.need.kind in ("number", "placed"):
+        return True
+    return claim.need.kind == "name" and translation.startswith(claim.need.text, claim.start)
+
+
+def _options(need: Need, translation: str, profile: Profile, taken: set[int]) -> list[list[Claim]]:
     """For each part of a need, the stretches that could meet it. Only a time, a range or the like has several parts."""
     if need.hidden:
         return [list(_stand_ins(need, translation, profile))]
-    if need.kind != "number":
-        return [list(_words(need, translation, profile))]
-    return [list(_numbers(part, need, translation, profile)) for part in SINGLE.findall(need.text)]
+    if not need.quantity:  # one in the same case comes first
+        found = _words(need, translation, profile)
+        return [sorted(found, key=lambda each: not translation.startswith(need.text, each.start))]
+    _, parts, other_forms = need.quantity
+    others = re.finditer(_alone(other_forms), ASCII.digits(translation)) if other_forms else ()
+    free = (each.span() for each in others if taken.isdisjoint(range(*each.span())))
+    if span := next(free, None):
+        return [[Claim(*span, translation[slice(*span)], need)]]
+    return [list(_numbers(part, need, translation, profile, index == 0)) for index, part in enumerate(parts)]
+
+
+def _alone(number: str) -> str:
+    """The pattern of a number that is no part of a longer one."""
+    return rf"(?<!\d)(?<!\d[.,:])(?:{number})(?![.,:]?\d)"
 
 
 def _stand_ins(need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
     """A model may run a stand-in into its neighbours. They get a space between, unless the source had none."""
     whole = r"(?!\d)" if need.stand_in[-1].isdigit() else ""
+    whole += r"(?:[.,]\d+)*" if need.quantity else ""  # further places would change the number
     for found in re.finditer(re.escape(need.stand_in) + whole, translation, re.IGNORECASE):
         previous = translation[found.start() - 1 : found.start()]
         before = previous.isprintable() and _NEIGHBOUR.match(previous) and not need.joined[0]
@@ -79,13 +99,18 @@ def _stand_ins(need: Need, translation: str, profile: Profile) -> Iterator[Claim
         yield Claim(*found.span(), (" " if before else "") + need.text + (" " if after else ""), need)
 
 
-def _numbers(number: str, need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
-    """The same digits, in any script and with any separators."""
+def _numbers(number: str, need: Need, translation: str, profile: Profile, first: bool) -> Iterator[Claim]:
+    """The same digits, in any script and with any separators. The `first` part of a need gets its minus sign back."""
     digits = f"[{SEPARATORS}]?".join(filter(str.isdecimal, ASCII.digits(number)))
-    pattern = rf"(?<!\d)(?<!\d[.,]){digits}(?![.,]?\d)" if number == need.text else rf"(?<!\d){digits}(?!\d)"
+    if number == need.text.lstrip(MINUS):  # a whole one may gain zeros, as in 12.00
+        zeros = r"(?=[.,]00(?![.,]?\d))|" * number.isdecimal()
+        pattern = rf"(?<!\d)(?<!\d[.,]){digits}(?:{zeros}(?![.,]?\d))"
+    else:  # a day, a month or an hour may gain or lose its first zero
+        pattern = rf"(?<!\d)0?{int(number)}(?!\d)" if len(number) < 3 else rf"(?<!\d){digits}(?!\d)"
     for found in re.finditer(pattern, ASCII.digits(translation)):
         form = profile.numbers[1] if profile.numbers[1].zero else NumberForm.of(translation[found.start()])
-        yield Claim(*found.span(), form.digits(number), need)
+        unsigned = first and need.text[0] in MINUS and not translation.endswith((*MINUS, "–"), 0, found.start())
+        yield Claim(*found.span(), need.text[0] * unsigned + form.digits(number), need)
 
 
 def _words(need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
@@ -100,8 +125,11 @@ def _words(need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
         if _IN_A_WORD.match(need.text) and _IN_A_WORD.match(translation[found.start() - 1 : found.start()]):
             continue
         runs_on = (_TOO_LONG_AN_ENDING if is_term else _IN_A_WORD).match(translation, found.end())
-        if not runs_on or (is_name and profile.inflects_names):
-            yield Claim(*found.span(), found[0] if may_be_common else need.text, need)
+        text = found[0] if may_be_common else need.text
+        if not runs_on:
+            yield Claim(*found.span(), text, need)
+        elif is_name and profile.inflects_names and (ending := _ENDING.match(translation, found.end())):
+            yield Claim(found.start(), ending.end(), text + ending[0], need)
 
 
 def _is_in_compound(found: re.Match[str]) -> bool:

@@ -13,13 +13,11 @@ from adv_mask_mt.text.numerals import SEPARATORS
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
 from adv_mask_mt.translate.glossary import SAME_MARKS
-from adv_mask_mt.translate.knowledge import WORD, Knowledge
+from adv_mask_mt.translate.knowledge import LONGEST_ACRONYM, WORD, Knowledge
 from adv_mask_mt.translate.layout import BRACKET, QUOTE, find_pairs
 from adv_mask_mt.translate.marking import MARKER, Marked
 from adv_mask_mt.translate.needs import Need, find_needs
 from adv_mask_mt.translate.segments import Glossary
-
-LONGEST_ACRONYM = 4
 
 Edit = tuple[int, int, str]  # a start, an end, and what takes their place
 
@@ -27,6 +25,7 @@ PLACEHOLDER_CHARACTERS = tuple(chr(int(piece[1:-1], 16)) for piece in PLACEHOLDE
 
 _IN_A_NUMBER = regex.compile(rf"(?<=\d)[{SEPARATORS}/–]\d")
 _UNSPACED = regex.compile(UNSPACED)
+_OUTSIDE_A_CODE = regex.compile(r"(?<![A-Za-z\d])\d++(?![A-Z])")
 _CAPITALS = regex.compile(r"\p{Lu}{2}")
 _SIGN = regex.compile(r"[\p{P}\p{S}\p{No}\p{Nl}\p{Co}\p{Cn}]")
 
@@ -119,8 +118,8 @@ class Draft:
 
     @cached_property
     def shown(self) -> str:
-        text = edited(self.text, self.edits)
-        return text if self.literal else self.knowledge.profile.numbers[0].digits(text)
+        text, form = edited(self.text, self.edits), self.knowledge.profile.numbers[0]
+        return text if self.literal else _OUTSIDE_A_CODE.sub(lambda number: form.digits(number[0]), text)
 
     @cached_property
     def pieces(self) -> Pieces:

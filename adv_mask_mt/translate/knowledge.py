@@ -15,6 +15,7 @@ from adv_mask_mt.translate.engine import Pieces
 
 FRAGMENTS, FRAGMENT_LENGTH = 3, 2.25  # a word is spelt in fragments if it has so many pieces, this short on average
 SMALL_VOCABULARY = 1000  # with fewer pieces, common words are in fragments too
+LONGEST_ACRONYM = 4
 
 WORD = regex.compile(rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}]--{UNSPACED}]*", regex.V1)
 
@@ -22,12 +23,14 @@ _BASIC = frozenset(" .,;:!?'\"()-")  # a model may know these although they are 
 _INVISIBLE = regex.compile(r"[[\p{Cc}\p{Default_Ignorable_Code_Point}]--\s--\x1c-\x1f]", regex.V1)
 _JOINERS = "\u200c\u200d\u180b\u180c\u180d\u180e"  # Persian, Indic scripts and Mongolian spell with these
 _UNSPACED = regex.compile(UNSPACED)
+_POINTING = regex.compile(r"[\p{Mn}\u0640]")  # vowel points, stress marks, and the stroke that stretches Arabic
 _PLAINER = {
     **dict.fromkeys("„“”«»‟", '"'),
     **dict.fromkeys("‚‘’‹›ʼ´", "'"),
     **dict.fromkeys("‐‑‒–—―−", "-"),
     **dict(zip("。、،؟؛", ".,,?;", strict=True)),
 }
+_DOTTED_I = ("tr", "az")  # the languages in which the capital of i is İ
 _BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
 
@@ -63,7 +66,13 @@ class Knowledge:
             parts_words = found[0] == "\u200b" and _UNSPACED.match(text, found.end())
             return found[0] if (parts_words or found[0] in _JOINERS) and self.knows(found[0]) else ""
 
-        return unicodedata.normalize("NFC", _INVISIBLE.sub(kept, text))
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub(kept, text))
+        return text if all(map(self.knows, _POINTING.findall(text))) else WORD.sub(self._unpointed, text)
+
+    def _unpointed(self, word: regex.Match[str]) -> str:
+        """Without its unseen marks, if that leaves a word that the model knows."""
+        bare = _POINTING.sub(lambda mark: mark[0] * self.knows(mark[0]), word[0])
+        return bare if bare and self.has_seen(bare) else word[0]
 
     def plainer(self, char: str) -> str | None:
         """What the model knows in place of an unseen form of a character: ' for ’, fi for the ligature."""
@@ -82,16 +91,25 @@ class Knowledge:
         """Whether this is a capitalised word that the model never learnt to translate, in the target's script."""
         if len(word) < 2 or word.islower() or not any(map(str.istitle, word[:2])) or self.pretrained:
             return False
-        if self.has_learnt(word):
+        if self.has_learnt(word) or script_of(word[0]) != self.target_script:
             return False
-        forms = self._forms(word) if word.isupper() else (word, word.lower())
-        odd = self.profile.tells_names or all(map(self._is_fragmented, forms))
-        return odd and script_of(word[0]) == self.target_script
+        return self.profile.tells_names or self.is_odd(word)
+
+    def is_odd(self, word: str) -> bool:
+        """Whether the subwords spell a capitalised word in fragments, in whichever case."""
+        return all(map(self._is_fragmented, self._forms(word) if word.isupper() else (word, word.lower())))
+
+    def is_acronym(self, word: str) -> bool:
+        """Whether this is a few capitals of the target's script, which spell no word that the model has learnt."""
+        if not (1 < len(word) <= LONGEST_ACRONYM and self.is_in_capitals(word)) or self.pretrained:
+            return False
+        learnt = self.has_learnt(word) or any(len(self.encode(form)) == 1 for form in self._forms(word))
+        return not learnt and script_of(word[0]) == self.target_script
 
     def is_in_capitals(self, text: str) -> bool:
         """Unicode counts all of Cherokee as capitals, so the model must also know the small letters."""
-        letters = filter(str.isalpha, text)
-        return text.isupper() and all(each.isupper() and self.knows(each.lower()[0]) for each in letters)
+        letters = list(filter(str.isalpha, text)) if text.isupper() else []
+        return len(letters) > 1 and all(each.isupper() and self.knows(each.lower()[0]) for each in letters)
 
     def recased(self, word: str, first: bool) -> str:
         """A word in capitals, as the training text would have it: the form with the fewest and commonest pieces."""
@@ -99,9 +117,13 @@ class Knowledge:
         capitalised = word[0] + best[1:]
         return capitalised if first or self.is_name(capitalised) else best
 
+    def capitals(self, translation: str) -> str:
+        dotted = base_language(self.languages[1]) in _DOTTED_I
+        return (translation.replace("i", "İ") if dotted else translation).upper()
+
     def _forms(self, word: str) -> list[str]:
         """The ways to write a word that is in capitals."""
-        dotted = base_language(self.languages[0]) in ("tr", "az")
+        dotted = base_language(self.languages[0]) in _DOTTED_I
         lower = (word.replace("I", "ı").replace("İ", "i") if dotted else word).lower()
         return [*(form for each in (lower, lower.replace("ss", "ß")) for form in (each, word[0] + each[1:])), word]
 

@@ -21,7 +21,8 @@ _LIST_MARK = (
 )
 _LEADING = regex.compile(rf"\s+|{_LIST_MARK}|[*_]+(?=\w)|[{_PAIRED}{MARKERS}]")
 _TRAILING = regex.compile(rf"(?r)\s+|(?<=\s)[-–—*#=~|]+|[*_]+|[{_PAIRED}{MARKERS}]")
-_HAS_PARTNER = re.compile(f"[{_PAIRED}{MARKERS}]|[*_]+")
+_IN_A_WORD = r"(?<=[\p{LC}\d])[*_][\p{LC}\d]"  # as in 3*4
+_HAS_PARTNER = regex.compile(f"[{_PAIRED}{MARKERS}]|(?!{_IN_A_WORD})[*_]+")
 
 
 class Framed(NamedTuple):

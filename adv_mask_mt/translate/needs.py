@@ -1,24 +1,25 @@
 """What must survive in a sentence's translation."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
 
 from adv_mask_mt.text.languages import base_language
-from adv_mask_mt.text.numerals import ASCII, NUMBER, SINGLE, with_marks
+from adv_mask_mt.text.numerals import NUMBER
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.knowledge import WORD, Knowledge
 from adv_mask_mt.translate.marking import MARKERS
+from adv_mask_mt.translate.quantities import Quantity
 from adv_mask_mt.translate.segments import Span
 
 MONTHS = 12  # the greatest number that a translation may put in words
+TITLE_WORD = 4  # letters, from which a word in a title has a capital
 
 # Letters and digits, as in A380 and COVID-19. Small letters after a number, as in 3rd and 5km, are a word.
 _CASED = r"[\p{Lu}\p{Ll}]"
 CODE = regex.compile(
-    rf"(?<!{_CASED})(?:\p{{Lu}}++(?:-\p{{Lu}}++)*+-|{_CASED}++|\d++\p{{Lu}}++(?!\p{{Ll}}{{2}})\d*+|(?=\d++[a-z]++\d))"
+    rf"(?<!{_CASED})(?:\p{{Lu}}++(?:-\p{{Lu}}++){{0,4}}+-|{_CASED}++|\d++\p{{Lu}}++(?!\p{{Ll}}{{2}})\d*+|(?=\d++[a-z]++\d))"
     rf"(?:(?<=\d|\d\p{{Lu}}+)|\d)(?:{_CASED}|\d|[-./](?=\d|\p{{Lu}}++(?!\p{{Ll}})))*+"
 )
 _TOKEN = regex.compile(
@@ -29,6 +30,8 @@ _WORD_BEFORE, _WORD_AFTER = (
     regex.compile(rf"(?rV1){WORD.pattern} "),
     regex.compile(rf"(?V1) ?{WORD.pattern}|{UNSPACED}"),
 )
+_OPENING = regex.compile(r"\P{L}*+")
+_NAME_PREFIX = regex.compile(r"(?r)(?<=\w )\p{Lu}['’]")  # as in O'Brien; on a first word it may be an article
 _GERMAN_ARTICLE = regex.compile(  # or a word that counts, and then any adjectives; or an adjective's strong form
     r"(?r)\b(?:(?i:d(?:e[mnrs]|ie|as)|[ai]m|ins|vom|zu[mr]|beim|zwei|drei|vier|fünf|\d+"
     r"|(?:[dkms]?ein|ihr|unser|eue?r|jed|dies|viel|all|einig|mehrer)(?:e[mnrs]?)?)(?:(?:,? \p{Ll}+){1,3}e[mnrs]?)?"
@@ -46,6 +49,7 @@ class Need(NamedTuple):
     unreadable: bool = False  # whether the model must get a stand-in
     stand_in: str = ""
     joined: tuple[bool, bool] = (False, False)  # whether a hidden one is part of a word, on its left and on its right
+    quantity: Quantity | None = None  # of a number
 
     @property
     def hidden(self) -> bool:
@@ -57,25 +61,27 @@ def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], searc
     """In order. Without `search`, only the terms and the markers."""
     needs = [Need(term.start, term.end, term.text or sentence[term.start : term.end], "term") for term in terms]
     taken = {place for need in needs for place in range(need.start, need.end)}
-    found: list[Need] = []
-    for token in _TOKEN.finditer(sentence):
-        if (search or token["aside"]) and (need := _need(token, knowledge)) and taken.isdisjoint(range(*token.span())):
-            found.append(need)
-    return sorted(needs + found)
+    has_case = _has_ordinary_case(sentence, knowledge)
+    found = (_need(token, knowledge, has_case) for token in _TOKEN.finditer(sentence) if search or token["aside"])
+    return sorted(needs + [need for need in found if need and taken.isdisjoint(range(need.start, need.end))])
 
 
-def _need(token: regex.Match[str], knowledge: Knowledge) -> Need | None:
+def _need(token: regex.Match[str], knowledge: Knowledge, has_case: bool) -> Need | None:
     text, kind, (start, end) = token[0], token.lastgroup, token.span()
     if kind == "number":
         if _is_put_in_words(token, knowledge):
             return None
-        return Need(start, end, _in_target_form(text, knowledge), "number")
+        quantity = Quantity.of(token, knowledge)
+        return Need(start, end, quantity.text, "number", quantity=quantity)
     if kind == "aside" or not knowledge.can_read(text):
         return Need(start, end, text, "placed", unreadable=True)
     if kind == "code":
         return None if knowledge.has_learnt(text) else Need(start, end, text, "placed")
-    is_name = knowledge.is_name(text) and not _is_common_noun(token, knowledge)
-    return Need(start, end, text, "name") if is_name else None
+    if not _is_name(token, knowledge, has_case):
+        return None
+    if prefix := _NAME_PREFIX.match(token.string, 0, start):
+        start = prefix.start()
+    return Need(start, end, token.string[start:end], "name")
 
 
 def number_phrases(sentence: str, start: int, end: int) -> list[str]:
@@ -93,20 +99,24 @@ def _is_put_in_words(number: regex.Match[str], knowledge: Knowledge) -> bool:
     return any(knowledge.pretrained or knowledge.has_learnt(each) for each in phrases)
 
 
-def _is_common_noun(word: regex.Match[str], knowledge: Knowledge) -> bool:
-    """German gives every noun a capital, so there a word after an article is a name only if another follows it."""
-    if base_language(knowledge.languages[0]) != "de" or not _GERMAN_ARTICLE.match(word.string, 0, word.start()):
+def _is_name(word: regex.Match[str], knowledge: Knowledge, has_case: bool) -> bool:
+    """Where a common word would have a capital too, as in a title, a name must also be spelt in fragments."""
+    text, sentence = word[0], word.string
+    if knowledge.is_acronym(text) and (not sentence.isupper() or not any(map(str.isspace, sentence))):
+        return True
+    if not knowledge.is_name(text):
         return False
-    following = WORD.match(word.string, word.end() + 1)
-    acronym = word[0].isupper() and not word.string.isupper()
-    return not (acronym or (following and word.string[word.end()] == " " and knowledge.is_name(following[0])))
+    following = WORD.match(sentence, word.end() + 1)
+    goes_on = bool(following and sentence[word.end()] == " " and knowledge.is_name(following[0]))  # in a further name
+    if base_language(knowledge.languages[0]) == "de" and _GERMAN_ARTICLE.match(sentence, 0, word.start()):
+        return goes_on or (text.isupper() and not sentence.isupper())  # German gives every noun a capital
+    only_opens = not (knowledge.profile.opens_with_names or goes_on) and _OPENING.fullmatch(sentence, 0, word.start())
+    return (has_case and not only_opens) or knowledge.is_odd(text)
 
 
-def _in_target_form(number: str, knowledge: Knowledge) -> str:
-    """If the target's digits are not known, those of another script than its own become ASCII."""
-    if not number.isdecimal():
-        old, new = (form.marks(tag) for form, tag in zip(knowledge.profile.numbers, knowledge.languages, strict=True))
-        number = SINGLE.sub(lambda single: with_marks(single[0], old, new), number)
-    form = knowledge.profile.numbers[1]
-    foreign = not (form.zero or number.isascii() or knowledge.target_script in unicodedata.name(number[0]))
-    return (ASCII if foreign else form).digits(number)
+def _has_ordinary_case(sentence: str, knowledge: Knowledge) -> bool:
+    """False in capitals, and in a title that gives a capital to each long word, the common ones too."""
+    if sentence.isupper():
+        return False
+    words = [word for word in WORD.findall(sentence) if len(word) >= TITLE_WORD]
+    return any(map(str.islower, words)) or sum(map(knowledge.has_learnt, words)) < 2

@@ -37,7 +37,7 @@ def put_need(need: Need, alignment: Alignment) -> None:
 
 def _gain(word: Word, share: float, need: Need, source: str) -> float:
     """Above 0 if the word is likely a part of what the model made of a need."""
-    if word.kept:
+    if word.need:
         return -math.inf
     if word.is_sign:  # models put quotation marks around what they cannot read
         return SLIGHT if QUOTE.match(word.text) and not QUOTE.search(source) else -SLIGHT
@@ -58,7 +58,9 @@ def with_markup(alignment: Alignment) -> tuple[str, bool]:
     for marker, place, (space_before, space_after) in draft.markup:
         partner, (low, high, side) = places.get(draft.marked.partners.get(marker, "")), rooms[-1]
         if partner is None:
-            last_mark = gap = alignment.gap_for(place, min(max(low, last_mark), high), high)
+            earliest = min(max(low, last_mark), high)
+            beside = alignment.gap_beside_a_number(place, earliest, high)
+            last_mark = gap = alignment.gap_for(place, earliest, high) if beside is None else beside
             if gap == low < high or (gap < high and space_before and not space_after and not words[gap].is_sign):
                 leading[gap] += marker + " " * space_after
             else:
@@ -84,8 +86,9 @@ def with_markup(alignment: Alignment) -> tuple[str, bool]:
 def _enclosing_gains(alignment: Alignment, start: int, end: int, free: Sequence[bool]) -> list[float]:
     """Above 0 for each free word that renders a part of this stretch of the source."""
     content, gains = alignment.draft.text[start:end].strip(), []
+    only_a_need = any((need.start, need.end) == (start, end) for need in alignment.draft.needs if need.kind != "term")
     for word, share, is_free in zip(alignment.words, alignment.shares(start, end), free, strict=True):
-        if not (is_free and content):
+        if not (is_free and content) or (only_a_need and not (word.need or word.is_sign)):
             gains.append(-math.inf)
         elif word.is_sign:
             gains.append(SLIGHT if content.endswith(word.text) else -SLIGHT)

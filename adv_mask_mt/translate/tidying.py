@@ -7,6 +7,8 @@ import regex
 
 from adv_mask_mt.text.spacing import UNSPACED
 
+MOST_GROUPS = 4  # of equal digits in a row, as in 1,000,000,000,000
+
 _WORD = r"[\w\p{M}]++(?:['’-][\w\p{M}]++)*+"
 _RUN = regex.compile(
     rf"(?<![\w'’-])(?P<unit>{_WORD}(?:\W{{1,3}}{_WORD}){{0,7}}?)(?P<again>(?:\W{{1,3}}(?P=unit)(?![\w'’-]))+)"
@@ -17,7 +19,9 @@ _STUTTER = re.compile(r"(\S{1,12}?)\1\1\1")
 _WORDS = regex.compile(rf"{UNSPACED}|{_WORD}")
 _END_MARK = r"[\p{Sentence_Terminal}…។៕།༎\u037e]"
 _CLOSERS = r"""[\s\p{Pe}\p{Pi}\p{Pf}"']*"""
-_ENDED = regex.compile(rf"(?r){_END_MARK}{_CLOSERS}\Z")
+# What keyboards make of a Greek question mark, and of an Armenian or an Ethiopic full stop.
+_TYPED_END = r"(?<=\p{Greek});|(?<=\p{Armenian}):|(?<=\p{Ethiopic}\s?)(?:::|፡፡)"
+_ENDED = regex.compile(rf"(?r)(?:{_END_MARK}|{_TYPED_END}){_CLOSERS}\Z")
 _ADDED = regex.compile(rf"(?r)(?<!\.\p{{L}})(?:\s*{_END_MARK})+(?={_CLOSERS}\Z)")  # not the last stop of "U.S."
 _OTHER_END = regex.compile(r"(?r)(?:[?!…]|\.{3})\Z")  # a model that seldom saw these writes a full stop
 _WITHOUT_END_MARKS = regex.compile(r"[\p{Thai}\p{Lao}]")
@@ -35,7 +39,13 @@ def loops(translation: str, source: str) -> list[tuple[int, int]]:
         return []
     allowed = max((_times(run) + 1 for run in _RUN.finditer(source)), default=1)
     short = len(_WORDS.findall(source)) < 3
-    return [run.span("again") for run in runs if _times(run) > max(allowed, 1 if short or " " in run["unit"] else 2)]
+    return [run.span("again") for run in runs if _times(run) > max(allowed, _usual_times(run["unit"], short))]
+
+
+def _usual_times(unit: str, short_source: bool) -> int:
+    if unit.isdecimal():
+        return MOST_GROUPS
+    return 1 if short_source or " " in unit else 2
 
 
 def _times(run: regex.Match[str]) -> int:
@@ -55,7 +65,7 @@ def with_its_end(translation: str, source: str, adds_end_marks: bool) -> str:
         return translation[:-1] + mark[0] if mark and flattened else translation
     if adds_end_marks or _WITHOUT_END_MARKS.match(last) or not (added := _ADDED.search(translation)):
         return translation
-    if last in ";:" and added[0][-1] in "?؟։":  # a Greek question; the colon that is typed for an Armenian stop
+    if last in ";:" and added[0][-1] in "?؟։":  # a Greek or an Armenian question that ends in another script
         return translation
     bare = translation[: added.start()].lstrip("¿¡") + translation[added.end() :]
     return bare.rstrip(",;:") + last if last in ",;:" and bare else bare or translation

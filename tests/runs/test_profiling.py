@@ -37,6 +37,16 @@ def test_the_fate_of_rare_capitalised_words_tells_names_from_nouns(target, nouns
     assert (profile.capitalises_nouns, profile.inflects_names) == (nouns, inflects)
 
 
+@pytest.mark.parametrize(("target", "names"), [("{} sees.", True), ("It sees.", False)])
+def test_the_fate_of_rare_first_words_tells_whether_they_are_names(target, names):
+    profile = learn([f"{name} sieht." for name in NAMES], [target.format(name) for name in NAMES])
+    assert profile.opens_with_names == names
+
+
+def test_times_of_day_do_not_show_the_decimal_mark():
+    assert NumberForm.learn([f"um {hour}.30 Uhr" for hour in range(24)] + ["1,5", "2,5", "23,7"]).decimal == ","
+
+
 def test_a_number_that_the_translations_put_in_words_is_left_to_the_model(tmp_path):
     profile = learn([f"Hund in 3月{day}日" for day in "456"], [f"dog on March {day}" for day in "456"])
     translator = scripted(tmp_path, profile, text="月 日")

@@ -143,6 +143,10 @@ def test_not_every_capitalised_word_is_a_name(tmp_path, target, profile, line):
         (("de", "en"), (), "1.200,50", "1,200.50"),
         (("de", "en"), (), "10 000", "10,000"),
         (("de", "en"), (), "3.5", "3.5"),
+        (("de", "en"), (), "1,000", "1,000"),
+        (("de", "en"), (), "0,000", "0.000"),
+        (("de", "en"), (), "-3,5", "-3.5"),
+        (("en", "de"), (), "3.25", "3,25"),
         (("de", "en"), (), "٤٥", "45"),
         (("src", "tgt"), (), "3,5", "3,5"),
         (("src", "tgt"), (NumberForm("0", ",", "."), NumberForm("०", ".", ",")), "3,5", "३.५"),
@@ -176,6 +180,125 @@ def test_the_best_hypothesis_with_no_fault_wins_or_else_the_best_is_mended(own, 
     own.engine.beams[line] = beam
     result = result_of(own, line)
     assert (result.text, result.doubts) == (expected, doubts)
+
+
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [
+        ("a book in 5:30 pm", "ein Buch in 17.30"),
+        ("a book in 17:00", "ein Buch in 5"),
+        ("a book in 3 pm and 64", "ein Buch in 15.00 und 64"),
+        ("a book in 8.30 p.m", "ein Buch in 8.30"),
+        ("a book in 14.30", "ein Buch in 14:30"),
+        ("a book in 12", "ein Buch in 12.00"),
+        ("a book in Street 3.2", "ein Buch in Straße 3.2"),
+        ("a book in Street 3.2", "ein Buch in Straße 3,2"),
+        ("a book with 12 500 euros", "ein Buch mit 12.500 Euro"),
+        ("a book with 12 500 euros", "ein Buch mit 12500 Euro"),
+        ("a book with 3 -5 euros", "ein Buch mit 3 und 5 Euro"),
+        ("a book with 1000000000", "ein Buch mit 1000000000"),
+        ("a thing", "10.000.000.000"),
+    ],
+)
+def test_another_right_form_of_a_number_is_left_as_the_model_wrote_it(tmp_path, line, right):
+    translator = scripted(tmp_path, languages=("en", "de"), text="Street pm")
+    translator.engine.beams[line] = [right]
+    result = result_of(translator, line)
+    assert result.text == right and not {"number", "loop"} & set(result.doubts)
+
+
+@pytest.mark.parametrize(
+    ("line", "right"), [("a book 3.11", "ein Buch 3.11"), ("a book in 12/25/2020", "ein Buch in 25. Hund 2020")]
+)
+def test_a_pretrained_model_may_keep_a_version_and_name_a_month(tmp_path, line, right):
+    translator = scripted(tmp_path, languages=("en", "de"), text="/")
+    translator.engine.beams[line] = [right]
+    assert translator.translate([line]) != [right]
+    translator.knowledge.pretrained = True
+    assert translator.translate([line]) == [right]
+
+
+@pytest.mark.parametrize(
+    ("line", "written", "expected"),
+    [
+        ("a book in -5", "ein Buch in 5", "ein Buch in -5"),
+        ("a book with 12,500", "ein Buch mit 12,500", "ein Buch mit 12 500"),
+        ("a book in 03.05.2020", "ein Buch in 5/3/2020", "ein Buch in 05/03/2020"),
+        ("a book with 50 % red", "50 Buch mit ein rot", "50 % Buch mit ein rot"),
+        ("a dog (45) reads", "ein Hund liest 45", "ein Hund liest (45)"),
+    ],
+)
+def test_a_number_keeps_its_value_and_its_signs(tmp_path, line, written, expected):
+    translator = scripted(tmp_path, Profile(numbers=(NumberForm(), NumberForm("0", ",", " "))), ("en", "de"))
+    translator.engine.beams[line.replace(" %", "")] = [written]
+    assert translator.translate([line]) == [expected]
+
+
+def test_digits_that_a_model_adds_to_a_hidden_number_are_dropped(tmp_path):
+    translator = scripted(tmp_path, TAUGHT)
+    translator.engine.beams |= {"Ein Buch mit 64": ["A book"], "Ein Buch mit \x01": ["A book with \x01.5"]}
+    assert translator.translate(["Ein Buch mit 64"]) == ["A book with 64"]
+
+
+def test_codes_and_stand_ins_keep_their_digits_in_a_language_with_others(tmp_path):
+    translator = scripted(tmp_path, Profile(numbers=(NumberForm("०"), NumberForm("0"))))
+    translator.translate(["Ein Hund sieht 64 A380 und {x}"])
+    assert translator.engine.read == ["Ein Hund sieht ६४ A380 und X1"]
+
+
+@pytest.mark.parametrize(
+    ("line", "opens_with_names", "kept"),
+    [
+        ("Lantern sieht ein Buch.", True, True),
+        ("Lantern sieht ein Buch.", False, False),
+        ("Lantern Orbeck sieht ein Buch.", False, True),
+        ("Frau sieht Lantern.", False, True),
+        ("Eine Frau Sieht Lantern", True, False),
+        ("EINE FRAU SIEHT LANTERN", True, False),
+    ],
+)
+def test_a_capital_makes_no_name_where_a_common_word_has_one_too(tmp_path, line, opens_with_names, kept):
+    translator = scripted(tmp_path, replace(TAUGHT, opens_with_names=opens_with_names), text="lantern")
+    assert ("lantern" in translator.translate([line])[0].lower()) == kept
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("UE", "UE"), ("Ein Hund sieht UE.", "A dog sees UE."), ("Ein Hund sieht O'Velm.", "A dog sees O'Velm.")],
+)
+def test_an_acronym_and_a_name_with_an_apostrophe_stay_whole(untaught, line, expected):
+    assert untaught.translate([line]) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("A tilvane sees Tilvane.", "A tilvane sees Tilvane."),
+        ("A dog sees Tilvanessa Tilvanessa.", "A dog sees Tilvanessa."),
+    ],
+)
+def test_a_doubled_name_goes_with_its_ending_and_a_common_word_like_it_stays(tmp_path, written, expected):
+    translator = scripted(tmp_path, replace(TAUGHT, placeholders=False, inflects_names=True))
+    translator.engine.beams["Ein Hund sieht Tilvane."] = [written]
+    assert translator.translate(["Ein Hund sieht Tilvane."]) == [expected]
+
+
+@pytest.mark.parametrize(("word", "typed"), [("كتاب", "كِتَـاب"), ("ספר", "סֵפֶר"), ("замок", "за́мок")])
+def test_vowel_points_that_the_model_never_saw_do_not_hide_a_word(tmp_path, word, typed):
+    translator = scripted(tmp_path, text=word)
+    assert translator.translate([typed]) == ["thing"] and translator.engine.read == [word]
+
+
+@pytest.mark.parametrize("line", ["շունը կարդում է:", "ውሻው ያነባል::"])
+def test_a_full_stop_that_is_typed_as_colons_ends_a_sentence(tmp_path, line):
+    translator = scripted(tmp_path, text=line)
+    translator.engine.beams[line] = ["A dog reads."]
+    assert translator.translate([line]) == ["A dog reads."]
+
+
+def test_capitals_follow_the_target_language_and_need_two_letters(tmp_path):
+    translator = scripted(tmp_path, languages=("de", "tr"))
+    assert translator.translate(["EIN HUND MIT BUCH", "A"]) == ["A DOG WİTH BOOK", "thing"]
 
 
 def test_half_a_character_and_a_stray_placeholder_are_never_written(own):

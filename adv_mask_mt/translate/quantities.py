@@ -1,0 +1,69 @@
+"""A number of the source: how the target language writes it, and which other forms of it are right too."""
+
+import unicodedata
+from typing import NamedTuple
+
+import regex
+
+from adv_mask_mt.text.numerals import ASCII, SEPARATORS, SINGLE, NumberForm, with_marks
+from adv_mask_mt.translate.knowledge import Knowledge
+
+_CLOCK = regex.compile(r"(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minutes>[0-5]\d))?")
+_HALF_DAY = regex.compile(r"(?i) ?[ap]\.? ?m\b")
+_DATE = regex.compile(
+    r"(?P<short>\d\d?)[./-](?P<short>\d\d?)[./-](?P<year>\d{4})|(?P<year>\d{4})(?:-(?P<short>\d\d)){2}"
+)
+_DOTTED = regex.compile(r"\d+\.\d\d?")
+_LABEL = regex.compile(r"(?r)(?:§|[\p{L},] \p{Lu}\p{Ll}+\.?) ?")  # as before the numbers of "in Article 3.2"
+_SPACED = regex.compile(r"\d+(?: \d{3})+")
+
+
+class Quantity(NamedTuple):
+    """A translation must have each of the `parts`, or else a match of `other_forms`, which is left as it is."""
+
+    text: str
+    parts: tuple[str, ...]  # several for a time, a range or the like
+    other_forms: str  # a pattern, or empty
+
+    @classmethod
+    def of(cls, number: regex.Match[str], knowledge: Knowledge) -> "Quantity":
+        """A point that may belong to a section, a version or a time stays, unless the model makes a decimal of it."""
+        text, parts, others = number[0], SINGLE.findall(number[0]), _other_forms(number, knowledge)
+        if _DATE.fullmatch(text):
+            parts = regex.split(r"\D", text)
+        elif not text.isdecimal():
+            old, new = map(NumberForm.marks, knowledge.profile.numbers, knowledge.languages)
+            converted = SINGLE.sub(lambda single: with_marks(single[0], old, new), text)
+            if _DOTTED.fullmatch(text) and _is_label(number):
+                others.append(regex.escape(ASCII.digits(converted)))
+            else:
+                text, parts = converted, [with_marks(part, old, new) for part in parts]
+        form = _target_form(parts[0][0], knowledge)
+        return cls(form.digits(text), tuple(map(form.digits, parts)), "|".join(others))
+
+
+def _target_form(digit: str, knowledge: Knowledge) -> NumberForm:
+    """If the target's digits are not known, those of another script than its own become ASCII."""
+    form = knowledge.profile.numbers[1]
+    return form if form.zero or digit.isascii() or knowledge.target_script in unicodedata.name(digit) else ASCII
+
+
+def _is_label(number: regex.Match[str]) -> bool:
+    return bool(_LABEL.match(number.string, 0, number.start()) or _HALF_DAY.match(number.string, number.end()))
+
+
+def _other_forms(number: regex.Match[str], knowledge: Knowledge) -> list[str]:
+    """Patterns, with ASCII digits. Only a pretrained model is trusted to tell a version, or to name a month."""
+    text, forms = ASCII.digits(number[0]), []
+    clock = _CLOCK.fullmatch(text)
+    if clock and (clock["minutes"] or _HALF_DAY.match(number.string, number.end())):
+        hour, minutes = int(clock["hour"]), clock["minutes"] or "00"
+        optional = "?" * (minutes == "00")
+        forms += [rf"0?{hour}(?:[:h]{minutes}){optional}", rf"0?{(hour + 12) % 24}(?:[:.h]{minutes}){optional}"]
+    if _SPACED.fullmatch(text):
+        forms.append(text.replace(" ", f"[{SEPARATORS}]?"))
+    if knowledge.pretrained and _DOTTED.fullmatch(text):
+        forms.append(regex.escape(text))
+    if knowledge.pretrained and (date := _DATE.fullmatch(text)):
+        forms += [rf"0?{int(day)}\D{{2,20}}{date['year']}" for day in date.captures("short")]
+    return forms

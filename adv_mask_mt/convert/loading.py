@@ -13,6 +13,7 @@ from adv_mask_mt.convert.cache import Cache
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EngineName, ModelFolder
+from adv_mask_mt.system.hardware import return_freed_memory
 from adv_mask_mt.translate.ctranslate2_engine import CTranslate2Engine, is_installed, require_installed, sees_gpu
 from adv_mask_mt.translate.engine import Engine
 from adv_mask_mt.translate.team import Tables, Team
@@ -103,6 +104,7 @@ def _by_conversion(model: ModelFolder, decoding: Decoding, cpu: bool, required: 
                 raise
             return _by_fairseq([restored], decoding, cpu)
         del restored  # a large model does not fit in memory three times
+        return_freed_memory()
         if cache:
             cache.write(converted)
     engine = CTranslate2Engine(model.path, converted.export, decoding, cpu, converted.files)

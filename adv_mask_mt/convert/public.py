@@ -1,6 +1,7 @@
 """A translator in transformers' own form, and its way into and out of a model folder."""
 
 import json
+import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.foreign_subwords import UNKNOWN, ForeignSentencePiece, Tokenizers
 from adv_mask_mt.text.subwords import CONTROL_SYMBOLS, Subwords
 from adv_mask_mt.training.models.pretrained.network import SAFELY, is_tied, quiet_transformers, rates_of, read_config
+
+logger = logging.getLogger(__name__)
 
 USUAL_POSITIONS = 512  # T5's relative positions set no limit, and it was trained on this many
 
@@ -40,14 +43,20 @@ class Public:
             raise InputError(f"{source} cannot be imported: {cause_of(error)}") from error
         if absent := report["missing_keys"]:  # transformers would make them up
             raise InputError(f"{source} lacks {len(absent)} of its weights, such as {min(absent)}")
-        return cls(network, tokenizer, *_origin(source))
+        name, licence = _origin(source)
+        if not licence:
+            logger.warning(f"warning: no licence was found in the card of {source}. Find out its terms.")
+        return cls(network, tokenizer, name, licence)
 
     @classmethod
     def of(cls, network: Any, vocabulary: Vocabulary) -> "Public":
         """A model that was imported earlier."""
         assert vocabulary.pretrained
-        tokenizer = load_tokenizer(vocabulary.folder / TRANSFORMERS_FOLDER)
-        network.config.update(rates_of(read_config(vocabulary.folder / TRANSFORMERS_FOLDER)))
+        network.config.update(rates_of(read_config(folder := vocabulary.folder / TRANSFORMERS_FOLDER)))
+        try:
+            tokenizer = load_tokenizer(folder)
+        except Exception as error:
+            raise InputError(f"{folder}: its tokeniser is damaged: {cause_of(error)}") from error
         return cls(network, tokenizer, vocabulary.pretrained.name, vocabulary.pretrained.licence)
 
     def save(self, folder: Path, pretrained: Pretrained, decoding: Decoding) -> None:

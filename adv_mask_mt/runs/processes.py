@@ -15,7 +15,7 @@ from pathlib import Path
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.runs.command import Hardware
-from adv_mask_mt.system.hardware import NO_GPUS
+from adv_mask_mt.system.hardware import NO_GPUS, return_freed_memory
 from adv_mask_mt.system.signals import STOP_SIGNALS, StopRequest
 from adv_mask_mt.system.storage import WRITE_ERRORS, WriteError
 
@@ -46,6 +46,7 @@ def run_command(command: list[str], hardware: Hardware, log: Path, show: Callabl
     """Run it in this Python, whatever PATH holds. Each line of its output goes to `log`, and to `show`."""
     log = log.with_suffix(f".{hardware.rank}.log") if hardware.rank else log
     log.parent.mkdir(parents=True, exist_ok=True)
+    return_freed_memory()
     last_lines: deque[str] = deque(maxlen=40)
     stop = StopRequest()
     with (

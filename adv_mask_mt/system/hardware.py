@@ -1,6 +1,7 @@
 """Counting cores and GPUs, and keeping memory in check. Importing this module does not import torch."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -37,6 +38,13 @@ def limit_cpu_kernel_caches() -> None:
     """
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, str(_KEPT_KERNELS))
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the blocks of a model's matrices once they are freed: gigabytes, which another process may need."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def keep_freed_memory() -> None:

@@ -34,6 +34,8 @@ def quiet_transformers() -> Any:
 def read_config(name: str | Path) -> Any:
     """The configuration in a folder or on the hub. Only that of a family which we know is accepted."""
     transformers = quiet_transformers()
+    if isinstance(name, Path) and not name.is_dir():  # transformers would look for it on the hub
+        raise InputError(f"{name} is missing")
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # the errors of the hub and of the file formats have no common class

@@ -76,7 +76,7 @@ def read_sentencepiece(path: Path) -> Subwords:
 
 def read_merges(path: Path) -> Subwords:
     """Those of subword-nmt, or of fastBPE, which has no header and a count after each merge."""
-    lines = [line for line in read_lines(path) if line]
+    lines = [merge for line in read_lines(path) if (merge := line.strip(" "))]
     if lines and all(line.count(" ") == 2 for line in lines):
         lines = [SubwordNmt._HEADER, *(line.rpartition(" ")[0] for line in lines)]
     try:

@@ -9,6 +9,7 @@ import yaml
 
 import adv_mask_mt
 from adv_mask_mt.convert.families import TAGS
+from adv_mask_mt.text.foreign_subwords import read_merges
 from adv_mask_mt.text.subwords import SentencePiece, SubwordNmt
 from tests.convert.pretrained import tiny
 from tests.convert.untrained import write_run
@@ -146,3 +147,9 @@ def test_the_real_t5_translates_as_in_transformers(in_process, tmp_path):
     written = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).generate(**inputs, max_length=40)
     expected = tokenizer.batch_decode(written, skip_special_tokens=True)
     assert adv_mask_mt.load(tmp_path / "model", beam=1).translate(lines) == expected
+
+
+@pytest.mark.parametrize("text", ["#version: 0.2 \r\ne n</w> \r\nt h\r\n  \r\n", "e n</w> 90\nt h 7\n"])
+def test_merges_are_read_with_stray_spaces_and_from_fastbpe(text, tmp_path):
+    (tmp_path / "codes").write_bytes(text.encode())
+    assert read_merges(tmp_path / "codes").split("then") == ["th@@", "en"]

@@ -60,8 +60,9 @@ class RunFolder:
 
     @property
     def vocabulary(self) -> Vocabulary:
-        own = self.folder / "vocabulary"
-        return Vocabulary(own if own.is_dir() else self.folder / "data")
+        """The second place is for the command that `train --from --dry-run` prints, which reads its data there."""
+        places = self.folder / "vocabulary", self.folder / START / "data"
+        return Vocabulary(next(filter(Path.is_dir, places), self.folder / "data"))
 
     @property
     def started(self) -> bool:

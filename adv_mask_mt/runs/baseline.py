@@ -6,8 +6,7 @@ from pathlib import Path
 
 from adv_mask_mt.convert.loading import load_translator
 from adv_mask_mt.corpus.databin import DataBin
-from adv_mask_mt.errors import InputError
-from adv_mask_mt.model.folder import ModelFolder
+from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, ModelFolder
 from adv_mask_mt.model.profile import PROFILE_FILE, Profile
 from adv_mask_mt.model.run_folder import START
 from adv_mask_mt.runs.folder import Run
@@ -64,10 +63,9 @@ def hold(plan: Plan, update: int) -> None:
         write_start(ModelFolder.open(run.folder), weights)
     else:
         set_profile(run, Profile.load(run.inputs))
-    try:
-        new, old = _score(plan, _model(plan, update), earlier)
-    except InputError as error:
-        return logger.warning(f"warning: the starting weights could not be scored, so they are no candidate: {error}")
+    if not plan.data.holds("valid"):
+        return logger.warning(f"warning: with no validation set, nothing checks that training improves on {weights}")
+    new, old = _score(plan, _model(plan, update), earlier)
     least_old = old.chrf - MOST_LOST if old and (origin := run.origin()) and origin.keeps_old else 0.0
     if earlier and earlier.old:
         least_old = earlier.least_old
@@ -87,9 +85,9 @@ def set_profile(run: Run, profile: Profile | None) -> None:
 
 
 def _model(plan: Plan, update: int) -> ModelFolder:
-    """An imported model is slow to convert, and its own folder has that done."""
+    """An imported model is slow to convert, and its own folder has that done, if that is still there."""
     origin = plan.run.origin()
-    if not update and origin and origin.unchanged and plan.data.vocabulary.pretrained:
+    if not update and origin and origin.unchanged and Path(origin.model, CTRANSLATE2_FOLDER).is_dir():
         return ModelFolder.open(Path(origin.model))
     return ModelFolder(plan.run.folder, plan.run.start(update), plan.data.vocabulary, plan.recipe.decoding)
 

@@ -17,6 +17,7 @@ from adv_mask_mt.runs import calibration
 from adv_mask_mt.runs.baseline import Baseline, Score, old_text, read_baseline, scoring_translator, set_profile
 from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.runs.planning.budget import SCORING_SHARE
+from adv_mask_mt.runs.planning.fine_tuning import keeps_old
 from adv_mask_mt.runs.profiling import describe
 from adv_mask_mt.runs.validation import Validation, validate
 from adv_mask_mt.translate.translator import Translator
@@ -91,7 +92,7 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
     if not before.update:
         set_profile(run, None)
     describe(plan)
-    found = _rivals(plan, start)
+    found = (_imported_rivals if plan.data.vocabulary.pretrained else _rivals)(plan, start)
     chosen, winner, new, old, chrf = START, None, before.new, before.old, {START: before.new.chrf}
     for name, checkpoints in found.items():
         if chosen == BLEND and new.chrf < before.new.chrf + LARGE_GAIN:
@@ -118,13 +119,6 @@ def _rivals(plan: Plan, start: str) -> dict[str, Names]:
     """A blend with the start gives up some of the gain on the new text, and far more of the loss on the old."""
     from adv_mask_mt.convert.weights import candidates
 
-    if plan.data.vocabulary.pretrained:  # it is too slow to score often
-        overfits = sum(kind == "train" for _, kind in plan.run.history().entries) > SAFE_EPOCHS
-        found = candidates(plan.run.checkpoints, averaged=1)
-        if not found:
-            return {}
-        name, last = [*found.items()][-1]
-        return {BLEND: (*last, *last, start)} | (found if overfits else {name: last})
     found, origin = candidates(plan.run.checkpoints), plan.run.origin()
     if not (found and origin and origin.keeps_old):
         return found
@@ -138,6 +132,18 @@ def _rivals(plan: Plan, start: str) -> dict[str, Names]:
         f"If the new text is all that matters, translate with {plan.run.checkpoints / last[0]}"
     )
     return {"a small step": (*last, *[plan.run.start(0).name] * (BLIND_STEP - 1))}
+
+
+def _imported_rivals(plan: Plan, start: str) -> dict[str, Names]:
+    """An imported model is too slow to score often."""
+    from adv_mask_mt.convert.weights import candidates
+
+    if not (found := candidates(plan.run.checkpoints, averaged=1)):
+        return {}
+    name, last = [*found.items()][-1]
+    if sum(kind == "train" for _, kind in plan.run.history().entries) <= SAFE_EPOCHS:
+        found = {name: last}
+    return {BLEND: (*last, *last, start)} | found if keeps_old(plan.recipe.flags | plan.flags) else found
 
 
 def _table(scores: dict[str, tuple[Score | None, Score | None]]) -> str:

@@ -18,6 +18,7 @@ from adv_mask_mt.runs.progress import Progress
 from adv_mask_mt.runs.stages import BackTranslation, Stage
 from adv_mask_mt.runs.starting import discard_start
 from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.training.schedule import is_monolingual
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,9 @@ def _run_stages(plan: Plan) -> int:
 
 def _hold_start(plan: Plan) -> None:
     """Before further training changes anything, keep the weights that it has to beat."""
-    run = plan.run
+    run, last = plan.run, plan.stages[-1]
+    translates = isinstance(last, Stage) and not is_monolingual(last.args)  # no score can judge pre-training
+    compares = plan.recipe.extension or run.has_chosen  # or else its recipe names the weights
     if plan.mode is Mode.BEGIN:
         for path in (run.choice, run.baseline):
             path.unlink(missing_ok=True)
@@ -60,9 +63,9 @@ def _hold_start(plan: Plan) -> None:
             return
         if Path(*plan.recipe.flags.get("finetune-from-model", [])).name != run.start(0).name:
             discard_start(run)  # of an earlier command, which saved nothing
-        elif origin.translates:
+        elif origin.translates and translates:
             hold(plan, 0)
-    elif plan.mode is Mode.EXTEND and (plan.recipe.extension or run.has_chosen) and (update := finished_at(run)):
+    elif plan.mode is Mode.EXTEND and translates and compares and (update := finished_at(run)):
         hold(plan, update)
 
 

@@ -72,6 +72,8 @@ def recall(run: Run, typed: Flags) -> tuple[Recipe, Flags, Timing | None]:
         recipe = replace(recipe, extension=replace(extension, changes=vetted(extension.changes, run.command, typed)))
     if "replay-data" in flags and run.replay.holds("train"):  # which moves with the run
         flags["replay-data"] = [str(run.replay.folder.resolve())]
+    if Path(*flags.get("finetune-from-model", [])).name == run.start(0).name and not run.has_saved:
+        flags["finetune-from-model"] = [str(run.start(0).resolve())]  # and so does this
     if (chooses := recipe.chooses) is None:
         chooses = recipe.name == AUTO or not recipe.decoding.average_last
     return replace(recipe, flags=flags, gpu_flags=on_gpu, stages=stages, chooses=chooses), own, command.timing

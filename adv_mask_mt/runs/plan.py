@@ -11,7 +11,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.recipes import AUTO, Recipe, load_recipe, present
-from adv_mask_mt.recipes.flags import Flags, differences, only, same, without
+from adv_mask_mt.recipes.flags import Flags, differences, only, same
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import FREE_FLAGS, STOP_FLAGS, Run
 from adv_mask_mt.runs.origin import Timing, find_data, read_command, recall
@@ -135,11 +135,11 @@ def _fitted(
 
 
 def _extension(request: Request, hours: float, done: int) -> Plan | None:
-    run, typed = request.run, without(request.flags, FREE_FLAGS)
+    run, typed = request.run, request.flags
     if request.recipe or request.start:
         raise InputError(f"{run.folder} goes on with its own recipe and weights. Leave out --recipe and --from.")
-    recipe, flags, timing = recall(run, request.flags)
-    data, flags = _recorded_data(request), flags | only(request.flags, FREE_FLAGS)
+    recipe, flags, timing = recall(run, typed)
+    data, flags = _recorded_data(request), flags | only(typed, FREE_FLAGS)
     hardware, written = Hardware.detect(recipe.flags, flags), _written(run.command)
     recipe = extended(run, data, recipe, flags, typed, hardware, done, Deadline(request.began, 3600 * hours))
     if not hardware.rank:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import adv_mask_mt
 from adv_mask_mt.convert.loading import load_translator
@@ -18,6 +19,7 @@ from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import START_FORMAT, Run, Start
 from adv_mask_mt.runs.processes import wait_until
 from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder
+from adv_mask_mt.training.schedule import is_monolingual
 
 logger = logging.getLogger(__name__)
 
@@ -72,8 +74,8 @@ def discard_start(run: Run) -> None:
         remove_folder(run.inputs)
 
 
-def write_start(model: ModelFolder, path: Path) -> Languages:
-    """Save the weights that translate, with their MLM head and policy and no optimiser. Return their languages."""
+def write_start(model: ModelFolder, path: Path) -> Any:
+    """Save the weights that translate, with their MLM head and policy and no optimiser. Return their task's flags."""
     adv_mask_mt.register()
     from fairseq import checkpoint_utils
     from omegaconf import OmegaConf
@@ -86,20 +88,20 @@ def write_start(model: ModelFolder, path: Path) -> Languages:
     if model.averaged > 1:
         with suppress(InputError):  # it has only been pre-trained
             state["model"] = translating_weights(model).model
-    task = state["cfg"].task
     path.parent.mkdir(exist_ok=True)
     checkpoints.save(state | {"cfg": OmegaConf.to_container(state["cfg"], enum_to_str=True)}, str(path))
-    return task.source_lang, task.target_lang
+    return state["cfg"].task
 
 
 def _fill(run: Run, folder: Path, model: ModelFolder, given: DataBin, needs: Needs, key: str, cpu: bool) -> None:
     """Write the run's starting weights, and in `folder` all that goes with them."""
     wanted, imported, data = needs.languages, model.vocabulary.pretrained, given
     fitted = _fitted(model, given, wanted, folder / "model") if imported else model
-    saved = write_start(fitted, run.start(0))
-    learnt = imported.languages if imported else saved
-    knows = learnt == wanted or not all(learnt)  # stock fairseq may not have recorded them
-    if not (knows or imported):
+    task = write_start(fitted, run.start(0))
+    learnt = imported.languages if imported else (task.source_lang, task.target_lang)
+    same_direction = learnt == wanted or not all(learnt)  # stock fairseq may not have recorded it
+    knows = same_direction and not is_monolingual(task)
+    if not (same_direction or imported):
         change = f"translates {' to '.join(learnt)}, and will now learn {' to '.join(wanted)}"
         logger.warning(f"warning: {model.path} {change}. -s and -t set the direction.")
     if imported or model.vocabulary.symbols != given.vocabulary.symbols:

@@ -59,12 +59,12 @@ def run(finished, tmp_path):
     return Run(shutil.copytree(finished, tmp_path / "run"))
 
 
-def prepare(folder, train, valid, size):
+def prepare(folder, train, valid, size, *more):
     for name, rows in (("train", train), ("valid", valid)):
         for side, language in enumerate(("de", "en")):
             (folder / f"{name}.{language}").write_text("".join(f"{row[side]}\n" for row in rows))
     flags = f"-s de -t en --vocab-size {size} --no-drop-leaked --train {folder}/train --valid {folder}/valid"
-    assert main(words("prepare", flags, "--out", folder / "data")) == 0
+    assert main(words("prepare", flags, *more, "--out", folder / "data")) == 0
     return folder / "data"
 
 
@@ -184,6 +184,41 @@ def test_an_export_takes_a_small_step_and_can_mix_in_its_own_translations(run, c
     name = "encoder.embed_tokens.weight"
     first, last = (read_weights(path).model[name] for path in (new.start(0), new.last_checkpoint))
     assert torch.allclose(translating_weights(blend).model[name], first + (last - first) / 6, atol=1e-6)
+
+
+def test_a_dry_run_of_an_extension_obeys_typed_flags_and_changes_nothing(run, capsys):
+    def files():
+        return {path: path.read_bytes() for path in run.folder.rglob("*") if path.is_file()}
+
+    before = files()
+    train(run.folder, TEN_UPDATES, "--save-interval-updates 3 --patience 2 --dry-run")
+    printed = capsys.readouterr().out
+    assert all(f" --{flag} " in printed for flag in ("max-update 70", "save-interval-updates 3", "patience 2"))
+    assert files() == before
+
+
+def test_a_run_whose_start_cannot_be_scored_is_not_extended(run, old_data, tmp_path, in_process):
+    data = shutil.copytree(old_data, tmp_path / "data")
+    run.command.write_text(run.command.read_text().replace(str(old_data), str(data)))
+    (data / "text" / "valid.en").write_text("One line.\n")
+    before = run.ending(), run.chosen()
+    in_process("train", run.folder, TEN_UPDATES).refused("valid.en")
+    assert (run.ending(), run.chosen()) == before
+
+
+def test_more_pre_training_is_kept_and_is_no_start_to_beat(corrections, tmp_path):
+    data = prepare(tmp_path, PAIRS[:30], PAIRS[30:35], 330, "--mono-source", corrections.parent / "train.de")
+    first, new = Run(tmp_path / "first"), Run(tmp_path / "new")
+    train(data, "--recipe demo --max-update 2 --mono-objective mass", SMALL, "--out", first.folder)
+    train(first.folder, TEN_UPDATES)
+    train(corrections, "--from", first.folder, "--max-update 2 --out", new.folder)
+    assert read_weights(new.start(0)).update == 12 and not new.baseline.exists() and not new.replay.folder.exists()
+
+
+def test_the_printed_command_makes_a_run_that_translates(run, corrections, tmp_path, capsys):
+    train(corrections, "--from", run.folder, "--max-update 1 --dry-run --out", new := tmp_path / "new")
+    forked(*capsys.readouterr().out.splitlines()[-1].split(" ", 1)).ok()
+    assert chrf(new, corrections) == pytest.approx(chrf(run.folder, corrections), abs=2)
 
 
 def test_a_refused_plan_leaves_nothing(run, corrections, tmp_path, in_process):

@@ -10,7 +10,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.recipes import AUTO, Extension, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, only, without
 from adv_mask_mt.runs.command import Hardware, whole_number
-from adv_mask_mt.runs.folder import INTERVAL_FLAGS, REGULARISATION_FLAGS, STOP_FLAGS, Run
+from adv_mask_mt.runs.folder import FREE_FLAGS, INTERVAL_FLAGS, REGULARISATION_FLAGS, STOP_FLAGS, Run
 from adv_mask_mt.runs.planning import auto
 from adv_mask_mt.runs.planning.budget import Deadline, checks_every, fit
 from adv_mask_mt.runs.planning.census import Census, take_census
@@ -53,7 +53,7 @@ def _has_ended(cfg: Any, saved: dict[str, Any], update: int) -> bool:
 def extended(
     run: Run, data: DataBin, recipe: Recipe, own: Flags, typed: Flags, hardware: Hardware, done: int, deadline: Deadline
 ) -> Recipe:
-    """`recipe`, going on from update `done` until the deadline. `typed` are flags for this extension alone.
+    """`recipe`, going on from update `done` until the deadline. `typed` are today's flags, which win.
 
     A linear decay now spans all the updates, so the rate returns to where the longer plan would have it at `done`.
     Under a launcher every worker must call this, and only the first one's result is good.
@@ -77,7 +77,7 @@ def extended(
     if designed:
         whole = auto.with_rates(Recipe(AUTO, flags=present(flags | changes)))
         changes |= without(only(whole.flags, ("lr", "weight-decay")), (*own,))
-    changes |= typed
+    changes |= without(typed, FREE_FLAGS) | only(typed, (*changes,))  # the other free flags are the run's own
     if "weight-decay" in changes | recipe.steps[""].changes:  # fairseq would take the checkpoint's
         decay = " ".join(present(flags | changes).get("weight-decay", ["0"]))
         changes["optimizer-overrides"] = [f"{{'weight_decay': {decay}}}"]

@@ -35,10 +35,15 @@ def needs_of(model: ModelFolder, data: DataBin, given: Recipe | None, own: Flags
         raise InputError(f"the recipe {recipe.name} changes its architecture between stages, so it cannot take --from")
     flags = recipe.flags | own
     monolingual = bool(recipe.stages) or "mono-objective" in flags
-    keeps_old = not same(flags.get("replay-ratio"), 0)
-    mixes = keeps_old and _is_ours(flags) and not monolingual and "replay-data" not in flags
+    mixes = keeps_old(flags) and _is_ours(flags) and not monolingual and "replay-data" not in flags
     translates = mixes and "replay-ratio" in flags  # only on request: a model that is poor on the new text unlearns
-    return Needs(languages(data, flags), monolingual, keeps_old, mixes, translates * OWN_SHARE * 3600 * (hours or 1))
+    own_seconds = OWN_SHARE * 3600 * (hours or 1) if translates else 0.0
+    return Needs(languages(data, flags), monolingual, keeps_old(flags), mixes, own_seconds)
+
+
+def keeps_old(flags: Flags) -> bool:
+    """Whether the model must keep what it knew."""
+    return not same(flags.get("replay-ratio"), 0)
 
 
 def starting_from(model: ModelFolder, run: Run, given: Recipe | None, data: DataBin, own: Flags) -> Recipe:

@@ -1,5 +1,6 @@
 """Fine-tuning an imported model: its loss and gradients, and the real commands."""
 
+import json
 import shlex
 import shutil
 
@@ -152,6 +153,21 @@ def test_a_small_gain_is_handed_over_as_a_blend_with_the_start(imported, cheroke
     blend = translating_weights(ModelFolder.open(run)).model
     assert not all(start[name].equal(last[name]) for name in start)
     torch.testing.assert_close(blend, {name: (start[name] + 2 * last[name]) / 3 for name in start})
+
+
+def test_a_run_that_saved_nothing_resumes_elsewhere_without_its_model(imported, planned, tmp_path, monkeypatch):
+    model = shutil.copytree(imported("t5")[1], tmp_path / "model")
+    for language in ("en", "de"):
+        (tmp_path / f"text.{language}").write_text("".join(f"{line}\n" for line in tiny.LINES))
+    texts = f"--train {tmp_path}/text --valid {tmp_path}/text --no-drop-leaked --no-check-pairs"
+    planned("prepare -s en -t de", texts, "--out", data := tmp_path / "data").ok()
+    with monkeypatch.context() as patch:
+        patch.setattr("adv_mask_mt.runs.launch.run_command", lambda *_: 130)
+        planned("train", data, "--from", model, "--max-update 2 --replay-ratio 0 --out", tmp_path / "run")
+    shutil.rmtree(model)
+    run = Run((tmp_path / "run").rename(tmp_path / "moved"))
+    planned("train", run.folder).ok()
+    assert run.origin().unchanged and json.loads(run.choice.read_text())["chrf"].keys() == {"start", "best"}
 
 
 def test_data_is_not_prepared_with_subwords_that_would_lose_characters(imported, cherokee, in_process, tmp_path):

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 BASELINE_FORMAT = Format("baseline", 1)
 MOST_LOST = 0.3  # chrF on the old validation text, over all the further training of a run
+LEAST_PAIRS = 256  # however short the time, since on fewer chance would decide. An imported model is too slow for that
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,13 @@ def _model(plan: Plan, update: int) -> ModelFolder:
 
 def _score(plan: Plan, model: ModelFolder, earlier: Baseline | None) -> tuple[Score, Score | None]:
     translator = scoring_translator(model, plan)
-    share = IMPORTED_SCORING_SHARE if model.vocabulary.pretrained else SCORING_SHARE
+    share, least = (IMPORTED_SCORING_SHARE, 0) if model.vocabulary.pretrained else (SCORING_SHARE, LEAST_PAIRS)
     seconds = min(MOST_SECONDS, share * plan.seconds)
-    new = Score.of(validate(translator, plan.data, seconds=seconds))
+    new = Score.of(validate(translator, plan.data, None, seconds, least))
     if not (old := old_text(plan.run)):
         return new, None
-    return new, Score.of(validate(translator, old, earlier.old.pairs if earlier and earlier.old else None, seconds))
+    pairs = earlier.old.pairs if earlier and earlier.old else None
+    return new, Score.of(validate(translator, old, pairs, seconds, least))
 
 
 def old_text(run: Run) -> DataBin | None:

@@ -75,12 +75,17 @@ class Validation:
 
 
 def validate(
-    translator: Translator, data: DataBin, pairs: int | None = None, seconds: float = MOST_SECONDS
+    translator: Translator, data: DataBin, pairs: int | None = None, seconds: float = MOST_SECONDS, least: int = 0
 ) -> Validation:
-    """`pairs` replaces the limit of `seconds` with the number that an earlier call scored, and gives the same pairs."""
+    """`pairs` replaces the limit of `seconds` with the number that an earlier call scored, and gives the same pairs.
+
+    The clock stops nothing before `least` pairs.
+    """
     if (data.folder / "text").is_dir():
-        return _translate(translator, read_held_out(data, "valid", *translator.languages), pairs, seconds)
-    return _translate(translator, _spelt_out(data, "valid", translator.languages), pairs, seconds, in_pieces=True)
+        return _translate(translator, read_held_out(data, "valid", *translator.languages), pairs, seconds, least)
+    return _translate(
+        translator, _spelt_out(data, "valid", translator.languages), pairs, seconds, least, in_pieces=True
+    )
 
 
 def recite(translator: Translator, data: DataBin, tokenized: bool) -> Validation:
@@ -100,6 +105,7 @@ def _translate(
     text: HeldOut,
     pairs: int | None = None,
     seconds: float = MOST_SECONDS,
+    least: int = 0,
     in_pieces: bool = False,
 ) -> Validation:
     sources = text.sources["clean"]
@@ -110,7 +116,7 @@ def _translate(
         while (done := len(samples)) < len(order):
             spent = max(time.monotonic() - began, 1e-9)
             affordable = done * (seconds - spent) / spent if done else FIRST_STEP
-            if affordable <= 0:
+            if affordable <= 0 and done >= least:
                 break
             step = order[done : done + int(min(STEP, max(FIRST_STEP, min(done, affordable))))]
             with quietly():  # a warning would number the lines in our shuffled order

@@ -116,6 +116,8 @@ def test_a_run_is_extended_each_time_never_for_the_worse_and_never_by_its_first_
 
 def test_a_crash_at_any_step_of_an_extension_loses_nothing(run, old_data, monkeypatch):
     before = translations(run.folder, old_data)
+    monkeypatch.setattr("adv_mask_mt.runs.baseline.SCORING_SHARE", 0)  # with no time to score, it still scores enough
+    monkeypatch.setattr("adv_mask_mt.runs.validation.FIRST_STEP", 16)
     steps = ("baseline.validate", "launch.record_command", "folder.Run.begin", "launch.conclude")
     for step in steps:
         with monkeypatch.context() as patch, pytest.raises(Crash):
@@ -125,6 +127,7 @@ def test_a_crash_at_any_step_of_an_extension_loses_nothing(run, old_data, monkey
     assert main(words("train", run.folder, "--hours 2")) == 2
     train(run.folder, TEN_UPDATES)
     assert run.history().updates == 70 and run.has_chosen and translations(run.folder, old_data) != before
+    assert json.loads(run.baseline.read_text())["new"]["pairs"] == 30
 
 
 @pytest.mark.parametrize(

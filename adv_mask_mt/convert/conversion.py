@@ -19,6 +19,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import ordinary
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EXPORTED_WEIGHTS
+from adv_mask_mt.system.hardware import return_freed_memory
 from adv_mask_mt.system.messages import quietly
 from adv_mask_mt.training.models.bert.model import BertFusedModel
 from adv_mask_mt.training.safeguards.checkpoints import BERT_FOLDER, BUNDLED, STAMP_KEY, stamp
@@ -114,6 +115,7 @@ def _check_same_scores(converted: Path, restored: Restored, converter: Any) -> N
     """Check that both models give a made-up pair the same scores: the converter ignores options that it lacks."""
     task, length = restored.task, min(8, *restored.task.max_positions()) - 1
     if restored.vocabulary.pretrained:
+        return_freed_memory()  # the model is about to be in memory twice
         dictionary = task.target_dictionary
         expected, found = converter.scores(converted, dictionary.symbols[dictionary.nspecial :][:length])
     else:

@@ -7,9 +7,10 @@ import logging
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-from adv_mask_mt.convert.cache import Cache
+from adv_mask_mt.convert.cache import Cache, Converted
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EngineName, ModelFolder
@@ -107,5 +108,16 @@ def _by_conversion(model: ModelFolder, decoding: Decoding, cpu: bool, required: 
         return_freed_memory()
         if cache:
             cache.write(converted)
-    engine = CTranslate2Engine(model.path, converted.export, decoding, cpu, converted.files)
+    if converted.export.frame:
+        engine = _through_files(converted, decoding, cpu)
+    else:
+        engine = CTranslate2Engine(model.path, converted.export, decoding, cpu, converted.files)
     return _Opened(engine, converted.description, converted.export.languages)
+
+
+def _through_files(converted: Converted, decoding: Decoding, cpu: bool) -> CTranslate2Engine:
+    """From memory, CTranslate2 would hold a large model three times as it loads. This empties `converted.files`."""
+    with TemporaryDirectory() as scratch:
+        for name in list(converted.files):
+            Path(scratch, Path(name).name).write_bytes(converted.files.pop(name))
+        return CTranslate2Engine(Path(scratch), converted.export, decoding, cpu)

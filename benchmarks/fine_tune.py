@@ -161,7 +161,7 @@ def main() -> None:
     add("--news-step", type=int, default=3, help="score one line of the news in this many")
     add("--minutes", type=float, default=5)
     add("--baseline-minutes", type=float, default=10)
-    add("--lr", type=float, default=3e-4, help="the baseline's")
+    add("--lr", type=float, default=2.5e-4, help="the baseline's")
     add("--batch-size", type=int, default=16, help="the baseline's")
     add("--dropout", type=float, default=0.0, help="the baseline's")
     add("--only-baseline", action="store_true", help="only train that, on the text in an earlier --out")

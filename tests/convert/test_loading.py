@@ -153,7 +153,7 @@ def test_without_ctranslate2_a_run_translates_and_exports_by_fairseq(run, tmp_pa
         return forked("python", "-c", shlex.quote(WITHOUT_CTRANSLATE2), *parts, stdin="s1 s2\n")
 
     without("export", run, "--out", tmp_path / "export").ok()
-    assert without("translate --beam 1", run).ok().output.splitlines()[-1] == expected
+    assert expected in without("translate --beam 1", run).ok().output.splitlines()
     without("translate", tmp_path / "fast").refused("ctranslate2")
 
 

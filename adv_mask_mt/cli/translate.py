@@ -21,8 +21,8 @@ from adv_mask_mt.text.reader import read_whole
 from adv_mask_mt.translate.documents.content import Limits
 from adv_mask_mt.translate.documents.document import PACKAGES, Document, Entry, format_of, open_document
 from adv_mask_mt.translate.documents.files import best_results, document_name, is_review
-from adv_mask_mt.translate.segments import Result, Segment
-from adv_mask_mt.translate.translator import WINDOW, Translator
+from adv_mask_mt.translate.segments import WINDOW, Result, Segment
+from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.corpus.alignment import align
-from adv_mask_mt.corpus.inventions import Inventor, Pair, capitalised
+from adv_mask_mt.corpus.inventions import Inventor, Pair
+from adv_mask_mt.text.casing import capitalised
 from adv_mask_mt.text.numerals import ASCII
 from adv_mask_mt.text.spacing import UNSPACED
 

@@ -1,7 +1,6 @@
 """Pairs of words to put on the two sides of a sentence pair: made-up names and numbers, and words from elsewhere."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby, pairwise
@@ -9,6 +8,8 @@ from random import Random
 from typing import NamedTuple
 
 from adv_mask_mt.corpus.alignment import align
+from adv_mask_mt.text.casing import capitalised
+from adv_mask_mt.text.numerals import ASCII, NumberForm
 
 Pair = tuple[str, str]
 
@@ -38,7 +39,7 @@ class Inventor:
         if not _in_two_scripts(self._spellings):  # so a name that the target can write stays as it is
             usual = {letter for letter, count in uses.items() if count >= LEAST_USES}
             self._stems += filter(usual.issuperset, (_uncapitalised(source) for source, _ in words))
-        self._zeros = [_zero(pair[side] for pair in linked.elements()) for side in (0, 1)]
+        self._forms = [_usual_form(pair[side] for pair in linked.elements()) for side in (0, 1)]
 
     def __bool__(self) -> bool:
         return bool(self._known)
@@ -67,7 +68,7 @@ class Inventor:
     def number(self, rng: Random, length: int = 0) -> Pair:
         """A number, in the digits of each side."""
         digits = [rng.randint(1, 9), *rng.choices(range(10), k=(length or rng.choice((1, 2, 2, 3, 4, 4, 5))) - 1)]
-        source, target = ("".join(chr(zero + digit) for digit in digits) for zero in self._zeros)
+        source, target = (form.digits("".join(map(str, digits))) for form in self._forms)
         return source, target
 
     def _word(self, rng: Random) -> str:
@@ -81,10 +82,6 @@ def _is_word(text: str) -> bool:
     return not any(map(str.isdecimal, text)) and any(map(str.isalpha, text))
 
 
-def capitalised(word: str) -> str:
-    return word[0].title() + word[1:]
-
-
 def _uncapitalised(word: str) -> str:
     """Only the first letter changes, and only before a small one: Unicode counts Cherokee's letters as capitals."""
     return word[0].lower() + word[1:] if word[1:2].islower() else word
@@ -94,10 +91,10 @@ def _in_two_scripts(spellings: list[_Spelling]) -> bool:
     return 2 * sum(set(source).isdisjoint(target) for (source, target), _ in spellings) > len(spellings)
 
 
-def _zero(words: Iterable[str]) -> int:
-    """The code of zero among the digits that these words use most."""
-    zeros = Counter(ord(word[0]) - unicodedata.decimal(word[0]) for word in words if word.isdecimal())
-    return max(zeros, key=zeros.__getitem__, default=ord("0"))
+def _usual_form(words: Iterable[str]) -> NumberForm:
+    """The digits that these words use most."""
+    forms = Counter(NumberForm.of(word[0]) for word in words if word.isdecimal())
+    return max(forms, key=forms.__getitem__, default=ASCII)
 
 
 def _spelt_alike(pairs: list[Pair]) -> list[_Spelling]:

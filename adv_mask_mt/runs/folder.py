@@ -8,7 +8,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import EXPORT_FILE
-from adv_mask_mt.model.run_folder import RUN_FORMAT, RunFolder
+from adv_mask_mt.model.run_folder import RUN_FORMAT, START, RunFolder
 from adv_mask_mt.recipes.flags import Flags, describe_changes, differences, without
 from adv_mask_mt.runs.guards import OUTWARD_FLAGS, refuse_links, vetted
 from adv_mask_mt.runs.history import History, read_entries
@@ -94,7 +94,7 @@ class Run(RunFolder):
     @property
     def inputs(self) -> Path:
         """What fine-tuning has made from the model and the data that it was given."""
-        return self.folder / "start"
+        return self.folder / START
 
     @property
     def origin_file(self) -> Path:

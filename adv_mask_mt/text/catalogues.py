@@ -49,10 +49,10 @@ def parse_catalogue(text: str, name: str) -> polib.POFile:
         return polib.pofile(f"{text}\n", encoding="utf-8")  # without the line end, polib might take it for a path
 
 
-def plurals_of(header: str, name: str) -> Plurals | None:
-    """What a header's Plural-Forms says, or None if it is not filled in."""
+def plurals_of(header: str, name: str) -> Plurals:
+    """What a header's Plural-Forms says, or English's two forms if it is not filled in."""
     if not (found := _PLURAL_FORMS.search(header)):
-        return None
+        return Plurals(2, 0, 1)
     with reporting_faults(lambda: f"{name}: its Plural-Forms is not valid"):
         count, form_of = int(found[1]), gettext.c2py(found[2].strip())
         if not 0 < count <= MAX_PLURAL_FORMS:
@@ -65,7 +65,7 @@ def read_catalogue(path: Path, wanted: Wanted, encoding: str | None, skipped: Co
     name = str(path)
     catalogue = parse_catalogue(decode_catalogue(read_whole(path, MAX_CATALOGUE_BYTES), name, encoding), name)
     keys = bilingual_keys(catalogue.metadata.get("X-Source-Language"), catalogue.metadata.get("Language"), wanted)
-    plurals = plurals_of(catalogue.metadata.get("Plural-Forms", ""), name) or Plurals(2, 0, 1)
+    plurals = plurals_of(catalogue.metadata.get("Plural-Forms", ""), name)
     for entry in (entry for entry in catalogue if not entry.obsolete):
         pairs = [(entry.msgid, entry.msgstr)]
         if entry.msgid_plural:

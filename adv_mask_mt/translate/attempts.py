@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from adv_mask_mt.text.casing import capitalised
 from adv_mask_mt.text.numerals import ASCII
 from adv_mask_mt.translate.alignment import Alignment, piece_places
 from adv_mask_mt.translate.claims import Claim, may_be_another_word, tally
@@ -125,5 +126,5 @@ def _cased(text: str, draft: Draft) -> str:
     terms = tuple(need.text for need in draft.needs if need.kind == "term" and need.text.split()[0].islower())
     words = _OPENING.sub("", text)
     if words.startswith(terms) and _OPENING.sub("", draft.text)[:1].isupper():
-        return text.removesuffix(words) + words[0].title() + words[1:]
+        return text.removesuffix(words) + capitalised(words)
     return text

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
+from adv_mask_mt.text.casing import capitalised
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.memory import Pair
 from adv_mask_mt.translate.segments import Span
@@ -67,9 +68,9 @@ def _translation(pair: Pair) -> str:
 def _uncapitalised(spellings: dict[Words, Pair], written: Words, opens: bool, headline: bool) -> Pair | None:
     """The term that only its place has given capitals. Elsewhere they make another word, as in "May" and "US"."""
     for words, pair in spellings.items():
-        if opens and (_capitalised(words[0]), *words[1:]) == written:
+        if opens and (capitalised(words[0]), *words[1:]) == written:
             return pair
-        if headline and all(b in (a, _capitalised(a), a.upper()) for a, b in zip(words, written, strict=True)):
+        if headline and all(b in (a, capitalised(a), a.upper()) for a, b in zip(words, written, strict=True)):
             return pair
     return None
 
@@ -80,10 +81,6 @@ def _is_headline(words: Sequence[str]) -> bool:
         return True
     capitals = sum(word[0].isupper() for word in words)
     return capitals > 2 and words[-1] != "." and not any(len(word) > 3 and word.islower() for word in words)
-
-
-def _capitalised(word: str) -> str:
-    return word[0].title() + word[1:]
 
 
 def _plain(word: str) -> str:

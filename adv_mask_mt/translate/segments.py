@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from adv_mask_mt.translate.doubts import Evidence, deserves_a_look
 
+WINDOW = 1024  # lines that are read, sorted by length and translated together
+
 Kind = Literal["word", "open", "close", "mark"]
 
 

@@ -22,14 +22,12 @@ from adv_mask_mt.translate.knowledge import Knowledge
 from adv_mask_mt.translate.marking import Marked
 from adv_mask_mt.translate.passages import Cutter, Passage
 from adv_mask_mt.translate.searching import Option, search
-from adv_mask_mt.translate.segments import Glossary, Hypothesis, Memory, Result, Segment, Sentence, Token
+from adv_mask_mt.translate.segments import WINDOW, Glossary, Hypothesis, Memory, Result, Segment, Sentence, Token
 
 if TYPE_CHECKING:
     from adv_mask_mt.translate.documents.document import Entry
 
 logger = logging.getLogger(__name__)
-
-WINDOW = 1024  # lines that are read, sorted by length and translated together
 
 
 class Translator:

@@ -9,9 +9,8 @@ from adv_mask_mt.system.outputs import open_output
 from adv_mask_mt.text.reader import format_suffix, read_lines, read_whole
 from adv_mask_mt.translate.documents.content import Limits
 from adv_mask_mt.translate.documents.document import Entry, format_of, open_document
-from adv_mask_mt.translate.segments import Result, Segment
+from adv_mask_mt.translate.segments import WINDOW, Result, Segment
 
-_WINDOW = 1024  # segments that are translated together
 _NAMES_ONE_KIND = ("subtitles", "docx", "xlsx")  # their extensions are not just other spellings of each other
 
 
@@ -53,7 +52,7 @@ def best_results(
     split: bool = True,
     progress: Callable[[int], object] = lambda _: None,
 ) -> Iterator[Result]:
-    windows = (segments[start : start + _WINDOW] for start in range(0, len(segments), _WINDOW))
+    windows = (segments[start : start + WINDOW] for start in range(0, len(segments), WINDOW))
     return (best for window in translator.results(windows, 1, False, split, progress) for [best] in window)
 
 

@@ -27,7 +27,7 @@ def parse(source: Source) -> Parsed:
     catalogue = parse_catalogue(text, source.name)
     source.check_target(catalogue.metadata.get("Language"))
     header = _header(catalogue, source)
-    plurals = plurals_of(header.get("Plural-Forms", ""), source.name) or Plurals(2, 0, 1)
+    plurals = plurals_of(header.get("Plural-Forms", ""), source.name)
     blocks = _blocks(text, catalogue)
     empty = [(index, *each) for index, entry in enumerate(catalogue) for each in _empty_forms(entry, plurals)]
     passages = [Passage(f"message {index + 1}", message_content(_without_shortcut(each))) for index, _, each in empty]

@@ -79,7 +79,7 @@ class Transitions:
 
 
 class ActorCriticMasker(Learner):
-    """`learn` tries several masks on each sentence and fills the buffer. `step` learns from it and empties it."""
+    """`learn` tries several masks on each sentence and gathers their gradient, or buffers them for `step`."""
 
     reads_encoder = True
     picks_words = True
@@ -88,6 +88,7 @@ class ActorCriticMasker(Learner):
     def __init__(self, settings: MaskSettings) -> None:
         super().__init__(settings, ActorCritic(settings.width))
         self.buffer: list[Transitions] = []
+        self.replayable = not settings.buffer_size
 
     @torch.no_grad()
     def learn(self, feedback: Feedback) -> dict[str, Tensor]:
@@ -105,8 +106,11 @@ class ActorCriticMasker(Learner):
             after = mean_state(response.states, sentences.padding)
             action = choice.draw.mask, choice.draw.ranks
             tried.append(Transitions(sentences.features, candidates, *action, rewards, before, after))
-        if not feedback.dummy:
+        if self.settings.buffer_size and not feedback.dummy:
             self.buffer += tried
+        elif not feedback.dummy:
+            with torch.enable_grad():
+                self._replay(Transitions.joined(tried))
 
         rewards = torch.stack([each.rewards for each in tried])
         counted = torch.stack([each.picks.any(dim=1) for each in tried])
@@ -125,6 +129,8 @@ class ActorCriticMasker(Learner):
 
     def step(self, skip: Tensor | None = None) -> None:
         """A worker with an empty buffer takes the same steps, on the others' gradients."""
+        if not self.settings.buffer_size:
+            return super().step(skip)
         transitions = Transitions.joined(self.buffer) if self.buffer else None
         count = 0 if transitions is None else len(transitions.rewards)
         for rows in torch.randperm(count, device=self.history.device).tensor_split(self.settings.replay_batches):

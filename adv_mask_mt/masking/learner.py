@@ -92,7 +92,7 @@ class Learner(Masker):
         count = self.pending[0]
         unusable = (count == 0) | ~self.pending.isfinite().all()
         stepped = self.optimizer.step(count, unusable if skip is None else unusable | skip)
-        self.history = torch.where(stepped, BASELINE_DECAY * self.history + self.pending, self.history)
+        self.history.copy_(torch.where(stepped, BASELINE_DECAY * self.history + self.pending, self.history))
         self.zero_grad()
 
     def zero_grad(self) -> None:

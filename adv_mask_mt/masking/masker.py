@@ -23,7 +23,7 @@ class MaskSettings:
     credit: str = "sentence"
     # Actor-critic
     samples: int = 3  # masks tried on each sentence
-    buffer_size: int = 0  # tried masks that fill the buffer
+    buffer_size: int = 0  # tried masks that fill the buffer; with 0 there is none
     replay_batches: int = 1  # into which the buffer is dealt; each is a step of the optimiser
 
 
@@ -46,6 +46,7 @@ class Masker(ABC):
     """A strategy chooses the positions to mask. One that also learns is a `Learner`."""
 
     reads_encoder = False  # true if `Sentences.features` must be the encoder's output, and not the embeddings
+    replayable = True  # `choose` and `learn` change only tensors, and those in place, so a CUDA graph can replay them
 
     def __init__(self, settings: MaskSettings) -> None:
         self.settings = settings

@@ -26,13 +26,12 @@ class GuardedAdam:
         self.parameters = list(parameters)
         self.lr = lr
         self.adam = torch.optim.Adam(self.parameters, lr=lr, betas=(0.9, 0.98), fused=True)
+        for parameter in self.parameters:
+            parameter.grad = torch.zeros_like(parameter)
 
     def gradients(self) -> list[Tensor]:
-        """The pending gradients, which are zeros on a worker that had no batch."""
-        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            parameter.grad = gradient
-        return gradients
+        """The pending gradients, which are zeros on a worker that had no batch. They are always the same tensors."""
+        return [parameter.grad for parameter in self.parameters if parameter.grad is not None]
 
     def step(self, divisor: Tensor, skip: Tensor) -> Tensor:
         """Step on the gradients over `divisor`, unless `skip`. Return whether it stepped. All three are scalars."""
@@ -44,7 +43,7 @@ class GuardedAdam:
         return ~skip
 
     def zero_grad(self) -> None:
-        self.adam.zero_grad()
+        self.adam.zero_grad(set_to_none=False)
 
     def reset(self) -> None:
         self.adam.state.clear()

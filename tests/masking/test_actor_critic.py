@@ -70,7 +70,7 @@ def test_the_critics_error_falls_below_that_of_the_best_constant():
         learner.zero_grad()
         return (log["critic_loss"] / log["trials"]).item(), variance.item()
 
-    learner = masker(lr=3e-3, entropy_weight=0.1)
+    learner = masker(lr=3e-3, entropy_weight=0.1, buffer_size=1)
     train(learner, 40)
     early, _ = error_and_variance()
     train(learner, 300)
@@ -79,7 +79,7 @@ def test_the_critics_error_falls_below_that_of_the_best_constant():
 
 
 def test_each_sentence_gets_several_different_masks():
-    learner = masker(samples=4)
+    learner = masker(samples=4, buffer_size=1)
     assert explore(learner, rows=5)["trials"] == 20
     assert len({tuple(tried.picks.flatten().tolist()) for tried in learner.buffer}) == 4
 
@@ -105,7 +105,7 @@ def test_an_old_action_is_scored_by_the_current_actor():
 
 @pytest.mark.parametrize(("reward", "after", "sign"), [(2, 1, 1), (2, -2, -1), (0, 2, 1), (0, 0.5, -1)])
 def test_the_advantage_is_the_reward_plus_the_rise_in_value(reward, after, sign):
-    learner = masker(entropy_weight=0.0, lr=0.01)
+    learner = masker(entropy_weight=0.0, lr=0.01, buffer_size=1)
     learner.history = torch.tensor([1.0, 0.0, 1.0])  # rewards of mean 0 and deviation 1
     learner.policy.value = lambda states: states[:, 0]
     states, both, first = EMBEDDINGS[None, :2], torch.tensor([[True, True]]), torch.tensor([[True, False]])

@@ -90,7 +90,7 @@ def test_the_actors_reward_is_the_rise_in_each_sentences_translation_loss_with_d
 
     clean, *masked = map(losses, sources[:])
     expected = (torch.cat(masked) / clean.repeat(2) - 1).clamp_min(0)
-    torch.testing.assert_close(torch.cat([tried.rewards for tried in criterion.masker.buffer]), expected)
+    torch.testing.assert_close(criterion.masker.pending[2], expected.square().sum())
     assert log["ratio_reward"].item() == pytest.approx(expected.sum().item(), abs=1e-4) and expected.any()
 
     criterion.masker.step()
@@ -111,7 +111,7 @@ def test_no_gradient_crosses_between_policy_and_translator(credit, consistency):
     assert has_gradient(policy[:1]) and all(parameter.grad is None for parameter in translator)
     criterion.masker.zero_grad()
     loss.backward()
-    assert has_gradient(translator) and all(parameter.grad is None for parameter in policy)
+    assert has_gradient(translator) and not has_gradient(policy)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

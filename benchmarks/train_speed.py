@@ -61,7 +61,7 @@ SMALL = "--encoder-layers 2 --decoder-layers 2 --encoder-normalize-before --deco
 SIZES = {
     "small": Size(f"{TINY} {SMALL} --max-tokens 1536", 4, 20, (STOCK, "no masks", *list(VARIANTS)[5:]), "no masks"),
     "tiny": Size(f"{TINY} --max-tokens 4096", 3, 10, tuple(VARIANTS)[:5]),
-    "base": Size("--batch-size 128", 2, 4, (STOCK, TUNED_STOCK, "the paper's method")),
+    "base": Size("--batch-size 128", 2, 4, (STOCK, TUNED_STOCK, "no masks", "the paper's method")),
 }
 
 
@@ -96,6 +96,7 @@ def measure_here(job: dict) -> None:
             seconds, tokens = map(sum, zip(*steps[job["warm_up"] :], strict=True))
             figures = {"seconds": seconds, "tokens": tokens, "memory": peak_bytes(job["device"])}
             in_place = {torch.ops.aten.addmm_: lambda _, left, right, **__: 2 * left[0] * left[1] * right[1]}
+            trainer.task.graphs = None  # a replay would hide its operations
             with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
                 for _ in range(2):  # updates may take turns at one view and two
                     stock(trainer, samples)
@@ -113,7 +114,7 @@ def measure_here(job: dict) -> None:
 
 
 def measure(args: argparse.Namespace, size: Size, variant: str) -> dict[str, float]:
-    more = 10 if args.device == "cuda" else 1  # a GPU's steps are too short to time a few of them
+    more = 50 if args.device == "cuda" else 1  # a GPU's steps are short, and the first of each shape are slow
     with TemporaryDirectory() as folder:
         flags = [str(args.data), *shlex.split(f"{COMMON} {size.flags} {VARIANTS[variant]}"), "--save-dir", folder]
         flags += ["--cpu"] * (args.device == "cpu") + ["--fp16"] * args.fp16

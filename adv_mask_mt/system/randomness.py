@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
-from torch import Tensor
 
 
 class SideStream:
@@ -15,22 +14,39 @@ class SideStream:
     """
 
     def __init__(self) -> None:
-        self._states: dict[tuple[torch.device, int], Tensor] = {}  # by device and global seed
+        self._generators: dict[torch.device, torch.Generator] = {}
+        self._seeded: tuple[torch.device, int] | None = None  # with the global seed
 
     def restart(self) -> None:
-        self._states.clear()
+        self._seeded = None
+
+    def generator(self, device: torch.device) -> torch.Generator:
+        """It is seeded anew after a restart, or a change of the global seed."""
+        if device not in self._generators:
+            self._generators[device] = torch.Generator(device)
+        if self._seeded != (key := (device, torch.initial_seed())):
+            rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else 0
+            self._generators[device].manual_seed(int(np.random.SeedSequence([key[1], rank]).generate_state(1)[0]))
+            self._seeded = key
+        return self._generators[device]
 
     @contextmanager
     def drawing(self, device: torch.device) -> Iterator[None]:
-        generator = torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
-        outer, key = generator.get_state(), (device, generator.initial_seed())
-        if key in self._states:
-            generator.set_state(self._states[key])
-        else:
-            rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else 0
-            generator.manual_seed(int(np.random.SeedSequence([key[1], rank]).generate_state(1)[0]))
+        own = self.generator(device)
+        _swap_with_default(own)
         try:
             yield
         finally:
-            self._states = {key: generator.get_state()}
-            generator.set_state(outer)
+            _swap_with_default(own)
+
+
+def _swap_with_default(own: torch.Generator) -> None:
+    if own.device.type == "cuda":  # by reference, which a CUDA graph can record
+        default = torch.cuda.default_generators[own.device.index]
+        shared = default.graphsafe_get_state()
+        default.graphsafe_set_state(own)
+        own.graphsafe_set_state(shared)
+    else:
+        state = torch.default_generator.get_state()
+        torch.default_generator.set_state(own.get_state())
+        own.set_state(state)

@@ -15,6 +15,12 @@ from adv_mask_mt.model.vocabulary import MASK, Vocabulary, marks_beginnings
 Sample = Mapping[str, Any]
 
 
+def sizes(sample: Sample, sentence_avg: bool) -> dict[str, int]:
+    """What fairseq needs in a batch's log. The gradient is divided by `sample_size`."""
+    tokens, sentences = sample["ntokens"], len(sample["target"])
+    return {"ntokens": tokens, "nsentences": sentences, "sample_size": sentences if sentence_avg else tokens}
+
+
 def blank_decoder_input(previous: Tensor, rate: float, dictionary: Dictionary) -> Tensor:
     """Replace each token by the mask symbol with probability `rate`, sparing padding and the start token, `</s>`."""
     maskable = (previous != dictionary.pad()) & (previous != dictionary.eos())

@@ -87,10 +87,11 @@ def orthogonalize(matrices: Tensor) -> Tensor:
         return orthogonalize(matrices.mT).mT
     a, b, c = _QUINTIC
     x = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-12)
+    x = x.half() if x.is_cuda else x
     for _ in range(_ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    return x.to(matrices.dtype)
 
 
 class Muon(FusedAdam):
@@ -114,15 +115,20 @@ class Muon(FusedAdam):
             if matrix.grad is not None:
                 by_shape[matrix.shape].append(matrix)
         for shape, matrices in by_shape.items():
-            updates = orthogonalize(torch.stack([self._nesterov(matrix, hidden["momentum"]) for matrix in matrices]))
+            updates = orthogonalize(self._nesterov(matrices, hidden["momentum"])).contiguous()
             torch._foreach_mul_(matrices, 1 - hidden["lr"] * hidden["weight_decay"])
             torch._foreach_add_(matrices, updates.unbind(), alpha=-hidden["lr"] * _ADAM_RMS * math.sqrt(max(shape)))
 
-    def _nesterov(self, matrix: Any, momentum: float) -> Tensor:
-        state = self.state[matrix]
-        if not state:
-            state["momentum_buffer"] = torch.zeros_like(matrix)
-        return matrix.grad.lerp(state["momentum_buffer"].lerp_(matrix.grad, 1 - momentum), momentum)
+    def _nesterov(self, matrices: list[Any], momentum: float) -> Tensor:
+        for matrix in matrices:
+            if not self.state[matrix]:
+                self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
+        gradients, buffers = (
+            [each.grad for each in matrices],
+            [self.state[each]["momentum_buffer"] for each in matrices],
+        )
+        torch._foreach_lerp_(buffers, gradients, 1 - momentum)
+        return torch.stack(gradients).lerp_(torch.stack(buffers), momentum)
 
 
 @dataclass
@@ -144,3 +150,17 @@ class FairseqMuon(FairseqAdam, TrainerHooks):
         if not 0 <= cfg.muon_momentum < 1:
             raise InputError(f"--muon-momentum must be 0 or more and below 1, not {cfg.muon_momentum}")
         self._optimizer = Muon(params, cfg.muon_momentum, **self.optimizer_config)
+
+    def multiply_grads(self, c: Any) -> None:
+        """In one launch, where fairseq makes one for each parameter. So is `clip_grad_norm`."""
+        torch._foreach_mul_(self._gradients(), c)
+
+    def clip_grad_norm(self, max_norm: float, aggregate_norm_fn: Any = None) -> Tensor:
+        norm = nn.utils.get_total_norm(self._gradients())
+        norm = aggregate_norm_fn(norm) if aggregate_norm_fn else norm
+        if max_norm > 0:
+            nn.utils.clip_grads_with_norm_(self.params, max_norm, norm)
+        return norm
+
+    def _gradients(self) -> list[Tensor]:
+        return [each.grad for each in self.params if each.grad is not None]

@@ -27,11 +27,12 @@ from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_cach
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.text.spacing import is_unspaced
 from adv_mask_mt.training import config, schedule
-from adv_mask_mt.training.batches import Sample, reversed_direction
+from adv_mask_mt.training.batches import Sample, reversed_direction, sizes
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.training.curve import ChrfCurve
 from adv_mask_mt.training.datasets.epochs import Epochs, varies
 from adv_mask_mt.training.fast_layers import speed_up_model
+from adv_mask_mt.training.graphs import Graphs
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.training.optimizers import speed_up_optimizer
 from adv_mask_mt.training.safeguards.trainer import TrainerHooks
@@ -75,6 +76,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     curve: ChrfCurve
     tokenizer: Any
     source_width = 0
+    graphs: Graphs | None = None
     _epochs: Epochs | None = None
 
     @classmethod
@@ -175,12 +177,23 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
             self._begin_update(update_num)
         if schedule.is_reversed(self.cfg, update_num):
             sample = reversed_direction(sample, self.source_dictionary)
-        model.train()
-        model.set_num_updates(update_num)
-        with autocast(sample["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
-            loss, sample_size, log = criterion(model, sample)
-        optimizer.backward(loss * 0 if ignore_grad else loss)
-        return loss, sample_size, log
+        if not model.training:
+            model.train()
+
+        def forward(batch: Sample) -> tuple[Tensor, Log]:
+            model.set_num_updates(update_num)
+            with autocast(batch["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
+                loss, _, log = criterion(model, batch)
+            return loss, {name: value for name, value in log.items() if torch.is_tensor(value)}
+
+        phase = schedule.phase_at(self.cfg, update_num)
+        if self.graphs and phase.sampled == 1:  # a sample's size depends on the batch
+            log: Log = self.graphs.step(forward, repr(phase), sample, optimizer)
+        else:
+            loss, log = forward(sample)
+            optimizer.backward(loss * 0 if ignore_grad else loss)
+        log |= sizes(sample, self.criterion.sentence_avg)
+        return log["loss"], log["sample_size"], log
 
     def _begin_update(self, update_num: int) -> None:
         """Clear the policy's gradient with the translator's: after a step, an overflow or a lack of memory."""
@@ -209,7 +222,11 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
             self.criterion.learner.step(skip=overflow)
 
     def after_optimizer(self, trainer: Trainer) -> None:
-        """Steer the learning rate by `--pretrain-updates` and `--update-seconds`."""
+        """Steer the learning rate by `--pretrain-updates` and `--update-seconds`, and take graphs where they serve."""
+        model, masker = trainer.get_model(), self.criterion.masker
+        alone = trainer.cuda and trainer.data_parallel_world_size == 1
+        if alone and adapt(model).replayable and (not masker or masker.replayable):
+            self.graphs = Graphs([model, self.criterion], self.target_dictionary, self.criterion.mask_stream)
         self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds, self.cfg.extend_from)
         self.curve = ChrfCurve(trainer, self.pacer.planned)
         if self.pacer.planned > 0 and schedule.translation_updates(self.cfg, self.pacer.planned) <= 0:

@@ -61,7 +61,8 @@ def observe_updates(requests):
         return log
 
     def corrupt(stock, vocabulary, tokens, mask):
-        local_masks.append(int(mask.sum()))
+        if not (mask.is_cuda and torch.cuda.is_current_stream_capturing()):
+            local_masks.append(int(mask.sum()))
         return stock(vocabulary, tokens, mask)
 
     local_masks = []

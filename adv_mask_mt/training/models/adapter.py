@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from fairseq.models.nat import FairseqNATModel
-from fairseq.models.transformer import TransformerDecoderBase, TransformerModelBase
+from fairseq.models.transformer import TransformerDecoderBase, TransformerModel, TransformerModelBase
 from fairseq.models.transformer_align import TransformerAlignModel
 from fairseq.modules.transformer_layer import TransformerDecoderLayerBase
 from torch import Tensor, nn
@@ -50,6 +50,15 @@ class Adapter:
     def source_embedding(self) -> Tensor:
         """MLM projects with it."""
         return self.model.encoder.embed_tokens.weight
+
+    @property
+    def replayable(self) -> bool:
+        """Whether a step launches the same kernels for any batch of one shape, and has no other effect."""
+        if type(self.model) is not TransformerModel:
+            return False
+        cfg = self.model.cfg
+        drawn_by_python = cfg.encoder.layerdrop, cfg.decoder.layerdrop, cfg.quant_noise.pq, cfg.quant_noise.scalar
+        return not (any(drawn_by_python) or cfg.checkpoint_activations)
 
     def embed(self, source: Tensor) -> Tensor:
         """The source's embeddings, detached."""

@@ -67,6 +67,7 @@ class Graphs:
         self._stream = torch.cuda.Stream() if self._scale.is_cuda else None
         self._runs: Counter[Hashable] = Counter()
         self.recordings: dict[Hashable, _Recording] = {}
+        self.warming_up = False  # true if the last batch was among the first of its shape, which are slow
 
     def step(self, forward: Forward, kind: Hashable, sample: Sample, optimizer: FairseqOptimizer) -> Sums:
         """Add the batch's gradients to the parameters'. Calls of one `kind` must do the same work."""
@@ -78,6 +79,7 @@ class Graphs:
 
         tokens = padded(sample, self._dictionary)
         self._runs[key := (kind, tokens.shape)] += 1
+        self.warming_up = self._runs[key] <= PLAIN_RUNS + 1
         if key not in self.recordings and self._runs[key] > PLAIN_RUNS and self._has_room():
             self.recordings[key] = self._record(forward, tokens)
         if recording := self.recordings.get(key):

@@ -16,6 +16,7 @@ class Phase:
 
 PLAIN = Phase({"translation": 1.0})
 UNTIMED_UPDATES = 4  # the first are slow, while memory is claimed and kernels are chosen
+TIMED = "Seconds for an update: "  # begins the line with which `--timed-seconds` ends
 SLACK = 0.05  # the share of the planned time by which a run may be early or late, and still follow its plan exactly
 PAUSE_SECONDS, PAUSE_UPDATES = 60.0, 20  # a gap between updates that exceeds both may be a pause, as in sleep
 

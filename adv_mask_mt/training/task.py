@@ -23,7 +23,7 @@ from adv_mask_mt.compat.stack import remove_dead_copies
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import never_generated
-from adv_mask_mt.system.hardware import keep_freed_memory, limit_cpu_kernel_caches
+from adv_mask_mt.system.hardware import count_cores, keep_freed_memory, limit_cpu_kernel_caches
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.text.spacing import is_unspaced
 from adv_mask_mt.training import config, schedule
@@ -40,6 +40,7 @@ from adv_mask_mt.training.safeguards.trainer import TrainerHooks
 logger = logging.getLogger(__name__)
 
 CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
+MOST_AHEAD = 3  # processes that make the coming epochs
 BLEU_SAMPLE = 200  # references of each validation set that show whether the text has spaces
 _CHARACTER = re.compile(r"UNKNOWNTOKENIN(?:REF|HYP)|<0x[0-9A-F]{2}>|\S")  # fairseq's `<unk>` and a byte count as one
 
@@ -78,6 +79,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     source_width = 0
     graphs: Graphs | None = None
     _epochs: Epochs | None = None
+    _spare_cores = 0
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
@@ -108,6 +110,8 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
             super().load_dataset(split, epoch, combine, **kwargs)
             if training:
                 self._epochs = Epochs(self.datasets[split], self.cfg, self.data, min(self.max_positions()))
+                if self._spare_cores and not super().has_sharded_data(split):
+                    self._epochs.work_ahead(min(MOST_AHEAD, self._spare_cores))
         if training and self._epochs:
             self.datasets[split] = self._epochs.text(epoch)
 
@@ -238,6 +242,8 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         wrap(trainer.lr_scheduler, "step_update", step_update)
 
     def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
+        if trainer.cuda:
+            self._spare_cores = max(1, count_cores() // torch.cuda.device_count() - 1)
         if updates := trainer.get_num_updates():
             self.pacer.expected = extra_state.get("expected_updates", updates)
             self._keep_pace(trainer)
@@ -246,6 +252,9 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         self.pacer.add(trainer.update_seconds() if self.pacer.active else 0)
         self._keep_pace(trainer)
         self.curve.after_update()
+
+    def is_warming_up(self) -> bool:
+        return bool(self.graphs and self.graphs.warming_up)
 
     def before_save(self, extra_state: dict[str, Any]) -> None:
         extra_state["expected_updates"] = self.pacer.expected

@@ -1,5 +1,7 @@
 """Timing a recipe's updates on this machine, with a few seconds of the real `fairseq-train`."""
 
+import io
+import re
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +16,7 @@ from adv_mask_mt.runs.folder import RESTART_FLAGS, STOP_FLAGS, Run
 from adv_mask_mt.runs.history import read_entries
 from adv_mask_mt.runs.processes import run_command
 from adv_mask_mt.runs.stages import Stage, stages_left
-from adv_mask_mt.training.schedule import UNTIMED_UPDATES
+from adv_mask_mt.training.schedule import TIMED
 
 # These change neither what an update costs nor whether it can be made.
 _NO_COST = (
@@ -23,7 +25,9 @@ _NO_COST = (
     *("extend-from", "optimizer-overrides"),
     *("save-interval", "save-interval-", "validate-interval", "validate-interval-", "keep-", "log-interval"),
 )
+_LITTLE_COST = ("dropout", "copy-rate", "subword-dropout")  # too little to repay timing a stage again
 _NEVER = str(10**9)
+SHORTEST_UPDATE = 0.002  # seconds
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,11 @@ class Stopwatch:
         self._known: dict[str, Pace] = {}
 
     def pace(self, recipe: Recipe, name: str) -> Pace:
-        """A worker other than the first gets no figures, and a pace of ones."""
+        """A worker other than the first gets only the time of an update, and ones for the rest."""
         step = recipe.steps[name]
         flags = without(present(recipe.flags | step.changes), _NO_COST)
         own = without(self.own, (*step.changes, *_NO_COST))
-        if (key := repr((step.data, sorted((flags | own).items())))) not in self._known:
+        if (key := repr((step.data, sorted(without(flags | own, _LITTLE_COST).items())))) not in self._known:
             data = DataBin.open(step.data) if step.data else self.data
             self._known[key] = self._measure(data, replace(recipe, flags=flags, stages={}), own)
         return self._known[key]
@@ -59,17 +63,16 @@ class Stopwatch:
             run = Run(Path(folder))
             (stage,) = stages_left(data, replace(recipe, flags=flags), run, own, self.hardware)
             assert isinstance(stage, Stage)
-            began = time.monotonic()
-            if status := run_command(stage.command, self.hardware, run.log, lambda line: None):
+            began, output = time.monotonic(), io.StringIO()
+            if status := run_command(stage.command, self.hardware, run.log, output.write):
                 raise SystemExit(status)  # it was stopped, or has failed and said why
             whole, entries = time.monotonic() - began, read_entries(run.metrics, run.log)
-        if self.hardware.rank:
-            return Pace(1, 1, 1, 1)
-        updates = [entry for entry in entries if entry["kind"] == "train_inner"]
-        settled = updates[UNTIMED_UPDATES - 1 :]
-        if len(settled) < 2:
+        if not (timed := re.search(rf"{TIMED}(\d+\.\d+)", output.getvalue())):
             raise InputError("training ended before it could be timed")
-        update = max(0.01, settled[-1]["time"] - settled[0]["time"]) / (len(settled) - 1)
+        update = max(SHORTEST_UPDATE, float(timed[1]))
+        if self.hardware.rank:
+            return Pace(1, update, 1, 1)
+        updates = [entry for entry in entries if entry["kind"] == "train_inner"]
         validation = max((entry["time"] for entry in entries if entry["kind"] == "valid"), default=updates[-1]["time"])
         validation -= updates[-1]["time"]
         tokens = sum(entry["wpb"] for entry in updates) / len(updates)

@@ -1,15 +1,18 @@
 """The training set of each epoch."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import torch
 from fairseq.data import LanguagePairDataset
 
 from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.system.ahead import Ahead
 from adv_mask_mt.training.config import AdversarialMaskConfig
 from adv_mask_mt.training.datasets import mixing, views
 from adv_mask_mt.training.datasets.copies import CopySampler
-from adv_mask_mt.training.datasets.subwords import SubwordSampler
+from adv_mask_mt.training.datasets.subwords import SubwordSampler, in_memory
 from adv_mask_mt.training.schedule import is_monolingual
 
 
@@ -25,11 +28,23 @@ class Epochs:
         self._cfg, self._data, self._longest = cfg, data, longest
         self._new = len(prepared)
         self._real = mixing.with_replay(prepared, cfg) if cfg.replay_data else prepared
+        self._sides: Callable[[int], list[Any]] = self._drawn
+
+    def work_ahead(self, processes: int) -> None:
+        """Make the coming epochs in other processes, since a GPU would wait for each."""
+        self._sides = Ahead(
+            lambda epoch: [*map(in_memory, self._drawn(epoch))], processes, lambda: torch.set_num_threads(1)
+        )
 
     def text(self, epoch: int) -> LanguagePairDataset:
+        if is_monolingual(self._cfg):
+            return views.pretraining_text(self._real, self._cfg, self._data)
+        pairs = views.like(self._real, *self._sides(epoch)) if varies(self._cfg) else self._real
+        return views.sorted_by_longer_side(pairs) if self._cfg.sort_by_longer_side else pairs
+
+    def _drawn(self, epoch: int) -> list[Any]:
+        """The epoch's sources and targets."""
         cfg, pairs = self._cfg, self._real
-        if is_monolingual(cfg):
-            return views.pretraining_text(pairs, cfg, self._data)
         if cfg.copy_rate:
             pairs = self._copies.sample(pairs, cfg.copy_rate, epoch, self._longest)
         if cfg.replay_data:
@@ -38,7 +53,7 @@ class Epochs:
             pairs = mixing.with_synthetic(pairs, self._real, cfg, epoch)
         if cfg.subword_dropout:
             pairs = self._with_sampled_subwords(pairs, epoch)
-        return views.sorted_by_longer_side(pairs) if cfg.sort_by_longer_side else pairs
+        return [pairs.src, pairs.tgt]
 
     def _with_sampled_subwords(self, pairs: LanguagePairDataset, epoch: int) -> LanguagePairDataset:
         seed, alike = self._cfg.seed, self._cfg.copy_rate and pairs.src_dict == pairs.tgt_dict

@@ -61,6 +61,14 @@ class SubwordSampler:
         return SampledSentences(Ragged.packed(np.concatenate(values), np.concatenate(lengths)))
 
 
+def in_memory(sentences: Sequence[Tensor]) -> SampledSentences:
+    if isinstance(sentences, SampledSentences):
+        return sentences
+    blocks = [_block(sentences, start) for start in range(0, len(sentences), BLOCK_SENTENCES)]
+    values = np.concatenate([each.values.astype(np.int32) for each in blocks])
+    return SampledSentences(Ragged.packed(values, np.concatenate([each.lengths for each in blocks])))
+
+
 def subwords_for(vocabulary: Vocabulary, flag: str) -> Subwords:
     if not vocabulary.codec:
         raise InputError(

@@ -24,7 +24,7 @@ from adv_mask_mt.system.hardware import NO_GPUS
 from adv_mask_mt.system.signals import stop_request
 from adv_mask_mt.training.safeguards import checkpoints
 from adv_mask_mt.training.safeguards.trainer import SafeTrainer, fairseq_loop
-from adv_mask_mt.training.schedule import UNTIMED_UPDATES, can_translate
+from adv_mask_mt.training.schedule import TIMED, UNTIMED_UPDATES, can_translate
 
 logger = logging.getLogger(__name__)
 
@@ -144,8 +144,8 @@ def _after_update(
     updates = trainer.get_num_updates()
     if batches.epoch == cfg.optimization.max_epoch:  # stock fairseq would end here unsaved, between intervals
         cfg.checkpoint.save_interval = cfg.dataset.validate_interval = 1
-    if updates == UNTIMED_UPDATES and (seconds := trainer.timed_seconds):
-        cfg.optimization.stop_time_hours = (float(trainer.cumulative_training_time()) + seconds) / 3600
+    if trainer.timed_seconds and updates > UNTIMED_UPDATES and (lap := trainer.update_seconds()):
+        _time(cfg, trainer, lap)
     if not can_translate(task.cfg, updates):  # such a score must count neither for the best checkpoint nor for patience
         cfg = Overlay(cfg, dataset=Overlay(cfg.dataset, disable_validation=True))
     scores, finished = validate_and_save(cfg, trainer, task, batches, *args)
@@ -155,6 +155,14 @@ def _after_update(
     if trainer.is_data_parallel_master:
         logger.warning(f"Stopped after update {updates}. {_how_to_resume(cfg.checkpoint)}")
     return scores, True
+
+
+def _time(cfg: DictConfig, trainer: SafeTrainer, lap: float) -> None:
+    """End the run after `--timed-seconds`. Every worker reports the same figure, so that all make the same plan."""
+    trainer.timed_laps.append(lap)
+    if (seconds := sum(trainer.timed_laps)) >= trainer.timed_seconds:
+        cfg.optimization.max_update = trainer.get_num_updates()
+        sys.stderr.write(f"{TIMED}{seconds / len(trainer.timed_laps):.6f}\n")  # fairseq silences `print`
 
 
 def _how_to_resume(cfg: DictConfig) -> str:

@@ -67,6 +67,10 @@ class TrainerHooks:
     def after_update(self, trainer: Trainer) -> None:
         """An update has been made, with no overflow."""
 
+    def is_warming_up(self) -> bool:
+        """True if the last update's time says nothing of later ones'."""
+        return False
+
     def before_save(self, extra_state: dict[str, Any]) -> None:
         """Add what `after_restore` will need."""
 
@@ -110,6 +114,7 @@ class SafeTrainer(Trainer):
         # A stock task keeps no flags but its own. The model's settings hold all that were typed.
         flags = self.cfg.task if getattr(self.cfg.task, "_name", None) == TASK else self.cfg.model
         self.timed_seconds = getattr(flags, "timed_seconds", 0.0)
+        self.timed_laps: list[float] = []
         self._extend_from = getattr(flags, "extend_from", 0)
         self.metrics_file = getattr(flags, "metrics_file", "") if self.is_data_parallel_master else ""
         # The loop's own state would be lost at a restart, and would pass to the process's next training.
@@ -153,6 +158,7 @@ class SafeTrainer(Trainer):
         before, self._update_began = self._update_began, (time.monotonic(), time.process_time())
         gap, busy = (now - then for now, then in zip(self._update_began, before or self._update_began, strict=True))
         self._lap = time_spent(gap, busy, getattr(self.task.cfg, "update_seconds", 0.0))
+        self._lap *= not any(part.is_warming_up() for part in self._hooks)
         try:
             figures = super().train_step(samples, raise_oom)
         except _CpuOverflow as error:

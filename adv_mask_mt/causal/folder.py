@@ -9,7 +9,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 from torch import Tensor
 
 from adv_mask_mt.causal.data import MANIFEST_FILE, fingerprint
@@ -39,6 +39,12 @@ class Record(BaseModel):
     settings: Settings
     data: Path
     sha256: dict[str, str]  # of each split
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _with_first_advantage(cls, stored: Any) -> Any:
+        """A run that records no advantage began when there was only the paper's."""
+        return {"policy_advantage": "paper", **stored} if isinstance(stored, dict) else stored
 
 
 class TaggerRun:

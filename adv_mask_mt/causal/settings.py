@@ -10,7 +10,8 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 Share = Annotated[float, Field(ge=0, le=1)]
-_STRATEGIES = (*STRATEGIES, "none")
+MASKERS = tuple(name for name in STRATEGIES if name != "rare")  # not every encoder orders its pieces by frequency
+_STRATEGIES = (*MASKERS, "none")
 Strategy = Literal[_STRATEGIES]  # type: ignore[valid-type]
 
 WORD_ENCODERS = ("words", "words+chars")
@@ -30,6 +31,12 @@ def _flag(default: Any, description: str, **limits: Any) -> Any:
 
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+def _difference(name: str, old: object, new: object) -> str:
+    if old is None:
+        return f"no {flag_of(name)}"
+    return f"{flag_of(name)} {old}" if new is None else f"{flag_of(name)} {old}, not {new}"
 
 
 def is_word_encoder(name: str) -> bool:
@@ -58,9 +65,11 @@ class Settings(BaseModel, frozen=True, extra="forbid", alias_generator=flag_of, 
     mask_rate: Share = _flag(0.2, "the greatest share of a sentence to hide")
     mask_probability: Share = _flag(0.5, "the chance that a batch is masked")
     policy_warmup_epochs: NonNegativeInt = _flag(1, "the policy's epochs against the frozen tagger, before the turns")
-    policy_lr: Share = _flag(1e-4, "the policy's learning rate")
+    policy_lr: Share = _flag(1e-3, "the policy's learning rate")
     policy_samples: PositiveInt = _flag(3, "masks that actor_critic tries on each sentence")
-    policy_entropy_weight: NonNegativeFloat = _flag(0.1, "higher keeps the policy closer to uniform", le=1000)
+    policy_entropy: Share = _flag(0.8, "the share of a uniform policy's entropy at which the policy is held")
+    policy_entropy_weight: NonNegativeFloat | None = _flag(None, "fixes the entropy bonus's weight instead", le=1000)
+    policy_advantage: Literal["sentence", "paper"] = _flag("sentence", "actor_critic's baseline for a mask's reward")
     cpu_bf16: Literal["never", "auto", "always"] = _flag("never", "bfloat16 on a CPU; auto if it has that")
 
     @classmethod
@@ -76,9 +85,13 @@ class Settings(BaseModel, frozen=True, extra="forbid", alias_generator=flag_of, 
 
     def changed(self, given: Mapping[str, Any], phases: Sequence[str] = (), origin: object = None) -> "Settings":
         """Apply the flags that the user named to the run `origin`, which has been through the epochs `phases`."""
+        if "policy_entropy" in given:
+            if "policy_entropy_weight" in given:
+                raise InputError("--policy-entropy adapts the weight that --policy-entropy-weight fixes; give one")
+            given = {**given, "policy_entropy_weight": None}
         free = _FREE if masking_began(phases) else _FREE + _MASKING
         changes = [
-            f"no {flag_of(name)}" if (old := getattr(self, name)) is None else f"{flag_of(name)} {old}, not {value}"
+            _difference(name, getattr(self, name), value)
             for name, value in given.items()
             if phases and not name.startswith(free) and value != getattr(self, name)
         ]

@@ -31,10 +31,13 @@ logger = logging.getLogger(__name__)
 
 MAX_GRAD_NORM = 1.0
 BUFFER_SIZE, REPLAY_BATCHES = 256, 8  # of actor_critic
+COMPARE_EVERY = 8  # batches of a policy's epoch, in one of which its masks are also set against random ones
 _POOL = 50  # batches whose sentences are sorted by length together, which saves most of the padding
 _POLICY_FIGURES = {  # name in the log: (sum, what it is divided by)
     "reward": ("reward", "picks"),
     "ratio_reward": ("ratio_reward", "trials"),
+    "learned_reward": ("learned_reward", "compared"),
+    "random_reward": ("random_reward", "compared"),
     "critic_loss": ("critic_loss", "trials"),
     "policy_entropy": ("entropy", "uniform_entropy"),
 }
@@ -78,9 +81,11 @@ class Adversary:
             round_down=True,
             width=tagger.encoder.width,
             lr=settings.policy_lr,
+            entropy=settings.policy_entropy,
             entropy_weight=settings.policy_entropy_weight,
             heads=math.gcd(MaskSettings.heads, tagger.encoder.width),
             samples=settings.policy_samples,
+            advantage=settings.policy_advantage,
             buffer_size=BUFFER_SIZE,
             replay_batches=REPLAY_BATCHES,
         )
@@ -94,7 +99,7 @@ class Adversary:
         mask = self.masker.choose(self._describe(batch, states)).mask
         return mask if self.hides_pieces else batch.at_pieces(mask)
 
-    def practise(self, batch: Batch) -> dict[str, Tensor]:
+    def practise(self, batch: Batch, compares: bool = False) -> dict[str, Tensor]:
         """Let the policy learn from the tagger, which stays as it is. Return sums to log."""
 
         @torch.no_grad()
@@ -105,7 +110,13 @@ class Adversary:
         self.tagger.eval()
         clean = respond(None)
         sentences = self._describe(batch, clean.states)
-        log = self.masker.learn(Feedback(sentences, try_mask=lambda words: clean if words is None else respond(words)))
+
+        def try_mask(words: Tensor | None) -> Response:
+            return clean if words is None else respond(words)
+
+        log = self.masker.learn(Feedback(sentences, try_mask=try_mask))
+        if compares:
+            log |= self.masker.compare(sentences, try_mask)
         if self.masker.wants_step:
             self.masker.step()
         return log
@@ -179,8 +190,9 @@ class Trainer:
 
     def _train_policy(self, adversary: Adversary, batches: Iterable[Batch]) -> dict[str, float]:
         sums: Counter[str] = Counter()
-        for batch in batches:
-            sums.update({name: value.item() for name, value in adversary.practise(batch).items()})
+        for number, batch in enumerate(batches):
+            log = adversary.practise(batch, compares=number % COMPARE_EVERY == 0)
+            sums.update({name: value.item() for name, value in log.items()})
         adversary.masker.step()  # the tagger is about to change, and what is left in the buffer would be stale
         return {name: sums[top] / (sums[bottom] or 1) for name, (top, bottom) in _POLICY_FIGURES.items() if top in sums}
 

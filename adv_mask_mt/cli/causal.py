@@ -61,7 +61,7 @@ def _add_setting(step: ArgumentParser, name: str) -> None:
         flag_of(name),
         action=Once,
         is_file=lambda given: name == "vectors" or (name == "encoder" and Path(given).is_dir()),
-        type=str if field.default is None else type(field.default),
+        type=float if name == "policy_entropy_weight" else str if field.default is None else type(field.default),
         choices=get_args(field.annotation) if get_origin(field.annotation) is Literal else None,
         default=SUPPRESS,  # a resumed run must tell a flag that was left out from one that was given
         help=f"{field.description} (default: {field.default}{for_words})".removesuffix(" (default: None)"),

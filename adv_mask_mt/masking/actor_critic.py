@@ -1,17 +1,18 @@
 """Learning to mask whole words by actor-critic (Zhao, Zuo, Liang, Yuan, Zhang and Zuo, 2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from adv_mask_mt.masking.learner import Feedback, Learner
+from adv_mask_mt.masking.learner import Feedback, Learner, Response, TryMask
 from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.masking.policy import full_precision
-from adv_mask_mt.masking.sampling import first_pick_entropy, pick_log_probs
+from adv_mask_mt.masking.sampling import first_pick_entropy, pick_log_probs, uniform_entropy
 
+ADVANTAGES = ("sentence", "paper")
 # A model that has learned a sentence by heart has a clean loss of almost 0, and the ratio would know no bounds.
 LEAST_LOSS, MOST_REWARD = 1e-3, 10.0
 
@@ -59,6 +60,7 @@ class Transitions:
     picks: Tensor  # (rows, length), the action
     ranks: Tensor  # (rows, length), the order in which it was drawn
     rewards: Tensor  # (rows,)
+    others: Tensor  # (rows,), the summed rewards of the other masks that were tried on the same sentence
     before: Tensor  # (rows, width), the mean state of the clean sentence
     after: Tensor  # (rows, width), and of the masked one
 
@@ -95,32 +97,32 @@ class ActorCriticMasker(Learner):
         """It has a reward of its own, the loss ratio, so it learns only from feedback that can try a mask."""
         if feedback.try_mask is None:
             return {}
-        sentences, clean_losses = feedback.sentences, feedback.try_mask(None).losses
+        sentences, reward = feedback.sentences, self._reward(feedback.try_mask)
         scores, candidates = self._scores(sentences), self._candidates(sentences)
         before = mean_state(sentences.features, sentences.padding)
+        counts = self.counts(candidates)  # the same for each mask of a sentence, so that their rewards compare
+        choices = [self._draw(scores, sentences, counts) for _ in range(self.settings.samples)]
+        responses = [feedback.try_mask(choice.mask) for choice in choices]
+        counted = (counts > 0).expand(len(choices), -1)
+        rewards = torch.stack([reward(response) for response in responses]).masked_fill(~counted, 0.0)
         tried = []
-        for _ in range(self.settings.samples):
-            choice = self._draw(scores, sentences)
-            response = feedback.try_mask(choice.mask)
-            rewards = ratio_reward(response.losses, clean_losses).masked_fill(~choice.mask.any(dim=1), 0.0)
-            after = mean_state(response.states, sentences.padding)
-            action = choice.draw.mask, choice.draw.ranks
-            tried.append(Transitions(sentences.features, candidates, *action, rewards, before, after))
+        for choice, response, own in zip(choices, responses, rewards, strict=True):
+            action, after = (choice.draw.mask, choice.draw.ranks), mean_state(response.states, sentences.padding)
+            others = rewards.sum(dim=0) - own
+            tried.append(Transitions(sentences.features, candidates, *action, own, others, before, after))
         if self.settings.buffer_size and not feedback.dummy:
             self.buffer += tried
         elif not feedback.dummy:
             with torch.enable_grad():
                 self._replay(Transitions.joined(tried))
 
-        rewards = torch.stack([each.rewards for each in tried])
-        counted = torch.stack([each.picks.any(dim=1) for each in tried])
         with full_precision(before):
             errors = (self.policy.value(before) - rewards).square() * counted
         return {
             "ratio_reward": rewards.sum(),
             "critic_loss": errors.sum(),
             "trials": counted.sum(),
-            **choice.entropy_log(),
+            **choices[0].entropy_log(),
         }
 
     @property
@@ -142,14 +144,28 @@ class ActorCriticMasker(Learner):
         super().zero_grad()
         self.buffer = []
 
+    def _reward(self, try_mask: TryMask) -> Callable[[Response], Tensor]:
+        clean_losses = try_mask(None).losses
+        return lambda response: ratio_reward(response.losses, clean_losses)
+
+    def _advantages(self, batch: Transitions, value: Tensor) -> Tensor:
+        """`sentence` measures a reward from the mean of its sentence's others, among which the critic counts as one.
+
+        In the paper's, the two values nearly cancel, because the critic learns from clean states only.
+        """
+        if self.settings.advantage == "paper":
+            return self._standardised(batch.rewards + self.policy.value(batch.after) - value)
+        return self._standardised(batch.rewards, baseline=(batch.others + value) / self.settings.samples)
+
     def _replay(self, batch: Transitions) -> None:
         """The actor may have changed since it acted, so the actions' log-probabilities are computed anew."""
         picks = batch.picks.sum(dim=1)
         with full_precision(picks):
             scores = self.policy(batch.states, ~batch.candidates)
-            value, next_value = self.policy.value(batch.before), self.policy.value(batch.after)
-        advantages = self._standardised(batch.rewards + next_value - value).detach()
+            value = self.policy.value(batch.before)
+            advantages = self._advantages(batch, value).detach()
         log_probs = pick_log_probs(scores, batch.candidates, batch.picks, batch.ranks).sum(dim=1)
-        bonus = self.settings.entropy_weight * picks * first_pick_entropy(scores, batch.candidates)
+        entropy = first_pick_entropy(scores, batch.candidates)
         critic_losses = (value - batch.rewards).square() * (picks > 0)
-        self._gather((critic_losses - advantages * log_probs - bonus).sum(), batch.rewards, picks > 0)
+        loss = (critic_losses - advantages * log_probs - self.entropy_weight * picks * entropy).sum()
+        self._gather(loss, batch.rewards, picks > 0, entropy, uniform_entropy(batch.candidates))

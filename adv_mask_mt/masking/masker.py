@@ -15,26 +15,29 @@ class MaskSettings:
     round_down: bool = False  # makes the rate a cap for each sentence, and not a mean
     # Both learners
     width: int = 512  # of `Sentences.features`
-    lr: float = 1e-4
-    entropy_weight: float = 0.5
+    lr: float | None = None  # None is the learner's `usual_lr`
+    entropy: float = 0.8  # the share of a uniform policy's entropy at which the policy is held
+    entropy_weight: float | None = None  # fixes the weight of the entropy bonus, and leaves the entropy free
     # REINFORCE
     layers: int = 2
     heads: int = 8
     credit: str = "sentence"
     # Actor-critic
     samples: int = 3  # masks tried on each sentence
+    advantage: str = "sentence"
     buffer_size: int = 0  # tried masks that fill the buffer; with 0 there is none
     replay_batches: int = 1  # into which the buffer is dealt; each is a step of the optimiser
 
 
 @dataclass(frozen=True)
 class Sentences:
-    """A batch, padded on either side. `features` is (batch, length, width); the rest are boolean (batch, length)."""
+    """A batch, padded on either side. `features` is (batch, length, width); the rest are (batch, length)."""
 
     features: Tensor
     padding: Tensor
     maskable: Tensor
     word_starts: Tensor
+    frequency_ranks: Tensor | None = None  # for `rare`: each token's place in the vocabulary, the commonest first
 
 
 @dataclass(frozen=True)

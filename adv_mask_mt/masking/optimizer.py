@@ -24,7 +24,6 @@ class GuardedAdam:
 
     def __init__(self, parameters: Iterable[nn.Parameter], lr: float) -> None:
         self.parameters = list(parameters)
-        self.lr = lr
         self.adam = torch.optim.Adam(self.parameters, lr=lr, betas=(0.9, 0.98), fused=True)
         for parameter in self.parameters:
             parameter.grad = torch.zeros_like(parameter)
@@ -44,6 +43,9 @@ class GuardedAdam:
 
     def zero_grad(self) -> None:
         self.adam.zero_grad(set_to_none=False)
+
+    def set_lr(self, lr: float) -> None:
+        self.adam.param_groups[0]["lr"] = lr
 
     def reset(self) -> None:
         self.adam.state.clear()

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from adv_mask_mt.masking.groups import after_a_gap, first_pieces, start_of_group, whole_words
 from adv_mask_mt.masking.masker import Choice, Masker, Sentences
-from adv_mask_mt.masking.sampling import ranks_of
+from adv_mask_mt.masking.sampling import ranks_of, sample_positions
 
 
 def _noise(like: Tensor) -> Tensor:
@@ -33,6 +33,21 @@ class WordMasker(_RandomMasker):
 
     def most_masks(self, length: int) -> int:
         return length  # one word can fill the row
+
+
+class RareMasker(_RandomMasker):
+    """As many tokens as `TokenMasker` hides, each in inverse proportion to the square root of its word's frequency.
+
+    A word counts as its rarest piece, whose frequency is taken to fall with its rank, by Zipf's law.
+    """
+
+    def choose(self, sentences: Sentences) -> Choice:
+        if sentences.frequency_ranks is None:
+            raise ValueError("rare needs sentences with `frequency_ranks`")
+        maskable, words = sentences.maskable, start_of_group(first_pieces(sentences))
+        ranks = sentences.frequency_ranks * maskable
+        rarest = torch.zeros_like(ranks).scatter_reduce(1, words, ranks, "amax").gather(1, words)
+        return Choice(sample_positions(rarest.log1p() / 2, maskable, self.counts(maskable)).mask)
 
 
 class SpanMasker(_RandomMasker):

@@ -27,6 +27,11 @@ class ReinforceMasker(Learner):
     def __init__(self, settings: MaskSettings) -> None:
         super().__init__(settings, MaskPolicy(settings.width, settings.layers, settings.heads))
 
+    @property
+    def usual_lr(self) -> float:
+        """Adam moves a wide Transformer's scores further in a step, which makes its entropy swing."""
+        return super().usual_lr * min(1.0, 128 / self.settings.width)
+
     def learn(self, feedback: Feedback) -> dict[str, Tensor]:
         """With no rewards given, it tries a mask, and rewards each pick with its sentence's masked loss."""
         choice, rewards = feedback.choice or self.choose(feedback.sentences), feedback.rewards
@@ -37,8 +42,8 @@ class ReinforceMasker(Learner):
         rewards = rewards.detach().float().masked_fill(~choice.mask, 0.0)
         advantages = self._standardised(rewards).masked_fill(~choice.mask, 0.0)
         objective = surrogate(choice.draw.log_probs, advantages, self.settings.credit)
-        loss = -objective - self.settings.entropy_weight * (choice.mask.sum(dim=1) * choice.entropy).sum()
+        loss = -objective - self.entropy_weight * (choice.mask.sum(dim=1) * choice.entropy).sum()
         if not feedback.dummy:
-            self._gather(loss, rewards, choice.mask)
+            self._gather(loss, rewards, choice.mask, choice.entropy, choice.uniform_entropy)
         sums = {"reward": rewards.sum(), "policy_loss": loss.detach(), "picks": choice.mask.sum()}
         return sums | choice.entropy_log()

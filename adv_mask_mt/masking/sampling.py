@@ -67,3 +67,8 @@ def first_pick_entropy(scores: Tensor, maskable: Tensor) -> Tensor:
     """Return the entropy, in nats, of softmax(scores) over each row's maskable positions. Result: (batch,)."""
     log_probs = scores.float().masked_fill(~maskable, _EXCLUDED).log_softmax(dim=1)
     return -(log_probs.exp() * log_probs).masked_fill(~maskable, 0.0).sum(dim=1)
+
+
+def uniform_entropy(maskable: Tensor) -> Tensor:
+    """Return `first_pick_entropy` for equal scores."""
+    return maskable.sum(dim=1).clamp_min(1).log()

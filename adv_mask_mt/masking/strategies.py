@@ -11,7 +11,9 @@ STRATEGIES = {
     "token": "random_masks:TokenMasker",
     "word": "random_masks:WordMasker",
     "span": "random_masks:SpanMasker",
+    "rare": "random_masks:RareMasker",
 }
+LEARNERS = ("reinforce", "actor_critic")
 
 
 def strategy_class(name: str) -> Any:

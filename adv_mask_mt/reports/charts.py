@@ -36,14 +36,14 @@ def svg(description: str, size: tuple[float, float], draw: Callable[..., None], 
 
 
 def draw_curves(axes: Axes, curves: Mapping[str, Curve], unit: str = "") -> None:
-    """One figure by update, in "training", in "validation", or in both."""
+    """One figure by update: in "training", in "validation" or in both, or for the "policy" and its control."""
     for label, curve in curves.items():
-        style, colour = ("-", COLOURS[1]) if label == "training" else ("--", COLOURS[2])
+        style, colour = ("-", COLOURS[1]) if label in ("training", "policy") else ("--", COLOURS[2])
         marker = "o" * (len(curve) < 30)
         axes.plot(*zip(*curve, strict=True), style + marker, color=colour, label=label, markersize=3.5)
     axes.set(xlabel="update", ylabel=unit)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    if "validation" in curves:
+    if curves.keys() != {"training"}:
         axes.legend()
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -22,6 +23,8 @@ from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
 from adv_mask_mt.training.objectives import BITS
 from adv_mask_mt.training.safeguards.checkpoints import newest_first
+from adv_mask_mt.training.schedule import Phase, phase_at
+from adv_mask_mt.training.trials import beside_random
 
 DRAWS = 1000  # masks drawn for each sentence
 MOST_SENTENCES, LONGEST_SENTENCE = 1000, 200
@@ -31,6 +34,7 @@ FEWEST_SIGHTINGS = 5  # for a word to be ranked, where enough words have them
 FREQUENCIES = ("unseen", "<10", "10+", "100+", "1k+", "10k+", "100k+")
 POSITIONS = ("first", "second", "third", "fourth", "last")
 SHOWN_WORDS = 12
+PAIRS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,13 @@ class Word:
         return fmean(token.chance for token in self.tokens)
 
 
+class Rewards(NamedTuple):
+    """A mask's mean reward on the same sentences."""
+
+    learned: float
+    random: float
+
+
 @dataclass(frozen=True)
 class Survey:
     run: Run
@@ -60,6 +71,7 @@ class Survey:
     rate: float
     masking_ended: int | None  # the update at which the policy and the MLM head stopped learning, if they have
     sentences: list[list[Word]]  # in a random order
+    rewards: Rewards | None = None  # None while actor-critic waits for translation to begin
 
 
 def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
@@ -67,6 +79,18 @@ def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
     clean, mask = tokens.expand(len(tokens), -1), torch.eye(len(tokens), dtype=torch.bool)
     encoded = model.encode([clean.masked_fill(mask, criterion.vocabulary.dictionary.bos())], {})
     return BITS * criterion.mlm_head.losses(model, encoded, clean, mask, 1).nll.diagonal()
+
+
+def compare_rewards(task: Any, model: Any, criterion: Any, phase: Phase, indices: Sequence[int]) -> Rewards | None:
+    """Try the policy's masks and random ones on these validation pairs, with the reward that `phase` trains on."""
+    task.load_dataset("valid")
+    pairs, sums = task.dataset("valid"), Counter[str]()
+    fitting, _ = pairs.filter_indices_by_size(np.array(indices), task.max_positions())
+    for batch in pairs.batch_by_size(fitting, max_sentences=PAIRS_AT_ONCE):
+        log = beside_random(criterion, model, pairs.collater([pairs[index] for index in batch]), phase)
+        sums.update({name: value.item() for name, value in log.items()})
+    count = sums["compared"]
+    return Rewards(sums["learned_reward"] / count, sums["random_reward"] / count) if count else None
 
 
 @torch.no_grad()
@@ -88,8 +112,9 @@ def survey(run_or_checkpoint: Path, given: Path | None = None) -> Survey:
     scale = 1e6 / max(1, counts.total())
 
     torch.manual_seed(1)
-    sentences = []
-    for tokens in tqdm(_sample(data.pairs("valid", languages)[0], data), unit="line", leave=False, disable=None):
+    sources, sentences = data.pairs("valid", languages)[0], []
+    for index in tqdm(indices := _sample(sources, data), unit="line", leave=False, disable=None):
+        tokens = sources[index].long()
         described, _ = criterion.describe(model, {"src_tokens": tokens[None]})
         chances = criterion.masker.chances(described, DRAWS).tolist()
         losses = losses_alone(model, criterion, tokens).tolist() if task.cfg.mlm_weight else [None] * len(tokens)
@@ -98,7 +123,9 @@ def survey(run_or_checkpoint: Path, given: Path | None = None) -> Survey:
         sentences.append([Word(speller.spell(ids), counts[ids] * scale, [*islice(figures, len(ids))]) for ids in words])
     update, until = state["optimizer_history"][-1]["num_updates"], task.cfg.mask_until_update
     ended = until if until is not None and until < update else None
-    return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences)
+    last_masked = phase_at(task.cfg, (update if ended is None else ended) - 1)
+    rewards = compare_rewards(task, model, criterion, last_masked, indices)
+    return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences, rewards)
 
 
 def _find_data(run: Run, given: Path | None) -> DataBin:
@@ -111,13 +138,13 @@ def _find_data(run: Run, given: Path | None) -> DataBin:
         raise InputError(f"{error} Name its folder with --data.") from error
 
 
-def _sample(dataset: Any, data: DataBin) -> list[Tensor]:
+def _sample(dataset: Any, data: DataBin) -> list[int]:
     order = [index for index, size in enumerate(dataset.sizes) if 1 < size <= LONGEST_SENTENCE + 1]
     if not order:
         raise InputError(f"{data} has no validation sentence of 1 to {LONGEST_SENTENCE} tokens")
     random.Random(1).shuffle(order)
     work = accumulate(int(dataset.sizes[index]) ** 2 for index in order[:MOST_SENTENCES])
-    return [dataset[index].long() for index, total in zip(order, work, strict=False) if total <= MOST_WORK]
+    return [index for index, total in zip(order, work, strict=False) if total <= MOST_WORK]
 
 
 class _Speller:

@@ -1,8 +1,9 @@
 """The task's flags, and their checks."""
+# ruff: noqa: UP045  (fairseq's parser does not understand `int | None`)
 
 import math
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Optional
 
@@ -12,6 +13,7 @@ from fairseq.tasks.translation import TranslationConfig
 from omegaconf import II
 
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.masking.actor_critic import ADVANTAGES
 from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.masking.reinforce import CREDITS
 from adv_mask_mt.masking.strategies import STRATEGIES
@@ -20,11 +22,16 @@ TASK = "adversarial_mask_translation"
 
 Strategy: Any = ChoiceEnum([*STRATEGIES, "none"])
 Credit: Any = ChoiceEnum(list(CREDITS))
+Advantage: Any = ChoiceEnum(list(ADVANTAGES))
 Reward: Any = ChoiceEnum(["auto", "mlm", "guessable", "divergence", "translation"])
 ConsistencyLoss: Any = ChoiceEnum(["symmetric", "clean"])
 Corruption: Any = ChoiceEnum(["bert", "blank"])
 MonoObjective: Any = ChoiceEnum(["none", "mlm", "mass", "bert-lm"])
 When: Any = ChoiceEnum(["never", "auto", "always"])
+
+# A checkpoint keeps the defaults with which its run began, so the flags of these settings are None unless given.
+# One that keeps none began with these.
+FIRST_POLICY_DEFAULTS = {"lr": 1e-4, "entropy": 1.0, "entropy_weight": 0.5, "advantage": "paper"}
 
 
 def _flag(default: object, description: str, least: int = 0, most: float = math.inf) -> Any:
@@ -61,28 +68,36 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     sampled_softmax: float = _flag(1.0, "train on the batch's targets and this share of the other subwords", most=1)
     policy_layers: int = _flag(MaskSettings.layers, "layers of the policy", least=1)
     policy_heads: int = _flag(MaskSettings.heads, "attention heads of the policy", least=1)
-    policy_lr: float = _flag(MaskSettings.lr, "the policy's own, constant learning rate")
+    policy_lr: Optional[float] = _flag(None, "the policy's own learning rate; by default 1e-3, or less if it is wide")
     policy_credit: Credit = _flag(MaskSettings.credit, "whether a pick gets its sentence's reward or only its own")
     policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
-    policy_entropy_weight: float = _flag(MaskSettings.entropy_weight, "higher keeps the policy closer to uniform")
+    policy_entropy: Optional[float] = _flag(None, "hold it at this share of a uniform one; by default 0.8", most=1)
+    policy_entropy_weight: Optional[float] = _flag(None, "fix the entropy bonus's weight instead; higher is flatter")
+    policy_advantage: Optional[Advantage] = _flag(None, "actor_critic's estimator; by default sentence")
     policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence", least=1)
     pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
     bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
-    # fairseq's parser does not understand `int | None`.
-    mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")  # noqa: UP045
+    mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")
     mono_objective: MonoObjective = _flag("none", "pre-train on the data's monolingual text, and do not translate")
     mono_optional: bool = _flag(False, "if there is no monolingual text, pre-train on the pairs' own sides alone")
     copy_rate: float = _flag(0.0, "the chance that two aligned words give way to a name, a number or the like", most=1)
     subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge, anew in each epoch", most=1)
-    synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")  # noqa: UP045
+    synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")
     synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
-    replay_data: Optional[str] = _flag(None, "a folder of pairs that the model must not forget")  # noqa: UP045
+    replay_data: Optional[str] = _flag(None, "a folder of pairs that the model must not forget")
     replay_ratio: float = _flag(1.0, "pairs from --replay-data in an epoch for each new pair")
     sort_by_longer_side: bool = _flag(False, "batch training pairs by their longer side, which needs less padding")
     update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
     chrf_points: int = _flag(0, "add a validation sample's chrF to --metrics-file, up to this many times")
     seed: int = II("common.seed")
     cpu_bf16: When = _flag("never", "bfloat16 matrix products on the CPU; auto uses them where the CPU has them")
+
+
+def policy_settings(cfg: AdversarialMaskConfig, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """`defaults`, as changed by the flags that were given."""
+    given = {name: value for name in FIRST_POLICY_DEFAULTS if (value := getattr(cfg, f"policy_{name}")) is not None}
+    settings = {**defaults, **({"entropy_weight": None} if "entropy" in given else {}), **given}
+    return settings | {"advantage": str(settings["advantage"])}
 
 
 def check_range(settings: object, name: str, least: float = 0, most: float = math.inf) -> None:
@@ -112,6 +127,8 @@ def check(cfg: AdversarialMaskConfig) -> None:
         raise InputError("--synthetic-data holds pairs for one direction; drop --bidirectional-updates")
     if cfg.mask_until_update is not None and cfg.mask_until_update < cfg.pretrain_updates:
         raise InputError(f"--mask-until-update {cfg.mask_until_update} would end masking within --pretrain-updates")
+    if cfg.policy_entropy is not None and cfg.policy_entropy_weight is not None:
+        raise InputError("--policy-entropy adapts the weight that --policy-entropy-weight fixes; give one of them")
     if cfg.policy_reward != "auto" and cfg.mask_strategy == "actor_critic":
         raise InputError("--mask-strategy actor_critic has a reward of its own, the loss ratio; drop --policy-reward")
     if cfg.policy_reward in ("mlm", "guessable") and not cfg.mlm_weight:

@@ -1,6 +1,7 @@
 """The criterion `adversarial_mask`: one training step of the method."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,16 +11,16 @@ from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.learner import Feedback, Learner, Response
+from adv_mask_mt.masking.learner import Feedback, Learner
 from adv_mask_mt.masking.masker import Masker, MaskSettings, Sentences
 from adv_mask_mt.masking.strategies import make_strategy
 from adv_mask_mt.system.randomness import SideStream
-from adv_mask_mt.training import objectives
-from adv_mask_mt.training.batches import Sample, SourceVocabulary
-from adv_mask_mt.training.config import AdversarialMaskConfig
+from adv_mask_mt.training import objectives, trials
+from adv_mask_mt.training.batches import Sample, SourceVocabulary, sizes
+from adv_mask_mt.training.config import FIRST_POLICY_DEFAULTS, AdversarialMaskConfig, policy_settings
 from adv_mask_mt.training.models.adapter import Adapter, Encoded, adapt
 from adv_mask_mt.training.objectives import OBJECTIVES, EncodedBatch
-from adv_mask_mt.training.schedule import PLAIN, Phase, is_monolingual, phase_at
+from adv_mask_mt.training.schedule import PLAIN, Phase, phase_at
 
 Log = dict[str, Any]
 
@@ -37,9 +38,7 @@ def _build_masker(cfg: AdversarialMaskConfig, width: int) -> Masker | None:
         width=width,
         layers=cfg.policy_layers,
         heads=cfg.policy_heads,
-        lr=cfg.policy_lr,
         credit=str(cfg.policy_credit),
-        entropy_weight=cfg.policy_entropy_weight,
         samples=cfg.policy_samples,
     )
 
@@ -75,10 +74,19 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.mlm_head = objectives.MlmHead(task.source_width, len(task.source_dictionary))
         self.masker = _build_masker(self.cfg, task.source_width)
         self.learner = self.masker if isinstance(self.masker, Learner) else None
+        self.use_policy_defaults()
         self.mask_stream = SideStream()  # so that one seed gives the same dropout under every strategy
         self.update = 0
         self.dummy_batch = False  # a worker with no batch left runs one all the same, to keep in step with the others
         self.restored = False
+
+    def use_policy_defaults(self, **stored: Any) -> None:
+        """Today's defaults, or those that a run has `stored`, stand for the policy's flags that were not given."""
+        self.policy_defaults = stored
+        if self.learner:
+            today = {name: getattr(MaskSettings, name) for name in FIRST_POLICY_DEFAULTS}
+            self.policy_defaults = today | {"lr": self.learner.usual_lr} | stored
+            self.learner.configure(**policy_settings(self.cfg, self.policy_defaults))
 
     def forward(self, model: nn.Module, sample: Sample, reduce: bool = True) -> tuple[Tensor, int, Log]:
         """Validation is always plain translation of clean text, so that its losses compare across strategies."""
@@ -89,10 +97,8 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
             while hasattr(model, "module"):  # with no gradient to share, DDP's wrappers can be passed by
                 model = model.get_submodule("module")
             loss, log = self._step(adapt(model), sample, PLAIN)
-        sentences = len(sample["target"])
-        size = sentences if self.sentence_avg else sample["ntokens"]
-        log.update(loss=loss.detach().clone(), ntokens=sample["ntokens"], nsentences=sentences, sample_size=size)
-        return loss, size, log
+        log.update(sizes(sample, self.sentence_avg), loss=loss.detach().clone())
+        return loss, log["sample_size"], log
 
     def _step(self, model: Adapter, sample: Sample, phase: Phase) -> tuple[Tensor, Log]:
         clean = source = sample["net_input"]["src_tokens"]
@@ -120,35 +126,23 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
 
         # Reward the policy with the harm that its mask did, and let it try others.
         if self.learner and phase.masks:
-            trial = self._trial(model, sample, phase, clean_encoded)
+            trial = trials.loss_trial(self, model, sample, phase, clean_encoded)
             feedback = Feedback(sentences, choice, rewards[phase.reward], trial, self.dummy_batch)
             with self.mask_stream.drawing(clean.device):
                 log.update(self.learner.learn(feedback))
+                if phase.compares:
+                    log.update(trials.beside_random(self, model, sample, phase))
         return loss, log
 
     def describe(self, model: Adapter, net_input: Mapping[str, Tensor]) -> tuple[Sentences, Encoded | None]:
         """Return the masker's input and, if it needed that, the encoder's output for the clean source."""
         source = net_input["src_tokens"]
         if not (self.masker and self.masker.reads_encoder):
-            return self.vocabulary.describe(source, model.embed(source)), None
+            sentences = self.vocabulary.describe(source, model.embed(source))
+            return replace(sentences, frequency_ranks=source), None  # fairseq's dictionaries have the commonest first
         with model.frozen():
             encoded = model.encode([source], net_input)
         return self.vocabulary.describe(source, model.states(encoded)), encoded
-
-    def _trial(self, model: Adapter, sample: Sample, phase: Phase, clean_encoded: Encoded | None) -> Any:
-        """Return `Feedback.try_mask` for this batch, which measures translation or, on monolingual text, MLM."""
-        if "translation" not in phase.losses and not is_monolingual(self.cfg):
-            return None  # within --pretrain-updates
-
-        def try_mask(mask: Tensor | None) -> Response:
-            clean = sample["net_input"]["src_tokens"]
-            source, known = (clean, clean_encoded) if mask is None else (self.vocabulary.corrupt(clean, mask), None)
-            with model.frozen():
-                encoded = known or model.encode([source], sample["net_input"])
-                losses = objectives.sentence_losses(self, EncodedBatch(model, sample, phase, mask, source, encoded))
-                return Response(losses, model.states(encoded))
-
-        return try_mask
 
     def _idle_term(self, model: Adapter, phase: Phase) -> Tensor:
         """Zero times each parameter that this step may not use.
@@ -162,9 +156,11 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         return sum((0 * parameter.flatten()[0] for parameter in idle), zero)
 
     def get_extra_state(self) -> dict[str, Any]:
-        return {"strategy": str(self.cfg.mask_strategy), "masker": self.learner.state_dict() if self.learner else {}}
+        masker = self.learner.state_dict() if self.learner else {}
+        return {"strategy": str(self.cfg.mask_strategy), "masker": masker, "policy_defaults": self.policy_defaults}
 
     def set_extra_state(self, state: Mapping[str, Any]) -> None:
+        self.use_policy_defaults(**state.get("policy_defaults", FIRST_POLICY_DEFAULTS))
         if self.learner and state["masker"] and state["strategy"] == self.cfg.mask_strategy:
             self.learner.load_state_dict(state["masker"])
 

@@ -170,6 +170,7 @@ FIGURES = {
     "accuracy": ("n_correct", "total", 100.0),
     "ratio_reward": ("ratio_reward", "trials", 1.0),
     "critic_loss": ("critic_loss", "trials", 1.0),
+    **{name: (name, "compared", 1.0) for name in ("learned_reward", "random_reward")},
     "policy_loss": ("policy_loss", "masked", 1.0),
     "policy_entropy": ("entropy", "uniform_entropy", 1.0),
     "mask_rate": ("masked", "maskable", 1.0),

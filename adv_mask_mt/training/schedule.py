@@ -1,8 +1,10 @@
 """What each update computes, and how a run keeps to its time. This alone knows what pre-training does."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+from adv_mask_mt.masking.strategies import LEARNERS
 
 
 @dataclass(frozen=True)
@@ -12,8 +14,10 @@ class Phase:
     two_views: bool = False
     reward: str = "mlm"
     sampled: float = 1.0  # the share of the vocabulary in the translation loss's softmax
+    compares: bool = False  # whether a policy's masks are also set against random ones, for the log
 
 
+COMPARE_EVERY = 50  # updates. A comparison takes two more forward passes
 PLAIN = Phase({"translation": 1.0})
 UNTIMED_UPDATES = 4  # the first are slow, while memory is claimed and kernels are chosen
 TIMED = "Seconds for an update: "  # begins the line with which `--timed-seconds` ends
@@ -44,6 +48,12 @@ def can_translate(cfg: Any, updates: int) -> bool:
 
 def phase_at(cfg: Any, update: int) -> Phase:
     """`update` counts the updates already made."""
+    phase = _trained_at(cfg, update)
+    learns = phase.masks and cfg.mask_strategy in LEARNERS
+    return replace(phase, compares=learns and (update + 1) % COMPARE_EVERY == 0)
+
+
+def _trained_at(cfg: Any, update: int) -> Phase:
     if cfg.mono_objective == "mass":
         return Phase({"mass": 1.0}, masks=True, sampled=cfg.sampled_softmax)
     if cfg.mono_objective == "bert-lm":

@@ -10,16 +10,15 @@ from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 from adv_mask_mt.causal.encoder import Encoder, windows
 from adv_mask_mt.causal.sentences import TAGS
-from adv_mask_mt.causal.settings import Settings
+from adv_mask_mt.causal.settings import MASKERS, Settings
 from adv_mask_mt.causal.tagger import Head, Tagger
 from adv_mask_mt.causal.training import Adversary, epoch_batches
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers
 from tests.causal.helpers import batch_of, untagged
 
 HEADS = ["linear", "crf", "bilstm-crf"]
-MASKING = list(STRATEGIES)
+MASKING = list(MASKERS)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import torch
 
 from adv_mask_mt.causal import training
 from adv_mask_mt.causal.settings import Settings
+from adv_mask_mt.errors import InputError
 from adv_mask_mt.system.storage import lock_folder
 from tests.causal import helpers
 from tests.causal.helpers import assert_same_run, log_of
@@ -58,7 +59,8 @@ def test_the_schedule_has_three_phases_and_the_actor_learns_to_do_harm(trained):
     assert [entry["phase"] for entry in log] == ["warm-up"] * 4 + ["policy"] + ["policy", "tagger"] * 8
     assert all((entry["mask_rate"] > 0) == (entry["phase"] == "tagger") for entry in log if "mask_rate" in entry)
     first, *_, last = (entry for entry in log if entry["phase"] == "policy")
-    assert last["ratio_reward"] > 1.5 * first["ratio_reward"] and last["policy_entropy"] < 0.9
+    assert last["ratio_reward"] > 1.5 * first["ratio_reward"] and last["learned_reward"] > last["random_reward"]
+    assert last["policy_entropy"] == pytest.approx(0.8, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +113,15 @@ def test_a_warm_up_can_go_on_with_any_strategy(train, tmp_path):
     train("continued", "--mask-strategy actor_critic --max-epoch 2 --cpu").ok()
     assert_same_run(tmp_path / "whole", tmp_path / "continued")
     train("continued", "--mask-strategy word --seed 2").refused("--mask-strategy actor_critic", "--seed 1")
+
+
+def test_an_entropy_replaces_a_fixed_weight_only_until_masking_begins():
+    fixed = Settings(policy_entropy_weight=0.1)
+    assert fixed.changed({"policy_entropy": 0.6}, ["warm-up"]).policy_entropy_weight is None
+    with pytest.raises(InputError, match=r"--policy-entropy-weight 0\.1"):
+        fixed.changed({"policy_entropy": fixed.policy_entropy}, ["warm-up", "policy"])
+    with pytest.raises(InputError, match="--policy-entropy-weight"):
+        Settings.at_start({"policy_entropy": 0.6, "policy_entropy_weight": 0.1})
 
 
 @pytest.mark.parametrize(("stopped_in", "warm_up"), [(1, 2), (2, 2), (4, 3)])

@@ -10,11 +10,10 @@ import torch
 from adv_mask_mt.causal import training
 from adv_mask_mt.causal.folder import TaggerRun
 from adv_mask_mt.causal.sentences import TAGS, Sentence
-from adv_mask_mt.causal.settings import WORD_DEFAULTS, WORD_ENCODERS, Settings
+from adv_mask_mt.causal.settings import MASKERS, WORD_DEFAULTS, WORD_ENCODERS, Settings
 from adv_mask_mt.causal.tagger import Tagger
 from adv_mask_mt.causal.training import Adversary
 from adv_mask_mt.causal.word_encoder import MAX_CHARACTERS, PAD, CharacterFeatures, WordEncoder
-from adv_mask_mt.masking.strategies import STRATEGIES
 from tests.causal import helpers
 from tests.causal.helpers import assert_same_run, batch_of, log_of, untagged
 
@@ -100,7 +99,7 @@ def test_training_reads_half_of_the_rare_words_as_unknown():
     assert not (often == never).all(dim=1).any()
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", MASKERS)
 def test_nothing_shows_of_a_hidden_word_and_no_cause_or_effect_is_hidden(tagger, strategy):
     batch = batch_of(tagger, ROWS[:6])
     adversary = Adversary(tagger, Settings(mask_strategy=strategy, mask_rate=0.5))

@@ -27,13 +27,13 @@ def sentences(rows=32, length=10):
     return tokens, Sentences(EMBEDDINGS[tokens], ~everywhere, everywhere, everywhere)
 
 
-def explore(learner, clean_loss=1.0, learn=True, **shape):
+def explore(learner, clean_loss=1.0, learn=True, offset=0.0, **shape):
     tokens, batch = sentences(**shape)
 
     def trial(mask):
-        mask = batch.padding if mask is None else mask
+        mask, harm = (batch.padding, 0.0) if mask is None else (mask, offset)  # which any mask does
         losses = clean_loss * 2.0 ** (mask & torch.isin(tokens, PLANTED)).sum(dim=1)
-        return Response(losses, batch.features.masked_fill(mask[..., None], 0))
+        return Response(losses + harm, batch.features.masked_fill(mask[..., None], 0))
 
     return learner.learn(Feedback(batch, try_mask=trial, dummy=not learn))
 
@@ -103,17 +103,41 @@ def test_an_old_action_is_scored_by_the_current_actor():
     assert log_probs.exp()[0].tolist() == pytest.approx([1, 0.3 / 0.8, 0.2])
 
 
-@pytest.mark.parametrize(("reward", "after", "sign"), [(2, 1, 1), (2, -2, -1), (0, 2, 1), (0, 0.5, -1)])
-def test_the_advantage_is_the_reward_plus_the_rise_in_value(reward, after, sign):
-    learner = masker(entropy_weight=0.0, lr=0.01, buffer_size=1)
+def lead_after_one_step(advantage, reward, others=0.0, after=0.0):
+    """How far a picked word's score rises above the other's. The critic values the clean sentence at 1."""
+    learner = masker(entropy_weight=0.0, lr=0.01, buffer_size=1, advantage=advantage)
     learner.history = torch.tensor([1.0, 0.0, 1.0])  # rewards of mean 0 and deviation 1
     learner.policy.value = lambda states: states[:, 0]
     states, both, first = EMBEDDINGS[None, :2], torch.tensor([[True, True]]), torch.tensor([[True, False]])
-    values = torch.ones(1, WIDTH), torch.full((1, WIDTH), after)
-    learner.buffer = [Transitions(states, both, first, torch.tensor([[0, 1]]), torch.tensor([reward]), *values)]
+    outcome = torch.tensor([reward]), torch.tensor([others]), torch.ones(1, WIDTH), torch.full((1, WIDTH), after)
+    learner.buffer = [Transitions(states, both, first, torch.tensor([[0, 1]]), *outcome)]
     learner.step()
     picked, other = learner.policy(states, ~both)[0]
-    assert (picked - other).sign() == sign
+    return picked - other
+
+
+@pytest.mark.parametrize(("reward", "after", "sign"), [(2, 1, 1), (2, -2, -1), (0, 2, 1), (0, 0.5, -1)])
+def test_the_papers_advantage_is_the_reward_plus_the_rise_in_value(reward, after, sign):
+    assert lead_after_one_step("paper", reward, after=after).sign() == sign
+
+
+@pytest.mark.parametrize(("reward", "others", "sign"), [(2, 4.9, 1), (2, 5.1, -1), (0.4, 0, 1), (0.3, 0, -1)])
+def test_the_default_baseline_is_the_mean_of_the_sentences_other_rewards_and_its_value(reward, others, sign):
+    assert lead_after_one_step("sentence", reward, others).sign() == sign
+
+
+def test_that_baseline_makes_the_gradient_less_noisy_where_sentences_differ():
+    def variance(advantage):
+        torch.manual_seed(0)
+        learner, gradients = masker(advantage=advantage, lr=0.0, entropy_weight=0.0), []
+        learner.policy.critic.bias.data.fill_(1.7)  # the mean reward, which a critic learns first
+        for _ in range(40):
+            explore(learner, offset=3 * torch.rand(32))
+            gradients.append(learner.policy.score.weight.grad.clone())
+            learner.step()
+        return torch.cat(gradients[1:]).var(dim=0).sum()
+
+    assert variance("sentence") < 0.75 * variance("paper")
 
 
 def test_a_loss_that_is_nan_teaches_nothing():

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from adv_mask_mt.masking import Feedback, Sentences, make_strategy
+from adv_mask_mt.masking import Feedback, Response, Sentences, make_strategy
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 WIDTH, SYMBOLS, PLANTED = 16, 20, torch.tensor([3, 11])
@@ -25,7 +25,7 @@ def sentences(rows=32, length=12):
     tokens = torch.randint(SYMBOLS, (rows, length))
     padding = torch.arange(length) < torch.randint(length // 2, (rows, 1))
     maskable = ~padding & (torch.arange(length) < length - 1)
-    return tokens, Sentences(EMBEDDINGS[tokens], padding, maskable, torch.rand(rows, length) < 0.6)
+    return tokens, Sentences(EMBEDDINGS[tokens], padding, maskable, torch.rand(rows, length) < 0.6, tokens)
 
 
 def train(learner, updates, reward=lambda tokens: 2 + 3 * torch.isin(tokens, PLANTED) + torch.randn(tokens.shape)):
@@ -80,6 +80,13 @@ def test_spans_are_longer_than_chance_and_favour_no_end():
     )
 
 
+def test_rare_masks_a_token_by_the_root_of_the_rank_of_its_words_rarest_piece():
+    ranks = torch.tensor([3, 15, 0, 99, 5000]).expand(20_000, -1)
+    maskable, starts = ranks < 5000, (ranks > 0) & (ranks < 5000)  # the words are 3, 15 + 0 and 99
+    mask = masker("rare", rate=0.25).choose(Sentences(ranks, ranks < 0, maskable, starts, ranks)).mask
+    assert mask.float().mean(dim=0).tolist() == pytest.approx([2 / 20, 4 / 20, 4 / 20, 10 / 20, 0], abs=0.01)
+
+
 def test_the_policy_starts_uniform(learner):
     choice = masker(learner).choose(sentences()[1])
     torch.testing.assert_close(choice.entropy, choice.uniform_entropy)
@@ -113,6 +120,31 @@ def test_the_entropy_bonus_holds_off_collapse():
     assert entropy[0.0] < 0.5 < 0.85 < entropy[2.0]
 
 
+@pytest.mark.system
+@pytest.mark.parametrize(("target", "signal"), [(0.5, 3.0), (0.9, 3.0), (0.7, 0.0)])
+def test_the_entropy_is_held_whether_the_reward_is_clear_or_all_noise(target, signal):
+    learner = masker("reinforce", layers=1, lr=3e-3, entropy=target)
+    train(learner, 200, lambda tokens: signal * torch.isin(tokens, PLANTED) + torch.randn(tokens.shape))
+    choice = learner.choose(sentences(rows=500)[1])
+    assert choice.entropy.sum().item() / choice.uniform_entropy.sum() == pytest.approx(target, abs=0.07)
+
+
+def test_the_comparison_gives_random_masks_as_many_picks_and_teaches_nothing(learner):
+    strategy, (tokens, batch), masks = masker(learner), sentences(rows=4000), []
+    batch, planted = replace(batch, word_starts=~batch.padding), torch.isin(tokens, PLANTED)
+    strategy.policy.forward = lambda *_: 20.0 * planted
+
+    def try_mask(mask):
+        masks.append(batch.padding & False if mask is None else mask)
+        return Response(1.0 + (masks[-1] & planted).sum(dim=1), batch.features)
+
+    log, (*_, learned, random) = strategy.compare(batch, try_mask), masks
+    assert torch.equal(learned.sum(dim=1), random.sum(dim=1)) and log["compared"] == learned.any(dim=1).sum()
+    assert planted[random].float().mean() == pytest.approx(0.1, abs=0.015)
+    assert log["learned_reward"] - log["random_reward"] == planted[learned].sum() - planted[random].sum() > 1000
+    assert not strategy.pending.any()
+
+
 def test_the_baseline_allows_for_the_number_of_masks():
     learner = masker("reinforce", entropy_weight=0.0)
     train(learner, 1, reward=lambda tokens: torch.full(tokens.shape, 4.0))
@@ -130,7 +162,7 @@ def test_a_reward_that_is_not_finite_teaches_nothing(bad, earlier_updates):
         train(learner, earlier_updates)
     before = copy.deepcopy(learner.state_dict())
     train(learner, 1, reward=lambda tokens: torch.full(tokens.shape, bad))
-    for part in ("policy", "baseline", "optimizer")[: 3 if earlier_updates else 2]:
+    for part in ("policy", "baseline", "bonus", "optimizer")[: 4 if earlier_updates else 3]:
         torch.testing.assert_close(learner.state_dict()[part], before[part], atol=0, rtol=0)
     train(learner, 3)
     assert all(parameter.isfinite().all() for parameter in learner.policy.parameters())

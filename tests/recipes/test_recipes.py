@@ -49,6 +49,7 @@ def test_each_form_of_recommended_has_its_masks_on_the_model_and_budget_of_its_b
         ("plain", "random-token", {"mask_strategy"}),
         ("random-token", "random-word", {"mask_strategy"}),
         ("random-token", "random-span", {"mask_strategy"}),
+        ("random-token", "random-rare", {"mask_strategy"}),
         ("random-token", "paper", {"mask_strategy"}),
         ("random-word", "actor-critic", {"mask_strategy"}),
         ("paper", "paper-pretrain", {"pretrain_updates", "total_num_update"}),

@@ -73,7 +73,8 @@ CHOICES = {
     "causal evaluate RUN --split": "valid test",
 }
 
-# Each flag of the task, with its default and its other choices, or one other value.
+# Each flag of the task, with its default and its other choices, or one other value. The policy's rate and entropy
+# weight had defaults of 1e-4 and 0.5. The changelog says how to keep those, and test_samples.py that a begun run does.
 TASK_FLAGS = {
     "mask_strategy": STRATEGIES.split(),
     "mask_rate": [0.15, 0.25],
@@ -84,10 +85,10 @@ TASK_FLAGS = {
     "consistency_loss": ["symmetric", "clean"],
     "policy_layers": [2, 3],
     "policy_heads": [8, 4],
-    "policy_lr": [1e-4, 3e-4],
+    "policy_lr": [None, 3e-4],
     "policy_credit": ["sentence", "token"],
     "policy_reward": ["auto", "mlm", "guessable", "divergence", "translation"],
-    "policy_entropy_weight": [0.5, 0.75],
+    "policy_entropy_weight": [None, 0.75],
     "policy_samples": [3, 5],
     "pretrain_updates": [0, 6],
     "bidirectional_updates": [0, 7],

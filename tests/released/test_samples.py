@@ -113,6 +113,8 @@ def test_the_stopped_run_goes_on_from_update_10_to_30(command):
     # The actor and the critic learn once pre-training has ended, in a few steps of 1e-4 from the stored weights.
     torch.testing.assert_close(masker(after)["policy"], masker(before)["policy"], rtol=0, atol=0.005)
     assert (optimizer_steps(before), optimizer_steps(after)) == ({0}, {10})
+    kept = {"lr": 1e-4, "entropy_weight": 0.5, "advantage": "paper"}
+    assert_holds(after["criterion"]["_extra_state"]["policy_defaults"], kept)
 
 
 @pytest.mark.parametrize(
@@ -195,9 +197,12 @@ def test_the_stored_tagger_finds_the_same_spans(command):
 
 def test_the_stored_tagger_trains_on_from_its_last_epoch(command):
     before = [json.loads(line) for line in read_lines("tagger/log.jsonl")]
+    stored = read_json("tagger/tagger.json")["settings"]
+    began_with = {name: stored[name] for name in ("policy_lr", "policy_entropy_weight")}
     command("causal train tagged --out tagger --max-epoch 7 --cpu").ok()
     *kept, policy, tagger = [json.loads(line) for line in read_lines("tagger/log.jsonl")]
     assert kept == before
+    assert_holds(read_json("tagger/tagger.json"), {"settings": began_with | {"policy_advantage": "paper"}})
     assert_holds(policy, {"phase": "policy", "epoch": 6})
     assert_holds(tagger, {"phase": "tagger", "epoch": 7})
     assert tagger["valid_loss"] < 0.3  # it was 0.10 at epoch 6, and 2.60 at epoch 1

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.system
 LOGGED = ["loss", "translation_loss", "nll_loss", "mlm_loss", "divergence", "mask_rate", "policy_entropy"]
 LOGGED_BY = {"reinforce": ["reward", "policy_loss"], "actor_critic": ["ratio_reward", "critic_loss"]}
 
-# Each setting of `causal train`, with its default and another value.
+# Each setting of `causal train`, with its default and another value. The changelog says how to keep the policy's
+# earlier rate and entropy weight, 1e-4 and 0.1.
 TAGGER_SETTINGS = {
     "head": ("crf", "linear"),
     "mask_strategy": ("actor_critic", "reinforce"),
@@ -32,9 +33,9 @@ TAGGER_SETTINGS = {
     "mask_rate": (0.2, 0.3),
     "mask_probability": (0.5, 0.75),
     "policy_warmup_epochs": (1, 0),
-    "policy_lr": (1e-4, 2e-4),
+    "policy_lr": (1e-3, 2e-4),
     "policy_samples": (3, 2),
-    "policy_entropy_weight": (0.1, 0.4),
+    "policy_entropy_weight": (None, 0.4),
     "cpu_bf16": ("never", "auto"),
 }
 STALLING = {"lr", "head_lr", "patience"}  # their other values end a run soon after its warm-up
@@ -103,7 +104,8 @@ def test_the_tagger_has_its_flags_defaults_and_json_keys(command, tmp_path, monk
     settings = {name: other if name in given else default for name, (default, other) in TAGGER_SETTINGS.items()}
     flags = [f"--{name.replace('_', '-')} {settings[name]}" for name in given]
     command("causal train data --out run --encoder encoder --cpu", *flags).ok()
-    assert_holds(read_json("run/tagger.json"), {"format": "adv_mask_mt.tagger", "settings": settings})
+    stored = {name: value for name, value in settings.items() if value is not None}
+    assert_holds(read_json("run/tagger.json"), {"format": "adv_mask_mt.tagger", "settings": stored})
     log = {entry["phase"]: entry for entry in map(json.loads, read_lines("run/log.jsonl"))}
     assert log["warm-up"]["epoch"] == settings["warmup_epochs"]
     assert log["tagger"].keys() >= {"epoch", "loss", "mask_rate", "valid_loss", "valid_f1", "seconds"}

@@ -91,15 +91,17 @@ def test_the_survey_agrees_with_the_probe_on_how_hard_random_tokens_are(comparis
     probe = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "multi30k" / "probe_policy.py"))["probe"]
     probed = probe(learned / "checkpoints" / "checkpoint_last.pt", comparison.data, repeats=30)
     assert mean_loss(tokens) == pytest.approx(probed.random_loss, rel=0.1)
+    assert found.rewards == pytest.approx((probed.policy_loss, probed.random_loss), rel=0.2)
 
 
 def test_the_page_shows_corpus_text_as_text_and_needs_no_network(learned, found, tmp_path):
     forked("adv-mask-mt", "masks", learned, "--out", tmp_path / "report.html").ok()
     page = Page(tmp_path / "report.html")
-    assert page.is_inert() and page.tags.count("svg") == 4
+    assert page.is_inert() and page.tags.count("svg") == 5
     assert page.text.count("<script>") >= len(found.sentences)
     token = found.sentences[0][0].tokens[0]
     assert f"{token.text}{token.chance:.0%}{token.loss:.1f}" in page.text
+    assert f"{found.rewards.learned:.3g}" in page.text and f"{found.rewards.random:.3g}" in page.text
 
 
 def test_an_actor_critic_run_gets_a_page_of_whole_words(comparison, tmp_path):

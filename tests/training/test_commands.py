@@ -16,6 +16,7 @@ from tests.support.tensorboard import recorded
 pytestmark = pytest.mark.system
 
 LOGGED = {"loss", "nll_loss", "translation_loss", "mlm_loss", "reward", "policy_loss", "policy_entropy", "mask_rate"}
+LOGGED |= {"learned_reward", "random_reward"}
 SHORT = "--max-update 6 --dropout 0 --label-smoothing 0.1 --weight-decay 0.01 --clip-norm 0.5 --adam-eps 1e-5"
 
 
@@ -42,7 +43,7 @@ def test_the_users_command_trains_with_learned_masks(learned):
     last = learned.result.logged("train_inner")[-1]
     assert set(last) >= LOGGED
     assert float(last["mask_rate"]) == pytest.approx(0.15, abs=0.01)
-    assert 0.5 < float(last["policy_entropy"]) <= 1
+    assert float(last["policy_entropy"]) == pytest.approx(0.8, abs=0.05)
     assert learned.checkpoint()["criterion"]["_extra_state"]["masker"]["policy"]["score.weight"].any()
 
 

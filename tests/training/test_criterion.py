@@ -16,9 +16,10 @@ from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.training import config
 from adv_mask_mt.training.batches import SourceVocabulary, reversed_direction
 from adv_mask_mt.training.models.adapter import Adapter, adapt
+from adv_mask_mt.training.schedule import COMPARE_EVERY
 from tests.support import toy
 
-STRATEGIES = ["reinforce", "actor_critic", "token", "word", "span"]
+STRATEGIES = ["reinforce", "actor_critic", "token", "word", "span", "rare"]
 BOS, PAD, EOS = 0, 1, 2
 
 
@@ -185,6 +186,28 @@ def test_the_reward_is_the_loss_that_the_flags_name(flags, source):
     torch.testing.assert_close(log["reward"], log[source])
 
 
+@pytest.mark.parametrize(
+    "flags", [{}, {"consistency_weight": 1.0}, {"mlm_weight": 0.0}, {"policy_reward": "guessable"}]
+)
+def test_the_comparison_with_random_masks_measures_that_reward_in_bits(flags):
+    _, model, criterion = toy.build(mask_rate=1.0, mask_corruption="blank", **flags)
+    criterion.update = COMPARE_EVERY - 1
+    _, _, log = criterion(model, toy.batch([("s1 s2 s3", "t1 t2")]))
+    for name in ("learned_reward", "random_reward"):
+        torch.testing.assert_close(log[name], log["reward"] / 3 / math.log(2))
+
+
+def test_the_comparison_changes_no_training(learner):
+    outcomes = []
+    for update in (0, COMPARE_EVERY - 1):
+        _, model, criterion = toy.build(mask_strategy=learner, decoder_mask_rate=0.2, model={"dropout": 0.3})
+        criterion.update = update
+        criterion(model, toy.batch())[0].backward()
+        gradients = [parameter.grad for parameter in (*model.parameters(), *criterion.learner.policy.parameters())]
+        outcomes.append([*gradients, criterion.learner.pending, torch.rand(3)])
+    torch.testing.assert_close(*outcomes, atol=0, rtol=0)
+
+
 def test_the_guessable_reward_is_low_for_a_token_that_is_certain_and_for_one_that_is_hopeless():
     def reward(bias):
         task, model, criterion = toy.build(policy_reward="guessable", mask_rate=1.0, mask_corruption="blank")
@@ -331,6 +354,8 @@ def test_word_starts_are_read_from_either_kind_of_subword(pieces):
         ({"pretrain_updates": 5, "mask_strategy": "none"}, "--pretrain-updates"),
         ({"pretrain_updates": 5, "mlm_weight": 0.0}, "--pretrain-updates"),
         ({"pretrain_updates": 5, "mask_until_update": 4}, "--mask-until-update 4"),
+        ({"policy_entropy": 80.0}, "--policy-entropy"),
+        ({"policy_entropy": 0.7, "policy_entropy_weight": 0.5}, "--policy-entropy-weight"),
         ({"policy_samples": 0}, "--policy-samples"),
         ({"policy_reward": "mlm", "mask_strategy": "actor_critic"}, "--policy-reward"),
         ({"policy_reward": "divergence"}, "--consistency-weight"),

@@ -11,9 +11,9 @@ small() { compare --max-tokens 1024 "$@"; }
 
 case $stage in
 test)
-    small --seeds 1 2 3 --recipes plain random-token paper recommended "$recipes"/{r-drop-light,learned-views-mild}.yaml
-    small --seeds 1 --recipes plain random-word random-span paper-pretrain actor-critic \
-        simcut bi-simcut two-view convs2s mask-predict
+    small --seeds 1 2 3 --recipes plain random-token recommended "$recipes"/{paper,r-drop-light,learned-views-mild}.yaml
+    small --seeds 1 --recipes plain random-word random-span simcut bi-simcut convs2s mask-predict \
+        "$recipes"/{paper-pretrain,actor-critic,two-view}.yaml
     ;;
 iwslt14)
     small --seeds 1 --recipes plain recommended --max-update 12000

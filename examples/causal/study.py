@@ -30,7 +30,8 @@ class Part:
     candidates: Sequence[Flags] = ({},)  # each strategy that masks takes its best on validation data, by the first seed
 
 
-COMMON = {"batch_size": 16, "policy_lr": 1e-3, "cpu_bf16": "auto", "warmup_epochs": 3}
+POLICY = {"policy_lr": 1e-3, "policy_entropy_weight": 0.1, "policy_advantage": "paper"}  # as in docs/results.md
+COMMON = {**POLICY, "batch_size": 16, "cpu_bf16": "auto", "warmup_epochs": 3}
 SMALL = {**COMMON, "encoder": "sentence-transformers/all-MiniLM-L6-v2", "head": "crf", "lr": 1e-4, "max_epoch": 8}
 BERT = {**COMMON, "encoder": "google-bert/bert-base-uncased", "head": "crf", "lr": 3e-5, "max_epoch": 6}
 WORDS = {"head": "bilstm-crf", "batch_size": 32, "lr": 1e-2, "head_lr": 3e-3, "warmup_epochs": 10, "patience": 10}

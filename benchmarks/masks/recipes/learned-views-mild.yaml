@@ -1,5 +1,5 @@
 description: recommended, with a policy whose picks are each rewarded by their MLM loss, and which is held near uniform
-extends: recommended
+extends: [recommended, mild-policy.yaml]
 train:
   mask-strategy: reinforce
   policy-reward: mlm

@@ -1,0 +1,2 @@
+description: the shipped actor-critic, with a mild policy
+extends: [actor-critic, mild-policy.yaml]

@@ -1,0 +1,2 @@
+description: the shipped paper-pretrain, with a mild policy
+extends: [paper-pretrain, mild-policy.yaml]

@@ -1,0 +1,2 @@
+description: the shipped paper, with a mild policy
+extends: [paper, mild-policy.yaml]

@@ -1,0 +1,2 @@
+description: the shipped two-view, with a mild policy
+extends: [two-view, mild-policy.yaml]

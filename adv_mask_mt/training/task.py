@@ -247,6 +247,8 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         if updates := trainer.get_num_updates():
             self.pacer.expected = extra_state.get("expected_updates", updates)
             self._keep_pace(trainer)
+        elif not Path(trainer.cfg.checkpoint.finetune_from_model or "").match("stages/*/checkpoints/*"):
+            self.criterion.use_policy_defaults()  # a new run, and not the next stage of one that has begun
 
     def after_update(self, trainer: Trainer) -> None:
         self.pacer.add(trainer.update_seconds() if self.pacer.active else 0)

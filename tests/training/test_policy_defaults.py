@@ -1,8 +1,11 @@
 """Which settings a policy gets: those of the flags, of the run that it belongs to, or today's."""
 
 import pytest
+import torch
 
+from adv_mask_mt.training.config import FIRST_POLICY_DEFAULTS
 from tests.support import toy
+from tests.support.commands import Training
 
 
 def settings_of(criterion):
@@ -30,3 +33,18 @@ def test_a_run_keeps_the_defaults_that_it_began_with_and_flags_win(flags, new, b
 
 def test_a_wide_transformer_policy_learns_more_slowly():
     assert settings_of(toy.build(model={"encoder_embed_dim": 256})[2])[0] == 5e-4
+
+
+@pytest.mark.system
+def test_fine_tuning_gets_todays_defaults_but_a_runs_next_stage_keeps_its_own(toy_data, tmp_path):
+    earlier = Training(toy_data, tmp_path / "stages" / "first")
+    earlier.folder.mkdir(parents=True)
+    earlier.run("--max-update 1").ok()
+    state = earlier.checkpoint()
+    del state["criterion"]["_extra_state"]["policy_defaults"]
+    for start, kept in ((earlier.path(), True), (tmp_path / "model.pt", False)):
+        torch.save(state, start)
+        training = Training(toy_data, tmp_path / str(kept))
+        training.folder.mkdir()
+        training.run("--max-update 1 --finetune-from-model", start).ok()
+        assert (training.checkpoint()["criterion"]["_extra_state"]["policy_defaults"] == FIRST_POLICY_DEFAULTS) == kept

@@ -1,6 +1,7 @@
 """`adv-mask-mt masks`: how likely the policy is to hide each validation token, and how hard that is to recover."""
 
 import random
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -83,6 +84,7 @@ def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
 
 def compare_rewards(task: Any, model: Any, criterion: Any, phase: Phase, indices: Sequence[int]) -> Rewards | None:
     """Try the policy's masks and random ones on these validation pairs, with the reward that `phase` trains on."""
+    warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask")  # torch's, about fairseq's decoder
     task.load_dataset("valid")
     pairs, sums = task.dataset("valid"), Counter[str]()
     fitting, _ = pairs.filter_indices_by_size(np.array(indices), task.max_positions())

@@ -13,6 +13,7 @@ fairseq is imported, because stock fairseq cannot run without them:
     plugins.pkgutil                             hydra finds its plug-ins in a way that Python 3.12 removed
     _internal.utils.print_exception             hydra passes an argument that Python 3.10 removed, which hides the error
     utils.import_user_module                    `--user-dir` must be a path
+    models.build_model                          without `--user-dir`, it lacks the architecture that `auto` trains
     initialize.add_defaults                     under hydra, `user_dir` is read after the workers have been started
 
 The plug-in replaces these, because they must also serve fairseq's own tasks and commands:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from fairseq import checkpoint_utils, utils
+from fairseq import checkpoint_utils, models, utils
 from fairseq.dataclass import initialize
 from fairseq.distributed import utils as distributed_utils
 from fairseq.models import distributed_fairseq_model
@@ -106,6 +106,12 @@ def _add_defaults(stock: Callable[[Any], None], cfg: Any) -> None:
     stock(cfg)
 
 
+def _build_model(stock: Callable[..., nn.Module], cfg: Any, *args: Any, **kwargs: Any) -> nn.Module:
+    if getattr(cfg, "arch", None) == "transformer_rotary":
+        importlib.import_module("adv_mask_mt.training.models.rotary")  # which registers it, and patches nothing
+    return stock(cfg, *args, **kwargs)
+
+
 def _raise_again(value: BaseException, **_: object) -> None:
     raise value
 
@@ -120,4 +126,5 @@ if (_version := Version(torch.__version__)).is_prerelease:  # the encoder cannot
     transformer_encoder.torch = transformer_layer.torch = Overlay(torch, __version__=_version.base_version)
 wrap(TransformerEncoderLayerBase, "__init__", _without_fast_path)
 wrap(utils, "import_user_module", _import_user_module)
+wrap(models, "build_model", _build_model)
 wrap(initialize, "add_defaults", _add_defaults)

@@ -22,6 +22,7 @@ from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EXPORTED_WEIGHTS
 from adv_mask_mt.system.hardware import return_freed_memory
 from adv_mask_mt.system.messages import quietly
 from adv_mask_mt.training.models.bert.model import BertFusedModel
+from adv_mask_mt.training.models.rotary import RotaryTransformer
 from adv_mask_mt.training.safeguards.checkpoints import BERT_FOLDER, BUNDLED, STAMP_KEY, stamp
 from adv_mask_mt.translate.ctranslate2_engine import require_installed, start
 
@@ -54,11 +55,14 @@ def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> N
     from ctranslate2.converters import FairseqConverter
 
     from adv_mask_mt.convert.pretrained_converter import PretrainedConverter
+    from adv_mask_mt.convert.rotary_converter import RotaryConverter
 
     _, model, weights, vocabulary = restored
     arch = getattr(weights.cfg.model, "arch", None)
     if vocabulary.pretrained:
         converter = PretrainedConverter(model.decoder.network, model.symbols, vocabulary.pretrained.frame)
+    elif isinstance(model, RotaryTransformer):
+        converter = RotaryConverter(model)
     elif ARCH_MODEL_NAME_REGISTRY.get(arch) in CONVERTIBLE:
         write_fairseq(folder, restored)
         converter = FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
@@ -72,8 +76,7 @@ def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> N
                 converter.convert(str(folder / CTRANSLATE2_FOLDER), quantization="int8", force=True)
     except (ValueError, AttributeError, RuntimeError) as error:  # the last two, for a layer that is absent or odd
         raise UnconvertibleError(" ".join(str(error).split())) from error
-    if not vocabulary.pretrained:
-        (folder / EXPORTED_WEIGHTS).unlink()
+    (folder / EXPORTED_WEIGHTS).unlink(missing_ok=True)
 
 
 def convert(restored: Restored, decoding: Decoding) -> Converted:

@@ -23,7 +23,7 @@ class SideStream:
     def generator(self, device: torch.device) -> torch.Generator:
         """It is seeded anew after a restart, or a change of the global seed."""
         if device not in self._generators:
-            self._generators[device] = torch.Generator(device)
+            self._generators[device] = torch.Generator(device if device.type == "cuda" else "cpu")
         if self._seeded != (key := (device, torch.initial_seed())):
             rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else 0
             self._generators[device].manual_seed(int(np.random.SeedSequence([key[1], rank]).generate_state(1)[0]))

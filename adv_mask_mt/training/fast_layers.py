@@ -49,28 +49,31 @@ class FastAttention(MultiheadAttention):
         wants_more = options.get("need_weights", True) or options.get("need_head_weights")
         if not self.training or wants_more or options.get("incremental_state") is not None:
             return super().forward(query, key, value, **options)
-        length, batch, _ = query.shape
-        q, k, v = (
-            projection(states).view(len(states), batch, self.num_heads, -1).permute(1, 2, 0, 3)
-            for projection, states in ((self.q_proj, query), (self.k_proj, key), (self.v_proj, value))
-        )
-        mask = options.get("attn_mask")
-        if (padding := options.get("key_padding_mask")) is not None:
+        q, k, v = self._heads(self.q_proj(query)), self._heads(self.k_proj(key)), self._heads(self.v_proj(value))
+        return self._attend(q, k, v, options.get("attn_mask"), options.get("key_padding_mask"))
+
+    def _heads(self, states: Tensor) -> Tensor:
+        """From (length, batch, width) to (batch, heads, length, a head's width)."""
+        return states.unflatten(2, (self.num_heads, -1)).permute(1, 2, 0, 3)
+
+    def _attend(
+        self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, padding: Tensor | None, need_weights: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
+        """Return the output and, if they are needed, the weights: (batch, heads, length, keys)."""
+        if padding is not None:
             # Not minus infinity: with padding on the left, a causal row can have nothing else to attend to.
             penalty = padding[:, None, None, :].to(q.dtype) * -3e4
             mask = penalty if mask is None else mask + penalty
-        if q.is_cpu and len(key) <= SHORT_SENTENCE:
-            heads = self._by_products(q, k, v, mask)
+        weights = None
+        if need_weights or (q.is_cpu and k.size(2) <= SHORT_SENTENCE):
+            with full_precision(q):  # a CPU is slow at small half-precision products
+                scores = (q.float() @ k.float().transpose(2, 3)).mul_(self.scaling)
+                weights = (scores if mask is None else scores.add_(mask)).softmax(dim=-1)
+                heads = (self.dropout_module(weights) @ v.float()).to(v.dtype)
         else:
-            heads = F.scaled_dot_product_attention(q, k, v, None if mask is None else mask.to(q), self.dropout_module.p)
-        return self.out_proj(heads.permute(2, 0, 1, 3).reshape(length, batch, -1)), None
-
-    def _by_products(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-        """Always in float32, since a CPU is slow at small half-precision products."""
-        with full_precision(q):
-            scores = (q.float() @ k.float().transpose(2, 3)).mul_(self.scaling)
-            weights = (scores if mask is None else scores.add_(mask)).softmax(dim=-1)
-            return (self.dropout_module(weights) @ v.float()).to(v.dtype)
+            dropout = self.dropout_module.p * self.training
+            heads = F.scaled_dot_product_attention(q, k, v, None if mask is None else mask.to(q), dropout)
+        return self.out_proj(heads.permute(2, 0, 1, 3).flatten(2)), weights if need_weights else None
 
 
 class _AssumedPadded(Tensor):

@@ -110,7 +110,7 @@ class Graphs:
         graph, first = torch.cuda.CUDAGraph(), next(iter(self.recordings.values()), None)
         graph.register_generator_state(self._masks.generator(tokens.device))
         with self._on_own_stream():
-            graph.capture_begin(first and first.graph.pool(), capture_error_mode="thread_local")
+            graph.capture_begin(first.graph.pool() if first else None, capture_error_mode="thread_local")
             try:
                 outcome = self._run(forward, tokens)
             finally:

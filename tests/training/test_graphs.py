@@ -6,10 +6,12 @@ from fairseq.models.transformer import TransformerModel
 
 from adv_mask_mt.training.graphs import PLAIN_RUNS, Graphs, rounded_up
 from adv_mask_mt.training.models.adapter import adapt
+from adv_mask_mt.training.schedule import COMPARE_EVERY
 from tests.support import toy
 
 KINDS = [
     {"mask_strategy": "none"},
+    {"mask_strategy": "rare", "model": {"arch": "transformer_rotary"}},
     {"mask_strategy": "reinforce"},
     {"mask_strategy": "actor_critic"},
     {"mask_strategy": "span", "decoder_mask_rate": 0.2, "consistency_weight": 1.0, "two_view_share": 0.5},
@@ -76,13 +78,13 @@ def test_a_replay_draws_and_learns_as_a_plain_run_does(device, flags):
     recorded, unrecorded = (Trainee(device, True, dropout=0.2, **flags) for _ in range(2))
     unrecorded.task.graphs._has_room = lambda: False
     losses = set()
-    for number in range(20):
+    for number in [*range(20), *range(COMPARE_EVERY - 1, 3 * COMPARE_EVERY, COMPARE_EVERY)]:
         longer = [(" ".join(["s1"] * 30), " ".join(["t1"] * 30))] * (number == 12)  # it outgrows the causal mask
-        batches = [toy.batch(toy.pairs(11, number // 10) + longer)] * 2
+        batches = [toy.batch(toy.pairs(11, number < 10) + longer)] * 2
         expected, found = (each.update(number, batches) for each in (unrecorded, recorded))
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
         losses |= {log["loss"] for log in found[0]}
-    assert len(losses) == 40
+    assert len(losses) == 46
     assert bool(recorded.task.graphs.recordings) == (device == "cuda")
 
 

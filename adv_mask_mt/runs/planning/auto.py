@@ -4,6 +4,7 @@ docs/training.md gives the reasons for its choices.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +19,12 @@ from adv_mask_mt.runs.planning.census import Census
 DESCRIPTION = "the default: a model, its regularisation and its stages, planned for your data and --hours"
 LEAST_USUAL, MOST_USUAL, LONGEST_HOURS = 10, 200, 2.0  # without --hours: passes, and a limit
 BATCH_FILL = 0.85  # the share of --max-tokens that is target text, roughly
-# Operations in a second of training, roughly. They choose the rows below; the length of a run is timed.
-CORE_SPEED, GPU_SPEED = 4e10, 1e13
+# Operations in a second of training. They only choose the size that is timed first.
+CORE_SPEED, GPU_SPEED = 4e10, 1e14
+GPU_BATCH, LEAST_BATCHES = 4096, 50  # a GPU gets so many tokens, if that leaves an epoch so many batches
 SAMPLED_SUBWORDS = 1200  # on a CPU, the softmax takes this many beside the batch's own targets
+
+Timer = Callable[[Recipe], float]  # gives the seconds of an update in the last stage
 
 
 class Size(NamedTuple):
@@ -50,7 +54,7 @@ SIZES = (
     Size(0, 0, 2, 128, 256, 2048),
     Size(50_000, 15_000_000, 3, 192, 512, 3072),
     Size(1_000_000, 50_000_000, 4, 256, 1024, 4096),
-    Size(4_000_000, 300_000_000, 6, 512, 1024, 8192),
+    Size(2_500_000, 300_000_000, 6, 512, 1024, 8192),
     Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
 )
 REGULARISATIONS = (
@@ -81,25 +85,46 @@ def rule() -> str:
     return text.format(**globals(), sizes=sizes, regularisations=regularisations)
 
 
-def design(census: Census, hardware: Hardware, cores: int, hours: float | None) -> Recipe:
-    """The recipe, with about as many updates as the time will allow. `with_rates` completes it."""
-    speed = GPU_SPEED * hardware.workers if hardware.gpu else CORE_SPEED * (cores * hardware.workers) ** 0.75
+def design(census: Census, hardware: Hardware, cores: int, hours: float | None, timer: Timer | None = None) -> Recipe:
+    """The recipe, with about as many updates as the time will allow. `with_rates` completes it.
+
+    The size that a guessed speed allows is timed, and then the one that this speed allows, until the choice stands.
+    """
     text, monolingual = census.pairs.tokens, _usable(census, TARGET)
-    ratio = _synthetic_ratio(census, TARGET)
     usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
+    wanted = math.inf if hours else usual_passes * text * (1 + _synthetic_ratio(census, TARGET))
+    filled = min(GPU_BATCH * hardware.workers * hardware.gpu, text // LEAST_BATCHES // 256 * 256)
+    sizes = [each._replace(batch_tokens=max(each.batch_tokens, filled)) for each in SIZES]
+    sizes = [each for each in sizes if text + monolingual >= each.text_from]
+    speed = GPU_SPEED * hardware.workers if hardware.gpu else CORE_SPEED * (cores * hardware.workers) ** 0.75
+    timed: dict[Size, float] = {}
+
+    def operations(size: Size) -> float:
+        sampled = min(census.vocabulary, SAMPLED_SUBWORDS + size.batch_tokens // 4)
+        return size.operations(census.vocabulary if hardware.gpu else sampled)
 
     def tokens(size: Size) -> float:
-        sampled = min(census.vocabulary, SAMPLED_SUBWORDS + size.batch_tokens // 4)
-        scored = census.vocabulary if hardware.gpu else sampled
-        affordable = speed * 3600 * (hours or LONGEST_HOURS) / size.operations(scored)
-        return affordable if hours else min(affordable, usual_passes * text * (1 + ratio))
+        return min(wanted, timed.get(size, speed) * 3600 * (hours or LONGEST_HOURS) / operations(size))
 
-    size = [each for each in SIZES if text + monolingual >= each.text_from and tokens(each) >= each.trained_from][-1]
-    passes, updates = tokens(size) / text, tokens(size) / (BATCH_FILL * size.batch_tokens)
+    while True:
+        size = [each for each in sizes if tokens(each) >= each.trained_from][-1]
+        recipe = _recipe(size, tokens(size), census)
+        if not timer or size in timed:
+            return recipe
+        speed = timed[size] = views(recipe.flags) * BATCH_FILL * size.batch_tokens * operations(size) / timer(recipe)
+
+
+def views(flags: Flags) -> int:
+    """An update with two views counts as two."""
+    return 1 + (flags.get("consistency-weight", ["0"]) != ["0"])
+
+
+def _recipe(size: Size, tokens: float, census: Census) -> Recipe:
+    passes, updates = tokens / census.pairs.tokens, tokens / (BATCH_FILL * size.batch_tokens)
     model = _model(size, census)
     gpu_flags: Flags = load_recipe("muon-budget").gpu_flags | {"fp16": []}
     recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, chooses=True)
-    if not ratio or passes < LEAST_PASSES:
+    if not _synthetic_ratio(census, TARGET) or passes < LEAST_PASSES:
         return recipe
     last, stages = _back_translation(updates, passes, census)
     return replace(recipe, flags=model | last, stages=stages)
@@ -171,7 +196,7 @@ def _model(size: Size, census: Census) -> Flags:
     flags |= {"no-epoch-checkpoints": [], "sort-by-longer-side": [], "chrf-points": ["12"]}
     for side in ("encoder", "decoder"):
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
-    flags |= _flags(arch="transformer", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
+    flags |= _flags(arch="transformer_rotary", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
     flags |= _flags(max_tokens=size.batch_tokens, warmup_updates=max(96, size.batch_tokens // 32))
     share = SAMPLED_SUBWORDS / census.vocabulary
     return flags | _flags(sampled_softmax=f"{share:.2g}" if share < 0.5 else 1)

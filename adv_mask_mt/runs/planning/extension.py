@@ -90,7 +90,6 @@ def extended(
 def _regularisation(recipe: Recipe, flags: Flags, census: Census, updates: int) -> Flags:
     """That which `auto` gives a run whose last stage has `updates`. It counts an update with two views as two."""
     earlier = sum(whole_number(present(step.changes), "max-update") for step in recipe.stages.values())
-    views = 1 + (flags.get("consistency-weight", ["0"]) != ["0"])
-    total = (earlier + updates) * views
+    total = (earlier + updates) * auto.views(flags)
     passes = total * auto.BATCH_FILL * whole_number(recipe.flags, "max-tokens") / census.pairs.tokens
     return only(auto.last_stage(total, passes, census, bool(recipe.stages)), REGULARISATION_FLAGS)

@@ -44,10 +44,15 @@ def timed_recipe(
 
     census, designed = take_census(data, (given.flags if given else {}) | own), not (given or start)
     stretch = bool(hours and (given or designed))  # more fine-tuning would overfit, so it is only shortened
+    stopwatch = stopwatch_for(data, own, hardware, hours)
+
+    def timer(recipe: Recipe) -> float:
+        return stopwatch.pace(_yielding(recipe, own), "").update
+
     if start:
         recipe = starting_from(start, run, given, data, own)
     else:
-        recipe = given or auto.design(census, hardware, torch.get_num_threads(), hours)
+        recipe = given or auto.design(census, hardware, torch.get_num_threads(), hours, timer)
     if not given:
         recipe = _yielding(recipe, own)
     for stage in stages_left(data, recipe, run, own, hardware) if recipe.stages else ():
@@ -55,7 +60,6 @@ def timed_recipe(
             stage.rehearse()
 
     deadline = Deadline(began, 3600 * (hours or auto.LONGEST_HOURS))
-    stopwatch = stopwatch_for(data, own, hardware, hours)
     recipe, seconds = fit(recipe, census, stopwatch, deadline, stretch, further=start is not None)
     if designed:
         recipe = _yielding(auto.with_rates(recipe), own)

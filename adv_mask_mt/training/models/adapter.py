@@ -35,6 +35,8 @@ def adapt(model: nn.Module) -> "Adapter":
 class Adapter:
     """The adapter of fairseq's Transformer. Tokens are (batch, length), and states are (batch, length, width)."""
 
+    replayed: type = TransformerModel  # the class of model that `replayable` knows; a subclass may do more
+
     def __init__(self, model: TransformerModelBase) -> None:
         if isinstance(model, FairseqNATModel):
             raise NotMaskable("it is not autoregressive")
@@ -54,7 +56,7 @@ class Adapter:
     @property
     def replayable(self) -> bool:
         """Whether a step launches the same kernels for any batch of one shape, and has no other effect."""
-        if type(self.model) is not TransformerModel:
+        if type(self.model) is not self.replayed:
             return False
         cfg = self.model.cfg
         drawn_by_python = cfg.encoder.layerdrop, cfg.decoder.layerdrop, cfg.quant_noise.pq, cfg.quant_noise.scalar

@@ -23,6 +23,8 @@ class AMPOptimizer(optim.AMPOptimizer):
 class FP16Optimizer(optim.FP16Optimizer):
     """It also copies between the two precisions in one launch, where fairseq makes one for each parameter."""
 
+    _needs_sync: bool
+
     def _sync_fp16_grads_to_fp32(self) -> None:
         if self._needs_sync:
             gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in self.fp16_params]

@@ -1,4 +1,4 @@
-"""Tiny Weighted and Evolved Transformers, built in this process."""
+"""Tiny Weighted, Evolved and rotary Transformers, built in this process."""
 
 from argparse import Namespace
 
@@ -8,7 +8,7 @@ from fairseq import models
 import adv_mask_mt
 from tests.support import toy
 
-WEIGHTED, EVOLVED = "weighted_transformer", "evolved_transformer"
+WEIGHTED, EVOLVED, ROTARY = "weighted_transformer", "evolved_transformer", "transformer_rotary"
 TINY = {"encoder_layers": 2, "decoder_layers": 2, "encoder_embed_dim": 16, "encoder_ffn_embed_dim": 24}
 TINY |= {"encoder_attention_heads": 2, "decoder_attention_heads": 2, "dropout": 0.0}
 

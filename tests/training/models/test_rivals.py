@@ -1,4 +1,4 @@
-"""What must hold for both the Weighted and the Evolved Transformer."""
+"""What must hold for the Weighted, the Evolved and the rotary Transformer."""
 
 import pytest
 import torch
@@ -8,13 +8,16 @@ from adv_mask_mt.masking.strategies import STRATEGIES
 from adv_mask_mt.system.precision import autocast
 from adv_mask_mt.training.fast_layers import speed_up_model
 from tests.support import toy
-from tests.training.models.rivals import EVOLVED, WEIGHTED, build, count
+from tests.training.models.rivals import EVOLVED, ROTARY, WEIGHTED, build, count
 
 PRE_NORM = {"encoder_normalize_before": True, "decoder_normalize_before": True}
-each_arch = pytest.mark.parametrize("arch", [WEIGHTED, EVOLVED])
+each_arch = pytest.mark.parametrize("arch", [WEIGHTED, EVOLVED, ROTARY])
 
 
-@pytest.fixture(params=[(WEIGHTED, {}), (WEIGHTED, PRE_NORM), (EVOLVED, {})], ids=["weighted", "pre-norm", "evolved"])
+@pytest.fixture(
+    params=[(WEIGHTED, {}), (WEIGHTED, PRE_NORM), (EVOLVED, {}), (ROTARY, {})],
+    ids=["weighted", "pre-norm", "evolved", "rotary"],
+)
 def model(request):
     arch, flags = request.param
     model = build(arch, **flags)
@@ -130,6 +133,8 @@ def test_half_precision_gives_nearly_the_gradient_of_float32(arch, precision, de
         (EVOLVED, {"left_pad_target": True}, "--left-pad-target"),
         (EVOLVED, {"activation_fn": "gelu"}, "--activation-fn"),
         (EVOLVED, {"decoder_attention_heads": 16}, "--decoder-attention-heads"),
+        (ROTARY, {"encoder_learned_pos": True}, "--encoder-learned-pos"),
+        (ROTARY, {"decoder_attention_heads": 16}, "--decoder-embed-dim"),
     ],
 )
 def test_a_flag_that_cannot_work_is_refused(arch, flags, message):

@@ -117,6 +117,51 @@ def test_auto_grows_with_the_data_and_the_time_and_regularises_what_it_repeats(h
     assert "subword-dropout" not in values(auto.design(census(500, tokenizer=False), hardware, 4, 24))
 
 
+def machine(operations, overhead, tried):
+    """A timer for a machine that does so many operations a second, and loses `overhead` seconds in each update."""
+
+    def timer(recipe):
+        flags = values(recipe)
+        size = next(
+            each
+            for each in auto.SIZES
+            if each.feed_forward == flags["encoder-ffn-embed-dim"] and each.width == flags["encoder-embed-dim"]
+        )
+        tried.append(size)
+        return overhead + auto.views(recipe.flags) * flags["max-tokens"] * size.operations(10_000) / operations
+
+    return timer
+
+
+@pytest.mark.parametrize(
+    ("pairs", "hours", "workers", "operations", "shape"),
+    [
+        (160_000, 1, 1, 1e14, (6, 512, 1024)),  # IWSLT14 and the paper's model
+        (4_500_000, 24, 8, 8e14, (6, 512, 2048)),  # WMT14 and Transformer-base
+        (160_000, 1, 1, 3e12, (4, 256, 1024)),
+    ],
+)
+def test_the_model_follows_the_timed_speed_of_the_gpus(pairs, hours, workers, operations, shape):
+    tried = []
+    timer = machine(operations, 0.008, tried)
+    recipe = auto.design(census(pairs), Hardware(True, workers), 4, hours, timer)
+    assert len(tried) == len(set(tried)) <= 2
+    flags = values(recipe)
+    assert (flags["encoder-layers"], flags["encoder-embed-dim"], flags["encoder-ffn-embed-dim"]) == shape
+    assert flags["max-tokens"] >= 4096 * workers
+    assert flags["max-update"] * timer(recipe) == pytest.approx(3600 * hours, rel=0.25)  # `fit` refines it
+
+
+def test_a_cpu_gets_the_model_and_the_regularisation_of_its_timed_speed_whatever_its_cores_suggest():
+    def planned(cores, operations):
+        flags = values(auto.design(census(60_000), CPU, cores, 1, machine(operations, 0, [])))
+        return flags["encoder-embed-dim"], flags["dropout"]
+
+    slow, fast = planned(2, 3e10), planned(2, 3e12)
+    assert slow[0] < fast[0] and slow[1] < fast[1]
+    assert (planned(64, 3e10), planned(64, 3e12)) == (slow, fast)
+
+
 def test_auto_back_translates_only_with_enough_text_and_time():
     def stages(monolingual, hours):
         return list(auto.design(census(5000, monolingual), CPU, 2, hours).stages)

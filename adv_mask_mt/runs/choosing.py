@@ -12,25 +12,16 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.model.profile import Profile
 from adv_mask_mt.model.run_folder import START
-from adv_mask_mt.recipes import AUTO
 from adv_mask_mt.runs import calibration
 from adv_mask_mt.runs.baseline import Baseline, Score, old_text, read_baseline, scoring_translator, set_profile
 from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.runs.planning.budget import SCORING_SHARE
-from adv_mask_mt.runs.planning.fine_tuning import keeps_old
 from adv_mask_mt.runs.profiling import describe
+from adv_mask_mt.runs.rivals import Names, rivals_of, suffices
 from adv_mask_mt.runs.validation import Validation, validate
 from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
-
-BLIND_STEP = 6  # with no old text to check on, the weights move by one part in so many
-SAFE_EPOCHS = 2  # within which a model's last weights are its best
-# An imported model has no old text to show what it forgets. So it goes only this far from its start, unless its gain in
-# chrF shows that it had much to learn, and then the validation set decides.
-BLEND, LARGE_GAIN = "two thirds of the way", 5.0
-
-Names = tuple[str, ...]  # of checkpoints, which are averaged
 
 
 def conclude(plan: Plan) -> None:
@@ -92,10 +83,10 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
     if not before.update:
         set_profile(run, None)
     describe(plan)
-    found = (_imported_rivals if plan.data.vocabulary.pretrained else _rivals)(plan, start)
+    found = rivals_of(plan, start)
     chosen, winner, new, old, chrf = START, None, before.new, before.old, {START: before.new.chrf}
     for name, checkpoints in found.items():
-        if chosen == BLEND and new.chrf < before.new.chrf + LARGE_GAIN:
+        if suffices(chosen, new.chrf - before.new.chrf):
             break
         translator = winner = None  # a large model may fit in memory only once
         translator = _load(plan, checkpoints)
@@ -113,37 +104,6 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
     _record(plan, found.get(chosen, (start,)), chrf, chosen)
     print(_table({"new" if old else "validation": (before.new, new), "old": (before.old, old)}))
     return winner
-
-
-def _rivals(plan: Plan, start: str) -> dict[str, Names]:
-    """A blend with the start gives up some of the gain on the new text, and far more of the loss on the old."""
-    from adv_mask_mt.convert.weights import candidates
-
-    found, origin = candidates(plan.run.checkpoints), plan.run.origin()
-    if not (found and origin and origin.keeps_old):
-        return found
-    last = found.get("last") or found["best"]
-    if old_text(plan.run):
-        return found | {"halfway": (*last, start), "a quarter of the way": (*last, *[start] * 3)}
-    if origin.has_earlier or plan.recipe.name != AUTO:
-        return found
-    logger.info(
-        "No old text can show what the model forgets, so it takes only a small step towards what it has learnt. "
-        f"If the new text is all that matters, translate with {plan.run.checkpoints / last[0]}"
-    )
-    return {"a small step": (*last, *[plan.run.start(0).name] * (BLIND_STEP - 1))}
-
-
-def _imported_rivals(plan: Plan, start: str) -> dict[str, Names]:
-    """An imported model is too slow to score often."""
-    from adv_mask_mt.convert.weights import candidates
-
-    if not (found := candidates(plan.run.checkpoints, averaged=1)):
-        return {}
-    name, last = [*found.items()][-1]
-    if sum(kind == "train" for _, kind in plan.run.history().entries) <= SAFE_EPOCHS:
-        found = {name: last}
-    return {BLEND: (*last, *last, start)} | found if keeps_old(plan.recipe.flags | plan.flags) else found
 
 
 def _table(scores: dict[str, tuple[Score | None, Score | None]]) -> str:

@@ -33,7 +33,7 @@ LAYOUT_FLAGS = (  # how the workers are arranged, and which checkpoints are kept
 # These may change when a run resumes. --cpu-bf16 changes nothing that is saved, and `auto` differs between CPUs anyway.
 FREE_FLAGS = (
     *(*RESTART_FLAGS, *STOP_FLAGS, *INCIDENTAL_FLAGS, *LAYOUT_FLAGS, *OUTWARD_FLAGS),
-    *("cpu-bf16", "update-seconds", "replay-data"),
+    *("cpu-bf16", "update-seconds", "replay-data", "anchor-data"),
 )
 REGULARISATION_FLAGS = (
     *("dropout", "subword-dropout", "mask-strategy", "mask-rate", "decoder-mask-rate", "consistency-weight"),
@@ -68,7 +68,6 @@ class Start:
     translates: bool  # whether the model already did so, in the run's direction
     unchanged: bool  # whether it needed no new tag or subword
     keeps_old: bool  # whether it must keep what it knew
-    has_earlier: bool  # whether the data that it was trained on was at hand
 
 
 @dataclass(frozen=True)
@@ -103,6 +102,15 @@ class Run(RunFolder):
     @property
     def replay(self) -> DataBin:
         return DataBin(self.inputs / "replay")
+
+    @property
+    def anchor(self) -> DataBin:
+        return DataBin(self.inputs / "anchor")
+
+    def old_pairs(self) -> Flags:
+        """The flags that name the pairs which it keeps against forgetting, wherever the run now is."""
+        folders = {"replay-data": self.replay, "anchor-data": self.anchor}
+        return {flag: [str(data.folder.resolve())] for flag, data in folders.items() if data.holds("train")}
 
     def origin(self) -> Start | None:
         """None if the run does not fine-tune, or began before such runs kept their start."""

@@ -22,7 +22,7 @@ OUTWARD_FLAGS = (
 # These name something that is only read. Any other value may become part of a file's name, so it cannot be a path.
 INPUT_FLAGS = (
     *("restore-file", "finetune-from-model", "continue-once", "encoder-embed-path", "decoder-embed-path"),
-    *("synthetic-data", "replay-data", "bert", "ema-seed-model", "quantization-config-path"),
+    *("synthetic-data", "replay-data", "anchor-data", "bert", "ema-seed-model", "quantization-config-path"),
     "pretrained-xlm-checkpoint",
 )
 # These choose what code runs. Some of fairseq's other tasks, criteria and speech models write or download files.

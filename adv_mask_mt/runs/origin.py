@@ -70,8 +70,7 @@ def recall(run: Run, typed: Flags) -> tuple[Recipe, Flags, Timing | None]:
     flags, on_gpu, own = (vetted(each, run.command, typed) for each in (recipe.flags, recipe.gpu_flags, command.flags))
     if extension := recipe.extension:
         recipe = replace(recipe, extension=replace(extension, changes=vetted(extension.changes, run.command, typed)))
-    if "replay-data" in flags and run.replay.holds("train"):  # which moves with the run
-        flags["replay-data"] = [str(run.replay.folder.resolve())]
+    flags |= only(run.old_pairs(), (*flags,))  # they move with the run
     if Path(*flags.get("finetune-from-model", [])).name == run.start(0).name and not run.has_saved:
         flags["finetune-from-model"] = [str(run.start(0).resolve())]  # and so does this
     if (chooses := recipe.chooses) is None:

@@ -2,25 +2,20 @@
 
 import logging
 import random
-import time
 from contextlib import suppress
 
 from adv_mask_mt.corpus import recoding
-from adv_mask_mt.corpus.databin import DataBin, Languages, stored
+from adv_mask_mt.corpus.databin import DataBin, Languages
 from adv_mask_mt.corpus.recoding import Sentence
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.model.dictionary import EOS
 from adv_mask_mt.model.folder import ModelFolder, home_of
-from adv_mask_mt.runs.back_translation import LONGEST
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
-from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 Pair = tuple[Sentence, Sentence]
 LEAST_EARLIER, EARLIER_FOR_EACH = 20_000, 5  # the sample of the earlier pairs: so many, or so many for each new pair
-STEP = 64  # lines that are translated between two looks at the clock
 
 
 def earlier_data(model: ModelFolder, languages: Languages) -> list[DataBin]:
@@ -34,6 +29,11 @@ def earlier_data(model: ModelFolder, languages: Languages) -> list[DataBin]:
     return [each for each in found if {*languages} <= {*each.vocabulary.languages}]
 
 
+def lacks_earlier(model: ModelFolder, earlier: list[DataBin]) -> bool:
+    """Whether the model has learnt from pairs that are not at hand, as has one that was fine-tuned from an export."""
+    return not earlier or Run(home_of(model.path)).anchor.holds("train")
+
+
 def write_earlier(earlier: list[DataBin], data: DataBin, languages: Languages, out: DataBin, mixes: bool) -> None:
     """Make the folder `out`, with the earlier validation text and, if they are to be mixed in, the earlier pairs."""
     earlier = [each for each in earlier if each.fingerprint() != data.fingerprint()]
@@ -44,27 +44,6 @@ def write_earlier(earlier: list[DataBin], data: DataBin, languages: Languages, o
     if mixes and (pairs := _earlier_pairs(earlier, data, languages)):
         logger.info(f"Mixing in {len(pairs):,} of the model's earlier pairs")
         _write(out, "train", languages, pairs)
-
-
-def write_own(translator: Translator, given: DataBin, data: DataBin, out: DataBin, seconds: float) -> None:
-    """Make the folder `out`, with as many of the model's own translations as it makes in `seconds`.
-
-    It translates the monolingual text of the source language or, with none, the new sources. `data` is `given` in the
-    model's subwords.
-    """
-    languages, deadline = translator.languages, time.monotonic() + seconds
-    text = given.monolingual(languages[0]) or given.pairs("train", languages)[0]
-    rows = random.Random(1).sample(range(len(text)), min(len(text), LEAST_EARLIER))
-    read, written = map(data.vocabulary.dictionary, languages)
-    sources = recoding.recoded(text, given.vocabulary, data.vocabulary, languages[0], rows)
-    sources = [each for each in sources if 1 < len(each) <= min(LONGEST, translator.engine.max_source_length)]
-    pairs: list[Pair] = []
-    while (step := sources[len(pairs) : len(pairs) + STEP]) and time.monotonic() < deadline:
-        found = translator.engine.search([read.pieces(each[:-1].tolist()) for each in step])
-        pairs += [(step[row], stored([*beam[0].pieces, EOS], written)) for row, beam in sorted(found)]
-    logger.info(f"The model's earlier pairs are not at hand, so {len(pairs):,} of its own translations are mixed in")
-    recoding.begin(out, data.vocabulary, languages)
-    _write(out, "train", languages, pairs)
 
 
 def _earlier_pairs(earlier: list[DataBin], data: DataBin, languages: Languages) -> list[Pair]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -17,6 +18,7 @@ from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs import replay
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import START_FORMAT, Run, Start
+from adv_mask_mt.runs.own_pairs import write_own_pairs
 from adv_mask_mt.runs.processes import wait_until
 from adv_mask_mt.system.storage import lock_folder, new_folder, remove_folder
 from adv_mask_mt.training.schedule import is_monolingual
@@ -32,7 +34,7 @@ class Needs:
     monolingual: bool
     keeps_old: bool  # whether the model must keep what it knew
     mixes: bool  # whether its earlier pairs are mixed in
-    own_seconds: float  # for its own translations, if those pairs are not at hand
+    own_seconds: float  # to make pairs of its own, if those are not at hand. With 0 it makes none
 
 
 @contextmanager
@@ -111,7 +113,8 @@ def _fill(run: Run, folder: Path, model: ModelFolder, given: DataBin, needs: Nee
     remove_folder(folder / "model")
     if profile := model.profile:
         profile.save(folder)
-    has_earlier = knows and _write_replay(model, given, data, needs, DataBin(folder / "replay"), cpu)
+    if knows:
+        _write_old_pairs(run, folder, model, data, needs, cpu)
     start = Start(
         model=str(model.path.resolve()),
         data=given.fingerprint(),
@@ -119,18 +122,20 @@ def _fill(run: Run, folder: Path, model: ModelFolder, given: DataBin, needs: Nee
         translates=knows or bool(imported),
         unchanged=fitted is model,
         keeps_old=knows and needs.keeps_old,
-        has_earlier=has_earlier,
     )
     START_FORMAT.write(folder / run.origin_file.name, asdict(start))
 
 
-def _write_replay(model: ModelFolder, given: DataBin, data: DataBin, needs: Needs, out: DataBin, cpu: bool) -> bool:
-    """Return whether the model's earlier data was found."""
+def _write_old_pairs(run: Run, folder: Path, model: ModelFolder, data: DataBin, needs: Needs, cpu: bool) -> None:
+    """The model's earlier pairs, and its own in place of any that are gone."""
+    from adv_mask_mt.training.anchor import ANCHOR_WEIGHTS
+
     if earlier := replay.earlier_data(model, needs.languages):
-        replay.write_earlier(earlier, data, needs.languages, out, needs.mixes)
-    elif needs.own_seconds:
-        replay.write_own(load_translator(model, beam=1, cpu=cpu), given, data, out, needs.own_seconds)
-    return bool(earlier)
+        replay.write_earlier(earlier, data, needs.languages, DataBin(folder / "replay"), needs.mixes)
+    if needs.own_seconds and replay.lacks_earlier(model, earlier):
+        start = ModelFolder(run.folder, run.start(0), data.vocabulary, model.decoding)  # which the faster engine runs
+        write_own_pairs(load_translator(start, beam=1, cpu=cpu), data, DataBin(folder / "anchor"), needs.own_seconds)
+        shutil.copyfile(run.start(0), folder / "anchor" / ANCHOR_WEIGHTS)
 
 
 def _fitted(model: ModelFolder, data: DataBin, languages: Languages, scratch: Path) -> ModelFolder:

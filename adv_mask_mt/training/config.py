@@ -86,6 +86,7 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")
     replay_data: Optional[str] = _flag(None, "a folder of pairs that the model must not forget")
     replay_ratio: float = _flag(1.0, "pairs from --replay-data in an epoch for each new pair")
+    anchor_data: Optional[str] = _flag(None, "a folder of pairs, and of the weights whose predictions on them are kept")
     sort_by_longer_side: bool = _flag(False, "batch training pairs by their longer side, which needs less padding")
     update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
     chrf_points: int = _flag(0, "add a validation sample's chrF to --metrics-file, up to this many times")

@@ -27,6 +27,7 @@ from adv_mask_mt.system.hardware import count_cores, keep_freed_memory, limit_cp
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
 from adv_mask_mt.text.spacing import is_unspaced
 from adv_mask_mt.training import config, schedule
+from adv_mask_mt.training.anchor import Anchor
 from adv_mask_mt.training.batches import Sample, reversed_direction, sizes
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.training.curve import ChrfCurve
@@ -78,6 +79,7 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
     tokenizer: Any
     source_width = 0
     graphs: Graphs | None = None
+    anchor: Anchor | None = None
     _epochs: Epochs | None = None
     _spare_cores = 0
 
@@ -188,6 +190,8 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
             model.set_num_updates(update_num)
             with autocast(batch["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
                 loss, _, log = criterion(model, batch)
+                if self.anchor:
+                    loss = loss + self.anchor.penalty(batch, update_num)
             return loss, {name: value for name, value in log.items() if torch.is_tensor(value)}
 
         phase = schedule.phase_at(self.cfg, update_num)
@@ -229,7 +233,9 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         """Steer the learning rate by `--pretrain-updates` and `--update-seconds`, and take graphs where they serve."""
         model, masker = trainer.get_model(), self.criterion.masker
         alone = trainer.cuda and trainer.data_parallel_world_size == 1
-        if alone and adapt(model).replayable and (not masker or masker.replayable):
+        if self.cfg.anchor_data:  # its batches have shapes of their own, which no graph could replay
+            self.anchor = self.anchor or Anchor(self, model, trainer.cfg.model)
+        elif alone and adapt(model).replayable and (not masker or masker.replayable):
             self.graphs = Graphs([model, self.criterion], self.target_dictionary, self.criterion.mask_stream)
         self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds, self.cfg.extend_from)
         self.curve = ChrfCurve(trainer, self.pacer.planned)

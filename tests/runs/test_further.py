@@ -12,6 +12,7 @@ import torch
 import adv_mask_mt
 from adv_mask_mt.cli.main import main
 from adv_mask_mt.convert.export import export
+from adv_mask_mt.convert.restoring import restore
 from adv_mask_mt.convert.weights import read_weights, translating_weights
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.corpus.recoding import spelt
@@ -20,7 +21,9 @@ from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.origin import find_data
 from adv_mask_mt.runs.planning.timing import Pace
+from adv_mask_mt.runs.rivals import MOST_DRIFT
 from adv_mask_mt.text.reader import read_lines
+from adv_mask_mt.training.anchor import batches_of, drift
 from tests.released.conftest import samples  # noqa: F401
 from tests.support.commands import Training, forked, words
 
@@ -170,23 +173,42 @@ def test_fine_tuning_encodes_the_data_anew_and_mixes_in_the_earlier_pairs(run, c
     assert max(scores.values()) > scores["start"] and translations(moved.folder, corrections) == tuned
 
 
-def test_an_export_takes_a_small_step_and_can_mix_in_its_own_translations(run, corrections, tmp_path):
-    export(run.folder, model := tmp_path / "export")
-    new = Run(tmp_path / "new")
-    train(corrections, "--from", model, "--max-update 10 --lr 0.01 --replay-ratio 1 --out", new.folder)
-    assert json.loads(new.choice.read_text())["chrf"].keys() == {"start", "a small step"}
-    sides = zip(new.replay.pairs("train", ("de", "en")), ("de", "en"), strict=True)
-    sources, targets = ([*spelt(text, new.vocabulary, language)] for text, language in sides)
-    own = adv_mask_mt.load(model, beam=1).engine.search([new.vocabulary.codec.encode_source(each) for each in sources])
-    assert (
-        targets == [new.vocabulary.codec.decode_target(beam[0].pieces) for _, beam in sorted(own)]
-        and len(targets) == 30
-    )
+@torch.no_grad()
+def drift_of(run, *checkpoints):
+    new, old = (restore(replace(ModelFolder.open(run.folder), chosen=each)) for each in (checkpoints, ("start0.pt",)))
+    return float(drift(new.model, old.model, batches_of(run.anchor, "valid", new.task)))
 
-    blend = replace(ModelFolder.open(new.folder), chosen=("checkpoint_last.pt", *["start0.pt"] * 5))
+
+def test_an_export_is_held_to_its_own_translations(run, corrections, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("adv_mask_mt.runs.own_pairs.MOST_STEPS", 1)
+    export(run.folder, model := tmp_path / "export")
+    new, free, flags = Run(tmp_path / "new"), Run(tmp_path / "free"), "--max-update 20 --lr 0.01"
+    train(corrections, "--from", model, flags, "--out", new.folder)
+    sources, targets = (
+        [new.vocabulary.dictionary(language).pieces(text[row].tolist()[:-1]) for row in range(len(text))]
+        for text, language in zip(new.anchor.pairs("valid", ("de", "en")), ("de", "en"), strict=True)
+    )
+    assert targets == [beam[0].pieces for _, beam in sorted(adv_mask_mt.load(model, beam=1).engine.search(sources))]
+    assert chrf(new.folder, corrections) > chrf(model, corrections)
+
+    train(corrections, "--from", model, flags, "--replay-ratio 0 --optimizer muon --out", free.folder)
+    assert not free.anchor.folder.exists()
+    shutil.copytree(new.anchor.folder, free.anchor.folder)
+    assert 0 < drift_of(new, *new.chosen()) < 1.2 * MOST_DRIFT
+    assert drift_of(new, "checkpoint_last.pt") < drift_of(free, "checkpoint_last.pt") / 4
+
     name = "encoder.embed_tokens.weight"
     first, last = (read_weights(path).model[name] for path in (new.start(0), new.last_checkpoint))
-    assert torch.allclose(translating_weights(blend).model[name], first + (last - first) / 6, atol=1e-6)
+    used = {index for text in find_data(new).pairs("train", ("de", "en")) for row in text for index in row.tolist()}
+    assert {*(first != last).any(dim=1).nonzero().flatten().tolist()} == used
+    blend = replace(ModelFolder.open(new.folder), chosen=("checkpoint_last.pt", *["start0.pt"] * 4))
+    assert torch.allclose(translating_weights(blend).model[name], first + (last - first) / 5, atol=1e-6)
+
+    moved, next_run = Run(new.folder.rename(tmp_path / "moved")), Run(tmp_path / "next")
+    train(moved.folder, TEN_UPDATES, "--lr 0.05 --weight-decay 100")  # which ruins the weights
+    assert moved.history().updates == 30 and moved.chosen() == ("start20.pt",)
+    train(corrections, "--from", moved.folder, "--dry-run --out", next_run.folder)
+    assert f"--anchor-data {next_run.anchor} " in capsys.readouterr().out.splitlines()[-1]
 
 
 def test_a_dry_run_of_an_extension_obeys_typed_flags_and_changes_nothing(run, capsys):

@@ -20,10 +20,10 @@ from adv_mask_mt.runs.planning import pretrained
 from adv_mask_mt.runs.planning.census import take_census
 from adv_mask_mt.runs.starting import Needs
 
-PART = "fine-tune"
+PART, ANCHORED_PART = "fine-tune", "fine-tune-anchored"
 PASSES, LEAST_UPDATES = 10, 100
 MOST_REPLAY = 3.0  # old pairs for each new one
-OWN_SHARE = 0.03  # of the time, for the model's own translations
+OWN_SHARE = 0.05  # of the time at most, for the model's own pairs
 RATE_SHARE = 1 / 6  # of the learning rate with which the model was trained
 
 
@@ -36,8 +36,8 @@ def needs_of(model: ModelFolder, data: DataBin, given: Recipe | None, own: Flags
     flags = recipe.flags | own
     monolingual = bool(recipe.stages) or "mono-objective" in flags
     mixes = keeps_old(flags) and _is_ours(flags) and not monolingual and "replay-data" not in flags
-    translates = mixes and "replay-ratio" in flags  # only on request: a model that is poor on the new text unlearns
-    own_seconds = OWN_SHARE * 3600 * (hours or 1) if translates else 0.0
+    anchors = mixes and not (given or model.vocabulary.pretrained)  # an imported model has too many languages to ramble
+    own_seconds = OWN_SHARE * 3600 * (hours or 1) if anchors else 0.0
     return Needs(languages(data, flags), monolingual, keeps_old(flags), mixes, own_seconds)
 
 
@@ -61,8 +61,7 @@ def starting_from(model: ModelFolder, run: Run, given: Recipe | None, data: Data
     own_shape = _shape_flags(recipe.flags["arch"][0]) if "arch" in recipe.flags else {}
     flags = without(recipe.flags, (*own_shape,)) | _shape(saved, model.path, data)
     flags["finetune-from-model"] = [str(weights)]
-    if run.replay.holds("train"):
-        flags["replay-data"] = [str(run.replay.folder.resolve())]
+    flags |= run.old_pairs()
     if (rate := getattr(saved, "copy_rate", 0)) and data.vocabulary.codec and _is_ours(flags | own):
         flags = vetted({"copy-rate": [str(rate)]}, model.path) | flags  # or it would forget how to copy
     return replace(recipe, flags=flags)
@@ -77,7 +76,7 @@ def _default(model: ModelFolder, saved: object, run: Run, data: DataBin, own: Fl
         start = ModelFolder(run.folder, run.start(0), data.vocabulary, model.decoding)
         recipe = pretrained.pretrained_recipe(start, data, census)
         return replace(recipe, flags=mixing | recipe.flags)
-    recipe = load_recipe(PART)
+    recipe = load_recipe(ANCHORED_PART if run.anchor.holds("train") else PART)
     one_pass = census.pairs.tokens * (1 + ratio) / whole_number(recipe.flags, "max-tokens")
     updates = max(LEAST_UPDATES, math.ceil(PASSES * one_pass))
     rate = max(value_of(recipe.flags["lr"]), _gentle_rate(saved))

@@ -76,7 +76,8 @@ def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> N
                 converter.convert(str(folder / CTRANSLATE2_FOLDER), quantization="int8", force=True)
     except (ValueError, AttributeError, RuntimeError) as error:  # the last two, for a layer that is absent or odd
         raise UnconvertibleError(" ".join(str(error).split())) from error
-    (folder / EXPORTED_WEIGHTS).unlink(missing_ok=True)
+    if not vocabulary.pretrained:  # `import` keeps both kinds of weights
+        (folder / EXPORTED_WEIGHTS).unlink(missing_ok=True)
 
 
 def convert(restored: Restored, decoding: Decoding) -> Converted:

@@ -1,10 +1,13 @@
 """Fine-tune a public translator with `train --from` and with transformers' `Seq2SeqTrainer`, on a core each.
 
     python benchmarks/fine_tune.py CORPORA --out DIR [--minutes 5] [--baseline-minutes 10] [--split valid]
+    python benchmarks/fine_tune.py CORPORA --out DIR --tune 1.25e-4 2.5e-4 5e-4 1e-3
 
 CORPORA holds `multi30k/raw` and `wmt14`, as for the tests. Both learn English to German from Multi30k's first 5,000
 pairs. Our time is that of the whole command, with its start, validations and saving. The baseline's is that of its
 updates alone. The released model and both results are then imported, and translate greedily by the same command.
+`--tune` only chooses the baseline's rate, by the loss on `val` after a short run.
+
 It needs Linux, two idle cores, and the library accelerate.
 """
 
@@ -16,6 +19,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,6 +30,7 @@ from tabulate import tabulate
 from adv_mask_mt.text.reader import read_lines
 
 PAIRS, PROMPT = 5000, "translate English to German: "
+TUNING_PAIRS, VALIDATION_PAIRS = 368, 200  # that a short run trains on, and is scored on
 COMMAND = [sys.executable, "-m", "adv_mask_mt"]
 SETS = {
     "test": {"captions": "multi30k/raw/test_2016_flickr.{}.gz", "news": "wmt14/newstest2014.{}"},
@@ -33,39 +38,57 @@ SETS = {
 }
 
 
-def train_baseline(args: argparse.Namespace) -> None:
-    """Batches by length and fused AdamW, with a rate that rises for a tenth of the time and then falls to 0."""
+def baseline_trainer(args: argparse.Namespace, rate: float, spent: Callable[[int], float]) -> Any:
+    """Batches by length and fused AdamW, with a rate that rises for a tenth of the run and then falls to 0.
+
+    `spent` gives the share of the run that is over after so many updates.
+    """
     import torch
     import transformers
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(args.model)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(args.model, dropout_rate=args.dropout)
-    pairs = zip(*(read_lines(args.out / f"train.{language}") for language in ("en", "de")), strict=True)
-    examples = [dict(tokenizer(PROMPT + source, text_target=target)) for source, target in pairs]
-    began = time.process_time()
 
-    def spent() -> float:
-        return (time.process_time() - began) / (60 * args.baseline_minutes)
+    def examples(name: str) -> list[dict[str, Any]]:
+        pairs = zip(*(read_lines(args.out / f"{name}.{language}") for language in ("en", "de")), strict=True)
+        return [dict(tokenizer(PROMPT + source, text_target=target)) for source, target in pairs]
 
     class Deadline(transformers.TrainerCallback):
-        def on_step_end(self, _args: Any, _state: Any, control: Any, **_: Any) -> None:
-            control.should_training_stop = spent() >= 1
+        def on_step_end(self, _args: Any, state: Any, control: Any, **_: Any) -> None:
+            control.should_training_stop = spent(state.global_step) >= 1
 
-    optimizer = torch.optim.AdamW(model.parameters(), args.lr, weight_decay=0, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda _: max(0, min(spent() / 0.1, (1 - spent()) / 0.9)))
+    optimizer = torch.optim.AdamW(model.parameters(), rate, weight_decay=0, fused=True)
     settings = {"per_device_train_batch_size": args.batch_size, "train_sampling_strategy": "group_by_length"}
     settings |= {"max_steps": 10**6, "save_strategy": "no", "report_to": "none", "use_cpu": True, "disable_tqdm": True}
-    trainer = transformers.Seq2SeqTrainer(
+    training, validation = examples("train"), examples("valid")[:VALIDATION_PAIRS]
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: max(0, min(spent(n) / 0.1, (1 - spent(n)) / 0.9)))
+    return transformers.Seq2SeqTrainer(
         model,
         transformers.Seq2SeqTrainingArguments(args.out / "trainer", **settings),
         transformers.DataCollatorForSeq2Seq(tokenizer, model),
-        examples,
+        training,
+        validation,
         processing_class=tokenizer,
         optimizers=(optimizer, schedule),
         callbacks=[Deadline()],
     )
+
+
+def train_baseline(args: argparse.Namespace) -> None:
+    began = cache(time.process_time)  # at the first look, when the model and the text are loaded
+    trainer = baseline_trainer(args, args.lr, lambda _: (time.process_time() - began()) / (60 * args.baseline_minutes))
     print(f"{trainer.train().global_step} updates")
     trainer.save_model(args.out / "trainer")
+
+
+def tune_baseline(args: argparse.Namespace) -> None:
+    args.out.mkdir(parents=True)
+    write_texts(args)
+    rows = []
+    for rate in args.tune:
+        trainer = baseline_trainer(args, rate, lambda updates: updates * args.batch_size / TUNING_PAIRS)
+        rows.append([rate, trainer.train().global_step, trainer.evaluate()["eval_loss"]])
+    print(tabulate(rows, ["Rate", "Updates", "Loss on val"], tablefmt="github", floatfmt=("g", "g", ".4f")))
 
 
 class Cores:
@@ -161,12 +184,13 @@ def main() -> None:
     add("--news-step", type=int, default=3, help="score one line of the news in this many")
     add("--minutes", type=float, default=5)
     add("--baseline-minutes", type=float, default=10)
-    add("--lr", type=float, default=2.5e-4, help="the baseline's")
+    add("--lr", type=float, default=5e-4, help="the baseline's, as --tune chose it")
     add("--batch-size", type=int, default=16, help="the baseline's")
     add("--dropout", type=float, default=0.0, help="the baseline's")
+    add("--tune", type=float, nargs="+", metavar="RATE", help="only try these rates for the baseline")
     add("--only-baseline", action="store_true", help="only train that, on the text in an earlier --out")
     args = parser.parse_args()
-    (train_baseline if args.only_baseline else compare)(args)
+    (tune_baseline if args.tune else train_baseline if args.only_baseline else compare)(args)
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> N
         write_fairseq(folder, restored)
         converter = FairseqConverter(str(folder / EXPORTED_WEIGHTS), str(folder))
     else:
-        raise UnconvertibleError(f"it runs the standard Transformer, and not --arch {arch}")
+        raise UnconvertibleError(f"it runs the standard and the rotary Transformer, and not --arch {arch}")
     try:
         with torch.serialization.safe_globals(CHECKPOINT_TYPES), quietly():  # the converter sets up a task, which logs
             converter.convert(str(folder / CTRANSLATE2_FOLDER))

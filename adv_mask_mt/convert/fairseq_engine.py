@@ -37,14 +37,13 @@ class FairseqEngine:
         options.iter_decode_force_max_iter = True  # or Mask-Predict may stop with masks left in its output
         self.generator = self.task.build_generator(self.models, options)
 
-    def search(self, sources: list[Pieces], nbest: int = 1, token_scores: bool = False) -> Beams:
+    def search(self, sources: list[Pieces], nbest: int = 1) -> Beams:
         usual = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
         limit = batch_tokens(usual, self.decoding.beam, nbest)
         for cap, group in by_length_cap(sources).items():
             size = max(1, limit // (len(sources[group[0]]) + 1))
             for batch in (group[start : start + size] for start in range(0, len(group), size)):
-                for index, beam in zip(batch, self._search_batch([sources[i] for i in batch], cap, nbest), strict=True):
-                    yield index, beam if token_scores else [each._replace(token_scores=()) for each in beam]
+                yield from zip(batch, self._search_batch([sources[i] for i in batch], cap, nbest), strict=True)
 
     def align(self, sources: list[Pieces], targets: list[Pieces]) -> list[Any]:
         return [self._attention(*pair) if self.autoregressive else None for pair in zip(sources, targets, strict=True)]
@@ -83,6 +82,6 @@ class FairseqEngine:
             pieces, scores = [target[index] for index in each["tokens"][written].tolist()], each["positional_scores"]
             log_probs = scores[chosen].tolist()
             total, length = sum(log_probs), max(1, len(log_probs))
-            candidate = Candidate(pieces, total / length, scores[written].tolist())
+            candidate = Candidate(pieces, total / length)
             ranked.append((total / length**self.decoding.length_penalty, candidate))
         return [candidate for _, candidate in sorted(ranked, key=lambda pair: -pair[0])]

@@ -92,7 +92,7 @@ class CTranslate2Engine:
             return False
         return True
 
-    def search(self, sources: list[Pieces], nbest: int = 1, token_scores: bool = False) -> Beams:
+    def search(self, sources: list[Pieces], nbest: int = 1) -> Beams:
         pending: dict[int, Any] = {}
         on_cpu = IMPORTED_BATCH_TOKENS // self.decoding.beam if self.frame else BATCH_TOKENS
         for cap, group in self._groups(sources):
@@ -118,8 +118,7 @@ class CTranslate2Engine:
         for index, future in pending.items():
             result = future.result()
             best, *others = map(self._candidate, result.hypotheses, result.scores)
-            beam = [best, *(each for each in others if each.score > FORBIDDEN)]
-            yield index, self._with_token_scores(sources[index], beam) if token_scores else beam
+            yield index, [best, *(each for each in others if each.score > FORBIDDEN)]
 
     def _framed(self, source: Pieces) -> Pieces:
         """To a model from fairseq, CTranslate2 adds the end of sentence itself."""
@@ -144,13 +143,6 @@ class CTranslate2Engine:
             [row[start : start + len(source)] for row in each.result().attention[0][len(self.forced) :]]
             for source, each in zip(sources, pending, strict=True)
         ]
-
-    def _with_token_scores(self, source: Pieces, beam: list[Candidate]) -> list[Candidate]:
-        """CTranslate2's beam search keeps only their sum, so they take a pass of their own."""
-        targets = [self.forced + each.pieces for each in beam]
-        scored = self.translator.score_batch([self._framed(source)] * len(beam), targets, max_input_length=0)
-        found = (each.log_probs[len(self.forced) : -1] for each in scored)
-        return [each._replace(token_scores=scores) for each, scores in zip(beam, found, strict=True)]
 
     def _groups(self, sources: list[Pieces]) -> Iterator[tuple[int, list[int]]]:
         """Yield a length cap, and the indices of sources that may share a batch.

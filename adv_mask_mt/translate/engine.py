@@ -18,7 +18,6 @@ class Candidate(NamedTuple):
 
     pieces: Pieces
     score: float
-    token_scores: Sequence[float] = ()  # the log-probability of each piece, if they were asked for
 
 
 Beams = Iterator[tuple[int, list[Candidate]]]
@@ -30,7 +29,7 @@ class Engine(Protocol):
     name: str
     max_source_length: int
 
-    def search(self, sources: list[Pieces], nbest: int = 1, token_scores: bool = False) -> Beams:
+    def search(self, sources: list[Pieces], nbest: int = 1) -> Beams:
         """Yield each source's index and the candidates of its beam, in any order of sources.
 
         The best comes first, by the sum of the log-probabilities over `length ** length_penalty`, both of the tokens

@@ -15,20 +15,13 @@ class Option(NamedTuple):
 
 
 def search(
-    engine: Engine,
-    drafts: Sequence[Draft],
-    nbest: int,
-    tokenized: bool,
-    token_scores: bool,
-    progress: Callable[[float], object],
+    engine: Engine, drafts: Sequence[Draft], nbest: int, tokenized: bool, progress: Callable[[float], object]
 ) -> list[list[Option]]:
     """Up to `nbest` translations of each draft, best first. `progress` is told the share that is done."""
 
     def attempts(drafts: dict[int, Draft], progress: Callable[[float], object]) -> dict[int, list[Attempt]]:
         keys, found = list(drafts), {}
-        for index, beam in (
-            engine.search([each.pieces for each in drafts.values()], nbest, token_scores) if keys else ()
-        ):
+        for index, beam in engine.search([each.pieces for each in drafts.values()], nbest) if keys else ():
             found[keys[index]] = _best(drafts[keys[index]], beam, nbest, tokenized)
             progress(len(found) / len(keys))
         return found

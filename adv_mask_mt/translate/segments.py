@@ -47,11 +47,6 @@ class Segment:
         return self.before + translation + self.after
 
 
-class Token(NamedTuple):
-    piece: str
-    score: float  # its log-probability (base e)
-
-
 @dataclass(frozen=True)
 class Sentence:
     """One sentence of a result. `translation` stands in the result's text from `start` on."""
@@ -75,7 +70,6 @@ class Result:
 
     text: str
     score: float
-    tokens: tuple[Token, ...] = ()  # those that the model wrote, if they were asked for
     sentences: tuple[Sentence, ...] = ()  # none if there was nothing to translate
     placed: tuple[tuple[int, int], ...] = ()  # where each protected span starts and ends in `text`, in the spans' order
 

@@ -22,7 +22,7 @@ from adv_mask_mt.translate.knowledge import Knowledge
 from adv_mask_mt.translate.marking import Marked
 from adv_mask_mt.translate.passages import Cutter, Passage
 from adv_mask_mt.translate.searching import Option, search
-from adv_mask_mt.translate.segments import WINDOW, Glossary, Hypothesis, Memory, Result, Segment, Sentence, Token
+from adv_mask_mt.translate.segments import WINDOW, Glossary, Hypothesis, Memory, Result, Segment, Sentence
 
 if TYPE_CHECKING:
     from adv_mask_mt.translate.documents.document import Entry
@@ -95,11 +95,10 @@ class Translator:
         tokenized: bool = False,
         split: bool = True,
         progress: Callable[[int], object] = lambda _: None,
-        token_scores: bool = False,
     ) -> Iterator[list[list[Result]]]:
         """Translate each window of segments in one search, and yield the results of each of its segments, best first.
 
-        `token_scores` may cost a second pass. `progress` is called with an estimate of the segments done so far.
+        `progress` is called with an estimate of the segments done so far.
         """
         if nbest < 1:
             raise InputError(f"nbest must be 1 or more, not {nbest}")
@@ -117,7 +116,7 @@ class Translator:
                 progress(done + int(share * size))
 
             drafts = [each.draft for passages in cut for each in passages if each.draft]
-            found = iter(search(self.engine, drafts, nbest, tokenized, token_scores, report))
+            found = iter(search(self.engine, drafts, nbest, tokenized, report))
             yield [self._results(*each, found) for each in zip(marked, cut, strict=True)]
             done += len(window)
 
@@ -140,8 +139,7 @@ class Translator:
             text, sentences = self._join(marked, passages, [each.written for each in chosen])
             scored = [(each, weight) for (_, each), weight in zip(chosen, weights, strict=True) if each]
             score = sum(each.score * weight for each, weight in scored) / max(1, sum(weights))
-            tokens = (Token(*pair) for each, _ in scored for pair in zip(each.pieces, each.token_scores, strict=False))
-            results.append(Result(marked.filled(text), score, tuple(tokens), sentences, marked.places(text)))
+            results.append(Result(marked.filled(text), score, sentences, marked.places(text)))
         return results
 
     def _join(

@@ -23,7 +23,6 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import ModelFolder
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.translate.ctranslate2_engine import CTranslate2Engine
-from adv_mask_mt.translate.segments import Segment
 from tests.support import toy
 from tests.support.commands import Training
 
@@ -120,20 +119,6 @@ def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending
         if beam == 1:  # wider beams keep their finished hypotheses by different rules
             assert found[0][index][0].pieces == found[1][index][0].pieces
             assert found[0][index][0].score == pytest.approx(found[1][index][0].score, abs=0.01)
-
-
-@pytest.mark.parametrize("engine", ["fairseq", "ctranslate2"])
-@torch.no_grad()
-def test_a_results_tokens_carry_the_log_probabilities_of_a_forward_pass(ending, engine):
-    task, model, *_ = restore(ModelFolder.open(ending.folder))
-    translator = load_translator(ending.folder, engine=engine)
-    ((results,),) = translator.results([[Segment("s1 s2 s3")]], nbest=2, token_scores=True)
-    for result in results:
-        source, target = (task.source_dictionary.encode_line(text).long() for text in ("s1 s2 s3", result.text))
-        logits = model(source[None], torch.tensor([len(source)]), target.roll(1)[None])[0][0]
-        expected = logits.log_softmax(dim=-1).gather(1, target[:, None])[:-1, 0].tolist()
-        assert [token.piece for token in result.tokens] == result.text.split() != []
-        assert [token.score for token in result.tokens] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_length_penalty_lengthens_translations_alike_in_both_engines(ending):

@@ -41,7 +41,7 @@ class WordForWord:
         words = [each for each in words if each[0]]
         return words if words and words[-1][0] in ".!" else [*words, (".", tokens[-1])]
 
-    def search(self, sources, nbest, token_scores):
+    def search(self, sources, nbest):
         for index, source in enumerate(sources):
             self.read.append(text := self.codec.subwords.join(source))
             words = [word for word, _ in self.words(source)]

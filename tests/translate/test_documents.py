@@ -29,7 +29,7 @@ class Copying:
     def __init__(self):
         self.sources = []
 
-    def search(self, sources, nbest, token_scores):
+    def search(self, sources, nbest):
         self.sources += sources
         for index, source in reversed(list(enumerate(sources))):
             ranks = range(min(nbest, len(source)))

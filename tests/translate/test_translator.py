@@ -14,7 +14,7 @@ from adv_mask_mt.translate.translator import WINDOW, Translator
 class Shouting:
     max_source_length = 3
 
-    def search(self, sources, nbest, token_scores):
+    def search(self, sources, nbest):
         assert all(0 < len(source) <= self.max_source_length for source in sources)
         beams = [[Candidate([piece.upper() for piece in each], -0.1), Candidate(each, -2.0)] for each in sources]
         return reversed(list(enumerate(beam[:nbest] for beam in beams)))

@@ -22,9 +22,8 @@ CHEROKEE = [f"ᎣᏏᏲ ᎠᏍᎦᏯ ᎤᏪᏥ {'ᏣᎳᎩ ' * number}dog ." for
 def greedy(model, **options):
     translator = adv_mask_mt.load(model, beam=1, **options)
     codec = ModelFolder.open(model).vocabulary.codec
-    found = dict(translator.engine.search([codec.encode_source(line) for line in tiny.LINES], token_scores=True))
+    found = dict(translator.engine.search([codec.encode_source(line) for line in tiny.LINES]))
     best = [found[index][0] for index in range(len(found))]
-    assert all(len(each.token_scores) == len(each.pieces) for each in best)
     return [codec.decode_target(each.pieces[:MOST]) for each in best]
 
 

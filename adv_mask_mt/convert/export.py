@@ -1,5 +1,6 @@
 """Writing a model that needs nothing from its run. Stock fairseq reads it, if it has the architecture."""
 
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -24,6 +25,8 @@ from adv_mask_mt.model.folder import (
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.system.storage import new_folder
 from adv_mask_mt.translate.team import Tables, Team
+
+_SMALLEST = re.compile(r"▁?.(?:@@)?|<0x..>")  # a subword that is one character, or one byte
 
 
 def export(
@@ -81,13 +84,14 @@ def _write_shortlist(converted: Path, data: DataBin, vocabulary: Vocabulary, lan
     """List the subwords of the training text in `language`, for the model in the folder `converted`.
 
     CTranslate2 can also look up candidates by source word. It pools those over a batch, so that a line's translation
-    would depend on its neighbours. This list is the same for every line.
+    would depend on its neighbours. This list is the same for every line. It also holds each character and byte, so that
+    the model can spell any name, and write the placeholders.
     """
     if language not in data.vocabulary.languages or not (shards := data.training_shards(language)):
         raise InputError(f"{data} has no prepared training text in {language}, from which to make a shortlist")
     if (symbols := vocabulary.dictionary(language).symbols) != data.vocabulary.dictionary(language).symbols:
         raise InputError(f"{data} has another dictionary than the model. Name the data that the model was trained on.")
-    seen = np.zeros(len(symbols), dtype=bool)
+    seen = np.array([bool(_SMALLEST.fullmatch(symbol)) for symbol in symbols])
     for sentences in shards:
         for index in range(len(sentences)):
             seen[sentences[index].numpy()] = True

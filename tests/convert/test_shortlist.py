@@ -1,8 +1,11 @@
 import pytest
 
 import adv_mask_mt
-from adv_mask_mt.convert.export import export
+from adv_mask_mt.convert.export import _write_shortlist, export
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
+from adv_mask_mt.model.folder import SHORTLIST_FILE
+from adv_mask_mt.model.vocabulary import PLACEHOLDERS
 from tests.convert.untrained import LINES, write_run
 from tests.support import toy
 
@@ -23,6 +26,17 @@ def test_only_the_words_of_the_training_targets_are_written(tmp_path):
     assert written(run, 1) - allowed
     assert written(tmp_path / "short", 1) <= allowed
     assert written(tmp_path / "short", 60) == allowed  # a beam far wider than the list
+
+
+def test_placeholders_and_letters_that_no_target_has_can_be_written(mono_data, tmp_path):
+    data = DataBin(mono_data)
+    _write_shortlist(tmp_path, data, data.vocabulary, "en")
+    listed, symbols = (
+        set((tmp_path / SHORTLIST_FILE).read_text("utf-8").split()),
+        data.vocabulary.dictionary("en").symbols,
+    )
+    letters = {symbol for symbol in symbols if len(symbol) == 1}
+    assert listed >= {*PLACEHOLDERS, *letters} and len(listed) < len(symbols) - 20
 
 
 def test_the_wrong_data_or_format_is_refused(toy_data, tmp_path):

@@ -81,6 +81,9 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     mono_objective: MonoObjective = _flag("none", "pre-train on the data's monolingual text, and do not translate")
     mono_optional: bool = _flag(False, "if there is no monolingual text, pre-train on the pairs' own sides alone")
     copy_rate: float = _flag(0.0, "the chance that two aligned words give way to a name, a number or the like", most=1)
+    join_rate: float = _flag(
+        0.0, "share of the pairs to join two by two, anew in each epoch, if they are short", most=1
+    )
     subword_dropout: float = _flag(0.0, "BPE-dropout: the chance to skip a merge, anew in each epoch", most=1)
     synthetic_data: Optional[str] = _flag(None, "a folder from `adv-mask-mt back-translate`")
     synthetic_ratio: float = _flag(1.0, "synthetic pairs in an epoch for each real pair")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
+from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.recipes import AUTO, EarlierStage, Recipe, load_recipe, present
 from adv_mask_mt.recipes.flags import Flags, without
 from adv_mask_mt.runs.command import Hardware, whole_number
@@ -18,10 +19,11 @@ from adv_mask_mt.runs.planning.census import Census
 
 DESCRIPTION = "the default: a model, its regularisation and its stages, planned for your data and --hours"
 LEAST_USUAL, MOST_USUAL, LONGEST_HOURS = 10, 200, 2.0  # without --hours: passes, and a limit
-BATCH_FILL = 0.85  # the share of --max-tokens that is target text, roughly
+BATCH_FILL = 0.9  # the share of a batch that is target text, roughly
+PARTS = 2  # of a batch, each with sentences of one length. A batch of one part taught models to stop early
 # Operations in a second of training. They only choose the size that is timed first.
 CORE_SPEED, GPU_SPEED = 4e10, 1e14
-GPU_BATCH, LEAST_BATCHES = 4096, 50  # a GPU gets so many tokens, if that leaves an epoch so many batches
+GPU_BATCH, LEAST_BATCHES = 4096, 50  # a GPU gets parts of so many tokens, if that leaves an epoch so many batches
 SAMPLED_SUBWORDS = 1200  # on a CPU, the softmax takes this many beside the batch's own targets
 
 Timer = Callable[[Recipe], float]  # gives the seconds of an update in the last stage
@@ -72,7 +74,8 @@ LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
 TWO_ROUNDS_FROM = 400  # passes, to back-translate the source language's text too
 ONE_ROUND, TWO_ROUNDS = (1 / 3, 2 / 3), (0.2, 0.25, 0.55)  # each training stage's share of the updates
 REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
-RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 300
+RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 150
+MOMENTUM, LENGTH_PENALTY = 0.9, 1.3
 
 
 def rule() -> str:
@@ -93,7 +96,7 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None, 
     text, monolingual = census.pairs.tokens, _usable(census, TARGET)
     usual_passes = min(MOST_USUAL, max(LEAST_USUAL, 100 * (300_000 / text) ** 0.4))
     wanted = math.inf if hours else usual_passes * text * (1 + _synthetic_ratio(census, TARGET))
-    filled = min(GPU_BATCH * hardware.workers * hardware.gpu, text // LEAST_BATCHES // 256 * 256)
+    filled = min(GPU_BATCH * max(PARTS, hardware.workers) * hardware.gpu, text // LEAST_BATCHES // 512 * 512)
     sizes = [each._replace(batch_tokens=max(each.batch_tokens, filled)) for each in SIZES]
     sizes = [each for each in sizes if text + monolingual >= each.text_from]
     speed = GPU_SPEED * hardware.workers if hardware.gpu else CORE_SPEED * (cores * hardware.workers) ** 0.75
@@ -114,6 +117,10 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None, 
         speed = timed[size] = views(recipe.flags) * BATCH_FILL * size.batch_tokens * operations(size) / timer(recipe)
 
 
+def batch_tokens(flags: Flags) -> int:
+    return whole_number(flags, "max-tokens") * (whole_number(flags, "update-freq") or 1)
+
+
 def views(flags: Flags) -> int:
     """An update with two views counts as two."""
     return 1 + (flags.get("consistency-weight", ["0"]) != ["0"])
@@ -123,7 +130,8 @@ def _recipe(size: Size, tokens: float, census: Census) -> Recipe:
     passes, updates = tokens / census.pairs.tokens, tokens / (BATCH_FILL * size.batch_tokens)
     model = _model(size, census)
     gpu_flags: Flags = load_recipe("muon-budget").gpu_flags | {"fp16": []}
-    recipe = Recipe(AUTO, DESCRIPTION, model | _training(updates, passes, census), gpu_flags, chooses=True)
+    flags, decoding = model | _training(updates, passes, census), Decoding(length_penalty=LENGTH_PENALTY)
+    recipe = Recipe(AUTO, DESCRIPTION, flags, gpu_flags, decoding, chooses=True)
     if not _synthetic_ratio(census, TARGET) or passes < LEAST_PASSES:
         return recipe
     last, stages = _back_translation(updates, passes, census)
@@ -197,7 +205,8 @@ def _model(size: Size, census: Census) -> Flags:
     for side in ("encoder", "decoder"):
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
     flags |= _flags(arch="transformer_rotary", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
-    flags |= _flags(max_tokens=size.batch_tokens, warmup_updates=max(96, size.batch_tokens // 32))
+    flags |= _flags(max_tokens=size.batch_tokens // PARTS, update_freq=PARTS, required_batch_size_multiple=1)
+    flags |= _flags(muon_momentum=MOMENTUM, warmup_updates=max(96, size.batch_tokens // 32))
     share = SAMPLED_SUBWORDS / census.vocabulary
     return flags | _flags(sampled_softmax=f"{share:.2g}" if share < 0.5 else 1)
 

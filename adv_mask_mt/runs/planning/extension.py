@@ -91,5 +91,5 @@ def _regularisation(recipe: Recipe, flags: Flags, census: Census, updates: int) 
     """That which `auto` gives a run whose last stage has `updates`. It counts an update with two views as two."""
     earlier = sum(whole_number(present(step.changes), "max-update") for step in recipe.stages.values())
     total = (earlier + updates) * auto.views(flags)
-    passes = total * auto.BATCH_FILL * whole_number(recipe.flags, "max-tokens") / census.pairs.tokens
+    passes = total * auto.BATCH_FILL * auto.batch_tokens(recipe.flags) / census.pairs.tokens
     return only(auto.last_stage(total, passes, census, bool(recipe.stages)), REGULARISATION_FLAGS)

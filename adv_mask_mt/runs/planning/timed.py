@@ -79,6 +79,7 @@ def stopwatch_for(data: DataBin, own: Flags, hardware: Hardware, hours: float | 
 def _yielding(recipe: Recipe, own: Flags) -> Recipe:
     """The user wrote no part of this recipe, so a typed flag wins in every stage, and drops what it rules out."""
     dropped = {"decoder-mask-rate"} if own.get("mask-strategy") == ["none"] else set()
+    dropped |= {"muon-momentum"} if own.get("optimizer", ["muon"]) != ["muon"] else set()
     overridden = dropped | own.keys() - {*STOP_FLAGS, "bidirectional-updates"}
     stages = {
         name: replace(step, changes={flag: words for flag, words in step.changes.items() if flag not in overridden})

@@ -12,13 +12,16 @@ from adv_mask_mt.system.ahead import Ahead
 from adv_mask_mt.training.config import AdversarialMaskConfig
 from adv_mask_mt.training.datasets import mixing, views
 from adv_mask_mt.training.datasets.copies import CopySampler
+from adv_mask_mt.training.datasets.joining import joined
 from adv_mask_mt.training.datasets.subwords import SubwordSampler, in_memory
 from adv_mask_mt.training.schedule import is_monolingual
 
 
 def varies(cfg: AdversarialMaskConfig) -> bool:
     """Whether each epoch has text of its own."""
-    return any((cfg.replay_data, cfg.copy_rate, cfg.synthetic_data, cfg.subword_dropout)) and not is_monolingual(cfg)
+    return any(
+        (cfg.replay_data, cfg.copy_rate, cfg.synthetic_data, cfg.subword_dropout, cfg.join_rate)
+    ) and not is_monolingual(cfg)
 
 
 class Epochs:
@@ -49,10 +52,13 @@ class Epochs:
             pairs = self._copies.sample(pairs, cfg.copy_rate, epoch, self._longest)
         if cfg.replay_data:
             pairs = mixing.replay_in_turn(pairs, self._new, cfg, epoch)
+        real = len(pairs)
         if cfg.synthetic_data:
             pairs = mixing.with_synthetic(pairs, self._real, cfg, epoch)
         if cfg.subword_dropout:
             pairs = self._with_sampled_subwords(pairs, epoch)
+        if cfg.join_rate:
+            pairs = joined(pairs, real, cfg.join_rate, (cfg.seed, epoch, 2), self._longest)
         return [pairs.src, pairs.tgt]
 
     def _with_sampled_subwords(self, pairs: LanguagePairDataset, epoch: int) -> LanguagePairDataset:

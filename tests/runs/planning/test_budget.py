@@ -128,7 +128,9 @@ def machine(operations, overhead, tried):
             if each.feed_forward == flags["encoder-ffn-embed-dim"] and each.width == flags["encoder-embed-dim"]
         )
         tried.append(size)
-        return overhead + auto.views(recipe.flags) * flags["max-tokens"] * size.operations(10_000) / operations
+        return (
+            overhead + auto.views(recipe.flags) * auto.batch_tokens(recipe.flags) * size.operations(10_000) / operations
+        )
 
     return timer
 
@@ -148,7 +150,7 @@ def test_the_model_follows_the_timed_speed_of_the_gpus(pairs, hours, workers, op
     assert len(tried) == len(set(tried)) <= 2
     flags = values(recipe)
     assert (flags["encoder-layers"], flags["encoder-embed-dim"], flags["encoder-ffn-embed-dim"]) == shape
-    assert flags["max-tokens"] >= 4096 * workers
+    assert auto.batch_tokens(recipe.flags) >= 4096 * workers
     assert flags["max-update"] * timer(recipe) == pytest.approx(3600 * hours, rel=0.25)  # `fit` refines it
 
 

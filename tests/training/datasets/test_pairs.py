@@ -95,7 +95,7 @@ def test_pretraining_reads_all_text_of_both_languages(mono_data, toy_data):
 @pytest.mark.parametrize(
     ("flags", "workers"),
     [
-        ("--copy-rate 0.3 --subword-dropout 0.2 --synthetic-ratio 0.3 --synthetic-data {}", 1),
+        ("--copy-rate 0.3 --join-rate 0.4 --subword-dropout 0.2 --synthetic-ratio 0.3 --synthetic-data {}", 1),
         ("--copy-rate 0.3", 2),
         ("--mono-objective mass", 2),
         ("--mono-objective bert-lm", 2),
@@ -157,3 +157,30 @@ def test_a_name_to_copy_is_split_alike_on_both_sides(mono_data):
 def test_copying_needs_the_tokeniser(toy_data):
     with pytest.raises(InputError, match=f"--copy-rate.*{toy_data}"):
         text(task_for(toy_data, "--copy-rate 0.1"))
+
+
+def test_short_real_pairs_are_joined_anew_in_each_epoch_and_no_text_is_lost(tmp_path):
+    long = [(" ".join(["s1"] * 95), " ".join(["t1"] * 95))] * 4
+    real = toy.write_data_bin(tmp_path / "real", toy.pairs(36, 1) + long, toy.pairs(4, 2))
+    synthetic = toy.write_data_bin(tmp_path / "synthetic", toy.pairs(10, 3), toy.pairs(4, 2))
+    flags = "--synthetic-ratio 0.25 --synthetic-data", synthetic
+    plain, task = text(task_for(real, *flags)), task_for(real, *flags, "--join-rate 0.5")
+    known = {(a[:-1] + c, b[:-1] + d) for a, b in plain[:36] for c, d in plain[:36]}
+    epochs = [text(task, epoch=epoch) for epoch in (1, 2)]
+    assert [len(source) for source, _ in epochs[1]] == task.dataset("train").src_sizes.tolist()
+    for pairs in epochs:
+        joined = [pair for pair in pairs if pair not in plain]
+        assert 6 <= len(joined) == len(plain) - len(pairs) <= 10 and known.issuperset(joined)
+        assert Counter(t for _, target in pairs for t in target[:-1]) == Counter(
+            t for _, target in plain for t in target[:-1]
+        )
+    assert epochs[1] != epochs[0] and text(task, "valid") == text(task_for(real), "valid")
+
+
+def test_epochs_that_are_made_ahead_are_the_same(mono_data):
+    flags = "--copy-rate .3 --subword-dropout .2 --join-rate .3"
+    plain, ahead = task_for(mono_data, flags), task_for(mono_data, flags)
+    ahead._spare_cores = 2
+    for epoch in range(2, 6):
+        assert text(ahead, epoch=epoch) == text(plain, epoch=epoch)
+    assert len(ahead._epochs._sides._due) == 2

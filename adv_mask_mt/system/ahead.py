@@ -1,5 +1,6 @@
 """Computing the next values of a function in other processes, while this one uses the last."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -45,6 +46,7 @@ class Ahead(Generic[T]):
         return value
 
     def _work(self, first: int, pipe: Connection) -> None:
+        gc.freeze()  # a fork cannot free what its parent holds on a GPU
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         for other in self._due.values():

@@ -8,6 +8,7 @@ The environment variable OBSERVER holds the requests as JSON:
     nan_reward        the update, counted from 0, at which rank 0's reward is NaN
     die_in_save       [file name, bytes]: SIGKILL once that much of the file is written, from the second save on
     file_size_limit   the size from which writing fails, as on a full disk
+    as_on_one_gpu     pad batches for graphs, which a CPU does not record, and make epochs ahead
     pretend_gpus      make fairseq start that many workers by itself, as forks if they use the CPU
 """
 
@@ -27,12 +28,13 @@ import torch
 from fairseq import metrics
 from fairseq_cli.train import cli_main
 
-from adv_mask_mt.compat.patching import wrap
+from adv_mask_mt.compat.patching import Overlay, wrap
 from adv_mask_mt.masking import actor_critic, reinforce, sampling
 from adv_mask_mt.masking.masker import Masker
 from adv_mask_mt.training.batches import SourceVocabulary
 from adv_mask_mt.training.safeguards import checkpoints
 from adv_mask_mt.training.safeguards.trainer import SafeTrainer
+from adv_mask_mt.training.task import AdversarialMaskTranslationTask
 
 
 def digest(tensors):
@@ -126,10 +128,21 @@ def fake_clock(laps):
     sys.modules[SafeTrainer.__module__].time = SimpleNamespace(monotonic=lambda: now[0], process_time=lambda: now[0])
 
 
+def as_on_one_gpu():
+    def hook(stock, task, trainer, *args):
+        stock(task, Overlay(trainer, cuda=True), *args)
+
+    torch.cuda.device_count = lambda: 1
+    for name in ("after_optimizer", "after_restore"):
+        wrap(AdversarialMaskTranslationTask, name, hook)
+
+
 def install():
     requests = json.loads(os.environ.get("OBSERVER", "{}"))
     if requests.get("fixed_masks"):
         fix_masks()
+    if requests.get("as_on_one_gpu"):
+        as_on_one_gpu()
     if "record" in requests:
         observe_updates(requests)
     if "laps" in requests:

@@ -8,6 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from adv_mask_mt.training import fast_layers as layers
 from adv_mask_mt.training.optimizers import FusedAdam
+from adv_mask_mt.training.schedule import COMPARE_EVERY
 from tests.support import toy
 from tests.support.numbers import TOLERANCE, assert_near
 
@@ -84,20 +85,27 @@ def test_attention_dropout_is_applied(monkeypatch, short_sentence):
 class CountReads(TorchDispatchMode):
     """On the meta device no value exists. Reading one is what would stall a GPU, and any other such need raises."""
 
-    reads = 0
+    reads = uploads = 0
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         if operation is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
             self.reads += 1
             return True
-        return operation(*args, **(kwargs or {}))
+        result = operation(*args, **(kwargs or {}))
+        from_host = any(torch.is_tensor(each) and each.is_cpu and each.dim() for each in args)
+        self.uploads += from_host and torch.is_tensor(result) and result.is_meta
+        return result
 
 
-@pytest.mark.parametrize("strategy", ["reinforce", "actor_critic", "token", "word", "span", "none"])
-def test_the_step_reads_nothing_from_the_device(monkeypatch, strategy):
+@pytest.mark.parametrize("strategy", ["reinforce", "actor_critic", "token", "word", "span", "rare", "none"])
+@pytest.mark.parametrize("arch", ["transformer", "transformer_rotary"])
+def test_the_step_reads_nothing_from_the_device_and_only_at_first_sends_to_it(monkeypatch, strategy, arch):
+    """A CUDA graph can record neither."""
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda parameter: None)
-    _, model, criterion = toy.build(mask_strategy=strategy, consistency_weight=1.0, model={"dropout": 0.1})
-    sample = toy.batch()
+    _, model, criterion = toy.build(
+        mask_strategy=strategy, consistency_weight=1.0, model={"dropout": 0.1, "arch": arch}
+    )
+    sample, criterion.update = toy.batch(), COMPARE_EVERY - 1
     sample["target"] = sample["target"].to("meta")
     sample["net_input"] = {name: tensor.to("meta") for name, tensor in sample["net_input"].items()}
     model.to("meta"), criterion.to("meta")
@@ -108,7 +116,9 @@ def test_the_step_reads_nothing_from_the_device(monkeypatch, strategy):
         FusedAdam(model.parameters()).step()
         if criterion.learner:
             criterion.learner.step()
-    assert ours.reads == 0 < stock.reads
+    with CountReads() as later:
+        criterion(model, sample)[0].backward()
+    assert ours.reads == later.uploads == 0 < min(stock.reads, ours.uploads)
 
 
 @pytest.mark.parametrize("rows", [[("s1 s2", "t1 t2")] * 2, None], ids=["no padding", "padding"])

@@ -1,13 +1,16 @@
 """On a CPU nothing is recorded, but batches are padded and gradients gathered in the same way."""
 
+import signal
+
 import pytest
 import torch
 from fairseq.models.transformer import TransformerModel
 
 from adv_mask_mt.training.graphs import PLAIN_RUNS, Graphs, rounded_up
 from adv_mask_mt.training.models.adapter import adapt
-from adv_mask_mt.training.schedule import COMPARE_EVERY
+from adv_mask_mt.training.schedule import COMPARE_EVERY, TIMED
 from tests.support import toy
+from tests.support.commands import Training
 
 KINDS = [
     {"mask_strategy": "none"},
@@ -94,3 +97,23 @@ def test_a_replay_draws_and_learns_as_a_plain_run_does(device, flags):
 def test_a_model_in_which_python_draws_or_recomputes_is_not_replayed(options):
     _, model, _ = toy.build(options)
     assert type(model) is TransformerModel and adapt(model).replayable == (not options)
+
+
+@pytest.mark.system
+def test_a_run_in_fp16_with_varying_epochs_learns_and_resumes_exactly(mono_data, device, tmp_path):
+    flags = "--arch transformer_rotary --optimizer muon --fp16 --update-freq 2 --copy-rate 0.2 --max-update 16"
+    whole, stopped = (Training(mono_data, tmp_path / name, device) for name in ("whole", "stopped"))
+    request = {"as_on_one_gpu": device == "cpu"}
+    first, *_, last = whole.run(flags, **request).ok().logged("valid")
+    assert float(last["valid_loss"]) < float(first["valid_loss"]) - 0.5
+    assert stopped.run(flags, signal=[9, 0, signal.SIGTERM], **request).status == 143
+    stopped.run(flags, **request).ok()
+    assert stopped.trail() == whole.trail()
+
+
+@pytest.mark.system
+def test_timing_leaves_out_the_first_batches_of_each_shape(toy_data, tmp_path):
+    flags = "--timed-seconds 1e-6 --batch-size 1 --required-batch-size-multiple 1 --max-update 99"
+    plain, padded = (Training(toy_data, tmp_path / name) for name in ("plain", "padded"))
+    assert all(TIMED in each.run(flags, as_on_one_gpu=each is padded).ok().output for each in (plain, padded))
+    assert len(plain.updates()) < len(padded.updates()) < 99

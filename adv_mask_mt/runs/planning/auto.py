@@ -61,10 +61,11 @@ SIZES = (
 )
 REGULARISATIONS = (
     Regularisation(0, 0.0, False, 0.05, 0.0, 0.0, False),
-    Regularisation(4, 0.05, False, 0.1, 0.0, 0.0, False),
-    Regularisation(12, 0.05, False, 0.2, 0.05, 0.0, False),
-    Regularisation(20, 0.1, True, 0.2, 0.05, 0.0, False),
-    Regularisation(50, 0.15, True, 0.2, 0.1, 0.0, False),
+    Regularisation(4, 0.0, False, 0.1, 0.0, 0.0, False),
+    Regularisation(10, 0.05, False, 0.15, 0.0, 0.0, False),
+    Regularisation(20, 0.1, False, 0.15, 0.0, 0.0, False),
+    Regularisation(35, 0.1, False, 0.2, 0.05, 0.0, False),
+    Regularisation(55, 0.15, True, 0.2, 0.1, 0.0, False),
     Regularisation(80, 0.15, True, 0.2, 0.1, 0.4, False),
     Regularisation(120, 0.2, True, 0.2, 0.1, 0.5, False),
     Regularisation(400, 0.2, True, 0.2, 0.1, 0.5, True),
@@ -75,7 +76,7 @@ TWO_ROUNDS_FROM = 400  # passes, to back-translate the source language's text to
 ONE_ROUND, TWO_ROUNDS = (1 / 3, 2 / 3), (0.2, 0.25, 0.55)  # each training stage's share of the updates
 REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
 RATE, MEMORY_SHARE, LEAST_MEMORY = 4.0, 1 / 8, 150
-MOMENTUM, LENGTH_PENALTY = 0.9, 1.3
+MOMENTUM, JOIN_RATE, LENGTH_PENALTY = 0.9, 0.4, 1.3
 
 
 def rule() -> str:
@@ -206,7 +207,7 @@ def _model(size: Size, census: Census) -> Flags:
         flags |= _flags(**{f"{side}_layers": size.layers, f"{side}_attention_heads": max(4, size.width // 64)})
     flags |= _flags(arch="transformer_rotary", encoder_embed_dim=size.width, encoder_ffn_embed_dim=size.feed_forward)
     flags |= _flags(max_tokens=size.batch_tokens // PARTS, update_freq=PARTS, required_batch_size_multiple=1)
-    flags |= _flags(muon_momentum=MOMENTUM, warmup_updates=max(96, size.batch_tokens // 32))
+    flags |= _flags(muon_momentum=MOMENTUM, join_rate=JOIN_RATE, warmup_updates=max(96, size.batch_tokens // 32))
     share = SAMPLED_SUBWORDS / census.vocabulary
     return flags | _flags(sampled_softmax=f"{share:.2g}" if share < 0.5 else 1)
 

@@ -22,9 +22,9 @@ class Ahead(Generic[T]):
     The processes are forks, and end with this one. A value that none has made is computed here.
     """
 
-    def __init__(self, function: Callable[[int], T], processes: int, begin: Callable[[], object] = lambda: 0) -> None:
-        """Each process calls `begin` first."""
-        self._function, self._processes, self._begin = function, processes, begin
+    def __init__(self, function: Callable[[int], T], processes: int, in_fork: Callable[[int], T] | None = None) -> None:
+        """The processes call `in_fork` in its place, if that is given. Its values must be fit to pickle."""
+        self._function, self._processes, self._in_fork = function, processes, in_fork or function
         self._started = False
         self._due: dict[int, Connection] = {}  # by the number whose value comes next through it
 
@@ -52,7 +52,6 @@ class Ahead(Generic[T]):
         for other in self._due.values():
             other.close()
         follow_parent(lambda: os._exit(1))
-        self._begin()
         with suppress(Exception):  # the parent wants no more, or will meet the same error
             for number in count(first, self._processes):
-                pipe.send(self._function(number))
+                pipe.send(self._in_fork(number))

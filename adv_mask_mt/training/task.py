@@ -1,10 +1,8 @@
 """The task `adversarial_mask_translation`: fairseq's translation task, which also steps the policy."""
 
 import logging
-import re
 from argparse import ArgumentParser
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +23,10 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.vocabulary import never_generated
 from adv_mask_mt.system.hardware import count_cores, keep_freed_memory, limit_cpu_kernel_caches
 from adv_mask_mt.system.precision import autocast, avoid_cudnn_attention
-from adv_mask_mt.text.spacing import is_unspaced
 from adv_mask_mt.training import config, schedule
 from adv_mask_mt.training.anchor import Anchor
 from adv_mask_mt.training.batches import Sample, reversed_direction, sizes
+from adv_mask_mt.training.bleu import BleuDetokenizer
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
 from adv_mask_mt.training.curve import ChrfCurve
 from adv_mask_mt.training.datasets.epochs import Epochs, varies
@@ -42,30 +40,6 @@ logger = logging.getLogger(__name__)
 
 CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
 MOST_AHEAD = 3  # processes that make the coming epochs
-BLEU_SAMPLE = 200  # references of each validation set that show whether the text has spaces
-_CHARACTER = re.compile(r"UNKNOWNTOKENIN(?:REF|HYP)|<0x[0-9A-F]{2}>|\S")  # fairseq's `<unk>` and a byte count as one
-
-
-class BleuDetokenizer:
-    """Stands in for the task's `tokenizer`, which prepares both sides for BLEU.
-
-    It spaces out text that has no spaces, which fairseq's fixed tokeniser would score 0. The validation sets decide,
-    and not a batch, so that all batches and all workers count alike.
-    """
-
-    def __init__(self, task: TranslationTask) -> None:
-        self.inner: Any = task.tokenizer
-        self.by_character = False
-        self.by_character = is_unspaced(
-            self.decode(task.target_dictionary.string(tokens, task.cfg.eval_bleu_remove_bpe))
-            for split, dataset in task.datasets.items()
-            if not split.startswith("train")
-            for tokens in islice(getattr(dataset, "tgt", None) or (), BLEU_SAMPLE)
-        )
-
-    def decode(self, text: str) -> str:
-        text = self.inner.decode(text) if self.inner else text
-        return " ".join(_CHARACTER.findall(text)) if self.by_character else text
 
 
 @register_task(config.TASK, dataclass=config.AdversarialMaskConfig)

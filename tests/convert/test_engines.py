@@ -110,11 +110,11 @@ def test_both_engines_score_as_a_forward_pass_whatever_the_length_penalty(ending
     for index, source in enumerate(sources):
         for hypotheses, only_writable in ((found[0][index], False), (found[1][index], True)):
             expected = [
-                forward_score(task, model, source, pieces, only_writable=only_writable) for pieces, *_ in hypotheses
+                forward_score(task, model, source, pieces, only_writable=only_writable) for pieces, _ in hypotheses
             ]
             assert len(hypotheses) == beam
-            assert [score for _, score, _ in hypotheses] == pytest.approx(expected, abs=1e-4)
-            ranks = [score * min(44, len(pieces) + 1) ** (1 - penalty) for pieces, score, _ in hypotheses]
+            assert [score for _, score in hypotheses] == pytest.approx(expected, abs=1e-4)
+            ranks = [score * min(44, len(pieces) + 1) ** (1 - penalty) for pieces, score in hypotheses]
             assert ranks == sorted(ranks, reverse=True)
         if beam == 1:  # wider beams keep their finished hypotheses by different rules
             assert found[0][index][0].pieces == found[1][index][0].pieces

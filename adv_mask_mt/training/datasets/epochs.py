@@ -35,9 +35,12 @@ class Epochs:
 
     def work_ahead(self, processes: int) -> None:
         """Make the coming epochs in other processes, since a GPU would wait for each."""
-        self._sides = Ahead(
-            lambda epoch: [*map(in_memory, self._drawn(epoch))], processes, lambda: torch.set_num_threads(1)
-        )
+
+        def in_fork(epoch: int) -> list[Any]:
+            torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
+            return [*map(in_memory, self._drawn(epoch))]
+
+        self._sides = Ahead(self._drawn, processes, in_fork)
 
     def text(self, epoch: int) -> LanguagePairDataset:
         if is_monolingual(self._cfg):

@@ -97,7 +97,8 @@ def test_fine_tuning_an_export_keeps_its_shape_and_moves_its_weights_little(firs
 def test_a_model_overrides_the_shape_of_any_recipe(first, mono_data, tmp_path, in_process):
     command = ("train", mono_data, "--from", first[0].folder, "--dry-run --out", tmp_path)
     printed = in_process(*command, "--recipe convs2s").ok().output
-    assert all(f"{flag} " in printed for flag in ("--arch transformer", "--encoder-layers 1", "--decoder-embed-dim 48"))
+    shape = "--arch transformer_rotary", "--encoder-layers 1", "--decoder-embed-dim 48"
+    assert all(f"{flag} " in printed for flag in shape)
     in_process(*command, "--recipe bert-fused").refused("bert-fused", "--from")
 
 

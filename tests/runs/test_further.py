@@ -29,9 +29,9 @@ from tests.support.commands import Training, forked, words
 
 pytestmark = [pytest.mark.system, pytest.mark.usefixtures("forked_trainer", "slow_machine")]
 
-SMALL = "--arch transformer_rotary --encoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1"
-SMALL += " --encoder-attention-heads 4 --decoder-attention-heads 4 --mask-strategy none --warmup-updates 10"
+SMALL = "--encoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1 --mask-strategy none --warmup-updates 10"
 FIRST = f"--recipe demo --optimizer muon --lr 0.04 --max-tokens 512 --copy-rate 0.02 --max-update 60 {SMALL}"
+FIRST += " --arch transformer_rotary --encoder-attention-heads 4 --decoder-attention-heads 4"  # as from `auto`
 TEN_UPDATES = "--hours 1"
 PAIRS = random.Random(1).sample(sentence_pairs(465), 465)
 

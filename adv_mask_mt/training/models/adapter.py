@@ -35,7 +35,7 @@ def adapt(model: nn.Module) -> "Adapter":
 class Adapter:
     """The adapter of fairseq's Transformer. Tokens are (batch, length), and states are (batch, length, width)."""
 
-    replayed: type = TransformerModel  # the class of model that `replayable` knows; a subclass may do more
+    replayed: type[TransformerModelBase] = TransformerModel  # `replayable` cannot speak for a subclass of it
 
     def __init__(self, model: TransformerModelBase) -> None:
         if isinstance(model, FairseqNATModel):

@@ -2,81 +2,15 @@
 
 import csv
 import gzip
-import io
 import json
-import logging
 import re
 import zipfile
-from collections import Counter
-from datetime import date
 
-import openpyxl
 import pytest
 
 from adv_mask_mt.errors import InputError
-from adv_mask_mt.text import archives, delimited, workbooks
-from adv_mask_mt.text.columns import read_columns
-from adv_mask_mt.text.headings import Wanted
-from adv_mask_mt.text.xml_files import MAX_UNIT_BYTES
-
-PAIRS = [("Ja, gut; danke.", "Yes | fine"), ('"Wer?", fragte er.', 'He asked "who?"'), ("1984", "1984")]
-DE_EN = ("de", "en")
-SHEET = "xl/worksheets/sheet1.xml"
-ENTITIES = '<!DOCTYPE x [<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{i + 1} "{f"&a{i};" * 10}">' for i in range(9)) + "]>"
-
-
-@pytest.fixture
-def read(tmp_path, caplog, monkeypatch):
-    logger = logging.getLogger("adv_mask_mt")
-    monkeypatch.setattr(logger, "handlers", [caplog.handler])
-    caplog.set_level(logging.INFO, logger.name)
-
-    def run(name, content, columns=None, langs=DE_EN):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_columns(tmp_path / name, Wanted(langs, columns), None, Counter()))
-
-    return run
-
-
-def warnings(caplog):
-    return " ".join(record.getMessage() for record in caplog.records if record.levelno == logging.WARNING)
-
-
-def saved(rows, separator=",", **options):
-    file = io.StringIO()
-    csv.writer(file, delimiter=separator, **options).writerows(rows)
-    return file.getvalue()
-
-
-def workbook(hidden=(), **sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        sheet.sheet_state = "hidden" if title in hidden else "visible"
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file.getvalue()
-
-
-def edited(book, *changes):
-    """A workbook with some of its first sheet's XML replaced."""
-    file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
-        for name in old.namelist():
-            xml = old.read(name).decode()
-            for before, after in changes if name == SHEET else ():
-                assert before in xml
-                xml = xml.replace(before, after)
-            new.writestr(name, xml)
-    return file.getvalue()
-
-
-def memory(*units, prolog=""):
-    variant = '<tuv xml:lang="{}"><note>n</note><seg>{}</seg></tuv>'.format
-    body = "".join(f"<tu>{''.join(variant(*item) for item in unit.items())}</tu>\n" for unit in units)
-    return f"{prolog}<tmx><header/><body>\n{body}</body></tmx>"
+from adv_mask_mt.text import delimited
+from tests.text.saved_tables import DE_EN, PAIRS, edited, memory, saved, warnings, workbook
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
@@ -236,87 +170,6 @@ def test_a_line_break_within_a_cell_becomes_a_space(read):
     assert read("a.jsonl", "\n".join(json.dumps({"de": de, "en": en}) for de, en in rows[1:])) == expected
 
 
-def test_a_workbook_gives_every_visible_sheet_that_has_the_columns(read, caplog):
-    sheets = {"notes": [["Read", "me"]], "a": [DE_EN, PAIRS[0]], "old": [DE_EN, ("x", "y")]}
-    book = workbook(["old"], **sheets, b=[("English", "German"), *(pair[::-1] for pair in PAIRS[1:])])
-    assert read("a.xlsx", book) == PAIRS
-    assert "sheet 'notes':" in warnings(caplog)
-
-
-def test_numbers_dates_and_formulas_become_text(read):
-    rows = [DE_EN, (0.1 + 0.2, date(2024, 12, 31)), ("=1+1", True), ("#N/A", "lost")]
-    book = edited(workbook(a=rows), ("<f>1+1</f>", "<f>1+1</f><v>2</v>"))
-    assert read("a.xlsx", book) == [("0.3", "2024-12-31"), ("2", "TRUE"), ("", "lost")]
-
-
-@pytest.mark.parametrize(
-    ("value", "code", "shown"),
-    [
-        (0.25, "0%", "25%"),
-        (1067, "00000", "01067"),
-        (2.5, "0.00", "2.50"),
-        (1234567.5, "#,##0", "1,234,568"),
-        (-3, '"$"#,##0.00_);("$"#,##0.00)', "($3.00)"),
-        (9.9, r"#,##0.00\ [$€-407]", "9.90 €"),
-        (date(2024, 3, 9), "dd.mm.yyyy", "09.03.2024"),
-        (date(2024, 3, 9), r"d\.m\.yy;@", "9.3.24"),
-        (date(2024, 3, 9), "mmmm d, yyyy", "March 9, 2024"),
-        (date(2024, 3, 9), "mm-dd-yy", "2024-03-09"),
-        (0.4375, "h:mm AM/PM", "10:30 AM"),
-        (0.125, "0.0%", "12.5%"),
-        (2.675, "0.00", "2.68"),
-        (12, '0 "%"', "12 %"),
-        (-1.5, r"0.0\ \k\g", "-1.5 kg"),
-        (1.5, '0.0## "m"', "1.5 m"),
-        (7, 'General" days"', "7 days"),
-        (-1234.5, "[$£-809]#,##0.00;[Red]-[$£-809]#,##0.00", "-£1,234.50"),
-        (0, r'_-* #,##0.00\ "€"_-;\-* #,##0.00\ "€"_-;_-* "-"??\ "€"_-;_-@_-', "- €"),
-        (date(2024, 3, 9), r"[$-409]ddd\,\ d\ mmm\ yy;@", "Sat, 9 Mar 24"),
-        (45360.75, "DD/MM/YYYY HH:MM:SS", "09/03/2024 18:00:00"),
-        (65 / 86_400, "mm:ss", "01:05"),
-        (1.5, "[h]:mm", "36:00"),
-        (600042, "000-0000", "060-0042"),
-        (21345678, r"00000\-0000", "02134-5678"),
-        (123456789, '0#" "##" "##" "##" "##', "01 23 45 67 89"),
-        (1234567.5, r"#\ ##0.00", "1234 567.50"),
-        (5, r"#\ ##0", "5"),
-        (2134, "[<=99999]00000;00000-0000", "02134"),
-        (2125550123, r"[<=9999999]###\-####;\(###\)\ ###\-####", "(212) 555-0123"),
-        (0.75, "# ?/?", "0.75"),
-        (0.75, "?/8", "0.75"),
-        (12345, "0.00E+00", "12345"),
-        (12345, "#,##0,", "12345"),
-        (12345, "[>100]0.0;0", "12345.0"),
-        (12345, "@", "12345"),
-        (4006381333931, "General", "4006381333931"),
-        (1e300, "0.00", "1e+300"),
-        (-1, "yyyy", "-1"),
-    ],
-)
-def test_a_cell_is_read_as_the_sheet_shows_it(read, value, code, shown):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.active.append(["Wert", value])
-    book.active["B1"].number_format = code
-    book.save(file)
-    assert read("a.xlsx", file.getvalue()) == [("Wert", shown)]
-
-
-def test_hidden_columns_are_not_read_and_keep_their_numbers(read):
-    hide = ("<sheetData>", '<cols><col min="1" max="2" hidden="true"/></cols><sheetData>')
-    book = edited(workbook(a=[DE_EN * 2, ("alt", "old", "neu", "new")]), hide)
-    assert read("a.xlsx", book) == read("a.xlsx", book, (3, 4)) == [("neu", "new")]
-
-
-@pytest.mark.parametrize(
-    "error", ["#N/A", " #NAME? ", "#DIV/0!", "#SPILL!", "#NV", "#BEZUG!", "#VALEUR!", "#NOM?", "#¿NOMBRE?", "#¡REF!"]
-)
-def test_an_error_of_a_formula_is_an_empty_cell(read, error):
-    rows = [DE_EN, ("Katze", error), ("#JA!", "#N/A is an error")]
-    expected = [("Katze", ""), rows[2]]
-    assert read("a.csv", saved(rows, ";")) == read("a.xlsx", workbook(a=rows)) == expected
-    assert read("a.jsonl", "\n".join(json.dumps({"de": de, "en": en}) for de, en in rows[1:])) == expected
-
-
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("row", ["Ja, gern.,Yes please.", "Ja, gern.,Yes please.,", "Hallo Tom.,Hello, Tom."])
 def test_a_sentence_that_runs_into_a_spare_column_is_refused(read, separator, row):
@@ -359,74 +212,3 @@ def test_a_translation_memory_loses_its_markup_and_keeps_its_text(read):
     bold = '<bpt i="1">&lt;b&gt;</bpt>Ja<ept i="1">&lt;/b&gt;</ept>, <hi>sehr</hi><!-- x --> gut<ph x="2"/>.'
     units = {"de": bold, "en": "Yes<ph>&lt;br/&gt;</ph><![CDATA[a<b]]>"}, {"de": "\n  allein\n"}, {"fr": "seul"}
     assert read("a.tmx", memory(*units)) == [("Ja, sehr gut.", "Yes a<b"), ("allein", "")]
-
-
-REFUSALS = [
-    ("a.tsv", "a\tb\nc\td\te", None, "line 2:"),
-    ("a.tsv", "a\tb\nc", None, "line 2:"),
-    ("a.csv", 'de,en\n"a\nb",c\nJa, gut,Yes', None, "line 4:"),
-    ("a.csv", 'de,en\na,b\n"c,d\ne,f', None, "line 3:"),
-    ("a.csv", "a,b;c\nd;e,f", None, "sep="),
-    ("a.txt", "Ja, gut\nNein, danke", None, "line 1:"),
-    ("a.csv", "Title\nNr,Satz,Foo\n1,a,b", None, "1 'Nr', 2 'Satz', 3 'Foo'.*--columns"),
-    ("a.csv", "French,English\na,b", None, "line 1:.*--columns"),
-    ("a.csv", "fr,en\na,b", None, "line 1:.*--columns"),
-    ("a.csv", "English,French,Source\na,b,c", None, "line 1:.*--columns"),
-    ("a.tsv", "de\ten\tJa\tYes\nde\ten\tNein\tNo", None, "3 'Ja', 4 'Yes'.*--columns"),
-    ("a.csv", "l1,l2,s1,s2\nde,en,Ja,Yes\nde,en,Nein,No", None, "1 'l1'.*--columns"),
-    ("a.jsonl", '{"src_lang": "de", "tgt_lang": "en", "a": "Ja", "b": "Yes"}\n' * 2, None, "--columns"),
-    ("a.csv", "de,en\nJa,Yes\nEN,DE\nNo,Nein", None, "line 3:"),
-    ("a.csv", "de-CH,de-AT,en\na,b,c", None, "line 1:.*--columns"),
-    ("a.csv", "de,en\na,b", ("Satz", "en"), "'Satz'.*--columns"),
-    ("a.tsv", "a\tb", (1, 3), "line 1:.*--columns"),
-    ("a.tsv", "de\ten\na\tb", (1, 3), "line 1:.*--columns"),
-    ("a.tsv", "en\tde\na\tb", (1, 2), "line 1:.*--columns 2,1"),
-    ("a.xlsx", workbook(a=PAIRS, b=PAIRS), None, "sheet 'a'.*--columns"),
-    ("a.xlsx", workbook(a=[["de"], ["Ja"]]), None, "sheet 'a'"),
-    ("a.xlsx", "de,en", None, "xlsx: "),
-    ("a.xlsx", edited(workbook(a=PAIRS), ("</sheetData>", "")), None, "sheet 'a'"),
-    ("a.xlsx", edited(workbook(a=PAIRS), ("<worksheet", f"{ENTITIES}<worksheet")), None, "EntitiesForbidden"),
-    ("a.xlsx", edited(workbook(a=PAIRS), ("<sheetData>", "<sheetData>" + " " * 5_000_000)), None, " 100 "),
-    ("a.XLS", "", None, ".xlsx.*.csv"),
-    ("a.ods", "", None, ".xlsx.*.csv"),
-    ("a.tmx", memory({"fr": "a", "en": "b"}), None, "1 'fr', 2 'en'.*--columns"),
-    ("a.tmx", memory({"de": "a & b"}), None, "line 2"),
-    ("a.tmx", memory({"de": "&a9;"}, prolog=ENTITIES), None, "entit"),
-    ("a.tmx", memory({"de": "&a;"}, prolog='<!DOCTYPE x [<!ENTITY a SYSTEM "a.tmx">]>'), None, "line 2:.*&a;"),
-    ("a.tmx", memory({"de": "<hi>" * 300 + "</hi>" * 300}), None, "line 2"),
-    ("a.tmx", memory({"de": "a" * (MAX_UNIT_BYTES + 200_000)}), None, "4,194,304"),
-    ("a.tmx", memory({"de": "a" * 1_100_000, "en": "b"}), None, "line 2:.*1,048,576"),
-    ("a.xml", "<xliff/>", None, "<xliff>"),
-    ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": ', None, "line 2:"),
-    ("a.jsonl", '{"de": "\\ud83d", "en": "b"}', None, "line 1:"),
-    ("a.jsonl", "[" * 5000, None, "line 1:.* 32 "),
-    ("a.json", json.dumps([{"de": "a", "en": "b"}], indent=1), None, "line 1:"),
-    ("a.csv", "de,en,note\n" + "Ja, gern.,Yes please.\n" * 3, None, "line 2"),
-    ("a.csv", "de,en,note\nNur 1,5 Liter.,Only 1.5 litres.", None, "line 2"),
-    ("a.jsonl", json.dumps({"de": "a", "en": "b", "vector": [0] * 300_000}), None, "line 1:.*2,000"),
-    ("a.jsonl", json.dumps({"de": "a", "en": "b", "spans": [[], {}] * 1_000}), None, "line 1:.*2,000"),
-    ("a.jsonl", json.dumps([[0] * 50] * 50), None, "line 1:.*2,000"),
-    ("a.jsonl", "\n".join(json.dumps({i: [0] * 1_500}) for i in "ab"), None, "line 2:.*2,000"),
-    ("a.csv", "de,en\n" + "0," * 300_000, None, "line 2:.*2,000"),
-    ("a.xlsx", workbook(a=[DE_EN, [0] * 2_001]), None, "row 2:.*2,000"),
-    ("a.tmx", memory({f"x-{i}": "a" for i in range(2_001)}), None, "line 2:.*2,000"),
-    ("a.tsv.gz", gzip.compress((b"a" * 5000 + b"\tb\n") * 2000), None, " 500 "),
-]
-
-
-@pytest.mark.parametrize(("name", "content", "columns", "named"), REFUSALS, ids=[case[3] for case in REFUSALS])
-def test_a_file_that_is_ambiguous_damaged_or_past_a_limit_is_refused(read, name, content, columns, named):
-    with pytest.raises(InputError) as refused:
-        read(name, content, columns)
-    assert name in str(refused.value)
-    assert re.search(named, str(refused.value))
-
-
-@pytest.mark.parametrize(
-    ("module", "limit", "unit"),
-    [(workbooks, "MAX_ROWS", "rows"), (workbooks, "MAX_WORKBOOK_BYTES", "bytes"), (archives, "MAX_MEMBERS", "files")],
-)
-def test_a_workbook_has_limits(read, monkeypatch, module, limit, unit):
-    monkeypatch.setattr(module, limit, 2)
-    with pytest.raises(InputError, match=f"a.xlsx.* 2 {unit}"):
-        read("a.xlsx", workbook(a=PAIRS))

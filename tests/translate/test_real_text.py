@@ -8,28 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adv_mask_mt.model.profile import Profile, WordFilter
-from adv_mask_mt.text.numerals import NumberForm
 from adv_mask_mt.translate.doubts import EXPLANATIONS
-from adv_mask_mt.translate.glossary import Glossary
 from adv_mask_mt.translate.segments import Span
+from tests.translate.conftest import TAUGHT
 from tests.translate.scripted import GERMAN, result_of, scripted
-
-TAUGHT = Profile(placeholders=True, words=(WordFilter.of(GERMAN.split()),), complete=True)
-
-
-@pytest.fixture(scope="module")
-def untaught(tmp_path_factory):
-    return scripted(tmp_path_factory.mktemp("untaught"))
-
-
-@pytest.fixture(scope="module")
-def taught(tmp_path_factory):
-    return scripted(tmp_path_factory.mktemp("taught"), TAUGHT)
-
-
-@pytest.fixture
-def own(tmp_path):
-    return scripted(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -137,28 +119,6 @@ def test_not_every_capitalised_word_is_a_name(tmp_path, target, profile, line):
 
 
 @pytest.mark.parametrize(
-    ("languages", "forms", "number", "written"),
-    [
-        (("de", "en"), (), "3,5", "3.5"),
-        (("de", "en"), (), "1.200,50", "1,200.50"),
-        (("de", "en"), (), "10 000", "10,000"),
-        (("de", "en"), (), "3.5", "3.5"),
-        (("de", "en"), (), "1,000", "1,000"),
-        (("de", "en"), (), "0,000", "0.000"),
-        (("de", "en"), (), "-3,5", "-3.5"),
-        (("en", "de"), (), "3.25", "3,25"),
-        (("de", "en"), (), "٤٥", "45"),
-        (("src", "tgt"), (), "3,5", "3,5"),
-        (("src", "tgt"), (NumberForm("0", ",", "."), NumberForm("०", ".", ",")), "3,5", "३.५"),
-        (("de", "en"), (NumberForm(decimal="."), NumberForm()), "1,200", "1,200"),
-    ],
-)
-def test_a_number_takes_the_target_languages_form(tmp_path, languages, forms, number, written):
-    translator = scripted(tmp_path, Profile(numbers=forms) if forms else None, languages)
-    assert translator.translate([f"Ein Buch mit {number} Euro."]) == [f"A book with {written} euros."]
-
-
-@pytest.mark.parametrize(
     ("line", "beam", "expected", "doubts"),
     [
         ("Ein Buch mit 64.", ["A book with 63.", "One book with 64."], "One book with 64.", ()),
@@ -180,70 +140,6 @@ def test_the_best_hypothesis_with_no_fault_wins_or_else_the_best_is_mended(own, 
     own.engine.beams[line] = beam
     result = result_of(own, line)
     assert (result.text, result.doubts) == (expected, doubts)
-
-
-@pytest.mark.parametrize(
-    ("line", "right"),
-    [
-        ("a book in 5:30 pm", "ein Buch in 17.30"),
-        ("a book in 17:00", "ein Buch in 5"),
-        ("a book in 3 pm and 64", "ein Buch in 15.00 und 64"),
-        ("a book in 8.30 p.m", "ein Buch in 8.30"),
-        ("a book in 14.30", "ein Buch in 14:30"),
-        ("a book in 12", "ein Buch in 12.00"),
-        ("a book in Street 3.2", "ein Buch in Straße 3.2"),
-        ("a book in Street 3.2", "ein Buch in Straße 3,2"),
-        ("a book with 12 500 euros", "ein Buch mit 12.500 Euro"),
-        ("a book with 12 500 euros", "ein Buch mit 12500 Euro"),
-        ("a book with 3 -5 euros", "ein Buch mit 3 und 5 Euro"),
-        ("a book with 1000000000", "ein Buch mit 1000000000"),
-        ("a thing", "10.000.000.000"),
-    ],
-)
-def test_another_right_form_of_a_number_is_left_as_the_model_wrote_it(tmp_path, line, right):
-    translator = scripted(tmp_path, languages=("en", "de"), text="Street pm")
-    translator.engine.beams[line] = [right]
-    result = result_of(translator, line)
-    assert result.text == right and not {"number", "loop"} & set(result.doubts)
-
-
-@pytest.mark.parametrize(
-    ("line", "right"), [("a book 3.11", "ein Buch 3.11"), ("a book in 12/25/2020", "ein Buch in 25. Hund 2020")]
-)
-def test_a_pretrained_model_may_keep_a_version_and_name_a_month(tmp_path, line, right):
-    translator = scripted(tmp_path, languages=("en", "de"), text="/")
-    translator.engine.beams[line] = [right]
-    assert translator.translate([line]) != [right]
-    translator.knowledge.pretrained = True
-    assert translator.translate([line]) == [right]
-
-
-@pytest.mark.parametrize(
-    ("line", "written", "expected"),
-    [
-        ("a book in -5", "ein Buch in 5", "ein Buch in -5"),
-        ("a book with 12,500", "ein Buch mit 12,500", "ein Buch mit 12 500"),
-        ("a book in 03.05.2020", "ein Buch in 5/3/2020", "ein Buch in 05/03/2020"),
-        ("a book with 50 % red", "50 Buch mit ein rot", "50 % Buch mit ein rot"),
-        ("a dog (45) reads", "ein Hund liest 45", "ein Hund liest (45)"),
-    ],
-)
-def test_a_number_keeps_its_value_and_its_signs(tmp_path, line, written, expected):
-    translator = scripted(tmp_path, Profile(numbers=(NumberForm(), NumberForm("0", ",", " "))), ("en", "de"))
-    translator.engine.beams[line.replace(" %", "")] = [written]
-    assert translator.translate([line]) == [expected]
-
-
-def test_digits_that_a_model_adds_to_a_hidden_number_are_dropped(tmp_path):
-    translator = scripted(tmp_path, TAUGHT)
-    translator.engine.beams |= {"Ein Buch mit 64": ["A book"], "Ein Buch mit \x01": ["A book with \x01.5"]}
-    assert translator.translate(["Ein Buch mit 64"]) == ["A book with 64"]
-
-
-def test_codes_and_stand_ins_keep_their_digits_in_a_language_with_others(tmp_path):
-    translator = scripted(tmp_path, Profile(numbers=(NumberForm("०"), NumberForm("0"))))
-    translator.translate(["Ein Hund sieht 64 A380 und {x}"])
-    assert translator.engine.read == ["Ein Hund sieht ६४ A380 und X1"]
 
 
 @pytest.mark.parametrize(
@@ -321,59 +217,6 @@ def test_protected_spans_leave_the_sentence_whole_and_report_their_places(untaug
     result = result_of(untaught, "Eine Frau hat [abc] gesehen*.", *spans)
     assert result.text == "A woman has seen [Tome]*."
     assert [result.text[start:end] for start, end in result.placed] == ["[", "Tome", "]", "*"]
-
-
-def test_a_term_is_left_if_the_model_wrote_it_and_otherwise_put_in(tmp_path):
-    for profile, doubts in ((None, ("term",)), (TAUGHT, ())):
-        translator = scripted(tmp_path, profile)
-        translator.glossary = Glossary([("Hund", "hound"), ("Buch", "book")])
-        result = result_of(translator, "Hund sieht ein Buch.")
-        assert (result.text, result.doubts) == ("Hound sees a book.", doubts)
-        assert all("Buch" in each for each in translator.engine.read)
-
-
-@pytest.mark.parametrize("term", ["C++", "F&E", "§ 5", "Bo [x]", "Bo’s"])
-def test_a_sign_that_the_model_never_saw_hides_no_term(tmp_path, term):
-    translator = scripted(tmp_path, TAUGHT)
-    translator.glossary = Glossary([(term, "Rex")])
-    assert result_of(translator, f"Eine Frau sieht {term} mit Hund.").text == "A woman sees Rex with dog."
-
-
-def test_a_term_with_a_trade_mark_is_found_and_has_it_once(tmp_path):
-    translator = scripted(tmp_path, TAUGHT)
-    translator.glossary = Glossary([("Bo®", "Rex®"), ("Al™ Plus", "Max™ Pro")])
-    assert result_of(translator, "Eine Frau sieht Bo® mit Hund.").text == "A woman sees Rex® with dog."
-    text = result_of(translator, "Eine Frau sieht Al™ Plus.").text
-    assert text.count("™") == 1 and text.replace("™", "") == "A woman sees Max Pro."
-
-
-def test_a_short_term_that_only_starts_a_word_is_a_doubt(own):
-    own.glossary = Glossary([("Frau", "wom"), ("Buch", "book")])
-    assert [result_of(own, line).doubts for line in ("Eine Frau liest.", "Ein Buch liest.")] == [("term",), ()]
-
-
-def test_a_term_that_opens_a_sentence_gets_its_capital(tmp_path):
-    translator = scripted(tmp_path, TAUGHT)
-    translator.glossary = Glossary([("Hund", "old Rex"), ("Handy", "iPhone")])
-    assert result_of(translator, "(Hund) sieht ein Buch.").text.startswith("(Old Rex)")
-    assert result_of(translator, "Handy sieht ein Buch.").text.startswith("iPhone")
-
-
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [
-        ("Ein Hund. Ein Buch.", "Both."),
-        ("1. „Ein Hund.“\tEin Hund. Ein Buch.", "1. „My dog.“\tBoth."),
-        ("Eine Frau. Ein Hund.", "A woman. My dog."),
-        ("Eine Frau. Ein Hund. Ein Buch. Ein Hund.", "A woman. Both. My dog."),
-        ("Ein <b>Hund</b>.", "My <b>dog</b>."),
-    ],
-)
-def test_the_memory_is_asked_for_the_line_the_cell_and_the_sentence(own, line, expected):
-    own.memory = type("Memory", (), {"lookup": {"Ein Hund. Ein Buch.": "Both.", "Ein Hund.": "My dog."}.get})
-    result = result_of(own, line)
-    assert result.text == expected and result.sentences[-1].from_memory and result.sentences[-1].confidence == 1
-    assert result.from_memory == (not own.engine.read)
 
 
 def test_confidence_falls_with_unseen_words_and_a_line_has_that_of_its_weakest_sentence(taught):

@@ -123,10 +123,8 @@ class Muon(FusedAdam):
         for matrix in matrices:
             if not self.state[matrix]:
                 self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
-        gradients, buffers = (
-            [each.grad for each in matrices],
-            [self.state[each]["momentum_buffer"] for each in matrices],
-        )
+        gradients = [each.grad for each in matrices]
+        buffers = [self.state[each]["momentum_buffer"] for each in matrices]
         torch._foreach_lerp_(buffers, gradients, 1 - momentum)
         return torch.stack(gradients).lerp_(torch.stack(buffers), momentum)
 

@@ -19,9 +19,8 @@ from adv_mask_mt.training.schedule import is_monolingual
 
 def varies(cfg: AdversarialMaskConfig) -> bool:
     """Whether each epoch has text of its own."""
-    return any(
-        (cfg.replay_data, cfg.copy_rate, cfg.synthetic_data, cfg.subword_dropout, cfg.join_rate)
-    ) and not is_monolingual(cfg)
+    draws = cfg.replay_data, cfg.copy_rate, cfg.synthetic_data, cfg.subword_dropout, cfg.join_rate
+    return any(draws) and not is_monolingual(cfg)
 
 
 class Epochs:

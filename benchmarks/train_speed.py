@@ -1,6 +1,6 @@
 """Time a training step of stock fairseq and of our recipes, in turn, on the same batches. Run it on an idle machine.
 
-    python benchmarks/train_speed.py DATA [--sizes small tiny base] [--rounds 3] [--device cuda --fp16]
+    python benchmarks/train_speed.py DATA [--sizes small auto tiny base] [--rounds 3] [--device cuda --fp16]
 
 DATA is Multi30k from `adv-mask-mt prepare`. Each measurement is a fresh `fairseq-train`. Stock runs with no
 `--user-dir`, so it has only the patches without which it does not start.
@@ -31,6 +31,8 @@ COMMON = (
 OURS = "--user-dir adv_mask_mt --task adversarial_mask_translation"
 MASKED = f"{OURS} --mask-strategy token --mask-rate 0.075 --decoder-mask-rate 0.15"
 STOCK, TUNED_STOCK = "stock", "stock with our allocator settings"
+AUTO = f"{OURS} --mask-strategy none --arch transformer_rotary --optimizer muon --sampled-softmax 0.15"
+ONE_PROCESS = "`auto` in one process"
 VARIANTS = {
     STOCK: "--task translation",
     TUNED_STOCK: "--task translation",
@@ -41,6 +43,8 @@ VARIANTS = {
     "two views in half of the updates": f"{MASKED} --consistency-weight 1 --two-view-share 0.5",
     "one masked view, with Muon": f"{MASKED} --optimizer muon",
     "the same with a sampled softmax: `fast`": f"{MASKED} --optimizer muon --sampled-softmax 0.15",
+    ONE_PROCESS: AUTO,
+    "`auto`": AUTO,
 }
 
 
@@ -59,7 +63,10 @@ TINY = (
 )
 SMALL = "--encoder-layers 2 --decoder-layers 2 --encoder-normalize-before --decoder-normalize-before"
 SIZES = {
-    "small": Size(f"{TINY} {SMALL} --max-tokens 1536", 4, 20, (STOCK, "no masks", *list(VARIANTS)[5:]), "no masks"),
+    "small": Size(f"{TINY} {SMALL} --max-tokens 1536", 4, 20, (STOCK, "no masks", *list(VARIANTS)[5:9]), "no masks"),
+    "auto": Size(
+        f"{TINY} {SMALL} --max-tokens 1024 --update-freq 2", 10, 30, (STOCK, ONE_PROCESS, "`auto`"), ONE_PROCESS
+    ),
     "tiny": Size(f"{TINY} --max-tokens 4096", 3, 10, tuple(VARIANTS)[:5]),
     "base": Size("--batch-size 128", 2, 4, (STOCK, TUNED_STOCK, "no masks", "the paper's method")),
 }
@@ -88,19 +95,21 @@ def measure_here(job: dict) -> None:
     steps = []
 
     def timed_step(stock, trainer, samples, *_):
-        start = now(job["device"])
+        if job["variant"] == ONE_PROCESS:
+            trainer.task.halves = None
+        start, batch_tokens = now(job["device"]), sum(sample["ntokens"] for sample in samples)
         log = stock(trainer, samples)
         if log is not None:  # not an overflow
-            steps.append((now(job["device"]) - start, samples[0]["ntokens"]))
+            steps.append((now(job["device"]) - start, batch_tokens))
         if len(steps) == job["warm_up"] + job["timed"]:
             seconds, tokens = map(sum, zip(*steps[job["warm_up"] :], strict=True))
             figures = {"seconds": seconds, "tokens": tokens, "memory": peak_bytes(job["device"])}
             in_place = {torch.ops.aten.addmm_: lambda _, left, right, **__: 2 * left[0] * left[1] * right[1]}
-            trainer.task.graphs = None  # a replay would hide its operations
+            trainer.task.graphs = trainer.task.halves = None  # either would hide operations
             with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
                 for _ in range(2):  # updates may take turns at one view and two
                     stock(trainer, samples)
-            figures["flops"] = counter.get_total_flops() / 2 / samples[0]["ntokens"] * tokens
+            figures["flops"] = counter.get_total_flops() / 2 / batch_tokens * tokens
             Path(job["out"]).write_text(json.dumps(figures))
             sys.exit()
         return log

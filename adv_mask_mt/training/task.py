@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from fairseq import metrics, utils
+from fairseq import utils
 from fairseq.models import BaseFairseqModel
 from fairseq.optim import AMPOptimizer, FairseqOptimizer
 from fairseq.tasks import register_task
@@ -16,7 +16,6 @@ from fairseq.trainer import Trainer
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
-from adv_mask_mt.compat.patching import wrap
 from adv_mask_mt.compat.stack import remove_dead_copies
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
@@ -28,13 +27,13 @@ from adv_mask_mt.training.anchor import Anchor
 from adv_mask_mt.training.batches import Sample, reversed_direction, sizes
 from adv_mask_mt.training.bleu import BleuDetokenizer
 from adv_mask_mt.training.criterion import AdversarialMaskCriterion, Log
-from adv_mask_mt.training.curve import ChrfCurve
 from adv_mask_mt.training.datasets.epochs import Epochs, varies
 from adv_mask_mt.training.fast_layers import speed_up_model
 from adv_mask_mt.training.graphs import Graphs
+from adv_mask_mt.training.halves import Halves
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
 from adv_mask_mt.training.optimizers import speed_up_optimizer
-from adv_mask_mt.training.safeguards.trainer import TrainerHooks
+from adv_mask_mt.training.pacing import Paced
 
 logger = logging.getLogger(__name__)
 
@@ -43,16 +42,15 @@ MOST_AHEAD = 3  # processes that make the coming epochs
 
 
 @register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
-class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
+class AdversarialMaskTranslationTask(TranslationTask, Paced):
     """Translate, while training against source masks that a policy learns to choose."""
 
     cfg: config.AdversarialMaskConfig
     criterion: AdversarialMaskCriterion
-    pacer: schedule.Pacer
-    curve: ChrfCurve
     tokenizer: Any
     source_width = 0
     graphs: Graphs | None = None
+    halves: Halves | None = None
     anchor: Anchor | None = None
     _epochs: Epochs | None = None
     _spare_cores = 0
@@ -152,6 +150,8 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
         ignore_grad: bool = False,
     ) -> tuple[Tensor, int, Log]:
         """`criterion` may be a DDP wrapper around `self.criterion`. `ignore_grad` marks a dummy batch."""
+        if self.halves and (done := self.halves.take()):
+            return done["loss"], done["sample_size"], done
         self.criterion.update, self.criterion.dummy_batch = update_num, ignore_grad
         if self.criterion.mlm_head.bias.grad is None:
             self._begin_update(update_num)
@@ -204,46 +204,37 @@ class AdversarialMaskTranslationTask(TranslationTask, TrainerHooks):
             self.criterion.learner.step(skip=overflow)
 
     def after_optimizer(self, trainer: Trainer) -> None:
-        """Steer the learning rate by `--pretrain-updates` and `--update-seconds`, and take graphs where they serve."""
+        """Take the fast path that serves this model and device."""
+        super().after_optimizer(trainer)
         model, masker = trainer.get_model(), self.criterion.masker
-        alone = trainer.cuda and trainer.data_parallel_world_size == 1
+        modules, alone = nn.ModuleList([model, self.criterion]), trainer.data_parallel_world_size == 1
         if self.cfg.anchor_data:  # its batches have shapes of their own, which no graph could replay
             self.anchor = self.anchor or Anchor(self, model, trainer.cfg.model)
-        elif alone and adapt(model).replayable and (not masker or masker.replayable):
-            self.graphs = Graphs([model, self.criterion], self.target_dictionary, self.criterion.mask_stream)
-        self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds, self.cfg.extend_from)
-        self.curve = ChrfCurve(trainer, self.pacer.planned)
-        if self.pacer.planned > 0 and schedule.translation_updates(self.cfg, self.pacer.planned) <= 0:
-            logger.warning("training ends within --pretrain-updates, so this model will not translate until fine-tuned")
-
-        def step_update(stock: Any, updates: int) -> float:
-            return stock(schedule.learning_rate_step(self.cfg, self.pacer.position(updates)))
-
-        wrap(trainer.lr_scheduler, "step_update", step_update)
+        elif not (alone and adapt(model).replayable and (not masker or masker.replayable)):
+            return
+        elif trainer.cuda:
+            self.graphs = Graphs([*modules], self.target_dictionary, self.criterion.mask_stream)
+        elif not (self.criterion.learner or trainer.cfg.common.amp) and Halves.suit(modules):
+            self.halves = Halves(
+                modules,
+                lambda sample, update: self.train_step(sample, model, self.criterion, trainer.optimizer, update)[2],
+            )
 
     def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
+        super().after_restore(trainer, extra_state)
         if trainer.cuda:
             self._spare_cores = max(1, count_cores() // torch.cuda.device_count() - 1)
-        if updates := trainer.get_num_updates():
-            self.pacer.expected = extra_state.get("expected_updates", updates)
-            self._keep_pace(trainer)
-        elif not Path(trainer.cfg.checkpoint.finetune_from_model or "").match("stages/*/checkpoints/*"):
-            self.criterion.use_policy_defaults()  # a new run, and not the next stage of one that has begun
+        is_next_stage = Path(trainer.cfg.checkpoint.finetune_from_model or "").match("stages/*/checkpoints/*")
+        if not (trainer.get_num_updates() or is_next_stage):
+            self.criterion.use_policy_defaults()
 
-    def after_update(self, trainer: Trainer) -> None:
-        self.pacer.add(trainer.update_seconds() if self.pacer.active else 0)
-        self._keep_pace(trainer)
-        self.curve.after_update()
+    def before_update(self, trainer: Trainer, samples: list[Any]) -> None:
+        if self.halves:
+            self.halves.begin(samples, trainer.get_num_updates(), trainer.cfg.common.seed)
 
     def is_warming_up(self) -> bool:
         return bool(self.graphs and self.graphs.warming_up)
 
-    def before_save(self, extra_state: dict[str, Any]) -> None:
-        extra_state["expected_updates"] = self.pacer.expected
-
-    def _keep_pace(self, trainer: Trainer) -> None:
-        if self.pacer.active:
-            updates = trainer.get_num_updates()
-            trainer.cfg.optimization.max_update = self.pacer.last_update(updates)
-            trainer.lr_step_update()
-            metrics.log_scalar("planned_update", self.pacer.position(updates), weight=0, priority=201)
+    def after_training(self) -> None:
+        if self.halves:
+            self.halves.close()

@@ -9,6 +9,7 @@ The environment variable OBSERVER holds the requests as JSON:
     die_in_save       [file name, bytes]: SIGKILL once that much of the file is written, from the second save on
     file_size_limit   the size from which writing fails, as on a full disk
     as_on_one_gpu     pad batches for graphs, which a CPU does not record, and make epochs ahead
+    threads           the number of torch's threads
     pretend_gpus      make fairseq start that many workers by itself, as forks if they use the CPU
 """
 
@@ -143,6 +144,8 @@ def install():
         fix_masks()
     if requests.get("as_on_one_gpu"):
         as_on_one_gpu()
+    if "threads" in requests:
+        torch.set_num_threads(requests["threads"])
     if "record" in requests:
         observe_updates(requests)
     if "laps" in requests:

@@ -64,6 +64,9 @@ class TrainerHooks:
     def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
         """Training is about to begin or resume. `extra_state` is the checkpoint's, and empty if there is none."""
 
+    def before_update(self, trainer: Trainer, samples: list[Any]) -> None:
+        """The task is about to get these batches, one by one."""
+
     def after_update(self, trainer: Trainer) -> None:
         """An update has been made, with no overflow."""
 
@@ -73,6 +76,9 @@ class TrainerHooks:
 
     def before_save(self, extra_state: dict[str, Any]) -> None:
         """Add what `after_restore` will need."""
+
+    def after_training(self) -> None:
+        """Training has ended, in any way."""
 
 
 class _CpuOverflow(Exception):
@@ -127,6 +133,8 @@ class SafeTrainer(Trainer):
 
     def finish(self) -> None:
         """Give the folder and the signals back to the program. One of several workers must wait for the others."""
+        for part in self._hooks:
+            part.after_training()
         if self.data_parallel_world_size == 1:
             _claims.close()
 
@@ -159,6 +167,8 @@ class SafeTrainer(Trainer):
         gap, busy = (now - then for now, then in zip(self._update_began, before or self._update_began, strict=True))
         self._lap = time_spent(gap, busy, getattr(self.task.cfg, "update_seconds", 0.0))
         self._lap *= not any(part.is_warming_up() for part in self._hooks)
+        for part in self._hooks:
+            part.before_update(self, samples)
         try:
             figures = super().train_step(samples, raise_oom)
         except _CpuOverflow as error:

@@ -2,20 +2,16 @@
 
     python benchmarks/pretrained_memory.py --out DIR
 
-The figure is the peak, over a whole command, of the memory of all its processes together, less the pages of files,
-which the system can drop. It needs Linux, 20 GB of disk, and psutil, which accelerate brings.
+footprint.py says what is measured. It needs 20 GB of disk.
 """
 
 import argparse
 import random
 import string
-import sys
-import time
-from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
 
-import psutil
+from footprint import footprint
 
 PIECES, ROWS = 256_000, 256_206
 WORDS, PAIRS, WORDS_A_LINE = 10_000, 2000, 25  # of the made-up text
@@ -47,23 +43,8 @@ def write_text(folder: Path, words: list[str]) -> None:
             (folder / f"{name}.{language}").write_text(text)
 
 
-def held(process: psutil.Process) -> int:
-    """The bytes that a process and its descendants hold."""
-    with suppress(psutil.Error):  # one has just ended
-        uses = [each.memory_info() for each in (process, *process.children(recursive=True))]
-        return sum(each.rss - each.shared for each in uses)
-    return 0
-
-
 def measure(*words: object) -> None:
-    peak = 0
-    with psutil.Popen([sys.executable, "-m", "adv_mask_mt", *map(str, words)]) as process:
-        while process.poll() is None:
-            peak = max(peak, held(process))
-            time.sleep(0.05)
-    if process.returncode:
-        sys.exit(process.returncode)
-    print(f"{words[0]}: {peak / 1e9:.1f} GB", flush=True)
+    print(f"{words[0]}: {footprint('-m', 'adv_mask_mt', *words).memory / 1e9:.1f} GB", flush=True)
 
 
 def main() -> None:

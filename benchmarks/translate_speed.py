@@ -60,11 +60,11 @@ class Bench:
         )
 
     def generate(self, model: Path, run: Run) -> Measured:
-        """Stock fairseq, with no --user-dir, and batches of a size that suits a CPU."""
+        """Stock fairseq, with no --user-dir."""
         decoding = run.decoding()
         command = [BIN / "fairseq-generate", self.data, "--task", "translation", "--path", model / "model.pt", "--cpu"]
         done, seconds = timed(
-            [*command, "--batch-size", 64, "--beam", decoding.beam, "--lenpen", decoding.length_penalty]
+            [*command, "--batch-size", 128, "--beam", decoding.beam, "--lenpen", decoding.length_penalty]
         )
         found = sorted((int(number), text) for number, text in re.findall(r"(?m)^H-(\d+)\t\S+\t(.*)", done.stdout))
         rate = float(re.findall(r"\(([\d.]+) sentences/s", done.stdout + done.stderr)[-1])

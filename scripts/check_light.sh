@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Build the light wheel, install it into a fresh environment, and time that and the first translated line.
 #   scripts/check_light.sh EXPORT TEXT [EXPECTED]
-# EXPORT is a CTranslate2 export. TEXT's translation must equal the file EXPECTED. PYTHON names the interpreter.
+# EXPORT comes from `export`. TEXT's translation must equal the file EXPECTED. PYTHON names the interpreter.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 

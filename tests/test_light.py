@@ -39,7 +39,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(run):
-    export(run, run.with_name("model"), "ctranslate2")
+    export(run, run.with_name("model"))
     return run.with_name("model")
 
 
@@ -54,7 +54,7 @@ def light(site, code, *parts):
     return Result(done.returncode, done.stderr if done.returncode else done.stdout)
 
 
-def test_it_translates_a_ctranslate2_export_as_the_full_package_does(site, model):
+def test_it_translates_an_export_as_the_full_package_does(site, model):
     expected = adv_mask_mt.load(model).translate(["s1 s2"])
     assert light(site, COMMAND, "translate", model).ok().output.splitlines() == expected
 

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     formats = "default: fairseq; transformers is for a model that was imported from there"
     add("--format", choices=["fairseq", "ctranslate2", "transformers"], default="fairseq", help=formats)
     add("--int8", action="store_true", help="quantise the weights (CTranslate2 only)")
-    faster = "translate faster, into only those subwords that this data's training targets use (CTranslate2 only)"
+    faster = "translate faster, into only those subwords that this data's training pairs use (CTranslate2 only)"
     add("--shortlist", action=Once, type=Path, metavar="DATA", help=faster)
     add_team_arguments(parser, "pack")
 

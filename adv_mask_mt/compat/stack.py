@@ -66,7 +66,7 @@ def remove_dead_copies(model: nn.Module) -> None:
     The copies get no gradient, which stops DDP, and they fill checkpoints. Stock fairseq rebuilds them as it loads.
     """
     for layer in model.modules():
-        if isinstance(layer, TransformerEncoderLayerBase):
+        if isinstance(layer, TransformerEncoderLayerBase) and hasattr(layer, DEAD_COPIES[0]):
             for name in DEAD_COPIES:
                 delattr(layer, name)
             layer.register_load_state_dict_pre_hook(_ignore_copies)

@@ -1,6 +1,7 @@
 """Writing a restored model's weights for stock fairseq, and for CTranslate2."""
 
 import copy
+import shutil
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path, PureWindowsPath
@@ -24,7 +25,7 @@ from adv_mask_mt.system.messages import quietly
 from adv_mask_mt.training.models.bert.model import BertFusedModel
 from adv_mask_mt.training.models.rotary import RotaryTransformer
 from adv_mask_mt.training.safeguards.checkpoints import BERT_FOLDER, BUNDLED, STAMP_KEY, stamp
-from adv_mask_mt.translate.ctranslate2_engine import require_installed, start
+from adv_mask_mt.translate.ctranslate2_engine import is_installed, require_installed, start
 
 CONVERTIBLE = ("transformer", "transformer_align")  # fairseq's names of models, each with several architectures
 
@@ -78,6 +79,16 @@ def write_ctranslate2(folder: Path, restored: Restored, int8: bool = False) -> N
         raise UnconvertibleError(" ".join(str(error).split())) from error
     if not vocabulary.pretrained:  # `import` keeps both kinds of weights
         (folder / EXPORTED_WEIGHTS).unlink(missing_ok=True)
+
+
+def write_both(folder: Path, restored: Restored) -> None:
+    """fairseq's weights and, if it can run them, CTranslate2's, which translate faster and with no torch."""
+    if is_installed():
+        try:
+            write_ctranslate2(folder, restored)
+        except UnconvertibleError:
+            shutil.rmtree(folder / CTRANSLATE2_FOLDER, ignore_errors=True)
+    write_fairseq(folder, restored)
 
 
 def convert(restored: Restored, decoding: Decoding) -> Converted:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from adv_mask_mt.convert.conversion import write_ctranslate2, write_fairseq
+from adv_mask_mt.convert.conversion import write_both, write_ctranslate2
 from adv_mask_mt.convert.public import Public
 from adv_mask_mt.convert.restoring import restore
 from adv_mask_mt.corpus.databin import DataBin
@@ -61,9 +61,9 @@ def export(
         if engine == "ctranslate2":
             write_ctranslate2(folder, restored, int8)
         else:
-            write_fairseq(folder, restored)
+            write_both(folder, restored)
         if shortlist:
-            _write_shortlist(folder / CTRANSLATE2_FOLDER, DataBin(shortlist), model.vocabulary, restored.languages[1])
+            _write_shortlist(folder / CTRANSLATE2_FOLDER, DataBin(shortlist), model.vocabulary, restored.languages)
         EXPORT_FORMAT.write(folder / EXPORT_FILE, asdict(restored.as_export(engine, model.decoding)))
         team.pack(folder)
         finish(folder)
@@ -80,21 +80,23 @@ def _export_public(model: ModelFolder, out: Path, finish: Callable[[Path], objec
     return restored.weights.description
 
 
-def _write_shortlist(converted: Path, data: DataBin, vocabulary: Vocabulary, language: str) -> None:
-    """List the subwords of the training text in `language`, for the model in the folder `converted`.
+def _write_shortlist(converted: Path, data: DataBin, vocabulary: Vocabulary, languages: tuple[str, str]) -> None:
+    """List the subwords of the training pairs, for the model in the folder `converted`.
 
     CTranslate2 can also look up candidates by source word. It pools those over a batch, so that a line's translation
     would depend on its neighbours. This list is the same for every line. It also holds each character and byte, so that
     the model can spell any name, and write the placeholders.
     """
-    if language not in data.vocabulary.languages or not (shards := data.training_shards(language)):
-        raise InputError(f"{data} has no prepared training text in {language}, from which to make a shortlist")
-    if (symbols := vocabulary.dictionary(language).symbols) != data.vocabulary.dictionary(language).symbols:
-        raise InputError(f"{data} has another dictionary than the model. Name the data that the model was trained on.")
-    seen = np.array([bool(_SMALLEST.fullmatch(symbol)) for symbol in symbols])
-    for sentences in shards:
-        for index in range(len(sentences)):
-            seen[sentences[index].numpy()] = True
-    tags = vocabulary.pretrained.frame.start[1:] if vocabulary.pretrained else ()
-    subwords = " ".join([*tags, *(symbols[index] for index in ordinary(symbols) if seen[index])])
-    (converted / SHORTLIST_FILE).write_bytes(f"\t{subwords}\n".encode())  # with no source word: always allowed
+    subwords = [*vocabulary.pretrained.frame.start[1:]] if vocabulary.pretrained else []
+    for language in reversed(languages):
+        if language not in data.vocabulary.languages or not (shards := data.training_shards(language)):
+            raise InputError(f"{data} has no prepared training text in {language}, from which to make a shortlist")
+        if (symbols := vocabulary.dictionary(language).symbols) != data.vocabulary.dictionary(language).symbols:
+            raise InputError(f"{data} has another dictionary than the model. Name the data that it was trained on.")
+        seen = np.array([bool(_SMALLEST.fullmatch(symbol)) for symbol in symbols])
+        for sentences in shards:
+            for index in range(len(sentences)):
+                seen[sentences[index].numpy()] = True
+        subwords += [symbols[index] for index in ordinary(symbols) if seen[index]]
+    listed = " ".join(dict.fromkeys(subwords))
+    (converted / SHORTLIST_FILE).write_bytes(f"\t{listed}\n".encode())  # with no source word: always allowed

@@ -1,6 +1,6 @@
 """The one loader: it opens a model or an ensemble, with the fastest engine that can run it.
 
-Whatever imports torch is imported only where it is needed, so a CTranslate2 export or a cached run never does.
+Whatever imports torch is imported only where it is needed, so an export or a cached run never does.
 """
 
 import logging
@@ -14,6 +14,7 @@ from adv_mask_mt.convert.cache import Cache, Converted
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.folder import CTRANSLATE2_FOLDER, EngineName, ModelFolder
+from adv_mask_mt.system.distribution import LIGHT
 from adv_mask_mt.system.hardware import return_freed_memory
 from adv_mask_mt.translate.ctranslate2_engine import CTranslate2Engine, is_installed, require_installed, sees_gpu
 from adv_mask_mt.translate.engine import Engine
@@ -66,19 +67,29 @@ def _open(models: list[ModelFolder], decoding: Decoding, cpu: bool, wanted: Engi
     first, export, several = models[0], models[0].export, len(models) > 1
     if several and wanted == "ctranslate2":
         raise InputError("CTranslate2 cannot run an ensemble. Leave out --engine.")
-    folder = first.path / CTRANSLATE2_FOLDER  # `import` writes both kinds of weights
-    if export and (export.engine == "ctranslate2" or folder.is_dir()) and not several and wanted != "fairseq":
-        engine = CTranslate2Engine(folder, export, decoding, cpu)
-        return _Opened(engine, f"{folder} (update {export.update})", export.languages)
-    # On a GPU, CTranslate2 may need another version of cuBLAS than torch brought.
-    stays = export and not export.frame  # fairseq decodes a model of transformers slowly
-    if wanted == "ctranslate2" or not (wanted or several or stays or not is_installed() or (not cpu and sees_gpu())):
+    if not several and (wanted or _usual_engine(first, cpu)) == "ctranslate2":
+        folder = first.path / CTRANSLATE2_FOLDER
+        if export and (export.engine == "ctranslate2" or folder.is_dir()):
+            engine = CTranslate2Engine(folder, export, decoding, cpu)
+            return _Opened(engine, f"{folder} (update {export.update})", export.languages)
         return _by_conversion(first, decoding, cpu, required=wanted is not None)
     for model in models:
         model.require_fairseq_weights("an ensemble" if several else "fairseq's engine")
     from adv_mask_mt.convert.restoring import restore_all
 
     return _by_fairseq(restore_all(models), decoding, cpu)
+
+
+def _usual_engine(model: ModelFolder, cpu: bool) -> EngineName:
+    """On a GPU, CTranslate2 may need another version of cuBLAS than torch brought."""
+    if export := model.export:
+        converted = (model.path / CTRANSLATE2_FOLDER).is_dir()
+        needs_it = LIGHT or export.frame  # fairseq decodes an imported model slowly
+        if export.engine == "ctranslate2" or (converted and needs_it):
+            return "ctranslate2"
+        if not (converted or export.frame):  # it has no cache in which to keep a conversion
+            return "fairseq"
+    return "ctranslate2" if is_installed() and (cpu or not sees_gpu()) else "fairseq"
 
 
 def _by_fairseq(members: "list[Restored]", decoding: Decoding, cpu: bool) -> _Opened:

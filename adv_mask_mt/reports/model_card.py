@@ -52,6 +52,7 @@ def _write(folder: Path, origin: ModelFolder, int8: bool, facts: RunFacts | None
         pretrained=exported.vocabulary.pretrained,
         imported=imported,
         int8=int8,
+        is_light=(folder / CTRANSLATE2_FOLDER).is_dir(),
         has_shortlist=(folder / CTRANSLATE2_FOLDER / SHORTLIST_FILE).exists(),
         has_bert=(folder / BERT_FOLDER).is_dir(),
         tables=[name for name in (MEMORY_FILE, GLOSSARY_FILE) if (folder / name).exists()],

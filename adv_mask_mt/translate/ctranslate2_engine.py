@@ -2,17 +2,16 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.model.dictionary import EOS
-from adv_mask_mt.model.folder import Export
+from adv_mask_mt.model.folder import SHORTLIST_FILE, Export
 from adv_mask_mt.system.hardware import count_cores
 from adv_mask_mt.translate.engine import Beams, Candidate, Pieces, batch_tokens, by_length_cap
 
@@ -67,6 +66,8 @@ class CTranslate2Engine:
         self.frame = model.frame
         self.forced = list(model.frame.start[1:]) if model.frame else []  # the first is in CTranslate2's own settings
         self.suppressed = [[symbol] for symbol in (*[PAD] * (not model.frame), *model.suppressed)]
+        listed = folder / SHORTLIST_FILE
+        self.shortlist = set(listed.read_bytes().decode(errors="replace").split()) if listed.is_file() else set()
         source_positions, self.max_target_length = model.max_positions[0], model.max_positions[1] - 1
         self.gpu = not cpu and source_positions >= GPU_PADDING and sees_gpu() and self._start_on_gpu(folder, files)
         self.max_source_length = source_positions - 1 - (source_positions % GPU_PADDING if self.gpu else 0)
@@ -95,7 +96,7 @@ class CTranslate2Engine:
     def search(self, sources: list[Pieces], nbest: int = 1) -> Beams:
         pending: dict[int, Any] = {}
         on_cpu = IMPORTED_BATCH_TOKENS // self.decoding.beam if self.frame else BATCH_TOKENS
-        for cap, group in self._groups(sources):
+        for (cap, shortlisted, _), group in self._groups(sources).items():
             results = self.translator.translate_batch(
                 [self._framed(sources[index]) for index in group],
                 target_prefix=[self.forced] * len(group) if self.forced else None,
@@ -112,7 +113,7 @@ class CTranslate2Engine:
                 max_decoding_length=len(self.forced) + min(self.max_target_length, cap),
                 disable_unk=True,
                 suppress_sequences=self.suppressed,
-                use_vmap=True,  # the shortlist, if the model has one
+                use_vmap=shortlisted,
             )
             pending.update(zip(group, results, strict=True))
         for index, future in pending.items():
@@ -144,16 +145,18 @@ class CTranslate2Engine:
             for source, each in zip(sources, pending, strict=True)
         ]
 
-    def _groups(self, sources: list[Pieces]) -> Iterator[tuple[int, list[int]]]:
-        """Yield a length cap, and the indices of sources that may share a batch.
+    def _groups(self, sources: list[Pieces]) -> dict[tuple[int, bool, int], list[int]]:
+        """The indices of sources that may share a batch, by their length cap, their use of the shortlist and a length.
 
+        A source with a subword that the shortlist lacks is searched without it, since it may have to be copied.
         Padding changes the last bits of attention's sums. Rounding to 8 bits can make that error a thousand times
         larger, so a quantised model batches only sources of one length.
         """
-        quantised = self.translator.compute_type.startswith("int8")
-        for cap, group in by_length_cap(sources).items():
-            for _, indices in groupby(group, key=lambda index: len(sources[index]) if quantised else 0):
-                yield cap, list(indices)
+        quantised, groups = self.translator.compute_type.startswith("int8"), defaultdict(list)
+        for cap, indices in by_length_cap(sources).items():
+            for index in indices:
+                groups[cap, self.shortlist.issuperset(sources[index]), len(sources[index]) * quantised].append(index)
+        return groups
 
     def _candidate(self, tokens: list[str], score: float) -> Candidate:
         """CTranslate2's `score` is the sum of the log-probabilities, divided by `len(tokens) ** length_penalty`."""

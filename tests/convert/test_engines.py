@@ -50,6 +50,7 @@ def models(toy_data, tmp_path_factory):
     torch.save(state, training.path("checkpoint_best.pt"))
     export(training.folder, training.folder / "fast", "ctranslate2", int8=True)
     export(training.folder, training.folder / "export")
+    shutil.rmtree(training.folder / "export" / "ctranslate2")
     return {"run": training.folder, "fairseq": training.folder / "export", "ctranslate2": training.folder / "fast"}
 
 

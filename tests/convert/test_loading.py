@@ -3,6 +3,7 @@
 import errno
 import math
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -93,9 +94,19 @@ def test_a_run_that_cannot_be_written_to_translates_the_same(run):
 def test_a_named_checkpoint_and_an_export_get_no_cache(run, tmp_path):
     export(run, exported := tmp_path / "export")
     files = set(tmp_path.rglob("*"))
-    assert "by fairseq" in adv_mask_mt.load(exported).description
-    assert found(run / "checkpoints" / "checkpoint_last.pt") == found(exported, engine="ctranslate2")
+    assert found(run / "checkpoints" / "checkpoint_last.pt") == found(exported)
     assert set(tmp_path.rglob("*")) == files
+
+
+def test_an_export_takes_the_engine_of_its_run_or_else_the_one_whose_weights_it_has(run, tmp_path, monkeypatch):
+    export(run, exported := tmp_path / "export")
+    assert "by CTranslate2" in adv_mask_mt.load(exported).description
+    assert found(exported, engine="fairseq") == found(run, engine="fairseq")
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
+    assert "by fairseq" in adv_mask_mt.load(exported).description
+    shutil.rmtree(exported / "ctranslate2")
+    assert "by fairseq" in adv_mask_mt.load(exported, cpu=True).description
+    assert found(exported, engine="ctranslate2", cpu=True) == found(run, cpu=True)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +126,8 @@ def test_fairseq_runs_what_ctranslate2_cannot(tmp_path, options, reason):
     with pytest.raises(InputError, match=reason):
         export(run, tmp_path / "fast", "ctranslate2")
     assert not (tmp_path / "fast").exists()
+    export(run, tmp_path / "export")
+    assert not (tmp_path / "export" / "ctranslate2").exists() and found(tmp_path / "export") == found(run)
 
 
 def test_a_damaged_dictionary_is_named(tmp_path):

@@ -26,7 +26,7 @@ def test_an_export_has_its_own_dictionaries_and_no_counts(run, tmp_path, engine)
     export(run, out := tmp_path / "export", engine)
     written = {path.name: path.read_text().splitlines() for path in out.glob("dict.*")}
     assert written == {name: [f"{each} 1" for each in symbols] for name in ("dict.src.txt", "dict.tgt.txt")}
-    assert adv_mask_mt.load(out).translate(LINES[:1]) == adv_mask_mt.load(run, engine=engine).translate(LINES[:1])
+    assert adv_mask_mt.load(out).translate(LINES[:1]) == adv_mask_mt.load(run).translate(LINES[:1])
 
 
 @pytest.mark.parametrize("link", ["cache", "cache/.lock", "cache/ctranslate2.zip"])

@@ -51,7 +51,8 @@ class Profile:
 
     placeholders: bool = False  # whether the model was taught to copy `vocabulary.PLACEHOLDERS`
     # The source words that it learnt to translate, in a filter for each text that it was trained on. A word that
-    # stands in only one sentence is in none, and nor is a name that the translations copy.
+    # stands in only one sentence is in none, and nor is a name that the translations copy. A filter also holds the
+    # phrases whose number is put in words, and the target words that are said twice.
     words: tuple[WordFilter, ...] = ()
     complete: bool = False  # whether the model has learnt no further words, as one that started from an import has
     capitalises_nouns: bool = False  # whether the source language does, as German does

@@ -17,7 +17,7 @@ from adv_mask_mt.translate.claims import SHORT
 from adv_mask_mt.translate.drafts import PLACEHOLDER_CHARACTERS
 from adv_mask_mt.translate.knowledge import WORD, script_of
 from adv_mask_mt.translate.needs import CODE, number_phrases
-from adv_mask_mt.translate.tidying import is_ended
+from adv_mask_mt.translate.tidying import DOUBLED, is_ended
 
 MOST_PAIRS = 50_000  # which take a few seconds
 LEAST_SENTENCES = 2  # in which a word must stand, as for the subwords: one that stands in fewer may be private
@@ -60,17 +60,17 @@ def _from_data(data: DataBin, codec: Codec) -> Profile:
 def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
     """What the text of the pairs shows."""
     distinct = dict(zip(sources, targets, strict=True))
-    pairs = [(_words(source), _words(target.casefold())) for source, target in distinct.items()]
+    pairs = [(_words(source), _words(target)) for source, target in distinct.items()]
     seen = Counter(word for words, _ in pairs for word in set(map(str.casefold, words)))
-    inner = [(word.casefold(), others) for words, others in pairs for word in words[1:] if word[0].istitle()]
-    rare = [(word, others) for word, others in inner if seen[word] == 1]
+    inner = [(word, others) for words, others in pairs for word in words[1:] if word[0].istitle()]
+    rare = [(word, others) for word, others in inner if seen[word.casefold()] == 1]
     exactly = [word in others for word, others in rare if _is_copied(word, others)]
-    first = [(words[0].casefold(), others) for words, others in pairs if words and words[0][0].istitle()]
-    first_copied = [_is_copied(word, others) for word, others in first if seen[word] == 1]
+    first = [(words[0], others) for words, others in pairs if words and words[0][0].istitle()]
+    first_copied = [_is_copied(word, others) for word, others in first if seen[word.casefold()] == 1]
     many_capitals = len(inner) > CAPITALISED * sum(len(words) for words, _ in pairs)
     scripts = Counter(script_of(char) for line in targets for char in line[:20] if char.isalpha())
     return Profile(
-        words=(WordFilter.of(_translated(pairs, seen) + _put_in_words(distinct)),),
+        words=(WordFilter.of(_translated(pairs, seen) + _put_in_words(distinct) + _doubled(targets)),),
         capitalises_nouns=many_capitals and len(exactly) < SELDOM * len(rare),
         opens_with_names=len(first_copied) < LEAST_NAMES or sum(first_copied) >= SELDOM * len(first_copied),
         inflects_names=len(exactly) >= LEAST_NAMES and exactly.count(False) > INFLECTED * len(exactly),
@@ -87,7 +87,7 @@ def _translated(pairs: Sequence[tuple[Words, Words]], seen: Counter[str]) -> lis
         for key, word in {word.casefold(): word for word in words}.items():
             if word == word.lower() and not CODE.match(word):
                 common[key] += 1
-            elif not _is_copied(key, others):
+            elif not _is_copied(word, others):
                 changed[key] += 1
     return [
         word
@@ -106,12 +106,18 @@ def _put_in_words(pairs: dict[str, str]) -> list[str]:
     return [phrase for phrase, count in lost.items() if count > LEAST_SENTENCES and phrase not in kept]
 
 
+def _doubled(targets: Sequence[str]) -> list[str]:
+    """The words that the target language says twice in a row, such as "nous nous"."""
+    found = Counter(twice for line in set(targets) for twice in {each[0].casefold() for each in DOUBLED.finditer(line)})
+    return [twice for twice, count in found.items() if count >= LEAST_SENTENCES]
+
+
 def _words(line: str) -> Words:
     return _WORD_OR_CODE.findall(line)
 
 
 def _is_copied(word: str, others: Words) -> bool:
-    """As it is or, unless it is short, with an ending."""
+    """As it is or, unless it is short, with an ending. With no capital it is translated: American becomes americano."""
     return word in others or (len(word) > SHORT and any(other.startswith(word) for other in others))
 
 

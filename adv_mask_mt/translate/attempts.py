@@ -39,9 +39,9 @@ class Attempt:
     def __init__(self, draft: Draft, candidate: Candidate, tokenized: bool) -> None:
         self.draft, self.candidate, self._tokenized = draft, candidate, tokenized
         self._read(candidate.pieces)
-        self.looped = bool(repeats := loops(self.text, draft.shown))
+        self.looped = bool(repeats := self._loops())
         while repeats and not draft.literal and self._drop(repeats):
-            repeats = loops(self.text, draft.shown)
+            repeats = self._loops()
         self.draft = draft.enclosing(self.text)
         self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge.profile)
         self.invents = not (draft.literal or self.lost) and self._has_new_number()
@@ -70,6 +70,9 @@ class Attempt:
     def _read(self, pieces: list[str]) -> None:
         self.pieces = pieces
         self.text = _BROKEN.sub("", self.draft.knowledge.decode(pieces, self._tokenized)).rstrip(" ")
+
+    def _loops(self) -> list[tuple[int, int]]:
+        return loops(self.text, self.draft.shown, self.draft.knowledge.may_double)
 
     def _drop(self, stretches: list[tuple[int, int]]) -> bool:
         """Drop the pieces in these stretches of the text. Return whether there were any."""

@@ -84,6 +84,10 @@ class Knowledge:
         """Whether the training text is known to translate this word."""
         return any(word in each for each in self.profile.words)
 
+    def may_double(self, twice: str) -> bool:
+        """Whether the model can have learnt to write this word twice in a row."""
+        return not self.profile.complete or self.has_learnt(twice)
+
     def _can_read(self, word: str) -> bool:
         return all(map(self.knows, word)) or self.has_learnt(word)
 

@@ -1,6 +1,7 @@
 """Faults that the text alone shows: loops, and an end mark that the source lacks."""
 
 import re
+from collections.abc import Callable
 from itertools import pairwise, starmap
 
 import regex
@@ -15,6 +16,7 @@ _RUN = regex.compile(
     r"|(?P<unit>\p{L}[\p{L}\p{M}'+-]{0,11}?)(?P<again>(?P=unit){3,})",
     regex.IGNORECASE,
 )
+DOUBLED = regex.compile(r"(?<![\w'’-])([\p{L}\p{M}]{4,}) \1(?![\w'’-])", regex.IGNORECASE)
 _STUTTER = re.compile(r"(\S{1,12}?)\1\1\1")
 _WORDS = regex.compile(rf"{UNSPACED}|{_WORD}")
 _END_MARK = r"[\p{Sentence_Terminal}…។៕།༎\u037e]"
@@ -27,11 +29,11 @@ _OTHER_END = regex.compile(r"(?r)(?:[?!…]|\.{3})\Z")  # a model that seldom sa
 _WITHOUT_END_MARKS = regex.compile(r"[\p{Thai}\p{Lao}]")
 
 
-def loops(translation: str, source: str) -> list[tuple[int, int]]:
+def loops(translation: str, source: str, may_double: Callable[[str], bool] = lambda _: True) -> list[tuple[int, int]]:
     """The start and the end of each needless repetition.
 
-    Many languages say a word twice, so that counts only where the source has no more than two words. Nothing counts
-    if the source repeats something about as often.
+    Many languages say a word twice. So that counts only where the source has no more than two words, or where
+    `may_double` denies it of a match of DOUBLED. Nothing counts if the source repeats something about as often.
     """
     pairs = list(pairwise(_WORDS.findall(translation.casefold())))
     suspect = len(set(pairs)) < len(pairs) or any(starmap(str.__eq__, pairs)) or _STUTTER.search(translation)
@@ -39,13 +41,13 @@ def loops(translation: str, source: str) -> list[tuple[int, int]]:
         return []
     allowed = max((_times(run) + 1 for run in _RUN.finditer(source)), default=1)
     short = len(_WORDS.findall(source)) < 3
-    return [run.span("again") for run in runs if _times(run) > max(allowed, _usual_times(run["unit"], short))]
 
+    def usual_times(run: regex.Match[str]) -> int:
+        if run["unit"].isdecimal():
+            return MOST_GROUPS
+        return 1 if short or " " in run["unit"] or (DOUBLED.fullmatch(run[0]) and not may_double(run[0])) else 2
 
-def _usual_times(unit: str, short_source: bool) -> int:
-    if unit.isdecimal():
-        return MOST_GROUPS
-    return 1 if short_source or " " in unit else 2
+    return [run.span("again") for run in runs if _times(run) > max(allowed, usual_times(run))]
 
 
 def _times(run: regex.Match[str]) -> int:

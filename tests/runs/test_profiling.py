@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,6 +42,29 @@ def test_the_fate_of_rare_capitalised_words_tells_names_from_nouns(target, nouns
 def test_the_fate_of_rare_first_words_tells_whether_they_are_names(target, names):
     profile = learn([f"{name} sieht." for name in NAMES], [target.format(name) for name in NAMES])
     assert profile.opens_with_names == names
+
+
+def test_a_word_that_the_translations_write_with_no_capital_is_no_name():
+    sources = ["an American song by Orbeck", "the American dog of Orbeck"]
+    [words] = learn(sources, ["una canzone americana di Orbeck", "il cane americano di Orbeck"]).words
+    assert "American" in words and "Orbeck" not in words
+
+
+@pytest.mark.parametrize(
+    ("source", "beam", "right", "doubts"),
+    [
+        ("ein Hund ist da", ["a white white dog", "a white dog runs"], "a white dog runs", ()),
+        ("ein Hund ist da", ["a white white dog"], "a white dog", ("loop",)),
+        ("ein Hund ist da", ["a very very dog", "a dog"], "a very very dog", ()),
+        ("ein Hund Hund ist da", ["a white white dog", "a dog"], "a white white dog", ()),
+    ],
+)
+def test_a_word_stands_twice_only_if_the_training_text_or_the_source_repeats(tmp_path, source, beam, right, doubts):
+    profile = learn(["ein Hund ist da", "da ist ein Hund"], ["a very very good dog", "Very very nice"])
+    translator = scripted(tmp_path, replace(profile, complete=True))
+    translator.engine.beams[source] = beam
+    [[best]] = translator.search([source])
+    assert (best.text, best.doubts) == (right, doubts)
 
 
 def test_times_of_day_do_not_show_the_decimal_mark():

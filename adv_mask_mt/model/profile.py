@@ -59,6 +59,7 @@ class Profile:
     opens_with_names: bool = True  # whether a rare word that opens a source sentence is often a name
     inflects_names: bool = False  # whether the target language adds endings to names
     script: str = ""  # of the target language, as the names of Unicode's letters begin: LATIN
+    two_scripts: bool = False  # whether the source language is written in another
     numbers: tuple[NumberForm, NumberForm] = field(default_factory=lambda: (NumberForm(), NumberForm()))
     adds_end_marks: bool = False  # whether the source language does without them, and the target does not
     length_ratio: Annotated[float, Field(gt=0, le=1000)] = 1.0  # of a translation to its source, in subwords

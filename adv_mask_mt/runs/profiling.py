@@ -24,6 +24,7 @@ LEAST_SENTENCES = 2  # in which a word must stand, as for the subwords: one that
 LEAST_NAMES, INFLECTED = 20, 0.2  # a language inflects names if, of so many copied ones, this share has an ending
 # A language capitalises its nouns if more than this share of words has a capital, and the rare ones are seldom copied.
 CAPITALISED, SELDOM = 0.15, 0.3
+QUOTED = 0.2  # a script with less than this share of a language's letters is not its own
 
 Words = list[str]
 
@@ -68,16 +69,22 @@ def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
     first = [(words[0], others) for words, others in pairs if words and words[0][0].istitle()]
     first_copied = [_is_copied(word, others) for word, others in first if seen[word.casefold()] == 1]
     many_capitals = len(inner) > CAPITALISED * sum(len(words) for words, _ in pairs)
-    scripts = Counter(script_of(char) for line in targets for char in line[:20] if char.isalpha())
+    source_scripts, scripts = _scripts(sources), _scripts(targets)
+    script = max(scripts, key=scripts.__getitem__, default="")
     return Profile(
         words=(WordFilter.of(_translated(pairs, seen) + _put_in_words(distinct) + _doubled(targets)),),
         capitalises_nouns=many_capitals and len(exactly) < SELDOM * len(rare),
         opens_with_names=len(first_copied) < LEAST_NAMES or sum(first_copied) >= SELDOM * len(first_copied),
         inflects_names=len(exactly) >= LEAST_NAMES and exactly.count(False) > INFLECTED * len(exactly),
-        script=max(scripts, key=scripts.__getitem__, default=""),
+        script=script,
+        two_scripts=source_scripts[script] < QUOTED * source_scripts.total(),
         numbers=(NumberForm.learn(sources), NumberForm.learn(targets)),
         adds_end_marks=2 * sum(map(is_ended, sources)) < sum(map(is_ended, targets)),
     )
+
+
+def _scripts(lines: Sequence[str]) -> Counter[str]:
+    return Counter(script_of(char) for line in lines for char in line[:20] if char.isalpha())
 
 
 def _translated(pairs: Sequence[tuple[Words, Words]], seen: Counter[str]) -> list[str]:
@@ -126,4 +133,4 @@ def _inheriting(own: Profile, start: Profile) -> Profile:
     base = start if start.script == own.script else own
     source, target = (new.filled_from(old) for new, old in zip(own.numbers, base.numbers, strict=True))
     known = replace(base, placeholders=start.placeholders, words=start.words + own.words, complete=start.complete)
-    return replace(known, numbers=(source, target), calibration=None)
+    return replace(known, numbers=(source, target), two_scripts=own.two_scripts, calibration=None)

@@ -77,6 +77,8 @@ def _need(token: regex.Match[str], knowledge: Knowledge, has_case: bool) -> Need
         return Need(start, end, text, "placed", unreadable=True)
     if kind == "code":
         return None if knowledge.has_learnt(text) else Need(start, end, text, "placed")
+    if knowledge.is_quoted(text) and (knowledge.profile.placeholders or not text.islower()):
+        return Need(start, end, text, "name", unreadable=knowledge.profile.placeholders)
     if not _is_name(token, knowledge, has_case):
         return None
     if prefix := _NAME_PREFIX.match(token.string, 0, start):

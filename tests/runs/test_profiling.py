@@ -67,6 +67,16 @@ def test_a_word_stands_twice_only_if_the_training_text_or_the_source_repeats(tmp
     assert (best.text, best.doubts) == (right, doubts)
 
 
+@pytest.mark.parametrize("taught", [True, False])
+def test_words_in_the_targets_script_are_kept_if_the_source_has_another(tmp_path, taught):
+    """Unicode counts all of Cherokee as capitals, so case cannot tell its names."""
+    profile = learn(["ᎩᏟ ᎠᎴ ᏪᏌ ᎩᏟ ᎠᎴ in", "ᏪᏌ ᎠᎴ ᎩᏟ ᎠᎴ ᏪᏌ in"], ["a dog and a cat", "a cat and a dog"])
+    translator = scripted(tmp_path, replace(profile, placeholders=taught), ("chr", "en"), text="ᎩᏟ Red Book blue")
+    assert translator.translate(["Red Book in ᎩᏟ."]) == ["Red Book in thing."]
+    assert ("blue" in translator.translate(["ᎩᏟ blue."])[0]) == taught
+    assert not learn(["пас и мачка", "pas i mačka"], ["a dog and a cat"] * 2).two_scripts
+
+
 def test_times_of_day_do_not_show_the_decimal_mark():
     assert NumberForm.learn([f"um {hour}.30 Uhr" for hour in range(24)] + ["1,5", "2,5", "23,7"]).decimal == ","
 

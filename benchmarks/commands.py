@@ -23,6 +23,10 @@ SMALL, VALID = 1000, 200  # pairs
 Row = tuple[str, str, list[object]]  # the work, the size of its input, and Python's arguments
 
 
+def lines(count: int) -> str:
+    return f"{count:,} line{'s' * (count > 1)}"
+
+
 def command(*words: object) -> list[object]:
     return ["-m", "adv_mask_mt", *words]
 
@@ -33,8 +37,8 @@ class Commands:
     def __init__(self, run: Path, corpora: Path, folder: Path, large: int) -> None:
         self.run, self.corpora, self.folder, self.large = run, corpora, folder, large
         with zipfile.ZipFile(corpora / "tatoeba" / "deu-eng.zip") as archive:
-            lines = archive.read("deu.txt").decode().splitlines()
-        self.pairs = [tuple(line.split("\t")[1::-1]) for line in random.Random(1).sample(lines, large)]
+            rows = archive.read("deu.txt").decode().splitlines()
+        self.pairs = [tuple(line.split("\t")[1::-1]) for line in random.Random(1).sample(rows, large)]
 
     def prepare(self) -> Iterator[Row]:
         for kind in ("text", "csv", "jsonl", "tmx", "xlsx"):
@@ -49,26 +53,26 @@ class Commands:
     def translate(self) -> Iterator[Row]:
         footprint(*command("translate", self.run, "--input", self._text(1)))  # fills the cache
         for size in (1, self.large):
-            yield "`translate RUN`", f"{size:,} lines", command("translate", self.run, "--input", self._text(size))
+            yield "`translate RUN`", lines(size), command("translate", self.run, "--input", self._text(size))
         yield "Python's `load`", "", ["-c", "import sys, adv_mask_mt; adv_mask_mt.load(sys.argv[1])", self.run]
 
     def serve(self) -> Iterator[Row]:
         for size in (16, self.large // 100):
             script = Path(__file__).with_name("serve_speed.py")
-            yield "`serve_speed.py`", f"{size:,} lines", [script, self.run, self._text(size), "--lines", size]
+            yield "`serve_speed.py`", lines(size), [script, self.run, self._text(size), "--lines", size]
 
     def export(self) -> Iterator[Row]:
         model = self.folder / "export"
         yield "`export`", "", command("export", self.run, "--out", model)
         for size in (1, self.large // 10):
-            yield "`translate EXPORT`", f"{size:,} lines", command("translate", model, "--input", self._text(size))
+            yield "`translate EXPORT`", lines(size), command("translate", model, "--input", self._text(size))
 
     def score(self) -> Iterator[Row]:
         for size in (SMALL, self.large):
             source, reference = self._text(size), self._text(size, "en")
             yield (
                 "`score`, two systems",
-                f"{size:,} lines",
+                lines(size),
                 command("score", "--hyp", source, reference, "--ref", reference),
             )
 
@@ -95,7 +99,7 @@ class Commands:
         yield "`causal evaluate`", "SemEval", command("causal", "evaluate", run)
         for size in (1, self.large // 10):
             words = run, "--input", self._text(size, "en")
-            yield "`causal extract`", f"{size:,} lines", command("causal", "extract", *words)
+            yield "`causal extract`", lines(size), command("causal", "extract", *words)
 
     def _text(self, size: int, language: str = "de") -> Path:
         path = self.folder / f"{size}.{language}"

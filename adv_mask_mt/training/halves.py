@@ -17,6 +17,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from multiprocessing.util import Finalize
 from typing import Any
 
@@ -43,6 +44,11 @@ def _shared_like(tensors: Sequence[Tensor]) -> list[Tensor]:
     sizes = [each.numel() for each in tensors]
     flat = torch.frombuffer(mmap.mmap(-1, 4 * sum(sizes)), dtype=torch.float32)
     return [part.view_as(each) for part, each in zip(flat.split(sizes), tensors, strict=True)]
+
+
+def _end(process: BaseProcess) -> None:
+    process.kill()
+    process.join()
 
 
 class Halves:
@@ -113,7 +119,7 @@ class Halves:
         process = multiprocessing.get_context("fork").Process(target=self._work, args=(other,), daemon=True)
         with other:
             process.start()
-        self._end_process = Finalize(self, lambda: (process.kill(), process.join()), exitpriority=0)
+        self._end_process = Finalize(self, _end, [process], exitpriority=0)  # at exit too, as it ignores SIGTERM
         return own
 
     def _work(self, pipe: Connection) -> None:

@@ -13,7 +13,7 @@ from tabulate import tabulate
 
 from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.recipes import AUTO, EarlierStage, Recipe, load_recipe, present
-from adv_mask_mt.recipes.flags import Flags, without
+from adv_mask_mt.recipes.flags import Flags, only, without
 from adv_mask_mt.runs.command import Hardware, whole_number
 from adv_mask_mt.runs.planning.census import Census
 
@@ -71,7 +71,7 @@ REGULARISATIONS = (
     Regularisation(400, 0.2, True, 0.2, 0.1, 0.5, True),
 )
 SOURCE, TARGET = 0, 1
-LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 100  # to back-translate
+LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 80  # to back-translate
 TWO_ROUNDS_FROM = 400  # passes, to back-translate the source language's text too
 ONE_ROUND, TWO_ROUNDS = (1 / 3, 2 / 3), (0.2, 0.25, 0.55)  # each training stage's share of the updates
 REAL_REPEATS, MOST_SYNTHETIC = 4, 2.0
@@ -184,8 +184,9 @@ def _back_translation(updates: float, passes: float, census: Census) -> tuple[Fl
     real_passes = shares[-1] * passes / (1 + ratio)
     synthetic_passes = real_passes * ratio * census.pairs.tokens / _usable(census, TARGET)
     last = _training(shares[-1] * updates, math.sqrt(real_passes * synthetic_passes), census)
-    # Sampled subwords have shown no gain beside synthetic pairs.
-    last = without(last, ("bidirectional-updates", "subword-dropout")) | _flags(synthetic_ratio=f"{ratio:.2g}")
+    # Without sampled subwords, synthetic pairs gained little on text with many rare words.
+    last |= only(_training(updates, passes, census), ("subword-dropout",))
+    last = without(last, ("bidirectional-updates",)) | _flags(synthetic_ratio=f"{ratio:.2g}")
 
     on_pairs, translating = dict.fromkeys(last) | first, EarlierStage(None, {}, back_translates=True)
     if not two_rounds:

@@ -186,7 +186,13 @@ def test_with_source_text_and_more_time_the_reverse_model_learns_from_synthetic_
         assert pairs.command[2] == trained.args.finetune_from_model == str(model.run.last_checkpoint)
         assert pairs.command[-2:] == ["--lines", str(lines)] and trained.args.synthetic_data == str(pairs.folder)
         assert (trained.args.synthetic_ratio, trained.args.bidirectional_updates) == (ratio, 0)
-    assert forward.args.subword_dropout > reverse.args.subword_dropout == last.args.subword_dropout == 0
+    assert forward.args.subword_dropout == reverse.args.subword_dropout == last.args.subword_dropout == 0.1
+
+
+def test_synthetic_pairs_however_many_leave_a_run_its_sampled_subwords():
+    plans = [values(auto.design(census(5000, lines), CPU, 2, 0.5)) for lines in (0, 12_000, 400_000)]
+    assert ["synthetic-ratio" in each for each in plans] == [False, True, True]
+    assert {each["subword-dropout"] for each in plans} == {0.1}
 
 
 def test_auto_regularises_less_when_more_of_its_synthetic_pairs_are_new():

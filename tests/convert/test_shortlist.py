@@ -29,13 +29,14 @@ def run(tmp_path_factory):
 def test_only_the_words_of_the_training_pairs_are_written(run):
     lines, allowed = ["s1 s3", "s2", "s3 s2 s1"], {"t1", "t2", "t3", "s1", "s2", "s3", "s4"}
     assert written(run, lines, 60) - allowed
-    assert written(run / "short", lines, 1) <= allowed
-    assert written(run / "short", lines, 60) == allowed  # a beam far wider than the list
+    assert set((run / "short" / "ctranslate2" / SHORTLIST_FILE).read_text().split()) == allowed
+    for nbest in (1, 60):  # the second beam is far wider than the list
+        assert set() < written(run / "short", lines, nbest) <= allowed
 
 
-def test_a_line_with_another_subword_may_copy_it_and_leaves_its_neighbours_alone(run):
+def test_a_line_with_another_subword_is_searched_without_the_list_and_leaves_its_neighbours_alone(run):
     whole, short = adv_mask_mt.load(run), adv_mask_mt.load(run / "short")
-    assert "s5" in written(run / "short", ["s1 s5"], 60)
+    assert whole.search(["s1 s3"], 3) != short.search(["s1 s3"], 3)
     assert short.search(["s1 s5", "s1 s3"], 3) == whole.search(["s1 s5"], 3) + short.search(["s1 s3"], 3)
 
 

@@ -160,11 +160,15 @@ def test_no_file_of_an_export_names_a_folder_of_this_machine(run, tmp_path):
     last = run.folder / "checkpoints" / "checkpoint_last.pt"
     assert str(tmp_path.parents[1]).encode() in last.read_bytes()
     card(last, tmp_path / "out")
-    assert not [path for path in (tmp_path / "out").iterdir() if str(tmp_path.parents[1]).encode() in path.read_bytes()]
+    files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert not [path for path in files if str(tmp_path.parents[1]).encode() in path.read_bytes()]
 
 
-@pytest.mark.parametrize(("engine", "installed"), [("ctranslate2", "light"), ("fairseq", "scripts/install.py")])
-def test_the_cards_two_commands_name_the_right_package_and_translate(run, tmp_path, engine, installed):
+@pytest.mark.parametrize(
+    ("engine", "installed"), [("ctranslate2", "light"), ("fairseq", "light"), ("fairseq", "scripts/install.py")]
+)
+def test_the_cards_two_commands_name_the_right_package_and_translate(run, tmp_path, monkeypatch, engine, installed):
+    monkeypatch.setattr("adv_mask_mt.convert.conversion.is_installed", lambda: installed == "light")
     text = card(run.folder, tmp_path / "export", engine)
     install, translate = re.search(r"(?s)```bash\n(.*?)```", text)[1].splitlines()
     assert f"./adv_mask_mt/{installed}" in install.split() and (Path(__file__).parents[2] / installed).exists()

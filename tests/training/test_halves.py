@@ -39,17 +39,24 @@ def halved(threads):
         each.task.halves.close()
 
 
+@pytest.fixture
+def children():
+    """Gives the processes that have started since the test began."""
+    earlier = set(multiprocessing.active_children())
+    return lambda: set(multiprocessing.active_children()) - earlier
+
+
 def batches(count):
     return [toy.batch(toy.pairs(300 + part, part)) for part in range(count)]
 
 
-def test_two_processes_give_the_plain_loss_and_gradients_as_the_weights_change(halved, threads):
+def test_two_processes_give_the_plain_loss_and_gradients_as_the_weights_change(halved, threads, children):
     flags = {"mask_strategy": "none", "bidirectional_updates": 9}
     plain, fast = Trainee("cpu", graphs=False, **flags), halved(**flags)
     for number, count in enumerate([2, 5, 1, 4]):
         expected, found = (each.update(number, batches(count)) for each in (plain, fast))
         torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-2)
-        assert torch.get_num_threads() == threads and len(multiprocessing.active_children()) == 1
+        assert torch.get_num_threads() == threads and len(children()) == 1
         for parameter in (*plain.both.parameters(), *fast.both.parameters()):
             parameter.data.mul_(0.9)
 
@@ -63,15 +70,15 @@ def test_the_second_half_has_its_own_draws_which_depend_on_the_update_alone(halv
     torch.testing.assert_close(late.update(1, twice), (logs, gradients), rtol=0, atol=0)
 
 
-def test_if_the_second_process_is_killed_the_first_does_all_the_work(halved, threads):
+def test_if_the_second_process_is_killed_the_first_does_all_the_work(halved, threads, children):
     plain, fast = Trainee("cpu", graphs=False, mask_strategy="none"), halved(mask_strategy="none")
     fast.update(0, batches(2))
-    (second,) = multiprocessing.active_children()
+    (second,) = children()
     second.kill()
     for number in (1, 2):
         expected, found = (each.update(number, batches(2)) for each in (plain, fast))
         torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-2)
-    assert torch.get_num_threads() == threads and not multiprocessing.active_children()
+    assert torch.get_num_threads() == threads and not children()
 
 
 @pytest.mark.system

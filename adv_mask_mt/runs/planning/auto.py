@@ -65,8 +65,8 @@ REGULARISATIONS = (
     Regularisation(10, 0.05, False, 0.15, 0.0, 0.0, False),
     Regularisation(20, 0.1, False, 0.15, 0.0, 0.0, False),
     Regularisation(35, 0.1, False, 0.2, 0.05, 0.0, False),
-    Regularisation(55, 0.15, True, 0.2, 0.1, 0.0, False),
-    Regularisation(80, 0.15, True, 0.2, 0.1, 0.4, False),
+    Regularisation(55, 0.15, False, 0.2, 0.1, 0.0, False),
+    Regularisation(80, 0.15, False, 0.2, 0.1, 0.4, False),
     Regularisation(120, 0.2, True, 0.2, 0.1, 0.5, False),
     Regularisation(400, 0.2, True, 0.2, 0.1, 0.5, True),
 )

@@ -195,6 +195,12 @@ def test_synthetic_pairs_however_many_leave_a_run_its_sampled_subwords():
     assert {each["subword-dropout"] for each in plans} == {0.1}
 
 
+def test_masks_come_after_sampled_subwords_and_both_directions():
+    early, late = (auto.last_stage(1000, passes, census(5000), back_translates=False) for passes in (100, 200))
+    assert early.keys() >= {"subword-dropout", "bidirectional-updates"}
+    assert (early["mask-strategy"], late["mask-strategy"]) == (["none"], ["token"])
+
+
 def test_auto_regularises_less_when_more_of_its_synthetic_pairs_are_new():
     little, much = (values(auto.design(census(5000, lines), CPU, 2, 1)) for lines in (40_000, 400_000))
     assert little["synthetic-ratio"] == much["synthetic-ratio"] and little["dropout"] > much["dropout"]

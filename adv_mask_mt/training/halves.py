@@ -19,7 +19,6 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from multiprocessing.util import Finalize
-from typing import Any
 
 import numpy as np
 import torch
@@ -28,15 +27,13 @@ from torch import Tensor, nn
 from adv_mask_mt.system.signals import STOP_SIGNALS
 from adv_mask_mt.system.workers import follow_parent
 from adv_mask_mt.training.batches import Sample
+from adv_mask_mt.training.criterion import Log
 
 logger = logging.getLogger(__name__)
 
 MOST_WEIGHTS = 20_000_000  # a larger model's threads share its work well, and a second batch would cost gigabytes
 
-Log = dict[str, Any]
-Step = Callable[
-    [Sample, int], Log
-]  # adds a batch's gradients, given the number of the update, and changes nothing else
+Step = Callable[[Sample, int], Log]  # given a batch and the update's number, it only adds gradients
 
 
 def _shared_like(tensors: Sequence[Tensor]) -> list[Tensor]:

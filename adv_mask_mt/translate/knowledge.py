@@ -103,9 +103,8 @@ class Knowledge:
         """Whether this is an unlearnt word in the target's script, which is not the source's: a brand, or a title."""
         if not self.profile.two_scripts or self.pretrained or len(word) < 2 or not WORD.fullmatch(word):
             return False
-        return {script_of(char) for char in word if char.isalpha()} == {self.target_script} and not self.has_learnt(
-            word
-        )
+        scripts = {script_of(char) for char in word if char.isalpha()}
+        return scripts == {self.target_script} and not self.has_learnt(word)
 
     def is_odd(self, word: str) -> bool:
         """Whether the subwords spell a capitalised word in fragments, in whichever case."""

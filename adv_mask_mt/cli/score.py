@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections import deque
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.counts import Scorer
 from adv_mask_mt.evaluation.scores import TOKENIZERS, Scores, read_test_set, score_systems, tokenizer_for
 from adv_mask_mt.system.messages import quietly
+from adv_mask_mt.system.workers import Workers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,9 @@ def run(args: argparse.Namespace) -> None:
     if all(path and path.is_file() for path in files):  # reading is far quicker, so refuse bad files first
         with quietly():
             deque(read_test_set(hyps, refs, args.source, args.encoding), maxlen=0)
-    systems = score_systems(scorer, read_test_set(hyps, refs, args.source, args.encoding), args.hyp, args.ref)
+    with closing(Workers()) as workers:
+        rows = read_test_set(hyps, refs, args.source, args.encoding)
+        systems = score_systems(scorer, rows, args.hyp, args.ref, workers.starmap)
 
     if args.json:
         objects = list(map(_as_json, systems))

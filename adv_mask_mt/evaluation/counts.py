@@ -41,18 +41,24 @@ class Scorer:
     def signatures(self) -> dict[str, str]:
         return {key: f"{self.names[key]}|{metric.get_signature()}" for key, metric in self.metrics.items()}
 
-    def count_line(self, key: str, hypothesis: str, references: Sequence[str]) -> list[int]:
-        """One line at a time, since sacrebleu would keep the n-grams of all references: 21 kB a line."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a worker process, since some tokenisers cannot be pickled."""
+        return Scorer, (self.tokenize, self.lowercase, self.compound_split, self.metrics["chrf"].word_order)
+
+    def count_line(self, key: str, hypotheses: Sequence[str], references: Sequence[str]) -> list[list[int]]:
+        """The counts of each translation of one line. sacrebleu would keep the n-grams of all lines: 21 kB each."""
         if key == "bleu" and self.compound_split:
-            hypothesis, *references = map(_split_compounds, (hypothesis, *references))
-        return self.metrics[key]._extract_corpus_statistics([hypothesis], [[line] for line in references])[0]
+            hypotheses, references = ([*map(_split_compounds, lines)] for lines in (hypotheses, references))
+        metric = self.metrics[key]
+        [right] = metric._cache_references([[line] for line in references])
+        return [metric._compute_segment_statistics(metric._preprocess_segment(line), right) for line in hypotheses]
 
     def count(self, hypotheses: Sequence[str], references: Sequence[str]) -> dict[str, Any]:
         """For each metric, an array of (sentences, counts)."""
         import numpy as np
 
         pairs = list(zip(hypotheses, references, strict=True))
-        return {key: np.array([self.count_line(key, hyp, [ref]) for hyp, ref in pairs]) for key in self.metrics}
+        return {key: np.array([self.count_line(key, [hyp], [ref])[0] for hyp, ref in pairs]) for key in self.metrics}
 
     def paired_test(self, key: str, candidate: Any, baseline: Any) -> float:
         """The p-value of `sacrebleu --paired-bs` for two systems' counts, each of (sentences, counts).

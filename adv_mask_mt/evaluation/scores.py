@@ -2,9 +2,10 @@
 
 import logging
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice, starmap
 from operator import add
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 # sacrebleu's others fetch a model from the network.
 TOKENIZERS = ("13a", "none", "intl", "char", "zh", "ja-mecab", "ko-mecab")
+BLOCK = 500  # lines that are counted in one job
 
 
 @dataclass(frozen=True)
@@ -90,21 +92,25 @@ def score(
 
 
 def score_systems(
-    scorer: Scorer, rows: Iterable[Sequence[str]], systems: Sequence[object], references: Sequence[object]
+    scorer: Scorer,
+    rows: Iterable[Sequence[str]],
+    systems: Sequence[object],
+    references: Sequence[object],
+    run_jobs: Callable[..., Iterator[Any]] = starmap,
 ) -> list[Scores]:
     """Score each system. The scores of all but the first are `ComparedScore`.
 
     A row holds a line of each of `systems` and then of each of `references`, which name them in the warnings. The
-    source's line may follow.
+    source's line may follow. `run_jobs` may be `Workers.starmap`.
     """
-    tallies, copy = [_Tally(scorer, tested=len(systems) > 1) for _ in systems], _Tally(scorer)
-    end = len(systems) + len(references)
-    for row in checked(rows, systems, references, scorer.tokenize, scorer.lowercase):
-        right = row[len(systems) : end]
-        for tally, hypothesis in zip(tallies, row, strict=False):
-            tally.add(hypothesis, right, *row[end:])
-        for source in row[end:]:
-            copy.add(source, right)
+    rows = checked(rows, systems, references, scorer.tokenize, scorer.lowercase)
+    jobs = ((scorer, block, len(systems), len(references)) for block in iter(lambda: [*islice(rows, BLOCK)], []))
+    *tallies, copy = totals = _count(scorer, [], len(systems), len(references))
+    for counted in run_jobs(_count, jobs):
+        for total, tally in zip(totals, counted, strict=True):
+            total.include(tally)
+    for metric in scorer.metrics.values():
+        metric.num_refs = len(references)  # for the signature
     if any(tally.lacks_four_words for tally in tallies):
         logger.warning(
             f"Warning: BLEU is 0, because the tokeniser {scorer.tokenize} finds no hypothesis of four words or more. "
@@ -119,6 +125,21 @@ def score_systems(
     ]
 
 
+def _count(scorer: Scorer, rows: list[Sequence[str]], systems: int, references: int) -> list["_Tally"]:
+    """A tally for each system, and a last one for the source."""
+    tallies = [*(_Tally(scorer, tested=systems > 1) for _ in range(systems)), _Tally(scorer)]
+    for row in rows:
+        hypotheses, right, sources = row[:systems], row[systems : systems + references], row[systems + references :]
+        for key in scorer.metrics:
+            for tally, counts in zip(tallies, scorer.count_line(key, [*hypotheses, *sources], right), strict=False):
+                tally.add(key, counts, counts)
+        for source in sources:
+            for tally, hypothesis in zip(tallies, hypotheses, strict=False):
+                tally.names += names_kept(source, hypothesis, right, scorer.lowercase)
+                tally.numbers += numbers_kept(source, hypothesis, right)
+    return tallies
+
+
 class _Tally:
     """One system's counts. Those of each line are kept only if it is to be `tested`."""
 
@@ -127,15 +148,16 @@ class _Tally:
         self.sums: dict[str, list[int]] = {}
         self.lines = {key: array("i") for key in scorer.metrics if tested}  # one line's counts after another's
 
-    def add(self, hypothesis: str, references: Sequence[str], source: str | None = None) -> None:
-        for key in self.scorer.metrics:
-            counts = self.scorer.count_line(key, hypothesis, references)
-            self.sums[key] = list(map(add, self.sums[key], counts)) if key in self.sums else counts
-            if self.lines:
-                self.lines[key].extend(counts)
-        if source is not None:
-            self.names += names_kept(source, hypothesis, references, self.scorer.lowercase)
-            self.numbers += numbers_kept(source, hypothesis, references)
+    def add(self, key: str, sums: list[int], lines: Iterable[int]) -> None:
+        self.sums[key] = list(map(add, self.sums[key], sums)) if key in self.sums else sums
+        if self.lines:
+            self.lines[key].extend(lines)
+
+    def include(self, later: "_Tally") -> None:
+        for key, sums in later.sums.items():
+            self.add(key, sums, later.lines.get(key, ()))
+        self.names += later.names
+        self.numbers += later.numbers
 
     @property
     def lacks_four_words(self) -> bool:

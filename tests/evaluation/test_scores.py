@@ -48,6 +48,18 @@ def test_scores_and_signatures_equal_those_of_the_sacrebleu_command(run, tmp_pat
         assert 0 < mine["score"] == pytest.approx(other["score"], abs=1e-9)
 
 
+def test_blocks_that_other_processes_count_add_up_to_the_same_result(run, tmp_path, monkeypatch):
+    for name, lines in {"other": HYPOTHESES[::-1], "second": REFERENCES[::-1], "source": REFERENCES}.items():
+        (tmp_path / name).write_bytes(text(lines))
+    flags = [f"--{flag}={tmp_path / name}" for flag, name in (("hyp", "other"), ("ref", "second"), ("source",) * 2)]
+    flags += ["--json", "--lowercase", "--compound-split", "--chrf-word-order=2", "--tokenize=intl"]
+    whole = run(HYPOTHESES, REFERENCES, *flags).out
+    monkeypatch.setattr("adv_mask_mt.evaluation.scores.BLOCK", 1)
+    monkeypatch.setattr("adv_mask_mt.system.workers.count_cores", lambda: 2)
+    assert run(HYPOTHESES, REFERENCES, *flags).out == whole
+    assert "nrefs:2" in whole
+
+
 def test_the_plain_output_has_both_scores_with_signatures(run):
     out, err = run(ORDINARY, ORDINARY)
     assert out.startswith("BLEU = 100.00 100.0/100.0/100.0/100.0 (BP = 1.000")

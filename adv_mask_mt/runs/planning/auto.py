@@ -45,11 +45,10 @@ class Size(NamedTuple):
 class Regularisation(NamedTuple):
     passes_from: int
     dropout: float
-    masks: bool
     copy_rate: float
     subword_dropout: float
     both_ways: float  # the share of the updates, at the start, that alternate the two directions
-    two_views: bool
+    masks: bool  # each batch is then seen twice, clean and masked
 
 
 SIZES = (
@@ -60,15 +59,15 @@ SIZES = (
     Size(30_000_000, 1_000_000_000, 6, 512, 2048, 16384),
 )
 REGULARISATIONS = (
-    Regularisation(0, 0.0, False, 0.05, 0.0, 0.0, False),
-    Regularisation(4, 0.0, False, 0.1, 0.0, 0.0, False),
-    Regularisation(10, 0.05, False, 0.15, 0.0, 0.0, False),
-    Regularisation(20, 0.1, False, 0.15, 0.0, 0.0, False),
-    Regularisation(35, 0.1, False, 0.2, 0.05, 0.0, False),
-    Regularisation(55, 0.15, False, 0.2, 0.1, 0.0, False),
-    Regularisation(80, 0.15, False, 0.2, 0.1, 0.4, False),
-    Regularisation(120, 0.2, True, 0.2, 0.1, 0.5, False),
-    Regularisation(400, 0.2, True, 0.2, 0.1, 0.5, True),
+    Regularisation(0, 0.0, 0.05, 0.0, 0.0, False),
+    Regularisation(4, 0.0, 0.1, 0.0, 0.0, False),
+    Regularisation(10, 0.05, 0.15, 0.0, 0.0, False),
+    Regularisation(20, 0.1, 0.15, 0.0, 0.0, False),
+    Regularisation(35, 0.1, 0.2, 0.05, 0.0, False),
+    Regularisation(55, 0.15, 0.2, 0.1, 0.0, False),
+    Regularisation(80, 0.15, 0.2, 0.1, 0.4, False),
+    Regularisation(120, 0.2, 0.2, 0.1, 0.5, False),
+    Regularisation(600, 0.2, 0.2, 0.1, 0.5, True),
 )
 SOURCE, TARGET = 0, 1
 LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 80  # to back-translate
@@ -215,9 +214,9 @@ def _model(size: Size, census: Census) -> Flags:
 
 def _training(updates: float, passes: float, census: Census) -> Flags:
     row = [each for each in REGULARISATIONS if passes >= each.passes_from][-1]
-    flags = _flags(max_update=math.ceil(updates / (1 + row.two_views)), dropout=row.dropout, mask_strategy="none")
+    flags = _flags(max_update=math.ceil(updates / (1 + row.masks)), dropout=row.dropout, mask_strategy="none")
     if row.masks:
-        flags |= load_recipe("masked-views").flags | _flags(consistency_weight=int(row.two_views))
+        flags |= load_recipe("masked-views").flags | _flags(consistency_weight=1)
     if census.has_tokenizer:
         flags |= _flags(copy_rate=row.copy_rate)
     if row.subword_dropout and census.has_tokenizer:

@@ -23,7 +23,7 @@ from adv_mask_mt.runs.stages import BackTranslation, stages_left
 
 logger = logging.getLogger(__name__)
 
-TIMING_SHARE, LEAST_TIMING, MOST_TIMING = 0.015, 3.0, 40.0  # of the run; seconds; seconds
+TIMING_SHARE, LEAST_TIMING, MOST_TIMING = 0.015, 3.0, 15.0  # of the run; seconds; seconds
 
 
 def timed_recipe(

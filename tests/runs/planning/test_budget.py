@@ -196,9 +196,10 @@ def test_synthetic_pairs_however_many_leave_a_run_its_sampled_subwords():
 
 
 def test_masks_come_after_sampled_subwords_and_both_directions():
-    early, late = (auto.last_stage(1000, passes, census(5000), back_translates=False) for passes in (100, 200))
+    early, late = (auto.last_stage(1000, passes, census(5000), back_translates=False) for passes in (300, 900))
     assert early.keys() >= {"subword-dropout", "bidirectional-updates"}
     assert (early["mask-strategy"], late["mask-strategy"]) == (["none"], ["token"])
+    assert (auto.views(early), auto.views(late), late["max-update"]) == (1, 2, ["500"])
 
 
 def test_auto_regularises_less_when_more_of_its_synthetic_pairs_are_new():

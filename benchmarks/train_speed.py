@@ -182,7 +182,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--fp16", action="store_true")
-    parser.add_argument("--cpu-bf16", choices=["never", "auto", "always"], default="never", help="for our variants")
+    parser.add_argument("--cpu-bf16", choices=["never", "auto", "always"], default="auto", help="for our variants")
     parser.add_argument("--brief", action="store_true", help="leave out the tuned stock, which only a CPU needs")
     args = parser.parse_args()
     if args.device == "cuda" and not torch.cuda.is_available():

@@ -64,16 +64,21 @@ class FastAttention(MultiheadAttention):
             # Not minus infinity: with padding on the left, a causal row can have nothing else to attend to.
             penalty = padding[:, None, None, :].to(q.dtype) * -3e4
             mask = penalty if mask is None else mask + penalty
-        weights = None
-        if need_weights or (q.is_cpu and k.size(2) <= SHORT_SENTENCE):
-            with full_precision(q):  # a CPU is slow at small half-precision products
-                scores = (q.float() @ k.float().transpose(2, 3)).mul_(self.scaling)
+        weights, dtype = None, v.dtype
+        by_products = need_weights or (q.is_cpu and k.size(2) <= SHORT_SENTENCE)
+        if q.is_cpu and by_products and dtype == torch.bfloat16:
+            q, k, v = (each.to(dtype, memory_format=torch.contiguous_format, copy=True) for each in (q, k, v))
+        elif q.is_cpu or by_products:  # on a CPU, the fused kernel is several times slower in half precision
+            q, k, v = q.float(), k.float(), v.float()
+        with full_precision(q):
+            if by_products:
+                scores = (q @ k.transpose(2, 3)).mul_(self.scaling)
                 weights = (scores if mask is None else scores.add_(mask)).softmax(dim=-1)
-                heads = (self.dropout_module(weights) @ v.float()).to(v.dtype)
-        else:
-            dropout = self.dropout_module.p * self.training
-            heads = F.scaled_dot_product_attention(q, k, v, None if mask is None else mask.to(q), dropout)
-        return self.out_proj(heads.permute(2, 0, 1, 3).flatten(2)), weights if need_weights else None
+                heads = self.dropout_module(weights) @ v
+            else:
+                dropout = self.dropout_module.p * self.training
+                heads = F.scaled_dot_product_attention(q, k, v, None if mask is None else mask.to(q), dropout)
+        return self.out_proj(heads.to(dtype).permute(2, 0, 1, 3).flatten(2)), weights if need_weights else None
 
 
 class _AssumedPadded(Tensor):
@@ -95,6 +100,11 @@ def _assume_padding(_module: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, .
     return inputs if not inputs or inputs[0].is_cpu else (inputs[0].as_subclass(_AssumedPadded), *inputs[1:])
 
 
+def _lay_out(_layer: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """fairseq passes a transposed view, which every residual sum would inherit, and every norm then copy."""
+    return (inputs[0].contiguous(), *inputs[1:]) if inputs else inputs
+
+
 def _is_ordinary(attention: MultiheadAttention) -> bool:
     quant_noise = attention.q_proj._forward_pre_hooks
     return not (attention.bias_k is not None or attention.add_zero_attn or attention.use_xformers or quant_noise)
@@ -108,3 +118,5 @@ def speed_up_model(model: nn.Module) -> None:
             module.__class__ = FastAttention
         elif isinstance(module, (TransformerEncoderBase, TransformerDecoderBase)):
             module.register_forward_pre_hook(_assume_padding)
+            for layer in module.layers[:1]:
+                layer.register_forward_pre_hook(_lay_out)

@@ -87,7 +87,7 @@ def orthogonalize(matrices: Tensor) -> Tensor:
         return orthogonalize(matrices.mT).mT
     a, b, c = _QUINTIC
     x = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-12)
-    x = x.half() if x.is_cuda else x
+    x = (x.half() if x.is_cuda else x).contiguous()
     for _ in range(_ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)

@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
 MOST_AHEAD = 3  # processes that make the coming epochs
+LEAST_BF16_WIDTH = 128  # a narrower model loses more to casting, and to compiling kernels, than its products gain
 
 
 @register_task(config.TASK, dataclass=config.AdversarialMaskConfig)
@@ -162,7 +163,7 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
 
         def forward(batch: Sample) -> tuple[Tensor, Log]:
             model.set_num_updates(update_num)
-            with autocast(batch["target"].device, str(self.cfg.cpu_bf16), amp=isinstance(optimizer, AMPOptimizer)):
+            with self._precision(model, amp=isinstance(optimizer, AMPOptimizer)):
                 loss, _, log = criterion(model, batch)
                 if self.anchor:
                     loss = loss + self.anchor.penalty(batch, update_num)
@@ -176,6 +177,11 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
             optimizer.backward(loss * 0 if ignore_grad else loss)
         log |= sizes(sample, self.criterion.sentence_avg)
         return log["loss"], log["sample_size"], log
+
+    def _precision(self, model: nn.Module, amp: bool = False) -> torch.autocast:
+        weight, cpu_bf16 = next(model.parameters()), str(self.cfg.cpu_bf16)
+        gains = weight.dtype == torch.float32 and self.source_width >= LEAST_BF16_WIDTH
+        return autocast(weight.device, cpu_bf16 if gains or cpu_bf16 == "always" else "never", amp)
 
     def _begin_update(self, update_num: int) -> None:
         """Clear the policy's gradient with the translator's: after a step, an overflow or a lack of memory."""
@@ -199,7 +205,8 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
             gradients = [parameter.grad for parameter in optimizer.params if parameter.grad is not None]
             overflow = ~torch.nn.utils.get_total_norm(gradients).isfinite()
         speed_up_optimizer(optimizer)
-        super().optimizer_step(optimizer, model, update_num)
+        with self._precision(model):  # for Muon's products
+            super().optimizer_step(optimizer, model, update_num)
         if self.criterion.learner and schedule.phase_at(self.cfg, update_num).masks:
             self.criterion.learner.step(skip=overflow)
 

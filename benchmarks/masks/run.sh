@@ -3,7 +3,7 @@
 set -euo pipefail
 usage() { echo "usage: $0 test|iwslt14|multi30k DATA OUT [compare flags]" >&2; exit 2; }
 [[ $# -ge 3 ]] || usage
-stage=$1 common=("$2" --out "$3" --cpu-bf16 auto "${@:4}")
+stage=$1 common=("$2" --out "$3" "${@:4}")
 recipes=$(dirname "$0")/recipes
 
 compare() { adv-mask-mt compare "${common[@]}" "$@"; }

@@ -93,7 +93,7 @@ TASK_FLAGS = {
     "pretrain_updates": [0, 6],
     "bidirectional_updates": [0, 7],
     "mask_until_update": [None, 8],
-    "cpu_bf16": ["never", "auto", "always"],
+    "cpu_bf16": ["auto", "never", "always"],
 }
 TASK = "--task adversarial_mask_translation"
 

@@ -94,7 +94,7 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     update_seconds: float = _flag(0.0, "above 0, a run takes this long for each of --max-update, at any real pace")
     chrf_points: int = _flag(0, "add a validation sample's chrF to --metrics-file, up to this many times")
     seed: int = II("common.seed")
-    cpu_bf16: When = _flag("auto", "bfloat16 products on a CPU; auto if it has them, for a width of 128 or more")
+    cpu_bf16: When = _flag("auto", "bfloat16 products on a CPU; auto takes them where they are known to gain")
 
 
 def policy_settings(cfg: AdversarialMaskConfig, defaults: Mapping[str, Any]) -> dict[str, Any]:

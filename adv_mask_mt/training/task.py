@@ -55,6 +55,7 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
     anchor: Anchor | None = None
     _epochs: Epochs | None = None
     _spare_cores = 0
+    _gains_from_bf16 = False
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
@@ -110,6 +111,7 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
             remove_dead_copies(model)
             accept_callback(model)
             speed_up_model(model)
+            self._gains_from_bf16 = adapter.is_plain and adapter.source_embedding.size(1) >= LEAST_BF16_WIDTH
         self.source_width = model.encoder.embed_tokens.embedding_dim
         return model
 
@@ -180,7 +182,7 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
 
     def _precision(self, model: nn.Module, amp: bool = False) -> torch.autocast:
         weight, cpu_bf16 = next(model.parameters()), str(self.cfg.cpu_bf16)
-        gains = weight.dtype == torch.float32 and self.source_width >= LEAST_BF16_WIDTH
+        gains = self._gains_from_bf16 and weight.dtype == torch.float32
         return autocast(weight.device, cpu_bf16 if gains or cpu_bf16 == "always" else "never", amp)
 
     def _begin_update(self, update_num: int) -> None:

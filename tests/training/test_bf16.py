@@ -19,10 +19,14 @@ def step(width, arch="transformer_rotary", **flags):
     return log["loss"], torch.cat([each.flatten() for each in gradients if each is not None])
 
 
-@pytest.mark.parametrize(("width", "has_bf16", "taken"), [(128, True, True), (128, False, False), (64, True, False)])
-def test_with_no_flag_it_is_taken_where_it_gains(monkeypatch, width, has_bf16, taken):
+@pytest.mark.parametrize(
+    ("model", "has_bf16", "taken"),
+    [([128], True, True), ([128], False, False), ([64], True, False), ([128, "weighted_transformer"], True, False)],
+)
+def test_with_no_flag_it_is_taken_where_it_gains(monkeypatch, model, has_bf16, taken):
     monkeypatch.setattr(precision, "cpu_has_bf16", lambda: has_bf16)
-    assert step(width)[0] == step(width, cpu_bf16="always" if taken else "never")[0]
+    chosen, always, never = (step(*model, **flags)[0] for flags in ({}, {"cpu_bf16": "always"}, {"cpu_bf16": "never"}))
+    assert always != never and chosen == (always if taken else never)
 
 
 @pytest.mark.parametrize("arch", ["transformer", "transformer_rotary"])

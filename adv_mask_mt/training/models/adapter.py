@@ -35,7 +35,7 @@ def adapt(model: nn.Module) -> "Adapter":
 class Adapter:
     """The adapter of fairseq's Transformer. Tokens are (batch, length), and states are (batch, length, width)."""
 
-    replayed: type[TransformerModelBase] = TransformerModel  # `replayable` cannot speak for a subclass of it
+    plain: type[TransformerModelBase] = TransformerModel  # a subclass of it may compute anything
 
     def __init__(self, model: TransformerModelBase) -> None:
         if isinstance(model, FairseqNATModel):
@@ -54,9 +54,14 @@ class Adapter:
         return self.model.encoder.embed_tokens.weight
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is the standard or the rotary Transformer, for which the fast paths were made."""
+        return type(self.model) is self.plain
+
+    @property
     def replayable(self) -> bool:
         """Whether a step launches the same kernels for any batch of one shape, and has no other effect."""
-        if type(self.model) is not self.replayed:
+        if not self.is_plain:
             return False
         cfg = self.model.cfg
         drawn_by_python = cfg.encoder.layerdrop, cfg.decoder.layerdrop, cfg.quant_noise.pq, cfg.quant_noise.scalar

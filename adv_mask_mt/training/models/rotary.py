@@ -86,7 +86,7 @@ class RotaryTransformer(OwnLayersTransformer):
 
 @adapt.register(RotaryTransformer)
 class RotaryAdapter(Adapter):
-    replayed = RotaryTransformer
+    plain = RotaryTransformer
 
 
 @register_model_architecture(ARCH, ARCH)

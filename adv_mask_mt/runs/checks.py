@@ -72,7 +72,7 @@ def rehearse(args: Namespace) -> None:
         cfg = convert_namespace_to_omegaconf(args)
         task = tasks.setup_task(cfg.task)
         for split in (args.train_subset, *args.valid_subset.split(",")):
-            task.load_dataset(split)
+            task.load_dataset(split, rehearsal=True)
         model = task.build_model(cfg.model)
         task.build_criterion(cfg.criterion)
         optimizer = optim.build_optimizer(cfg.optimizer, model.parameters())

@@ -81,11 +81,13 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
         return task
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any) -> None:
+        """With `rehearsal=True` it meets the same errors, and saves the seconds that aligning words takes."""
         training = split == self.cfg.train_subset
         if not (training and self._epochs) or super().has_sharded_data(split):
             super().load_dataset(split, epoch, combine, **kwargs)
             if training:
-                self._epochs = Epochs(self.datasets[split], self.cfg, self.data, min(self.max_positions()))
+                longest, aligns = min(self.max_positions()), not kwargs.get("rehearsal")
+                self._epochs = Epochs(self.datasets[split], self.cfg, self.data, longest, aligns)
                 if self._spare_cores and not super().has_sharded_data(split):
                     self._epochs.work_ahead(min(MOST_AHEAD, self._spare_cores))
         if training and self._epochs:

@@ -51,6 +51,13 @@ def test_words_are_aligned_against_the_diagonal_and_extra_ones_are_left_out():
     assert len(links) > 0.98 * 6 * 300
 
 
+def test_the_size_of_a_block_changes_no_link(monkeypatch):
+    sources, targets = ([pair[side].split() for pair in [("", "a"), *corpus()[1], ("a", "")]] for side in (0, 1))
+    whole = align(sources, targets)
+    monkeypatch.setattr("adv_mask_mt.corpus.alignment.BLOCK_CELLS", 30)
+    assert align(sources, targets) == whole and len(whole) > len(sources)
+
+
 @pytest.mark.parametrize(("sources", "targets"), [([], []), ([[]], [["a"]]), ([["a"], []], [[], ["b"]])])
 def test_rows_with_nothing_to_align(sources, targets):
     assert align(sources, targets) == []

@@ -20,12 +20,12 @@ MOST_CELLS = 20_000_000  # source pieces times target pieces, over the pairs tha
 class CopySampler:
     """Replaces aligned words as `Copier` does, in all pairs or, in a large corpus, in a fixed random part of them."""
 
-    def __init__(self, pairs: LanguagePairDataset, vocabulary: Vocabulary, seed: int) -> None:
+    def __init__(self, pairs: LanguagePairDataset, vocabulary: Vocabulary, seed: int, most_cells: int) -> None:
         self._subwords, self._seed = subwords_for(vocabulary, "--copy-rate"), seed
         self._dictionaries = pairs.src_dict, pairs.tgt_dict
         order = np.random.default_rng(seed).permutation(len(pairs))
         cells = np.cumsum(pairs.src_sizes[order].astype(np.int64) * pairs.tgt_sizes[order])
-        self._rows = order[cells <= MOST_CELLS].tolist()
+        self._rows = order[cells <= most_cells].tolist()
         texts = [(self._text(pairs.src[row], 0), self._text(pairs.tgt[row], 1)) for row in self._rows]
         placeholders = [piece for piece in PLACEHOLDERS if all(piece in each for each in self._dictionaries)]
         self._copier = Copier(texts, [self._subwords.join([piece]) for piece in placeholders])

@@ -11,7 +11,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.system.ahead import Ahead
 from adv_mask_mt.training.config import AdversarialMaskConfig
 from adv_mask_mt.training.datasets import mixing, views
-from adv_mask_mt.training.datasets.copies import CopySampler
+from adv_mask_mt.training.datasets.copies import MOST_CELLS, CopySampler
 from adv_mask_mt.training.datasets.joining import joined
 from adv_mask_mt.training.datasets.subwords import SubwordSampler, in_memory
 from adv_mask_mt.training.schedule import is_monolingual
@@ -26,8 +26,10 @@ def varies(cfg: AdversarialMaskConfig) -> bool:
 class Epochs:
     """Every draw is seeded from `--seed` and the epoch, so a resumed run and every worker get the same text."""
 
-    def __init__(self, prepared: LanguagePairDataset, cfg: Any, data: DataBin, longest: int) -> None:
-        self._cfg, self._data, self._longest = cfg, data, longest
+    def __init__(
+        self, prepared: LanguagePairDataset, cfg: Any, data: DataBin, longest: int, aligns: bool = True
+    ) -> None:
+        self._cfg, self._data, self._longest, self._aligns = cfg, data, longest, aligns
         self._new = len(prepared)
         self._real = mixing.with_replay(prepared, cfg) if cfg.replay_data else prepared
         self._sides: Callable[[int], list[Any]] = self._drawn
@@ -71,7 +73,7 @@ class Epochs:
 
     @cached_property
     def _copies(self) -> CopySampler:
-        return CopySampler(self._real, self._data.vocabulary, self._cfg.seed)
+        return CopySampler(self._real, self._data.vocabulary, self._cfg.seed, MOST_CELLS if self._aligns else 0)
 
     @cached_property
     def _samplers(self) -> list[SubwordSampler]:

@@ -11,6 +11,7 @@ from adv_mask_mt.recipes.flags import parse_flags
 from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.launch import launch
 from adv_mask_mt.runs.plan import Request, make_plan
+from adv_mask_mt.system.workers import apart
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +56,8 @@ def run(args: Namespace) -> int:
     if not start and (named := " ".join(flags.get("finetune-from-model", []))) and Path(named).is_dir():
         start = Path(flags.pop("finetune-from-model")[0])
     target = Run(args.out or args.data)
-    plan = make_plan(Request(target, args.out and args.data, args.recipe, args.hours, start, flags, args.dry_run))
+    request = Request(target, args.out and args.data, args.recipe, args.hours, start, flags, args.dry_run)
+    plan = apart(make_plan, request)
     if plan is None or args.dry_run:
         for stage in plan.stages if plan else ():
             print(shlex.join(stage.command))

@@ -80,7 +80,8 @@ class Trial:
         else:
             if not self.run.has_saved:  # or else an earlier release may have begun it
                 write_text(self.run.folder / PAIRED_FILE, "")
-            if status := launch(Plan.of(self.run, self.data, self.recipe, self.flags | {"seed": [str(self.seed)]})):
+            plan = Plan.of(self.run, self.data, self.recipe, self.flags | {"seed": [str(self.seed)]})
+            if status := launch(plan.rehearsed()):
                 return status
             results.runs[self.key] = self._outcome()
             results.write(self.results)

@@ -56,6 +56,9 @@ class DataBin:
     def __str__(self) -> str:
         return str(self.folder)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DataBin, (self.folder,)  # without what it has cached
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.folder)

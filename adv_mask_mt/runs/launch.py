@@ -18,22 +18,21 @@ from adv_mask_mt.runs.progress import Progress
 from adv_mask_mt.runs.stages import BackTranslation, Stage
 from adv_mask_mt.runs.starting import discard_start
 from adv_mask_mt.system.storage import lock_folder
+from adv_mask_mt.system.workers import apart
 from adv_mask_mt.training.schedule import is_monolingual
 
 logger = logging.getLogger(__name__)
 
 
 def launch(plan: Plan) -> int:
-    """Print each stage's command, and run it. Return the exit status.
+    """Print the command of each stage of a rehearsed plan, and run it. Return the exit status.
 
     Under a launcher such as torchrun, every worker runs every stage, and only the first writes to the run.
     """
     if plan.hardware.rank:
         return _run_stages(plan)
-    for stage in plan.stages:
-        stage.rehearse()
     with lock_folder(plan.run.folder):
-        _hold_start(plan)
+        apart(_hold_start, plan)
         _record(plan)
         if (status := _run_stages(plan)) == 0 and plan.run.started:
             conclude(plan)
@@ -77,7 +76,7 @@ def _record(plan: Plan) -> None:
     lapses = plan.recipe.chooses and plan.run.last_checkpoint.exists()  # a change in that file voids a choice
     if not (lapses or plan.run.baseline.exists()):
         plan.run.choice.unlink(missing_ok=True)
-    record_command(plan.run, plan.data, plan.recipe, plan.flags, plan.timing)
+    record_command(plan.run, plan.data, plan.pairs, plan.recipe, plan.flags, plan.timing)
 
 
 def _train(stage: Stage, plan: Plan) -> int:

@@ -46,9 +46,11 @@ class Command:
         return Timing(self.recipe.hours, self.recipe.seconds) if self.recipe.seconds else None
 
 
-def record_command(run: Run, data: DataBin, recipe: Recipe, flags: Flags, timing: Timing | None = None) -> None:
+def record_command(
+    run: Run, data: DataBin, pairs: dict[str, int], recipe: Recipe, flags: Flags, timing: Timing | None = None
+) -> None:
     stored = _StoredRecipe(**vars(recipe), **vars(timing or Timing()))
-    command = Command(run.folder.resolve(), data.folder.resolve(), stored, flags, data.count_pairs())
+    command = Command(run.folder.resolve(), data.folder.resolve(), stored, flags, pairs)
     record = asdict(command, dict_factory=lambda items: {k: str(v) if isinstance(v, Path) else v for k, v in items})
     COMMAND_FORMAT.write(run.command, record)
 

@@ -54,9 +54,12 @@ class Mode(Enum):
 
 @dataclass(frozen=True)
 class Plan:
+    """It can be pickled, and carried out by a process that has not imported torch."""
+
     mode: Mode
     run: Run
     data: DataBin
+    pairs: dict[str, int]  # by the split
     recipe: Recipe
     flags: Flags  # those that the user typed, now or earlier
     timing: Timing | None  # if the recipe was fitted to a machine
@@ -79,11 +82,22 @@ class Plan:
             ends = (only(each, STOP_FLAGS) for each in (before.flags, now))
             mode = Mode.EXTEND if any(differences(*ends)) else mode
         stages = stages_left(prepared, recipe, run, flags, hardware)
-        return cls(mode, run, prepared, recipe, flags, timing, hardware, stages)
+        return cls(mode, run, prepared, prepared.count_pairs(), recipe, flags, timing, hardware, stages)
+
+    def rehearsed(self) -> "Plan":
+        """Refuse now what would fail once the run has begun."""
+        for stage in () if self.hardware.rank else self.stages:
+            stage.rehearse()
+        return self
 
 
 def make_plan(request: Request) -> Plan | None:
     """Under a launcher, every worker must call this. In a dry run that is timed, only the first gets a plan."""
+    plan = _plan_for(request)
+    return plan.rehearsed() if plan and not request.dry_run else plan
+
+
+def _plan_for(request: Request) -> Plan | None:
     run, command = request.run, read_command(request.run)
     run.check_folder()
     timed = command is not None and (command.timing is not None or command.recipe.extension is not None)

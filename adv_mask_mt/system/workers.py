@@ -1,8 +1,9 @@
-"""Worker processes: an ordered, streaming map that uses every core."""
+"""Worker processes: an ordered, streaming map that uses every core, and single calls that leave no memory behind."""
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,11 +13,12 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from adv_mask_mt.system.hardware import count_cores
-from adv_mask_mt.system.signals import handle_stops
+from adv_mask_mt.system.signals import StopRequest, handle_stops
 
 T = TypeVar("T")
 
 _GRACE_SECONDS = 3
+_KILLED = "a worker process was killed, perhaps for lack of memory"
 
 
 class Workers(ProcessPoolExecutor):
@@ -42,10 +44,29 @@ class Workers(ProcessPoolExecutor):
             while running:
                 yield running.popleft().result()
         except BrokenProcessPool as error:
-            raise ChildProcessError("a worker process was killed, perhaps for lack of memory") from error
+            raise ChildProcessError(_KILLED) from error
 
     def close(self) -> None:
         self.shutdown(cancel_futures=True)
+
+
+def apart(function: Callable[..., T], *arguments: Any) -> T:
+    """Make the call in a fork, so that this process is spared torch's hundreds of megabytes. Stop signals reach it.
+
+    Where torch is loaded already, the call is made here: there is little to save, and its threads survive no fork.
+    """
+    if "torch" in sys.modules or sys.platform != "linux":
+        return function(*arguments)
+    stop = StopRequest()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), follow_parent, (_quit,)) as pool:
+        call = pool.submit(function, *arguments)
+        with stop.listening(lambda: [each.pid for each in multiprocessing.active_children() if each.pid]):
+            failure = call.exception()
+    if stop.signal:
+        raise KeyboardInterrupt(stop.signal)
+    if isinstance(failure, BrokenProcessPool):
+        raise ChildProcessError(_KILLED) from failure
+    return call.result()
 
 
 def follow_parent(on_death: Callable[[], object]) -> None:
@@ -69,4 +90,8 @@ def _begin_work() -> None:
             timer.start()
 
     handle_stops(end_soon)
-    follow_parent(lambda: os._exit(1))
+    follow_parent(_quit)
+
+
+def _quit() -> None:
+    os._exit(1)

@@ -27,7 +27,7 @@ def test_a_run_finds_its_data_and_its_recipe_wherever_they_moved_together(toy_da
     data, other = (shutil.copytree(toy_data, old / name) for name in ("main", "other"))
     recipe = replace(load_recipe("demo"), stages={"first": EarlierStage(other, {"lr": ["1"], "dropout": None})})
     Run(old / "run").begin(DataBin(data), Settings("demo", {}))
-    record_command(Run(old / "run"), DataBin(data), recipe, {"seed": ["3"]})
+    record_command(Run(old / "run"), DataBin(data), DataBin(data).count_pairs(), recipe, {"seed": ["3"]})
     assert recall(Run(old / "run"), {}) == (recipe, {"seed": ["3"]}, None)
     assert read_command(Run(old / "run")).pairs == {"train": 56, "valid": 16}
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +18,7 @@ from adv_mask_mt.model.decoding import Decoding
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
-from tests.support.commands import forked, forks, free_port, run, words
+from tests.support.commands import BIN, forked, forks, free_port, run, words
 from tests.support.files import file_size_limit
 from tests.support.tensorboard import recorded
 
@@ -69,6 +70,21 @@ def test_ctrl_c_saves_a_second_run_is_refused_and_the_same_command_resumes(toy_d
     assert "fairseq-train " in resumed.output and re.search("--max-update .*100000", resumed.output)
     assert saved_update(tmp_path) == stopped + 3
     assert f"@ {stopped} updates)" in (tmp_path / "train.log").read_text()
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("stop_at", ["Timing a few updates", "update 10 "])
+def test_train_waits_without_torch_and_a_signal_ends_all_of_its_processes(toy_data, tmp_path, stop_at):
+    flags = words("train", toy_data, "--hours 0.05 --out", tmp_path / "run")
+    with subprocess.Popen([BIN / "adv-mask-mt", *flags], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any(line.startswith(stop_at) for line in process.stderr)
+            assert "libtorch" not in Path(f"/proc/{process.pid}/maps").read_text()
+        finally:
+            process.terminate()
+        said = process.stderr.read()  # which ends when no process holds the pipe
+    assert process.returncode == 128 + signal.SIGTERM and "Traceback" not in said
+    assert Run(tmp_path / "run").started == (stop_at == "update 10 ")
 
 
 @pytest.mark.system

@@ -8,7 +8,7 @@ from adv_mask_mt.runs.stages import stages_left
 
 
 def train(data, recipe, run, words=()):
-    return launch(Plan.of(run, data, recipe, parse_flags(words)))
+    return launch(Plan.of(run, data, recipe, parse_flags(words)).rehearsed())
 
 
 def resume(run, data=None, words=()):

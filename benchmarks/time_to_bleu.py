@@ -2,16 +2,17 @@
 
     install   make a venv for each peer
     prepare   cut and segment the text, from the raw files in --multi30k
-    search    choose each toolkit's learning rate
+    search    choose each peer's learning rate
     train     the timed runs, which need an idle machine
     score     translate the validation set with the kept checkpoints
-    report    print the table and draw the plot
+    report    print a table for each seed, and draw the first seed's plot
 
 A step that is run again skips what it has finished.
 
-The search tries three rates for 200 updates each, and a fourth if the best is at an edge. The clock starts with the
-process, and no toolkit validates while it runs. A peer's checkpoint counts from when its file was written, and our run
-from when its process ends. Each toolkit translates with its own decoder. Nothing is interpolated.
+The search tries three rates for 200 updates each, and a fourth if the best is at an edge. Ours has no search: it is
+`train --hours`, with any --flags. The clock starts with the process, and no peer validates while it runs. A peer's
+checkpoint counts from when its file was written, and our run from when its process ends. Each toolkit translates with
+its own decoder. Nothing is interpolated.
 """
 
 import argparse
@@ -31,17 +32,17 @@ import time
 import venv
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock
 from sacrebleu import corpus_bleu
 from sentencepiece import SentencePieceProcessor
-from time_to_bleu_report import OURS, curves_of, draw, failed_peers, table
+from time_to_bleu_report import OURS, curves_of, draw, failed_peers, races_of, table
 from toolkits import Job, eole, fairseq, marian, ours
 
 HERE = Path(__file__).resolve().parent
 TOOLKITS = {OURS: ours, "fairseq": fairseq, "eole": eole, "marian": marian}
-RECIPE, LENGTHS, FLAGS = "fast", [1000, 1500, 2000], ""  # our own entry
 PAIRS = 10_000
 SEARCH_UPDATES, SEARCH_WARM_UP = 200, 100
 MOMENTS = (0.1, 0.2, 0.35, 0.5, 0.62, 0.74, 0.84, 0.92, 1)  # when a peer is scored, as shares of the time limit
@@ -70,16 +71,15 @@ def environment(job: Job) -> dict[str, str]:
 
 
 def job_in(args: argparse.Namespace, folder: str, **settings: object) -> Job:
-    flags = ["--recipe", args.recipe, *shlex.split(args.flags)]
     paths = args.work / "data", args.work / "pieces", args.work / folder / "model"
-    return Job(*paths, device=args.device, flags=flags, **settings)
+    return Job(*paths, device=args.device, flags=shlex.split(args.flags), **settings)
 
 
 def entry_of(args: argparse.Namespace, name: str) -> tuple[str, str]:
-    """An entry's name in the results, and its folder. Ours differ with the recipe and the flags."""
+    """An entry's name in the results, and its folder. Ours differ with the flags."""
     if name != OURS:
         return name, name
-    entry = f"{OURS} --recipe {Path(args.recipe).name} {args.flags}".strip()
+    entry = f"{OURS} {args.flags}".strip()
     return entry, f"{OURS}-{zlib.crc32(entry.encode()):08x}"
 
 
@@ -154,18 +154,19 @@ def prepare(args: argparse.Namespace) -> None:
 
 
 def search(args: argparse.Namespace, name: str) -> None:
-    entry, folder = entry_of(args, name)
-    losses = stored(args).get("search", {}).get(entry, {})
+    if name == OURS:
+        return
+    losses = stored(args).get("search", {}).get(name, {})
 
     def measure(rate: float) -> None:
         if f"{rate:g}" not in losses:
             short = {"updates": SEARCH_UPDATES, "warm_up": SEARCH_WARM_UP, "save_every": SEARCH_UPDATES}
-            job = job_in(args, f"search/{folder}/{rate:g}", rate=rate, threads=1, validate=True, **short)
+            job = job_in(args, f"search/{name}/{rate:g}", rate=rate, threads=1, validate=True, **short)
             run(args, name, job)
             log = "".join(path.read_text("utf-8") for path in job.folder.parent.rglob("train.log"))
             found = re.findall(TOOLKITS[name].LOSS, log)
             losses[f"{rate:g}"] = float(found[-1]) if found else None  # the loss of a diverged run is not a number
-            store(args, "search", entry, losses)
+            store(args, "search", name, losses)
 
     rates = args.rates or TOOLKITS[name].RATES
     for rate in rates:
@@ -174,7 +175,7 @@ def search(args: argparse.Namespace, name: str) -> None:
         measure(min(rates) / 2)
     elif best_rate(losses) == max(rates):
         measure(max(rates) * 2)
-    print(f"{entry}: {best_rate(losses):g} is the best of {losses}")
+    print(f"{name}: {best_rate(losses):g} is the best of {losses}")
 
 
 def train(args: argparse.Namespace, name: str) -> None:
@@ -182,15 +183,13 @@ def train(args: argparse.Namespace, name: str) -> None:
     losses = stored(args).get("search", {}).get(entry)
     if not losses and name != OURS:
         raise ChildProcessError(f"{name} has no learning rate yet. Run the search step.")
-    rate = best_rate(losses) if losses else None  # without a search, our recipe keeps its own rate
-    limit = None if name == OURS else args.seconds
-    for updates in args.lengths if name == OURS else [10**6]:
-        key = f"{OURS} {updates}" if name == OURS else name
-        place = f"{args.device}/{folder}-{rate}-{f'{limit}s' if limit else updates}"
-        job = job_in(args, place, rate=rate, updates=updates, threads=CORES, save_every=args.save_every)
+    rate, limit = (None, None) if name == OURS else (best_rate(losses), args.seconds)
+    for seed, seconds in product(args.seeds, args.lengths if name == OURS else [args.seconds]):
+        key, place = f"{name} {seconds} s, seed {seed}", f"{args.device}/{folder}-{rate}-{seconds}s-{seed}"
+        job = job_in(args, place, rate=rate, seconds=seconds, seed=seed, threads=CORES, save_every=args.save_every)
         figures = run(args, name, job, limit)
         saved = figures.pop("saved")
-        facts = {"toolkit": name, "entry": entry, "rate": rate, "limit": limit, "folder": place, **figures}
+        facts = {"toolkit": name, "entry": entry, "seed": seed, "limit": limit, "folder": place, **figures}
         if not facts.items() <= stored(args).get(args.device, {}).get(key, {}).items():  # or its scores are kept
             store(args, args.device, key, facts)
         print(f"{key}: {figures}, {len(saved)} checkpoints", flush=True)
@@ -209,7 +208,7 @@ def score(args: argparse.Namespace, name: str) -> None:
     for key, facts in stored(args).get(args.device, {}).items():
         if facts["toolkit"] != name or "points" in facts:
             continue
-        job = job_in(args, facts["folder"], rate=facts["rate"], updates=0, threads=1)
+        job = job_in(args, facts["folder"], threads=1)
         saved = json.loads(job.folder.with_name("usage.json").read_text())["saved"]
         paths, stamps = [job.folder / path for path in saved], list(saved.values())
         if name == OURS:
@@ -236,16 +235,16 @@ def score(args: argparse.Namespace, name: str) -> None:
 def report(args: argparse.Namespace) -> None:
     results = stored(args)
     runs = results.get(args.device, {})
-    if not curves_of(runs).keys() - {OURS}:
-        sys.exit("No peer has been scored yet. Run the train and score steps.")
     if len(entries := {run["entry"] for run in runs.values() if run["toolkit"] == OURS}) > 1:
         print(f"warning: our points mix these settings: {sorted(entries)}", file=sys.stderr)
     if failed := failed_peers(curves_of(runs)):
         print(f"warning: left out, because they failed to learn: {', '.join(sorted(failed))}", file=sys.stderr)
         runs = {key: run for key, run in runs.items() if run["toolkit"] not in failed}
-    print(table(runs))
+    if not (races := races_of(runs)):
+        sys.exit("No peer has been scored yet. Run the train and score steps.")
+    print("\n\n".join(f"Seed {seed}. {table(race)}" for seed, race in races.items()))
     image = HERE.parent / "docs" / "images" / f"time_to_bleu{'_cuda' * (args.device == 'cuda')}.png"
-    draw(curves_of(runs), results["hardware"][args.device], args.image or image)
+    draw(curves_of(races[min(races)]), results["hardware"][args.device], args.image or image)
 
 
 def main() -> None:
@@ -261,9 +260,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=1200, help="each peer's time limit")
     parser.add_argument("--save-every", type=int, default=100, help="updates between a peer's checkpoints")
     parser.add_argument("--rates", nargs="+", type=float, help="to search, in place of each toolkit's three")
-    parser.add_argument("--recipe", default=RECIPE, help="ours")
-    parser.add_argument("--lengths", nargs="+", type=int, default=LENGTHS, help="the updates of each of our runs")
-    parser.add_argument("--flags", default=FLAGS, help="more for our runs, as in --flags='--dropout 0.1'")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--lengths", nargs="+", type=int, default=[90, 120, 180], help="our runs, in seconds")
+    parser.add_argument("--flags", default="", help="for our runs, as in --flags='--recipe fast'")
     args = parser.parse_args()
     possible = list(TOOLKITS) if args.device == "cpu" else [OURS, "fairseq"]
     if not set(args.only or []) <= set(possible):

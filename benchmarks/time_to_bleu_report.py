@@ -20,6 +20,12 @@ def curves_of(runs: dict[str, dict]) -> dict[str, Curve]:
     return {name: sorted(curves[name]) for name in LABELS if name in curves}
 
 
+def races_of(runs: dict[str, dict]) -> dict[int, dict[str, dict]]:
+    """The runs of each seed with which a peer has been scored."""
+    seeds = sorted({run["seed"] for run in runs.values() if run["toolkit"] != OURS and "points" in run})
+    return {seed: {key: run for key, run in runs.items() if run["seed"] == seed} for seed in seeds}
+
+
 def time_to(curve: Curve, bleu: float) -> float | None:
     """The time of the first measured point at or above `bleu`. Nothing is interpolated."""
     return min((seconds for seconds, score in curve if score >= bleu), default=None)
@@ -40,8 +46,8 @@ def ratio_of(curves: dict[str, Curve]) -> float | None:
 
 def failed_peers(curves: dict[str, Curve]) -> set[str]:
     """Peers that never reach half of the goal. They are set up wrongly, so their curves say nothing about them."""
-    _, goal, _ = goal_of(curves)
-    return {name for name, curve in curves.items() if name != OURS and time_to(curve, goal / 2) is None}
+    peers = curves.keys() - {OURS}
+    return {name for name in peers if time_to(curves[name], goal_of(curves)[1] / 2) is None}
 
 
 def table(runs: dict[str, dict]) -> str:

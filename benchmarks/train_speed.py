@@ -23,6 +23,8 @@ from tempfile import TemporaryDirectory
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from adv_mask_mt.system.precision import cpu_has_bf16
+
 COMMON = (
     "--arch transformer --share-all-embeddings --dropout 0.3 --criterion label_smoothed_cross_entropy "
     "--label-smoothing 0.1 --optimizer adam --adam-betas '(0.9, 0.98)' --lr 5e-4 --lr-scheduler inverse_sqrt "
@@ -188,7 +190,10 @@ def main() -> None:
     if args.device == "cuda" and not torch.cuda.is_available():
         parser.error("torch sees no GPU")
 
-    peak = matmul_peak(args.device, torch.float16 if args.fp16 and args.device == "cuda" else torch.float32)
+    half = torch.float16 if args.fp16 and args.device == "cuda" else None
+    if args.device == "cpu" and args.cpu_bf16 != "never" and cpu_has_bf16():
+        half = torch.bfloat16
+    peak = matmul_peak(args.device, half or torch.float32)
     cpu = f"{platform.machine()} ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} threads"
     hardware = torch.cuda.get_device_name() if args.device == "cuda" else cpu
     print(f"{hardware}; torch {torch.__version__}; load {os.getloadavg()[0]:.1f}; peak {peak / 1e9:,.0f} GFLOP/s")

@@ -2,8 +2,8 @@
 
     PACKAGE                the distribution whose version is reported
     INSTALL                the arguments of each `pip install` that fills its venv; none if it runs in ours
-    RATES                  the learning rates to search
-    LOSS                   a pattern that finds the validation loss in its log
+    RATES                  a peer's learning rates to search
+    LOSS                   a pattern that finds the validation loss in a peer's log
     command(job)           writes any configuration, and returns the arguments of `python` that train
     checkpoints(folder)    what training has saved
     translate(job, saved)  the validation set as subwords, from the last of `saved` or from an average that ends there
@@ -25,9 +25,11 @@ class Job:
     data: Path  # the output of `adv-mask-mt prepare`
     pieces: Path  # the same subwords as text: train.de, train.en, valid.de, valid.en and vocab.txt
     folder: Path
-    rate: float | None
-    updates: int
     threads: int
+    rate: float | None = None
+    updates: int = 10**6
+    seconds: float = 0  # that ours plans for. A peer is stopped from outside
+    seed: int = 1
     warm_up: int = 400
     save_every: int = 100
     validate: bool = False  # once, after the last update

@@ -55,7 +55,7 @@ def command(job: Job) -> list[str]:
         "data": {s: {"path_src": f"{job.pieces}/{s}.de", "path_tgt": f"{job.pieces}/{s}.en"} for s in splits},
         "src_vocab": str(job.pieces / "vocab.txt"),
         "share_vocab": True,
-        "seed": 1,
+        "seed": job.seed,
         "report_every": 100,
         "model": model,
         "training": training,

@@ -27,7 +27,7 @@ def command(job: Job) -> list[str]:
         --max-update {job.updates} --num-workers 0 --validate-interval 1000000 --no-progress-bar
         --save-interval-updates {job.save_every} --save-interval 1000000 --no-epoch-checkpoints --no-last-checkpoints
         --no-save-optimizer-state {"--cpu" if job.device == "cpu" else "--fp16"}
-        --distributed-world-size 1 {"" if job.validate else "--disable-validation"}
+        --seed {job.seed} --distributed-world-size 1 {"" if job.validate else "--disable-validation"}
     """
     return ["-m", "fairseq_cli.train", str(job.data), "--save-dir", str(job.folder), *shlex.split(flags)]
 

@@ -23,7 +23,7 @@ def command(job: Job) -> list[str]:
         --transformer-dropout 0.2 --label-smoothing 0.1 --cost-type ce-mean-words --exponential-smoothing 0.0001
         --optimizer-params 0.9 0.98 1e-09 --clip-norm 0 --learn-rate {job.rate} --lr-warmup {job.warm_up}
         --lr-decay-inv-sqrt {job.warm_up} --mini-batch-words {BATCH_TOKENS} --mini-batch 100 --maxi-batch 100
-        --max-length 100 --shuffle-in-ram --cpu-threads {job.threads} --sync-sgd --workspace 512 --seed 1
+        --max-length 100 --shuffle-in-ram --cpu-threads {job.threads} --sync-sgd --workspace 512 --seed {job.seed}
         --after {job.updates}u --save-freq {job.save_every}u --disp-freq 100u
         --model {job.folder}/model.npz --vocabs {vocab} {vocab}
         --train-sets {job.pieces}/train.de {job.pieces}/train.en

@@ -1,4 +1,4 @@
-"""This package, through the commands that a user types. The job's flags name the recipe."""
+"""This package, through the commands that a user types."""
 
 import re
 import subprocess
@@ -9,18 +9,11 @@ from toolkits import BEAM, Job
 
 PACKAGE = "adv_mask_mt"
 INSTALL: list[str] = []
-RATES = (0.006, 0.012, 0.024)
-LOSS = r'valid_nll_loss": "([\d.]+)'
 
 
 def command(job: Job) -> list[str]:
-    flags = [*job.flags, "--max-update", str(job.updates), "--cpu" if job.device == "cpu" else "--fp16"]
-    if job.rate:
-        flags += ["--lr", str(job.rate)]
-    if job.validate:
-        flags += ["--warmup-updates", str(job.warm_up), "--validate-interval", "1000000"]
-    else:
-        flags += ["--disable-validation"]
+    flags = ["--hours", str(job.seconds / 3600), "--seed", str(job.seed), *job.flags]
+    flags += ["--cpu"] * (job.device == "cpu")
     return ["-m", "adv_mask_mt", "train", str(job.data), "--out", str(job.folder), *flags]
 
 

@@ -52,6 +52,17 @@ def test_the_table_joins_our_runs_and_leaves_out_what_is_not_scored(report):
     ]
 
 
+def test_a_run_races_only_against_its_own_seed(report):
+    runs = {
+        "a": {"toolkit": "fairseq", "seed": 1, "points": []},
+        "b": {"toolkit": "ours", "seed": 1, "points": []},
+        "c": {"toolkit": "fairseq", "seed": 2, "points": []},
+        "d": {"toolkit": "fairseq", "seed": 3},
+        "e": {"toolkit": "ours", "seed": 3, "points": []},
+    }
+    assert {seed: list(race) for seed, race in report.races_of(runs).items()} == {1: ["a", "b"], 2: ["c"]}
+
+
 def test_no_checkpoint_after_the_limit_is_scored(load):
     assert load("time_to_bleu").counts_at([15, 48, 99.9, 100.1], limit=100) == [1, 2, 3]
 

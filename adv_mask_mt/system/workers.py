@@ -21,12 +21,12 @@ _GRACE_SECONDS = 3
 _KILLED = "a worker process was killed, perhaps for lack of memory"
 
 
-class Workers(ProcessPoolExecutor):
+class Workers:
     """Its processes start only for three or more jobs. Fewer run faster in the calling process."""
 
     def __init__(self) -> None:
         self._count = count_cores()
-        super().__init__(self._count, initializer=_begin_work)
+        self._pool: ProcessPoolExecutor | None = None
 
     def starmap(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """Yield `function(*job)` for each job, in order, reading only a few jobs ahead."""
@@ -35,10 +35,11 @@ class Workers(ProcessPoolExecutor):
         if self._count == 1 or len(first) < 3:
             yield from (function(*job) for job in chain(first, jobs))
             return
+        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_begin_work)
         running: deque[Future[T]] = deque()
         try:
             for job in chain(first, jobs):
-                running.append(self.submit(function, *job))
+                running.append(self._pool.submit(function, *job))
                 if len(running) > 2 * self._count:
                     yield running.popleft().result()
             while running:
@@ -47,7 +48,8 @@ class Workers(ProcessPoolExecutor):
             raise ChildProcessError(_KILLED) from error
 
     def close(self) -> None:
-        self.shutdown(cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
 
 
 def apart(function: Callable[..., T], *arguments: Any) -> T:

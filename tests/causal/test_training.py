@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from statistics import mean
 
 import pytest
 import torch
@@ -58,9 +59,10 @@ def test_the_schedule_has_three_phases_and_the_actor_learns_to_do_harm(trained):
     log = log_of(trained)
     assert [entry["phase"] for entry in log] == ["warm-up"] * 4 + ["policy"] + ["policy", "tagger"] * 8
     assert all((entry["mask_rate"] > 0) == (entry["phase"] == "tagger") for entry in log if "mask_rate" in entry)
-    first, *_, last = (entry for entry in log if entry["phase"] == "policy")
-    assert last["ratio_reward"] > 1.5 * first["ratio_reward"] and last["learned_reward"] > last["random_reward"]
-    assert last["policy_entropy"] == pytest.approx(0.8, abs=0.1)
+    policy = [entry for entry in log if entry["phase"] == "policy"]
+    leads = [entry["learned_reward"] / entry["random_reward"] for entry in policy]  # the tagger hardens against both
+    assert mean(leads[-4:]) > 1.5 > leads[0]
+    assert policy[-1]["policy_entropy"] == pytest.approx(0.8, abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.evaluation.scores import score
 from adv_mask_mt.recipes import load_recipe
+from adv_mask_mt.recipes.flags import parse_flags
 from adv_mask_mt.reports.tables import write_reports
 from adv_mask_mt.runs.held_out import read_held_out
 from adv_mask_mt.text.reader import read_lines
@@ -102,7 +103,7 @@ def test_a_jobs_log_leads_nowhere_outside(comparison, out, tmp_path):
 def test_a_run_that_an_earlier_release_began_is_not_paired(comparison, out, monkeypatch):
     setting, held_out = Results.read(out / "results.json"), read_held_out(DataBin(comparison.data), "valid", "de", "en")
     recipe = replace(load_recipe(str(comparison.recipes[0])), name="control")
-    trial = Trial(comparison.data, out, recipe, 7, {}, held_out, setting)
+    trial = Trial(comparison.data, out, recipe, 7, parse_flags(SMALL.split()), held_out, setting)
     trial.results.unlink()
     (trial.run.folder / "paired").unlink()
     monkeypatch.setattr("adv_mask_mt.comparison.trial.launch", lambda *_: 0)  # no update is left to make

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import regex
 
-from adv_mask_mt.corpus.databin import DataBin
+from adv_mask_mt.corpus.databin import DataBin, Text
+from adv_mask_mt.model.dictionary import Dictionary, ordinary
 from adv_mask_mt.model.profile import Profile, WordFilter
 from adv_mask_mt.model.vocabulary import PLACEHOLDERS
 from adv_mask_mt.runs.plan import Plan
@@ -15,7 +16,7 @@ from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.numerals import ASCII, SINGLE, NumberForm
 from adv_mask_mt.translate.claims import SHORT
 from adv_mask_mt.translate.drafts import PLACEHOLDER_CHARACTERS
-from adv_mask_mt.translate.knowledge import WORD, script_of
+from adv_mask_mt.translate.knowledge import WORD, alphabet, script_of
 from adv_mask_mt.translate.needs import CODE, number_phrases
 from adv_mask_mt.translate.tidying import DOUBLED, is_ended
 
@@ -50,12 +51,24 @@ def _from_data(data: DataBin, codec: Codec) -> Profile:
     languages = codec.source_lang, codec.target_lang
     sides = data.pairs("train", languages)
     rows = range(0, len(sides[0]), math.ceil(len(sides[0]) / MOST_PAIRS))
-    texts = []
-    for language, side in zip(languages, sides, strict=True):
-        pieces = data.vocabulary.dictionary(language).pieces
-        texts.append([codec.subwords.join(pieces(side[row].tolist()[:-1])) for row in rows])
+    dictionaries = list(map(data.vocabulary.dictionary, languages))
+    sources, targets = (
+        [codec.subwords.join(dictionary.pieces(side[row].tolist()[:-1])) for row in rows]
+        for dictionary, side in zip(dictionaries, sides, strict=True)
+    )
     source_length, target_length = (max(1, int((side.sizes - 1).sum())) for side in sides)
-    return replace(learn(*texts), length_ratio=round(target_length / source_length, 3), complete=rows.step == 1)
+    profile = replace(learn(sources, targets), complete=rows.step == 1, untrained=_untrained(dictionaries, sides))
+    return replace(profile, length_ratio=round(target_length / source_length, 3))
+
+
+def _untrained(dictionaries: Sequence[Dictionary], sides: Sequence[Text]) -> str:
+    """A dictionary's counts cannot tell, since it may be that of other text."""
+    spelt, used = set[str](), set[str]()
+    for dictionary, side in zip(dictionaries, sides, strict=True):
+        indices = set(ordinary(dictionary.symbols))
+        spelt |= alphabet(dictionary.pieces(indices))
+        used |= alphabet(dictionary.pieces(indices & {each for row in range(len(side)) for each in side[row].tolist()}))
+    return "".join(sorted(spelt - used))
 
 
 def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
@@ -133,4 +146,5 @@ def _inheriting(own: Profile, start: Profile) -> Profile:
     base = start if start.script == own.script else own
     source, target = (new.filled_from(old) for new, old in zip(own.numbers, base.numbers, strict=True))
     known = replace(base, placeholders=start.placeholders, words=start.words + own.words, complete=start.complete)
+    known = replace(known, untrained="".join(char for char in own.untrained if char in start.untrained))
     return replace(known, numbers=(source, target), two_scripts=own.two_scripts, calibration=None)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import regex
@@ -38,6 +39,11 @@ def script_of(letter: str) -> str:
     return unicodedata.name(letter, "").partition(" ")[0]
 
 
+def alphabet(pieces: Iterable[str]) -> set[str]:
+    """The characters that subwords spell, other than as bytes."""
+    return set("".join(piece for piece in pieces if not _BYTE.match(piece)).replace("@@", "")) - {"▁"}
+
+
 class Knowledge:
     """A model's subwords and its profile. One with no tokeniser takes text that is already split."""
 
@@ -48,7 +54,7 @@ class Knowledge:
         symbols = vocabulary.dictionary(languages[0]).symbols if self.codec else []
         pieces = [symbols[index] for index in (ordinary(symbols) if symbols else ()) if not _BYTE.match(symbols[index])]
         self._ranks = {piece: rank for rank, piece in enumerate(pieces)}  # the most frequent come first
-        self._alphabet = set("".join(pieces).replace("@@", "")) - {"▁"}
+        self._alphabet, self._untrained = alphabet(pieces), set(profile.untrained)
         cached = lru_cache(1 << 16)
         self.knows, self.has_seen = cached(self._knows), cached(self._has_seen)
         self.can_read, self.is_name = cached(self._can_read), cached(self._is_name)
@@ -147,6 +153,8 @@ class Knowledge:
 
     def _has_piece(self, char: str) -> bool:
         """Some tokenisers first change a character, as Moses turns " into &quot;."""
+        if char in self._untrained:
+            return False
         return char in self._alphabet or (bool(pieces := self.encode(char)) and self._ranks.keys() >= set(pieces))
 
     def _has_seen(self, word: str) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.profile import PROFILE_FILE, Profile
 from adv_mask_mt.runs.calibration import disturbed, fit
-from adv_mask_mt.runs.profiling import learn
+from adv_mask_mt.runs.profiling import _from_data, _inheriting, learn
 from adv_mask_mt.text.numerals import NumberForm
 from adv_mask_mt.translate.doubts import USUAL_CALIBRATION, Evidence, confidence
 from tests.translate.scripted import scripted
@@ -75,6 +76,25 @@ def test_words_in_the_targets_script_are_kept_if_the_source_has_another(tmp_path
     assert translator.translate(["Red Book in ᎩᏟ."]) == ["Red Book in thing."]
     assert ("blue" in translator.translate(["ᎩᏟ blue."])[0]) == taught
     assert not learn(["пас и мачка", "pas i mačka"], ["a dog and a cat"] * 2).two_scripts
+
+
+@pytest.mark.system
+def test_a_sign_that_only_the_monolingual_text_has_is_kept_until_pairs_teach_it(tmp_path, in_process):
+    def profile_of(name, sign, *flags):
+        (tmp_path / "pairs.tsv").write_text("".join(f"{n} sieht {sign}\t{n} sees {sign}\n" for n in NAMES))
+        in_process(
+            "prepare -s de -t en --valid-size 2 --train", tmp_path / "pairs.tsv", "--out", tmp_path / name, *flags
+        )
+        data = DataBin(tmp_path / name)
+        return _from_data(data, data.vocabulary.codec_for("de", "en"))
+
+    (tmp_path / "mono.en").write_text("".join(f"{name} sees $ and €\n" for name in NAMES))
+    first = profile_of("first", "&", "--mono-target", tmp_path / "mono.en")
+    tuned = _inheriting(profile_of("second", "€", "--tokenizer-from", tmp_path / "first"), first)
+    assert [[sign for sign in "$€&" if sign in each.untrained] for each in (first, tuned)] == [["$", "€"], ["$"]]
+    for profile, kept in ((first, True), (tuned, False)):
+        translator = scripted(tmp_path, profile, text="$ €")
+        assert ["$20" in (line := translator.translate(["Hund hat $20 und 5 €."])[0]), "€" in line] == [True, kept]
 
 
 def test_times_of_day_do_not_show_the_decimal_mark():

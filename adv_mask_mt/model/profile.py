@@ -56,6 +56,7 @@ class Profile:
     words: tuple[WordFilter, ...] = ()
     complete: bool = False  # whether the model has learnt no further words, as one that started from an import has
     untrained: str = ""  # the characters that have a subword and are in no pair, as those of monolingual text may be
+    apostrophe: Annotated[str, Field(max_length=1)] = ""  # the form that nearly all have in the source text, if any
     capitalises_nouns: bool = False  # whether the source language does, as German does
     opens_with_names: bool = True  # whether a rare word that opens a source sentence is often a name
     inflects_names: bool = False  # whether the target language adds endings to names

@@ -16,7 +16,7 @@ from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.numerals import ASCII, SINGLE, NumberForm
 from adv_mask_mt.translate.claims import SHORT
 from adv_mask_mt.translate.drafts import PLACEHOLDER_CHARACTERS
-from adv_mask_mt.translate.knowledge import WORD, alphabet, script_of
+from adv_mask_mt.translate.knowledge import APOSTROPHE, WORD, alphabet, script_of
 from adv_mask_mt.translate.needs import CODE, number_phrases
 from adv_mask_mt.translate.tidying import DOUBLED, is_ended
 
@@ -26,6 +26,7 @@ LEAST_NAMES, INFLECTED = 20, 0.2  # a language inflects names if, of so many cop
 # A language capitalises its nouns if more than this share of words has a capital, and the rare ones are seldom copied.
 CAPITALISED, SELDOM = 0.15, 0.3
 QUOTED = 0.2  # a script with less than this share of a language's letters is not its own
+NEARLY_ALL = 0.95  # of apostrophes. With fewer in one form, the model has learnt the others too
 
 Words = list[str]
 
@@ -86,6 +87,7 @@ def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
     script = max(scripts, key=scripts.__getitem__, default="")
     return Profile(
         words=(WordFilter.of(_translated(pairs, seen) + _put_in_words(distinct) + _doubled(targets)),),
+        apostrophe=_usual_apostrophe(sources),
         capitalises_nouns=many_capitals and len(exactly) < SELDOM * len(rare),
         opens_with_names=len(first_copied) < LEAST_NAMES or sum(first_copied) >= SELDOM * len(first_copied),
         inflects_names=len(exactly) >= LEAST_NAMES and exactly.count(False) > INFLECTED * len(exactly),
@@ -98,6 +100,11 @@ def learn(sources: Sequence[str], targets: Sequence[str]) -> Profile:
 
 def _scripts(lines: Sequence[str]) -> Counter[str]:
     return Counter(script_of(char) for line in lines for char in line[:20] if char.isalpha())
+
+
+def _usual_apostrophe(lines: Sequence[str]) -> str:
+    forms = Counter(APOSTROPHE.findall("\n".join(lines)))
+    return next((form for form, count in forms.items() if count >= NEARLY_ALL * forms.total()), "")
 
 
 def _translated(pairs: Sequence[tuple[Words, Words]], seen: Counter[str]) -> list[str]:

@@ -166,6 +166,7 @@ def _legible(text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary
 
     A term such as "C++" stays as the glossary knows it.
     """
+    text = knowledge.with_usual_apostrophes(text)
     if not (unseen := {char for char in set(text) if not (MARKER.match(char) or knowledge.knows(char))}):
         return text
     plainer, characters = {char: knowledge.plainer(char) for char in unseen}, list(text)

@@ -12,12 +12,12 @@ from adv_mask_mt.translate.segments import Span
 
 Words = tuple[str, ...]
 
-_LETTER = rf"[\w--{UNSPACED}]"
+_LETTER = rf"[\w--{UNSPACED}--ʼ]"
 # A word, with any hyphens; or one other character, since a script without spaces may start a term anywhere.
 _WORD = regex.compile(rf"(?V1){_LETTER}+(?:[-‐‑\u00ad]{_LETTER}+)*|[^\s\p{{Cf}}\p{{ExtPict}}]\p{{M}}*")
 _PICTOGRAPH = regex.compile(r"\p{ExtPict}")  # such as ® and ™, which the translator sets aside and puts back
 _BEFORE_A_SENTENCE = regex.compile(r"(?r)(?:^\P{L}*|[\p{Sentence_Terminal}:]\P{L}*|\s[\p{Quotation_Mark}¿¡])\Z")
-SAME_MARKS = str.maketrans("’‐‑", "'--", "\u00ad")
+SAME_MARKS = str.maketrans("’ʼ‐‑", "''--", "\u00ad")
 
 
 class Glossary:

@@ -19,8 +19,9 @@ SMALL_VOCABULARY = 1000  # with fewer pieces, common words are in fragments too
 LONGEST_ACRONYM = 4
 
 WORD = regex.compile(rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}]--{UNSPACED}]*", regex.V1)
+APOSTROPHE = regex.compile(r"['’ʼ](?<=\p{L}.)(?=\p{L})")  # inside a word
 
-_BASIC = frozenset(" .,;:!?'\"()-")  # a model may know these although they are too rare to have a piece
+_BASIC = frozenset(" .,;:!?'()-")  # a model may know these although they are too rare to have a piece
 _INVISIBLE = regex.compile(r"[[\p{Cc}\p{Default_Ignorable_Code_Point}]--\s--\x1c-\x1f]", regex.V1)
 _JOINERS = "\u200c\u200d\u180b\u180c\u180d\u180e"  # Persian, Indic scripts and Mongolian spell with these
 _UNSPACED = regex.compile(UNSPACED)
@@ -79,6 +80,9 @@ class Knowledge:
         """Without its unseen marks, if that leaves a word that the model knows."""
         bare = _POINTING.sub(lambda mark: mark[0] * self.knows(mark[0]), word[0])
         return bare if bare and self.has_seen(bare) else word[0]
+
+    def with_usual_apostrophes(self, text: str) -> str:
+        return APOSTROPHE.sub(lambda typed: self.profile.apostrophe or typed[0], text)
 
     def plainer(self, char: str) -> str | None:
         """What the model knows in place of an unseen form of a character: ' for ’, fi for the ligature."""

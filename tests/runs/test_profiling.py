@@ -97,6 +97,22 @@ def test_a_sign_that_only_the_monolingual_text_has_is_kept_until_pairs_teach_it(
         assert ["$20" in (line := translator.translate(["Hund hat $20 und 5 €."])[0]), "€" in line] == [True, kept]
 
 
+@pytest.mark.parametrize("typed", "'’ʼ")
+@pytest.mark.parametrize("usual", "'’ʼ")
+def test_the_model_reads_an_apostrophe_as_its_training_text_has_it(tmp_path, usual, typed):
+    sources = [f"{n} gibt{usual}s" for n in range(40)] + [f"'Hund' gibt{typed}s"]
+    translator = scripted(tmp_path, learn(sources, sources), text=f"gibt{usual}s gibt{typed}s")
+    translator.translate([f"Ein Hund gibt{typed}s."])
+    assert translator.engine.read == [f"Ein Hund gibt{usual}s."]
+
+
+def test_two_common_forms_of_apostrophe_are_left_apart(tmp_path):
+    sources = ["Hund gibt's", "Frau gibtʼs"]
+    translator = scripted(tmp_path, learn(sources, sources), text="gibtʼs")
+    translator.translate(sources)
+    assert sorted(translator.engine.read) == sorted(sources)
+
+
 def test_times_of_day_do_not_show_the_decimal_mark():
     assert NumberForm.learn([f"um {hour}.30 Uhr" for hour in range(24)] + ["1,5", "2,5", "23,7"]).decimal == ","
 

@@ -34,6 +34,7 @@ def test_a_line_with_nothing_to_translate_stays_as_it_is(own, line):
         ("„Ein Hund liest.“", "„A dog reads.“"),
         ("«Ein Hund liest. Eine Frau liest.» (Ein Buch!)", "«A dog reads. A woman reads.» (A book!)"),
         ("Eine Frau sagt: „Ein Hund liest“.", "A woman says: „A dog reads“."),
+        ('Eine Frau sagt: "Ein Hund liest".', 'A woman says: "A dog reads".'),
         ("Eine Frau (mit Hund) liest.", "A woman (with dog) reads."),
         ("Ein Hund liest 💦", "A dog reads 💦"),
         ("Ein Hund 👩‍👩‍👧 liest 👍🏽.", "A dog 👩‍👩‍👧 reads 👍🏽."),

@@ -1,5 +1,8 @@
 """What a glossary and a memory put into a translation."""
 
+from dataclasses import replace
+from itertools import product
+
 import pytest
 
 from adv_mask_mt.translate.glossary import Glossary
@@ -21,6 +24,13 @@ def test_a_sign_that_the_model_never_saw_hides_no_term(tmp_path, term):
     translator = scripted(tmp_path, TAUGHT)
     translator.glossary = Glossary([(term, "Rex")])
     assert result_of(translator, f"Eine Frau sieht {term} mit Hund.").text == "A woman sees Rex with dog."
+
+
+@pytest.mark.parametrize(("listed", "typed", "usual"), list(product("'’ʼ", repeat=3)))
+def test_a_term_is_found_with_any_apostrophe(tmp_path, listed, typed, usual):
+    translator = scripted(tmp_path, replace(TAUGHT, apostrophe=usual), text=f"gibt{usual}s")
+    translator.glossary = Glossary([(f"ka{listed}a", "tea")])
+    assert result_of(translator, f"Eine Frau sieht ka{typed}a mit Hund.").text == "A woman sees tea with dog."
 
 
 def test_a_term_with_a_trade_mark_is_found_and_has_it_once(tmp_path):

@@ -1,4 +1,4 @@
-"""From drafts to their translations: search, choose in the beam, search again for what was lost, and mend."""
+"""From drafts to their translations: search, choose in the beam, search again for what went wrong, and mend."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from adv_mask_mt.translate.attempts import Attempt, Written, copied
 from adv_mask_mt.translate.drafts import Draft
 from adv_mask_mt.translate.engine import Aligner, Candidate, Engine
+from adv_mask_mt.translate.miscopies import keeping_miscopies
 
 
 class Option(NamedTuple):
@@ -26,7 +27,17 @@ def search(
             progress(len(found) / len(keys))
         return found
 
-    found = attempts({key: draft for key, draft in enumerate(drafts) if draft.pieces}, progress)
+    drafts, found = list(drafts), dict[int, list[Attempt]]()
+    pending = dict(enumerate(drafts))
+    while pending:  # each further round keeps a further word, so they come to an end
+        latest = attempts({key: draft for key, draft in pending.items() if draft.pieces}, progress)
+        pending, progress = {}, lambda _: None
+        for key, own in latest.items():
+            draft = keeping_miscopies(drafts[key], own[0].text)
+            if draft and len(draft.pieces) <= engine.max_source_length:
+                pending[key] = drafts[key] = draft
+            else:
+                found[key] = own
     again = {key: draft for key, [best, *_] in found.items() if (draft := _second_draft(drafts[key], best, engine))}
     for key, second in attempts(again, lambda _: None).items():
         if second[0].faults < found[key][0].faults:

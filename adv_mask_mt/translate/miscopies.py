@@ -24,7 +24,8 @@ def keeping_miscopies(draft: Draft, translation: str) -> Draft | None:
         and not any(need.start < word.end() and word.start() < need.end for need in draft.needs)
     ]
     garbled = set(_garbled({word[0].casefold() for word in unlearnt}, draft.text.casefold(), translation.casefold()))
-    if not (names := [Need(*word.span(), word[0], "name") for word in unlearnt if word[0].casefold() in garbled]):
+    names = [Need(word.start(), word.end(), word[0], "name") for word in unlearnt if word[0].casefold() in garbled]
+    if not names:
         return None
     draft = replace(draft, needs=sorted([*draft.needs, *names]))
     return draft.hiding(names) if knowledge.profile.placeholders else draft

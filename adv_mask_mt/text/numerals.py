@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
+import regex
+
 LEAST_EVIDENCE = 3  # numbers that must show a habit
 
 SPACES = "\u00a0\u2009\u202f "
@@ -17,6 +19,11 @@ SINGLE = re.compile(_SINGLE)
 MINUS = "-−"
 # Also with a sign, and a time, a fraction, a range, a date, or groups that only spaces part.
 NUMBER = rf"(?:(?<![^\s(])(?<!\d )[{MINUS}])?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
+# The symbol after a number, or after the control character that stands in for one. None is a common word.
+_SYMBOL = r"[kcdmµμn]?m|[kmµμ]?g|[cdm]?[lL]|[kMG]Wh?|[kMG]?Hz|k?cal|k[JV]|mAh|mmol"
+UNIT = regex.compile(
+    rf"(?<=[\d\x01-\x15][{SPACES}]?)(?:{_SYMBOL})[²³]?+(?:/(?:{_SYMBOL}|h|s|min)[²³]?+)?(?![\p{{LC}}\d'’/\-])"
+)
 
 _DIGIT = re.compile(r"\d")
 _FRACTION = re.compile(r"(?<![\d.,])\d+([.,٫])\d(?![.,]?\d)")  # with two places it may be a time, as 12.30 is

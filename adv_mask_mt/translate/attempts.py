@@ -45,8 +45,9 @@ class Attempt:
         self.draft = draft.enclosing(self.text)
         self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge.profile)
         self.invents = not (draft.literal or self.lost) and self._has_new_number()
+        self.unbalanced = not draft.literal and _open_brackets(self.text) not in (0, _open_brackets(draft.text))
         flawed = not draft.literal and (self.looped or self.invents or not self.text)
-        self.faults = len(self.lost) + len(self.doubled) + flawed
+        self.faults = len(self.lost) + len(self.doubled) + flawed + self.unbalanced / 2  # the least of them
         expected = len(draft.pieces) * draft.knowledge.profile.length_ratio
         stretch = abs(math.log((len(self.pieces) + SLACK) / (expected + SLACK)))
         self.evidence = Evidence(candidate.score, draft.unseen, stretch, float(bool(self.lost or self.looped)))
@@ -64,7 +65,8 @@ class Attempt:
         text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
         doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
         doubts += ["term" for each in self.claims if may_be_another_word(each, self.text)]
-        doubts += ["number"] * self.invents + ["markup"] * (not clear) + ["loop"] * self.looped + self.evidence.doubts()
+        doubts += ["number"] * self.invents + ["markup"] * (self.unbalanced or not clear)
+        doubts += ["loop"] * self.looped + self.evidence.doubts()
         return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 
     def _read(self, pieces: list[str]) -> None:
@@ -85,8 +87,8 @@ class Attempt:
         """A source with no digit may spell its numbers out, so nothing is new for one."""
         own = set(_DIGITS.findall(ASCII.digits(self.draft.text)))
         hours = {"00", *(str(int(each) + 12) for each in own if len(each) < 3)}  # 3 pm may become 15:00
-        rest = edited(self.text, [(each.start, each.end, " ") for each in self.claims + self.doubled])
-        return bool(own) and not (own | hours).issuperset(_DIGITS.findall(ASCII.digits(rest)))
+        free = _digits_outside(self.draft.needs, self.draft.text)
+        return bool(own) and not (free | hours) >= _digits_outside(self.claims + self.doubled, self.text)
 
     def _ended(self) -> str:
         """The text with its source's ending, unless that would move or change a claim."""
@@ -95,6 +97,14 @@ class Attempt:
         text = with_its_end(self.text, self.draft.text, self.draft.knowledge.profile.adds_end_marks)
         claimed = [slice(each.start, each.end) for each in self.claims + self.doubled]
         return text if all(text[each] == self.text[each] for each in claimed) else self.text
+
+
+def _digits_outside(stretches: Sequence[Need | Claim], text: str) -> set[str]:
+    return set(_DIGITS.findall(ASCII.digits(edited(text, [(each.start, each.end, " ") for each in stretches]))))
+
+
+def _open_brackets(text: str) -> int:
+    return sum(map(text.count, "(（")) - sum(map(text.count, ")）"))
 
 
 def mended(
@@ -125,7 +135,7 @@ def copied(draft: Draft) -> Written:
 def _cased(text: str, draft: Draft) -> str:
     """Give a translation the capitals of its source: all, or that of a term which opens it."""
     if draft.in_capitals:
-        return draft.knowledge.capitals(text)
+        return draft.knowledge.capitals(text, draft.text)
     terms = tuple(need.text for need in draft.needs if need.kind == "term" and need.text.split()[0].islower())
     words = _OPENING.sub("", text)
     if words.startswith(terms) and _OPENING.sub("", draft.text)[:1].isupper():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.model.profile import Profile
-from adv_mask_mt.text.numerals import ASCII, MINUS, SEPARATORS, NumberForm
+from adv_mask_mt.text.numerals import ASCII, MINUS, SEPARATORS, SINGLE, UNIT, NumberForm
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.needs import Need
 
@@ -15,6 +15,7 @@ LONGEST_ENDING = 3  # letters by which a translation may inflect a term
 COMPOUNDING = 5  # a term of so many letters counts as part of a compound too
 SHORT = 3  # a name of no more letters, as in La Paz, is often a common word in another case
 
+_JOINT = r"(?: ?[^\w\s] ?| )"  # what may stand for the sign in a time, a range or the like
 _IN_A_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")
 _ENDING = regex.compile(rf"[\w--{UNSPACED}]*", regex.V1)
 _TOO_LONG_AN_ENDING = regex.compile(rf"[\w--{UNSPACED}]{{{LONGEST_ENDING + 1}}}", regex.V1)
@@ -69,14 +70,16 @@ def _is_a_double(claim: Claim, translation: str) -> bool:
 
 
 def _options(need: Need, translation: str, profile: Profile, taken: set[int]) -> list[list[Claim]]:
-    """For each part of a need, the stretches that could meet it. Only a time, a range or the like has several parts."""
+    """For each part of a need, the stretches that could meet it. Only a number can have several parts."""
     if need.hidden:
         return [list(_stand_ins(need, translation, profile))]
+    if need.is_unit:
+        return [[Claim(*each.span(), need.text, need) for each in UNIT.finditer(translation) if each[0] == need.text]]
     if not need.quantity:  # one in the same case comes first
         found = _words(need, translation, profile)
         return [sorted(found, key=lambda each: not translation.startswith(need.text, each.start))]
     _, parts, other_forms = need.quantity
-    others = re.finditer(_alone(other_forms), ASCII.digits(translation)) if other_forms else ()
+    others = regex.finditer(_alone(other_forms), ASCII.digits(translation)) if other_forms else ()
     free = (each.span() for each in others if taken.isdisjoint(range(*each.span())))
     if span := next(free, None):
         return [[Claim(*span, translation[slice(*span)], need)]]
@@ -101,7 +104,8 @@ def _stand_ins(need: Need, translation: str, profile: Profile) -> Iterator[Claim
 
 def _numbers(number: str, need: Need, translation: str, profile: Profile, first: bool) -> Iterator[Claim]:
     """The same digits, in any script and with any separators. The `first` part of a need gets its minus sign back."""
-    digits = f"[{SEPARATORS}]?".join(filter(str.isdecimal, ASCII.digits(number)))
+    singles = SINGLE.findall(ASCII.digits(number))
+    digits = _JOINT.join(f"[{SEPARATORS}]?".join(filter(str.isdecimal, each)) for each in singles)
     if number == need.text.lstrip(MINUS):  # a whole one may gain zeros, as in 12.00
         zeros = r"(?=[.,]00(?![.,]?\d))|" * number.isdecimal()
         pattern = rf"(?<!\d)(?<!\d[.,]){digits}(?:{zeros}(?![.,]?\d))"
@@ -114,9 +118,8 @@ def _numbers(number: str, need: Need, translation: str, profile: Profile, first:
 
 
 def _words(need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
-    """A name, a code or a term, in any case. One that may be a common word keeps the case that the model gave it."""
+    """A name, a code or a term, in any case. A term in small letters keeps the case that the model gave it."""
     is_name, is_term = need.kind == "name", need.kind == "term"
-    may_be_common = (is_term and need.text.islower()) or (is_name and not profile.tells_names)
     flags = 0 if is_name and len(need.text) <= SHORT else re.IGNORECASE
     for found in re.finditer(re.escape(need.text), translation, flags):
         if is_term and len(need.text) >= COMPOUNDING and _is_in_compound(found):
@@ -125,7 +128,7 @@ def _words(need: Need, translation: str, profile: Profile) -> Iterator[Claim]:
         if _IN_A_WORD.match(need.text) and _IN_A_WORD.match(translation[found.start() - 1 : found.start()]):
             continue
         runs_on = (_TOO_LONG_AN_ENDING if is_term else _IN_A_WORD).match(translation, found.end())
-        text = found[0] if may_be_common else need.text
+        text = found[0] if is_term and need.text.islower() else need.text
         if not runs_on:
             yield Claim(*found.span(), text, need)
         elif is_name and profile.inflects_names and (ending := _ENDING.match(translation, found.end())):

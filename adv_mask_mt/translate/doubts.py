@@ -13,7 +13,7 @@ EXPLANATIONS = {
     "name": "The model lost or changed a name, so it was put in afterwards.",
     "term": "A term of the glossary had to be put in afterwards, or a longer word stands in its place.",
     "placed": "The model lost a code, an address or a placeholder, so it was put in afterwards.",
-    "markup": "Formatting or a link may be on the wrong words.",
+    "markup": "Formatting, a link or a bracket may be on the wrong words.",
     "loop": "The model repeated itself, and the repetition was removed.",
     "length": "The translation is much shorter or longer than expected.",
     "unseen": "Most of the words are new to the model.",

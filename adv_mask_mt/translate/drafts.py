@@ -9,11 +9,11 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.model.vocabulary import PLACEHOLDERS
-from adv_mask_mt.text.numerals import SEPARATORS
+from adv_mask_mt.text.numerals import SEPARATORS, UNIT
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
 from adv_mask_mt.translate.glossary import SAME_MARKS
-from adv_mask_mt.translate.knowledge import LONGEST_ACRONYM, WORD, Knowledge
+from adv_mask_mt.translate.knowledge import LONGEST_ACRONYM, TWO_CAPITALS, WORD, Knowledge, has_only_capitals
 from adv_mask_mt.translate.layout import BRACKET, QUOTE, find_pairs
 from adv_mask_mt.translate.marking import MARKER, Marked
 from adv_mask_mt.translate.needs import Need, find_needs
@@ -26,7 +26,7 @@ PLACEHOLDER_CHARACTERS = tuple(chr(int(piece[1:-1], 16)) for piece in PLACEHOLDE
 _IN_A_NUMBER = regex.compile(rf"(?<=\d)[{SEPARATORS}/–]\d")
 _UNSPACED = regex.compile(UNSPACED)
 _OUTSIDE_A_CODE = regex.compile(r"(?<![A-Za-z\d])\d++(?![A-Z])")
-_CAPITALS = regex.compile(r"\p{Lu}{2}")
+_PHRASE_IN_CAPITALS = regex.compile(r"\b\p{Lu}{2,}+(?: \p{Lu}{2,}+\b)+")
 _SIGN = regex.compile(r"[\p{P}\p{S}\p{No}\p{Nl}\p{Co}\p{Cn}]")
 
 
@@ -164,7 +164,7 @@ def without_markup(text: str, marked: Marked) -> tuple[str, list[Markup]]:
 def _legible(text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary | None) -> str:
     """Write each unseen character in a form that the model knows. Failing that, set a sign aside as markup.
 
-    A term such as "C++" stays as the glossary knows it.
+    A term such as "C++" stays as the glossary knows it, and a unit such as m² stays whole.
     """
     text = knowledge.with_usual_apostrophes(text)
     if not (unseen := {char for char in set(text) if not (MARKER.match(char) or knowledge.knows(char))}):
@@ -172,6 +172,7 @@ def _legible(text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary
     plainer, characters = {char: knowledge.plainer(char) for char in unseen}, list(text)
     terms = glossary.find(text) if glossary else ()
     kept = {place for term in terms for place in range(term.start, term.end) if ord(text[place]) not in SAME_MARKS}
+    kept.update(place for unit in UNIT.finditer(text) for place in range(*unit.span()))
     for start, end in find_pairs(text, marked):
         if not (plainer.get(text[start], True) or plainer.get(text[end - 1], True) or kept & {start, end - 1}):
             characters[start], characters[end - 1] = marked.add_pair(text[start], text[end - 1])
@@ -182,13 +183,20 @@ def _legible(text: str, marked: Marked, knowledge: Knowledge, glossary: Glossary
 
 
 def _recasings(text: str, needs: Sequence[Need], knowledge: Knowledge, in_capitals: bool) -> list[Edit]:
-    """Give ordinary case to a sentence in capitals, and elsewhere to each such word that is too long for an acronym."""
-    if not (in_capitals or _CAPITALS.search(text)):
+    """Give ordinary case to a sentence in capitals, and elsewhere to each such word that can be no acronym."""
+    if not (in_capitals or TWO_CAPITALS.search(text)):
         return []
     kept = {place for need in needs if need.kind == "placed" for place in range(need.start, need.end)}
+    phrases = {place for phrase in _PHRASE_IN_CAPITALS.finditer(text) for place in range(*phrase.span())}
+
+    def is_recased(word: regex.Match[str]) -> bool:
+        if in_capitals:
+            return has_only_capitals(word[0])
+        is_common = word.start() in phrases and knowledge.has_learnt(word[0])
+        return (is_common or len(word[0]) > LONGEST_ACRONYM) and knowledge.is_in_capitals(word[0])
+
     return [
         (word.start(), word.end(), knowledge.recased(word[0], first=not index))
         for index, word in enumerate(WORD.finditer(text))
-        if word.start() not in kept
-        and (in_capitals or (len(word[0]) > LONGEST_ACRONYM and knowledge.is_in_capitals(word[0])))
+        if word.start() not in kept and is_recased(word)
     ]

@@ -11,6 +11,7 @@ from adv_mask_mt.model.dictionary import ordinary
 from adv_mask_mt.model.profile import Profile
 from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.text.languages import base_language, usual_script
+from adv_mask_mt.text.numerals import UNIT
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
 
@@ -19,6 +20,7 @@ SMALL_VOCABULARY = 1000  # with fewer pieces, common words are in fragments too
 LONGEST_ACRONYM = 4
 
 WORD = regex.compile(rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}]--{UNSPACED}]*", regex.V1)
+TWO_CAPITALS = regex.compile(r"\p{Lu}{2}")
 APOSTROPHE = regex.compile(r"['’ʼ](?<=\p{L}.)(?=\p{L})")  # inside a word
 
 _BASIC = frozenset(" .,;:!?'()-")  # a model may know these although they are too rare to have a piece
@@ -33,11 +35,21 @@ _PLAINER = {
     **dict(zip("。、،؟؛", ".,,?;", strict=True)),
 }
 _DOTTED_I = ("tr", "az")  # the languages in which the capital of i is İ
+# What has small letters even among capitals: a unit, a number's ending, and the likes of iPhone.
+_STAYS_SMALL = regex.compile(rf"{UNIT.pattern}|(?<=\d)\p{{Ll}}++|\b(?=\w*?[^\P{{Ll}}ß]\p{{Lu}})\w++")
 _BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
 
 def script_of(letter: str) -> str:
     return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def has_only_capitals(text: str) -> bool:
+    return text.isupper() or bool(TWO_CAPITALS.search(text) and _capital_part(text).isupper())
+
+
+def _capital_part(text: str) -> str:
+    return _STAYS_SMALL.sub("", text).replace("ß", "SS")
 
 
 def alphabet(pieces: Iterable[str]) -> set[str]:
@@ -129,7 +141,7 @@ class Knowledge:
 
     def is_in_capitals(self, text: str) -> bool:
         """Unicode counts all of Cherokee as capitals, so the model must also know the small letters."""
-        letters = list(filter(str.isalpha, text)) if text.isupper() else []
+        letters = list(filter(str.isalpha, _capital_part(text))) if has_only_capitals(text) else []
         return len(letters) > 1 and all(each.isupper() and self.knows(each.lower()[0]) for each in letters)
 
     def recased(self, word: str, first: bool) -> str:
@@ -138,9 +150,13 @@ class Knowledge:
         capitalised = word[0] + best[1:]
         return capitalised if first or self.is_name(capitalised) else best
 
-    def capitals(self, translation: str) -> str:
-        dotted = base_language(self.languages[1]) in _DOTTED_I
-        return (translation.replace("i", "İ") if dotted else translation).upper()
+    def capitals(self, translation: str, source: str) -> str:
+        """In capitals, but for the words that are not so in the source."""
+        dotted, small = base_language(self.languages[1]) in _DOTTED_I, _STAYS_SMALL.findall(source)
+        kept = regex.compile(r"(?<!\p{L})(\L<small>)(?!\p{L})", small=small)
+        parts = kept.split(translation) if small else [translation]
+        parts[::2] = [(each.replace("i", "İ") if dotted else each).upper() for each in parts[::2]]
+        return "".join(parts)
 
     def _forms(self, word: str) -> list[str]:
         """The ways to write a word that is in capitals."""

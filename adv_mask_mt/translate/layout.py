@@ -17,6 +17,7 @@ _PAIRED = re.escape(_QUOTES + "".join(_BRACKETS) + "".join(_BRACKETS.values()))
 _LIST_MARK = (
     r"[>•‣◦⁃・※\p{So}\p{No}→⇒]|(?:[-–—―*+#·=~|§]+|\[[ xX]\]|\(?(?:\d{1,3}(?:\.\d{1,3})*|[ivx]{2,4}|[IVX]{2,4})[.)।]"
     r"|\(?\p{L}\))(?=\s)|[—―…]|\.{3}|[-–‐](?=[\p{L}¿¡…])"
+    r"|(?:\p{LC}\.|\d\d?(?:\.\d\d?){2,})(?=\s+\p{Lu}(?!\.)|\s*$)"
     r"|（?\d{1,3}[）、]|\d{1,3}[.．](?=\p{Lo}|\p{Lu}\p{Ll})"
 )
 _LEADING = regex.compile(rf"\s+|{_LIST_MARK}|[*_]+(?=\w)|[{_PAIRED}{MARKERS}]")

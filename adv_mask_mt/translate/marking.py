@@ -19,25 +19,37 @@ MARKER = re.compile(f"[{MARKERS}]")
 _IN_URL = rf"""[^\s<>"()„“”«»\u3000-\u303f\uff00-\uffef{UNSPACED}\p{{ExtPict}}]"""
 _PATH = rf"""(?:{_IN_URL}|\({_IN_URL}*+\))+(?<![.,;:!?'’…*\]।؟،])"""
 _NAME = rf"[\w--{UNSPACED}]"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_ENDINGS = "com|org|net|edu|gov|info|example|pdf|txt|csv|json|xml|docx?|xlsx?|pptx?|html|jpe?g|png|gif|mp[34]|zip|exe"
 _ADDRESSES = (
     rf"(?<![A-Za-z\d])(?i:[a-z][a-z\d+]{{1,15}}://|www\.|mailto:){_PATH}",
-    rf"(?<![{_NAME}.+\-])[{_NAME}.+\-]{{1,64}}+@[{_NAME}\-]++(?:\.[{_NAME}\-]++)+",
-    # A domain or a file. One with a capital needs a well-known ending, as it may be the end of a sentence.
+    rf"(?<![{_NAME}.+\-])(?:{_NAME}')?[{_NAME}.+\-]{{1,64}}+@[{_NAME}\-]++(?:\.[{_NAME}\-]++)+",
+    rf"(?<![{_NAME}.,]){_OCTET}(?:\.{_OCTET}){{3}}(?::\d++)?(?![.,]?{_NAME})",
+    rf"(?<![^\s(])(?:[A-Z]:\\|(?:~|\.\.?)?/(?={_NAME}++/)|\\\\(?={_NAME})|[a-z]\.[a-z]{{2}}/){_PATH}",
+    rf"(?<![{_NAME}./\-])(?:[{_NAME}.\-]++/)++[{_NAME}\-]++(?:\.[a-z][a-z\d]{{1,3}})+(?![{_NAME}/?#])",
+    # A domain or a file. One with a capital may be the end of a sentence, so it needs a short or well-known ending.
     rf"(?<![{_NAME}.\-])(?:(?:[a-z\d][a-z\d_\-]{{2,}}+\.)+[a-z][a-z\d]{{1,3}}|(?:[{_NAME}\-]++\.)+"
-    rf"(?:com|org|net|edu|gov|info|example|pdf|txt|csv|docx?|xlsx?|html|jpe?g|png|zip))(?!{_NAME})(?:/{_PATH})?",
-    rf"(?<![^\s(])(?:[A-Z]:\\|[~.]?/(?={_NAME}++/)){_PATH}",
+    rf"(?:{_ENDINGS}|(?<=\w{{2}}[A-Za-z]\.|\.co\.)[a-z]{{2}}))(?!{_NAME})(?:/{_PATH})?",
     rf"(?<![{_NAME}&@])[@#][\p{{L}}&&{_NAME}]{_NAME}*+",
 )
 _PLACEHOLDERS = (
     r"\{\{[^{}]{1,200}\}\}|\{%[^{}]{1,200}%\}|[$%#]?\{[^{}]{0,60}\}|`[^`\s][^`]{0,200}(?<!\s)`(?!\w)",
     r"(?<!\d)%(?:[A-Z_]{2,}%|(?:\d+\$|\(\w+\))?[\-+#]?\d*(?:\.\d+)?(?:ll?|h|z)?[sdifuxXcgeo@](?![a-z])|\d(?![.,]?\d))",
     rf"\$[A-Za-z_][A-Za-z\d_]+|(?<!{_NAME})[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)+(?!{_NAME})",
+    r"(?<!\S):[a-z_]{2,}+(?!\w):?",
 )
 _EMOJI = r"(?:(?=[\p{ExtPict}\p{Regional_Indicator}]|[\d#*]\ufe0f?\u20e3)\X)++|(?<!\S)[:;]-?[()DP](?!\S)"
-_TAG = r"<(?P<closing>/)?(?P<element>[A-Za-z][\w:\-]*+|\d+(?=/?>))(?P<rest>\s[^<>=]*+=[^<>]*+|\s?/)?>"
+_SWITCH = r"\s(?:checked|controls|disabled|hidden|multiple|open|readonly|required|selected)"
+_LINK_END = r"\]\((?:[^\s()]|\([^\s()]*+\)){1,2000}+\)"
+_TAGS = (  # those of HTML and of BBCode, and the two ends of a link in Markdown
+    rf"<(?P<closing>/)?(?P<element>[A-Za-z][\w:\-]*+|\d+(?=/?>))(?P<rest>\s[^<>=]*+=[^<>]*+|(?:{_SWITCH})+|\s?/)?>",
+    r"\[(?P<element>[a-z]++)(?:=[^\[\]]*+)?\](?=.{0,500}?\[/(?P=element)\])|\[(?P<closing>/)(?P<element>[a-z]++)\]",
+    rf"(?P<link>!?\[(?=[^\[\]]{{1,200}}+{_LINK_END})|(?P<closing>{_LINK_END}))",
+)
+_ESCAPE = r"\x1b\[[\d;]*m|\\[nrt](?![a-z]*+\{)"  # a terminal's colour, or a line break as programs spell it
 _FOUND = regex.compile(
-    rf"(?P<mark>{_EMOJI}|[{MARKERS}]|<!--[^<>]*-->|\x1b\[[\d;]*m)|{_TAG}|(?P<entity>&#?\w{{2,8}};)|"
-    + "|".join((*_ADDRESSES, *_PLACEHOLDERS)),
+    rf"(?P<mark>{_EMOJI}|[{MARKERS}]|<!--[^<>]*-->|{_ESCAPE})|(?P<entity>&#?\w{{2,8}};)|"
+    + "|".join((*_TAGS, *_ADDRESSES, *_PLACEHOLDERS)),
     regex.V1,
 )
 _MORE_THAN_PROSE = re.compile(r"""[^\w\s,.!?'"()-]|[_.]\w""")  # a quick test, which spares most lines that search
@@ -112,7 +124,7 @@ class Marked:
     def _set_aside(self, found: regex.Match[str]) -> str:
         if found["entity"] and not self._entities:
             return found[0]
-        if not (element := found["element"]):
+        if not (element := "]" if found["link"] else found["element"]):
             return self.add(found[0], "mark" if found["mark"] or found["entity"] else "word")
         lone = found["closing"] or found["rest"] or element.lower() in ("br", "hr", "p", "li")
         marker = self.add(found[0], "mark" if lone else "word")  # as <name> is, unless it turns out to have a partner

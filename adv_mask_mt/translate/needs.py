@@ -1,14 +1,14 @@
 """What must survive in a sentence's translation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import regex
 
 from adv_mask_mt.text.languages import base_language
-from adv_mask_mt.text.numerals import NUMBER
+from adv_mask_mt.text.numerals import NUMBER, UNIT
 from adv_mask_mt.text.spacing import UNSPACED
-from adv_mask_mt.translate.knowledge import WORD, Knowledge
+from adv_mask_mt.translate.knowledge import WORD, Knowledge, has_only_capitals
 from adv_mask_mt.translate.marking import MARKERS
 from adv_mask_mt.translate.quantities import Quantity
 from adv_mask_mt.translate.segments import Span
@@ -20,10 +20,11 @@ TITLE_WORD = 4  # letters, from which a word in a title has a capital
 _CASED = r"[\p{Lu}\p{Ll}]"
 CODE = regex.compile(
     rf"(?<!{_CASED})(?:\p{{Lu}}++(?:-\p{{Lu}}++){{0,4}}+-|{_CASED}++|\d++\p{{Lu}}++(?!\p{{Ll}}{{2}})\d*+|(?=\d++[a-z]++\d))"
-    rf"(?:(?<=\d|\d\p{{Lu}}+)|\d)(?:{_CASED}|\d|[-./](?=\d|\p{{Lu}}++(?!\p{{Ll}})))*+"
+    rf"(?:(?<=\d|\d\p{{Lu}}+)|\d)(?:{_CASED}|\d|[-./](?=\d|\p{{Lu}}++(?!\p{{Ll}}))|-(?=[a-z](?![\w'’\-])))*+"
 )
 _TOKEN = regex.compile(
-    rf"(?P<aside>[{MARKERS}])|(?P<code>{CODE.pattern})|(?P<number>{NUMBER})|{WORD.pattern}|{UNSPACED}",
+    rf"(?P<aside>[{MARKERS}])|(?P<code>{CODE.pattern})|(?P<number>{NUMBER})|(?P<unit>{UNIT.pattern})"
+    rf"|{WORD.pattern}|{UNSPACED}",
     regex.V1,
 )
 _WORD_BEFORE, _WORD_AFTER = (
@@ -50,6 +51,7 @@ class Need(NamedTuple):
     stand_in: str = ""
     joined: tuple[bool, bool] = (False, False)  # whether a hidden one is part of a word, on its left and on its right
     quantity: Quantity | None = None  # of a number
+    is_unit: bool = False
 
     @property
     def hidden(self) -> bool:
@@ -63,7 +65,21 @@ def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], searc
     taken = {place for need in needs for place in range(need.start, need.end)}
     has_case = _has_ordinary_case(sentence, knowledge)
     found = (_need(token, knowledge, has_case) for token in _TOKEN.finditer(sentence) if search or token["aside"])
-    return sorted(needs + [need for need in found if need and taken.isdisjoint(range(need.start, need.end))])
+    free = (need for need in found if need and taken.isdisjoint(range(need.start, need.end)))
+    return sorted(needs + _hyphenated(free, sentence))
+
+
+def _hyphenated(needs: Iterable[Need], sentence: str) -> list[Need]:
+    """A hyphen makes one need of two names, or of a code and its neighbour."""
+    joined: list[Need] = []
+    for need in needs:
+        if joined and sentence[joined[-1].end : need.start] == "-":
+            last, kinds = joined[-1], {joined[-1].kind, need.kind}
+            if ("placed" in kinds or kinds == {"name"}) and not (last.unreadable or need.unreadable or need.is_unit):
+                need = Need(last.start, need.end, sentence[last.start : need.end], max(kinds, key="placed".__eq__))
+                joined.pop()
+        joined.append(need)
+    return joined
 
 
 def _need(token: regex.Match[str], knowledge: Knowledge, has_case: bool) -> Need | None:
@@ -75,6 +91,9 @@ def _need(token: regex.Match[str], knowledge: Knowledge, has_case: bool) -> Need
         return Need(start, end, quantity.text, "number", quantity=quantity)
     if kind == "aside" or not knowledge.can_read(text):
         return Need(start, end, text, "placed", unreadable=True)
+    if kind == "unit":
+        known = knowledge.pretrained or all(map(knowledge.has_learnt, WORD.findall(text)))
+        return None if known else Need(start, end, text, "placed", is_unit=True)
     if kind == "code":
         return None if knowledge.has_learnt(text) else Need(start, end, text, "placed")
     if knowledge.is_quoted(text) and (knowledge.profile.placeholders or not text.islower()):
@@ -104,21 +123,21 @@ def _is_put_in_words(number: regex.Match[str], knowledge: Knowledge) -> bool:
 def _is_name(word: regex.Match[str], knowledge: Knowledge, has_case: bool) -> bool:
     """Where a common word would have a capital too, as in a title, a name must also be spelt in fragments."""
     text, sentence = word[0], word.string
-    if knowledge.is_acronym(text) and (not sentence.isupper() or not any(map(str.isspace, sentence))):
+    if knowledge.is_acronym(text) and (not has_only_capitals(sentence) or not any(map(str.isspace, sentence))):
         return True
     if not knowledge.is_name(text):
         return False
     following = WORD.match(sentence, word.end() + 1)
     goes_on = bool(following and sentence[word.end()] == " " and knowledge.is_name(following[0]))  # in a further name
     if base_language(knowledge.languages[0]) == "de" and _GERMAN_ARTICLE.match(sentence, 0, word.start()):
-        return goes_on or (text.isupper() and not sentence.isupper())  # German gives every noun a capital
+        return goes_on or (text.isupper() and not has_only_capitals(sentence))  # German gives every noun a capital
     only_opens = not (knowledge.profile.opens_with_names or goes_on) and _OPENING.fullmatch(sentence, 0, word.start())
     return (has_case and not only_opens) or knowledge.is_odd(text)
 
 
 def _has_ordinary_case(sentence: str, knowledge: Knowledge) -> bool:
     """False in capitals, and in a title that gives a capital to each long word, the common ones too."""
-    if sentence.isupper():
+    if has_only_capitals(sentence):
         return False
     words = [word for word in WORD.findall(sentence) if len(word) >= TITLE_WORD]
     return any(map(str.islower, words)) or sum(map(knowledge.has_learnt, words)) < 2

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 import regex
 
+from adv_mask_mt.text.numerals import SINGLE
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.alignment import Alignment, Word
 from adv_mask_mt.translate.layout import QUOTE
@@ -42,7 +43,8 @@ def _gain(word: Word, share: float, need: Need, source: str) -> float:
     if word.is_sign:  # models put quotation marks around what they cannot read
         return SLIGHT if QUOTE.match(word.text) and not QUOTE.search(source) else -SLIGHT
     if need.kind == "number" and any(map(str.isdecimal, word.text)):
-        return share + 1 - REPLACED
+        is_part = word.text in SINGLE.findall(need.text)  # as of a range that the model took apart
+        return share + 1 + is_part - REPLACED
     likeness = SequenceMatcher(None, word.text.casefold(), (need.stand_in or need.text).casefold()).ratio()
     return share + (likeness if likeness > MISCOPIED else 0) - REPLACED
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import regex
 
-from adv_mask_mt.text.numerals import ASCII, SEPARATORS, SINGLE, NumberForm, with_marks
+from adv_mask_mt.text.numerals import ASCII, MINUS, SEPARATORS, SINGLE, NumberForm, with_marks
+from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.knowledge import Knowledge
 
 _CLOCK = regex.compile(r"(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minutes>[0-5]\d))?")
@@ -16,13 +17,14 @@ _DATE = regex.compile(
 _DOTTED = regex.compile(r"\d+\.\d\d?")
 _LABEL = regex.compile(r"(?r)(?:§|[\p{L},] \p{Lu}\p{Ll}+\.?) ?")  # as before the numbers of "in Article 3.2"
 _SPACED = regex.compile(r"\d+(?: \d{3})+")
+_SPACED_PARTS = regex.compile(rf"[{MINUS}]?\d[\d{SEPARATORS}]* \d{{3}}[\d{SEPARATORS}]*")
 
 
 class Quantity(NamedTuple):
     """A translation must have each of the `parts`, or else a match of `other_forms`, which is left as it is."""
 
     text: str
-    parts: tuple[str, ...]  # several for a time, a range or the like
+    parts: tuple[str, ...]  # several if only spaces join them, or if the model may put a range or a date in words
     other_forms: str  # a pattern, or empty
 
     @classmethod
@@ -38,6 +40,8 @@ class Quantity(NamedTuple):
                 others.append(regex.escape(ASCII.digits(converted)))
             else:
                 text, parts = converted, [with_marks(part, old, new) for part in parts]
+        if not knowledge.pretrained and not _SPACED_PARTS.fullmatch(number[0]):
+            parts = [text.lstrip(MINUS)]
         form = _target_form(parts[0][0], knowledge)
         return cls(form.digits(text), tuple(map(form.digits, parts)), "|".join(others))
 
@@ -58,12 +62,16 @@ def _other_forms(number: regex.Match[str], knowledge: Knowledge) -> list[str]:
     clock = _CLOCK.fullmatch(text)
     if clock and (clock["minutes"] or _HALF_DAY.match(number.string, number.end())):
         hour, minutes = int(clock["hour"]), clock["minutes"] or "00"
-        optional = "?" * (minutes == "00")
-        forms += [rf"0?{hour}(?:[:h]{minutes}){optional}", rf"0?{(hour + 12) % 24}(?:[:.h]{minutes}){optional}"]
+        optional, point = "?" * (minutes == "00"), "." * (":" in text)
+        for each, marks in ((hour, f":h{point}"), ((hour + 12) % 24, ":h.")):
+            forms.append(rf"0?{each}(?:(?:[{marks}]|{UNSPACED}){minutes}){optional}")
     if _SPACED.fullmatch(text):
         forms.append(text.replace(" ", f"[{SEPARATORS}]?"))
     if knowledge.pretrained and _DOTTED.fullmatch(text):
         forms.append(regex.escape(text))
-    if knowledge.pretrained and (date := _DATE.fullmatch(text)):
-        forms += [rf"0?{int(day)}\D{{2,20}}{date['year']}" for day in date.captures("short")]
+    if date := _DATE.fullmatch(text):
+        days, year = [f"0?{int(each)}" for each in date.captures("short")], date["year"]
+        orders = [[*days, year], [*days[::-1], year], [year, *days]] + [[year, *days[::-1]]] * text.endswith(year)
+        forms += [f"(?:[./-]|{UNSPACED})".join(order) for order in orders]
+        forms += [rf"{day}\D{{2,20}}{year}" for day in days if knowledge.pretrained]
     return forms

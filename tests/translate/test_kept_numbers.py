@@ -2,7 +2,7 @@
 
 import pytest
 
-from adv_mask_mt.model.profile import Profile
+from adv_mask_mt.model.profile import Profile, WordFilter
 from adv_mask_mt.text.numerals import NumberForm
 from tests.translate.conftest import TAUGHT
 from tests.translate.scripted import result_of, scripted
@@ -38,6 +38,10 @@ def test_a_number_takes_the_target_languages_form(tmp_path, languages, forms, nu
         ("a book in 3 pm and 64", "ein Buch in 15.00 und 64"),
         ("a book in 8.30 p.m", "ein Buch in 8.30"),
         ("a book in 14.30", "ein Buch in 14:30"),
+        ("a book in 14:30", "ein Buch in 14.30"),
+        ("a book in 14:30", "14时30分"),
+        ("a book in 03.05.2020", "ein Buch in 5/3/2020"),
+        ("a book in 03.05.2020", "2020年5月3日"),
         ("a book in 12", "ein Buch in 12.00"),
         ("a book in Street 3.2", "ein Buch in Straße 3.2"),
         ("a book in Street 3.2", "ein Buch in Straße 3,2"),
@@ -56,9 +60,15 @@ def test_another_right_form_of_a_number_is_left_as_the_model_wrote_it(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("line", "right"), [("a book 3.11", "ein Buch 3.11"), ("a book in 12/25/2020", "ein Buch in 25. Hund 2020")]
+    ("line", "right"),
+    [
+        ("a book 3.11", "ein Buch 3.11"),
+        ("a book in 12/25/2020", "ein Buch in 25. Hund 2020"),
+        ("a book in 3/5", "ein Buch in 3 und 5"),
+        ("a book in 5 km", "ein Buch in 5 Kilometer"),
+    ],
 )
-def test_a_pretrained_model_may_keep_a_version_and_name_a_month(tmp_path, line, right):
+def test_a_pretrained_model_may_keep_a_version_and_use_words(tmp_path, line, right):
     translator = scripted(tmp_path, languages=("en", "de"), text="/")
     translator.engine.beams[line] = [right]
     assert translator.translate([line]) != [right]
@@ -71,7 +81,7 @@ def test_a_pretrained_model_may_keep_a_version_and_name_a_month(tmp_path, line, 
     [
         ("a book in -5", "ein Buch in 5", "ein Buch in -5"),
         ("a book with 12,500", "ein Buch mit 12,500", "ein Buch mit 12 500"),
-        ("a book in 03.05.2020", "ein Buch in 5/3/2020", "ein Buch in 05/03/2020"),
+        ("a book in 03.05.2020", "ein Buch in 03 05 2020", "ein Buch in 03.05.2020"),
         ("a book with 50 % red", "50 Buch mit ein rot", "50 % Buch mit ein rot"),
         ("a dog (45) reads", "ein Hund liest 45", "ein Hund liest (45)"),
     ],
@@ -80,6 +90,18 @@ def test_a_number_keeps_its_value_and_its_signs(tmp_path, line, written, expecte
     translator = scripted(tmp_path, Profile(numbers=(NumberForm(), NumberForm("0", ",", " "))), ("en", "de"))
     translator.engine.beams[line.replace(" %", "")] = [written]
     assert translator.translate([line]) == [expected]
+
+
+@pytest.mark.parametrize("amount", ["500 mg", "20 m²", "50 km/h", "7 µg"])
+def test_a_unit_that_the_model_never_learnt_stays_with_its_number(untaught, taught, amount):
+    for translator in (untaught, taught):
+        assert translator.translate([f"Ein Buch mit {amount} liest."]) == [f"A book with {amount} reads."]
+
+
+def test_a_unit_that_the_model_learnt_is_left_to_it(tmp_path):
+    translator = scripted(tmp_path, Profile(words=(WordFilter.of(["km"]),)))
+    translator.engine.beams["Ein Buch mit 5 km"] = ["A book with 5 kilometres"]
+    assert translator.translate(["Ein Buch mit 5 km"]) == ["A book with 5 kilometres"]
 
 
 def test_digits_that_a_model_adds_to_a_hidden_number_are_dropped(tmp_path):

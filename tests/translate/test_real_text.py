@@ -29,6 +29,9 @@ def test_a_line_with_nothing_to_translate_stays_as_it_is(own, line):
         ("Ein Hund\tEine Frau\t\t12\t", "A dog\tA woman\t\t12\t"),
         ("3. Ein Hund liest.", "3. A dog reads."),
         ("> > - [x] Ein Hund", "> > - [x] A dog"),
+        ("B. Ein Hund liest.", "B. A dog reads."),
+        ("a. Ein Hund liest.", "a. A dog reads."),
+        ("2.1.3 Ein Hund", "2.1.3 A dog"),
         ("•Ein Hund", "•A dog"),
         ("٣) Ein Hund", "٣) A dog"),
         ("„Ein Hund liest.“", "„A dog reads.“"),
@@ -41,6 +44,7 @@ def test_a_line_with_nothing_to_translate_stays_as_it_is(own, line):
         ("Ein Hu\u00adnd sieht ein Bu\u200bch\u202c.", "A dog sees a book."),
         ("Ein Hund gibt’s.", "A dog exists."),
         ("EINE FRAU SIEHT EINE STRASSE.", "A WOMAN SEES A STREET."),
+        ("EINE FRAU SIEHT EINE STRAßE.", "A WOMAN SEES A STREET."),
         ("Eine Frau LIEST ein Buch.", "A woman reads a book."),
         ("Hund", "dog"),
         ("Ein Hund liest:", "A dog reads:"),
@@ -51,6 +55,10 @@ def test_a_line_with_nothing_to_translate_stays_as_it_is(own, line):
         ("Eine Frau liest. ein Hund sieht ein Buch.Ein Hund liest.", "A woman reads. a dog sees a book. A dog reads."),
         ("<p>Ein Hund liest.<br>Eine Frau liest.</p>", "<p>A dog reads.<br>A woman reads.</p>"),
         ("Eine Frau hat ein <b>Buch</b> <i>gesehen</i>.", "A woman has <i>seen</i> a <b>book</b>."),
+        ("Eine Frau hat [b]ein Buch[/b] gesehen.", "A woman has seen [b]a book[/b]."),
+        ("Eine Frau hat [ein Buch](b_(c).html) gesehen.", "A woman has seen [a book](b_(c).html)."),
+        (r"Ein Hund liest.\nEine Frau liest.", r"A dog reads.\nA woman reads."),
+        ("<details open>Ein Hund</details>", "<details open>A dog</details>"),
         ('Ein <a href="x">Hund <b>mit</b> Buch</a> liest.', 'A <a href="x">dog <b>with</b> book</a> reads.'),
     ],
 )
@@ -71,7 +79,9 @@ def test_the_model_gets_a_plain_sentence_and_the_rest_comes_back(untaught, taugh
             for each in ("A380", "COVID-19", "x86", "{{gast.vorname}}", "%1$s", "%(n)d", "${n}", "<name>")
         ),
         *((each, "placed") for each in ("https://a.example/b_(c)?d=1", "a.b@c.example", "@anna", "b.pdf", "/usr/bin")),
-        *((each, "placed") for each in ("東京", "Привет мир", "user_id")),
+        *((each, "placed") for each in ("東京", "Привет мир", "user_id", ":gast", "12-AB3", "A4-b")),
+        *((each, "placed") for each in ("Buch.de", "README.md", "t.co/ab", "o'velm@c.example", "192.168.178.100")),
+        *((each, "placed") for each in ("src/main/app.py", "../bilder/hund", r"\\nas\bilder", r"C:\neu\texte")),
     ],
 )
 def test_what_must_survive_comes_out_once_and_draws_a_doubt_if_it_was_forced_in(untaught, taught, kept, doubt):
@@ -94,6 +104,15 @@ def test_subword_nmt_has_the_same_guarantee(tmp_path):
 
 def test_an_address_keeps_its_case_in_capitals(untaught):
     assert untaught.translate(["EIN HUND LIEST https://a.example/Ab"]) == ["A DOG READS https://a.example/Ab"]
+
+
+@pytest.mark.parametrize("small", ["5 km", "iVelm"])
+def test_a_word_that_is_never_in_capitals_leaves_the_others_readable(taught, small):
+    assert taught.translate([f"EIN HUND SIEHT {small}."]) == [f"A DOG SEES {small}."]
+
+
+def test_short_words_in_capitals_are_recased_in_a_phrase_but_not_alone(taught):
+    assert taught.translate(["Eine Frau MIT HUND", "Eine Frau MIT"]) == ["A woman with dog", "A woman thing"]
 
 
 def test_cherokee_is_not_taken_for_capitals(tmp_path):
@@ -127,8 +146,15 @@ def test_not_every_capitalised_word_is_a_name(tmp_path, target, profile, line):
         ("Ein Buch mit 64.", ["18 books with 64."], "18 books with 64.", ("number",)),
         ("Ein Buch mit 3,5.", ["A book with 35."], "A book with 3.5.", ()),
         ("Ein Buch mit 385.", ["A book with 385 385."], "A book with 385.", ("number",)),
+        ("Ein Buch mit 3,5.", ["3, a book with 3.5.", "A book with 3.5."], "A book with 3.5.", ()),
+        ("Ein Buch mit 3:2.", ["A book with 3 and 2.", "A book with 2:3.", "Book with 3 2."], "Book with 3:2.", ()),
+        ("Ein Buch mit 3:2.", ["A book with 3 and 2."], "A book with 3:2.", ("number",)),
+        ("Orbeck-Velmstadt liest.", ["Orbeck and Velmstadt.", "Orbeck-Velmstadt."], "Orbeck-Velmstadt.", ()),
+        ("Ein Hund (rot) liest.", ["A dog red) reads.", "A (red) dog reads."], "A (red) dog reads.", ()),
+        ("Ein Hund (rot) liest.", ["A dog red) reads."], "A dog red) reads.", ("markup",)),
         ("14 Hund liest.", ["dog reads."], "14 dog reads.", ("number",)),
         ("Ein Hund sieht Orbeck.", ["Orbek sees a dog."], "Orbeck sees a dog.", ("name",)),
+        ("Ein Hund sieht Orbeck.", ["A dog sees orbeck."], "A dog sees Orbeck.", ()),
         ("Hund", ["Dog dog dog.", "A dog."], "A dog", ()),
         ("Hund", ["A dog dog."], "A dog", ("loop",)),
         ("Eine Frau mit Hund.", ["A woman with a dog with a dog with a dog."], "A woman with a dog.", ("loop",)),

@@ -19,6 +19,11 @@ SINGLE = re.compile(_SINGLE)
 MINUS = "-−"
 # Also with a sign, and a time, a fraction, a range, a date, or groups that only spaces part.
 NUMBER = rf"(?:(?<![^\s(])(?<!\d )[{MINUS}])?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
+# After a number, the stems of Asia's words for 10⁴, 10⁵, 10⁷ and 10⁸. To count in millions takes other digits.
+SCALE = (
+    "(?: ?(?:[万萬亿億만억]|lakh|crore|लाख|करोड|कोटी|লাখ|লক্ষ|কোটি|ਲੱਖ|ਕਰੋੜ|લાખ|કરોડ"
+    "|லட்ச|கோடி|లక్ష|కోట|ಲಕ್ಷ|ಕೋಟಿ|ലക്ഷ|കോടി|لاکھ|کروڑ))"
+)
 # The symbol after a number, or after the control character that stands in for one. None is a common word.
 _SYMBOL = r"[kcdmµμn]?m|[kmµμ]?g|[cdm]?[lL]|[kMG]Wh?|[kMG]?Hz|k?cal|k[JV]|mAh|mmol"
 UNIT = regex.compile(

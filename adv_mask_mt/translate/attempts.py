@@ -15,6 +15,7 @@ from adv_mask_mt.translate.engine import Candidate
 from adv_mask_mt.translate.marking import MARKERS
 from adv_mask_mt.translate.needs import Need
 from adv_mask_mt.translate.placing import put_need, with_markup
+from adv_mask_mt.translate.quantities import changes_scale
 from adv_mask_mt.translate.tidying import loops, with_its_end
 
 SLACK = 4  # pieces that are added to both lengths, since those of short sentences vary more
@@ -65,8 +66,8 @@ class Attempt:
         text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
         doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
         doubts += ["term" for each in self.claims if may_be_another_word(each, self.text)]
-        doubts += ["number"] * self.invents + ["markup"] * (self.unbalanced or not clear)
-        doubts += ["loop"] * self.looped + self.evidence.doubts()
+        doubts += ["number"] * (self.invents or changes_scale(self.draft.text, text))
+        doubts += ["markup"] * (self.unbalanced or not clear) + ["loop"] * self.looped + self.evidence.doubts()
         return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 
     def _read(self, pieces: list[str]) -> None:

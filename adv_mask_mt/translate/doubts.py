@@ -9,7 +9,7 @@ MOST_UNSEEN = 0.5  # of a sentence's words
 ODD_LENGTH = math.log(2)
 
 EXPLANATIONS = {
-    "number": "The model lost, changed or added a number. One that it lost was put in afterwards.",
+    "number": "The model lost, changed, added or rescaled a number. One that it lost was put in afterwards.",
     "name": "The model lost or changed a name, so it was put in afterwards.",
     "term": "A term of the glossary had to be put in afterwards, or a longer word stands in its place.",
     "placed": "The model lost a code, an address or a placeholder, so it was put in afterwards.",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from adv_mask_mt.text.numerals import ASCII, MINUS, SEPARATORS, SINGLE, NumberForm, with_marks
+from adv_mask_mt.text.numerals import ASCII, MINUS, SCALE, SEPARATORS, SINGLE, NumberForm, with_marks
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.knowledge import Knowledge
 
@@ -16,6 +16,7 @@ _DATE = regex.compile(
 )
 _DOTTED = regex.compile(r"\d+\.\d\d?")
 _LABEL = regex.compile(r"(?r)(?:§|[\p{L},] \p{Lu}\p{Ll}+\.?) ?")  # as before the numbers of "in Article 3.2"
+_SCALED = regex.compile(rf"\d{SCALE}")
 _SPACED = regex.compile(r"\d+(?: \d{3})+")
 _SPACED_PARTS = regex.compile(rf"[{MINUS}]?\d[\d{SEPARATORS}]* \d{{3}}[\d{SEPARATORS}]*")
 
@@ -46,6 +47,11 @@ class Quantity(NamedTuple):
         return cls(form.digits(text), tuple(map(form.digits, parts)), "|".join(others))
 
 
+def changes_scale(source: str, translation: str) -> bool:
+    """Whether only one of them counts in myriads, lakhs or crores. The same digits may then mean another amount."""
+    return bool(_SCALED.search(source)) != bool(_SCALED.search(translation))
+
+
 def _target_form(digit: str, knowledge: Knowledge) -> NumberForm:
     """If the target's digits are not known, those of another script than its own become ASCII."""
     form = knowledge.profile.numbers[1]
@@ -57,7 +63,7 @@ def _is_label(number: regex.Match[str]) -> bool:
 
 
 def _other_forms(number: regex.Match[str], knowledge: Knowledge) -> list[str]:
-    """Patterns, with ASCII digits. Only a pretrained model is trusted to tell a version, or to name a month."""
+    """Patterns, with ASCII digits. Only a pretrained model may tell a version, name a month or rescale."""
     text, forms = ASCII.digits(number[0]), []
     clock = _CLOCK.fullmatch(text)
     if clock and (clock["minutes"] or _HALF_DAY.match(number.string, number.end())):
@@ -69,6 +75,9 @@ def _other_forms(number: regex.Match[str], knowledge: Knowledge) -> list[str]:
         forms.append(text.replace(" ", f"[{SEPARATORS}]?"))
     if knowledge.pretrained and _DOTTED.fullmatch(text):
         forms.append(regex.escape(text))
+    if knowledge.pretrained and SINGLE.fullmatch(text) and (digits := regex.sub(r"\D", "", text).strip("0")):
+        ending = f"(?!{SCALE})" if _SCALED.match(number.string, number.end() - 1) else f"(?={SCALE})"
+        forms.append(rf"(?:0[.,]0*)?{f'[{SEPARATORS}]?'.join(digits)}(?:[{SEPARATORS}]?0)*{ending}")
     if date := _DATE.fullmatch(text):
         days, year = [f"0?{int(each)}" for each in date.captures("short")], date["year"]
         orders = [[*days, year], [*days[::-1], year], [year, *days]] + [[year, *days[::-1]]] * text.endswith(year)

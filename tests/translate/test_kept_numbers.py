@@ -92,6 +92,26 @@ def test_a_number_keeps_its_value_and_its_signs(tmp_path, line, written, expecte
     assert translator.translate([line]) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("line", "written", "pretrained", "expected", "doubted"),
+    [
+        ("mit 36 करोड", "with 36 million", False, "with 36 million", True),
+        ("mit 36 करोड", "with 36 crore", False, "with 36 crore", False),
+        ("mit 36 करोड", "with 360 million", True, "with 360 million", True),
+        ("mit 3万", "with 30,000", True, "with 30,000", True),
+        ("mit 360 Millionen", "with 3.6亿", True, "with 3.6亿", True),
+        ("mit 3,6万", "with 36万", True, "with 3.6万", False),
+    ],
+)
+def test_a_change_of_scale_draws_a_doubt_and_only_a_pretrained_model_may_shift_the_digits(
+    tmp_path, line, written, pretrained, expected, doubted
+):
+    translator = scripted(tmp_path, text="करोड 万 亿 Millionen")
+    translator.engine.beams[line], translator.knowledge.pretrained = [written], pretrained
+    result = result_of(translator, line)
+    assert (result.text, "number" in result.doubts) == (expected, doubted)
+
+
 @pytest.mark.parametrize("amount", ["500 mg", "20 m²", "50 km/h", "7 µg"])
 def test_a_unit_that_the_model_never_learnt_stays_with_its_number(untaught, taught, amount):
     for translator in (untaught, taught):

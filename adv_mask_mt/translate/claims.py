@@ -74,7 +74,8 @@ def _options(need: Need, translation: str, profile: Profile, taken: set[int]) ->
     if need.hidden:
         return [list(_stand_ins(need, translation, profile))]
     if need.is_unit:
-        return [[Claim(*each.span(), need.text, need) for each in UNIT.finditer(translation) if each[0] == need.text]]
+        units = (each for each in UNIT.finditer(translation) if each[0] == need.text)
+        return [[Claim(each.start(), each.end(), need.text, need) for each in units]]
     if not need.quantity:  # one in the same case comes first
         found = _words(need, translation, profile)
         return [sorted(found, key=lambda each: not translation.startswith(need.text, each.start))]
@@ -82,7 +83,7 @@ def _options(need: Need, translation: str, profile: Profile, taken: set[int]) ->
     others = regex.finditer(_alone(other_forms), ASCII.digits(translation)) if other_forms else ()
     free = (each.span() for each in others if taken.isdisjoint(range(*each.span())))
     if span := next(free, None):
-        return [[Claim(*span, translation[slice(*span)], need)]]
+        return [[Claim(span[0], span[1], translation[slice(*span)], need)]]
     return [list(_numbers(part, need, translation, profile, index == 0)) for index, part in enumerate(parts)]
 
 

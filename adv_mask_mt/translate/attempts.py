@@ -86,10 +86,11 @@ class Attempt:
 
     def _has_new_number(self) -> bool:
         """A source with no digit may spell its numbers out, so nothing is new for one."""
-        own = set(_DIGITS.findall(ASCII.digits(self.draft.text)))
+        if not (own := _DIGITS.findall(self.draft.text)):
+            return False
         hours = {"00", *(str(int(each) + 12) for each in own if len(each) < 3)}  # 3 pm may become 15:00
         free = _digits_outside(self.draft.needs, self.draft.text)
-        return bool(own) and not (free | hours) >= _digits_outside(self.claims + self.doubled, self.text)
+        return bool(_digits_outside(self.claims + self.doubled, self.text) - free - hours)
 
     def _ended(self) -> str:
         """The text with its source's ending, unless that would move or change a claim."""

@@ -76,7 +76,8 @@ def _hyphenated(needs: Iterable[Need], sentence: str) -> list[Need]:
         if joined and sentence[joined[-1].end : need.start] == "-":
             last, kinds = joined[-1], {joined[-1].kind, need.kind}
             if ("placed" in kinds or kinds == {"name"}) and not (last.unreadable or need.unreadable or need.is_unit):
-                need = Need(last.start, need.end, sentence[last.start : need.end], max(kinds, key="placed".__eq__))
+                kind = "placed" if "placed" in kinds else "name"
+                need = Need(last.start, need.end, sentence[last.start : need.end], kind)
                 joined.pop()
         joined.append(need)
     return joined

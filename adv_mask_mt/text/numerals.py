@@ -6,8 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import regex
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 LEAST_EVIDENCE = 3  # numbers that must show a habit
 
@@ -17,13 +21,9 @@ SEPARATORS = f".,٫٬'’{SPACES}"
 _SINGLE = r"(?:\d{1,3}(?: \d{3})* 000(?!\d)|\d+)(?:[.,٫٬]\d+|['’\u00a0\u2009\u202f]\d{3}(?!\d))*"
 SINGLE = re.compile(_SINGLE)
 MINUS = "-−"
+SIGN = rf"(?<![^\s(])(?<!\d )[{MINUS}]"
 # Also with a sign, and a time, a fraction, a range, a date, or groups that only spaces part.
-NUMBER = rf"(?:(?<![^\s(])(?<!\d )[{MINUS}])?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
-# After a number, the stems of Asia's words for 10⁴, 10⁵, 10⁷ and 10⁸. To count in millions takes other digits.
-SCALE = (
-    "(?: ?(?:[万萬亿億만억]|lakh|crore|लाख|करोड|कोटी|লাখ|লক্ষ|কোটি|ਲੱਖ|ਕਰੋੜ|લાખ|કરોડ"
-    "|லட்ச|கோடி|లక్ష|కోట|ಲಕ್ಷ|ಕೋಟಿ|ലക്ഷ|കോടി|لاکھ|کروڑ))"
-)
+NUMBER = rf"(?:{SIGN})?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
 # The symbol after a number, or after the control character that stands in for one. None is a common word.
 _SYMBOL = r"[kcdmµμn]?m|[kmµμ]?g|[cdm]?[lL]|[kMG]Wh?|[kMG]?Hz|k?cal|k[JV]|mAh|mmol"
 UNIT = regex.compile(
@@ -98,11 +98,19 @@ def _usual(found: Iterable[str]) -> str:
 
 
 @cache
-def _locale_marks(language: str) -> tuple[str, str]:
-    from babel import Locale, UnknownLocaleError, numbers
+def locale_of(language: str) -> "Locale | None":
+    """Unicode's data on a language, if it has any."""
+    from babel import Locale, UnknownLocaleError
 
     try:
-        locale = Locale.parse(language.replace("-", "_"))
+        return Locale.parse(language.replace("-", "_"))
     except (ValueError, UnknownLocaleError):
-        return "", ""
-    return numbers.get_decimal_symbol(locale), numbers.get_group_symbol(locale)
+        return None
+
+
+@cache
+def _locale_marks(language: str) -> tuple[str, str]:
+    from babel import numbers
+
+    locale = locale_of(language)
+    return (numbers.get_decimal_symbol(locale), numbers.get_group_symbol(locale)) if locale else ("", "")

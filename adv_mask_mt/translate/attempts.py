@@ -15,7 +15,7 @@ from adv_mask_mt.translate.engine import Candidate
 from adv_mask_mt.translate.marking import MARKERS
 from adv_mask_mt.translate.needs import Need
 from adv_mask_mt.translate.placing import put_need, with_markup
-from adv_mask_mt.translate.quantities import changes_scale
+from adv_mask_mt.translate.quantities import has_unchecked_scale
 from adv_mask_mt.translate.tidying import loops, with_its_end
 
 SLACK = 4  # pieces that are added to both lengths, since those of short sentences vary more
@@ -44,11 +44,12 @@ class Attempt:
         while repeats and not draft.literal and self._drop(repeats):
             repeats = self._loops()
         self.draft = draft.enclosing(self.text)
-        self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge.profile)
+        self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge)
+        self.corrected = sum(each.corrects for each in self.claims)
         self.invents = not (draft.literal or self.lost) and self._has_new_number()
         self.unbalanced = not draft.literal and _open_brackets(self.text) not in (0, _open_brackets(draft.text))
         flawed = not draft.literal and (self.looped or self.invents or not self.text)
-        self.faults = len(self.lost) + len(self.doubled) + flawed + self.unbalanced / 2  # the least of them
+        self.faults = len(self.lost) + len(self.doubled) + flawed + (self.unbalanced + self.corrected) / 2
         expected = len(draft.pieces) * draft.knowledge.profile.length_ratio
         stretch = abs(math.log((len(self.pieces) + SLACK) / (expected + SLACK)))
         self.evidence = Evidence(candidate.score, draft.unseen, stretch, float(bool(self.lost or self.looped)))
@@ -66,7 +67,7 @@ class Attempt:
         text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
         doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
         doubts += ["term" for each in self.claims if may_be_another_word(each, self.text)]
-        doubts += ["number"] * (self.invents or changes_scale(self.draft.text, text))
+        doubts += ["number"] * bool(self.invents or self.corrected or self._may_change_scale())
         doubts += ["markup"] * (self.unbalanced or not clear) + ["loop"] * self.looped + self.evidence.doubts()
         return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 
@@ -91,6 +92,11 @@ class Attempt:
         hours = {"00", *(str(int(each) + 12) for each in own if len(each) < 3)}  # 3 pm may become 15:00
         free = _digits_outside(self.draft.needs, self.draft.text)
         return bool(_digits_outside(self.claims + self.doubled, self.text) - free - hours)
+
+    def _may_change_scale(self) -> bool:
+        """Whether only one side counts in myriads, lakhs or crores, where the amounts could not be compared."""
+        source = has_unchecked_scale(self.draft.text, [each[:2] for each in self.draft.needs])
+        return source != has_unchecked_scale(self.text, [each[:2] for each in self.claims])
 
     def _ended(self) -> str:
         """The text with its source's ending, unless that would move or change a claim."""

@@ -10,6 +10,7 @@ import regex
 from adv_mask_mt.model.dictionary import ordinary
 from adv_mask_mt.model.profile import Profile
 from adv_mask_mt.model.vocabulary import Vocabulary
+from adv_mask_mt.text.amounts import Counting
 from adv_mask_mt.text.languages import base_language, usual_script
 from adv_mask_mt.text.numerals import UNIT
 from adv_mask_mt.text.spacing import UNSPACED
@@ -191,6 +192,11 @@ class Knowledge:
     def _cost(self, word: str) -> tuple[int, int]:
         pieces = self.encode(word)
         return len(pieces), sum(self._ranks.get(piece, len(self._ranks)) for piece in pieces)
+
+    @cached_property
+    def countings(self) -> list[Counting]:
+        """Of the source language and of the target language."""
+        return list(map(Counting, self.languages, self.profile.numbers))
 
     @cached_property
     def target_script(self) -> str:

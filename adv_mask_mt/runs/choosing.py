@@ -19,6 +19,7 @@ from adv_mask_mt.runs.planning.budget import SCORING_SHARE
 from adv_mask_mt.runs.profiling import describe
 from adv_mask_mt.runs.rivals import Names, rivals_of, suffices
 from adv_mask_mt.runs.validation import Validation, validate
+from adv_mask_mt.system.messages import announce
 from adv_mask_mt.translate.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ def _settle(plan: Plan) -> Translator | None:
     translator = _load(plan, plan.run.chosen())  # which leaves them ready for `translate`
     scores = scores or validate(translator, plan.data)
     listed = ", ".join(f"{name} {score:.2f}" for name, score, _ in scores.scores)
-    print(f"Validation {listed}, on {scores.extent}")
+    announce(f"Validation {listed}, on {scores.extent}")
     return translator
 
 
@@ -102,7 +103,7 @@ def _compare(plan: Plan, before: Baseline) -> Translator | None:
         set_profile(run, profile)
         logger.warning("warning: training did not improve on the starting weights, so the run translates with those")
     _record(plan, found.get(chosen, (start,)), chrf, chosen)
-    print(_table({"new" if old else "validation": (before.new, new), "old": (before.old, old)}))
+    announce(_table({"new" if old else "validation": (before.new, new), "old": (before.old, old)}))
     return winner
 
 

@@ -17,6 +17,7 @@ from adv_mask_mt.runs.processes import run_command, wait_until
 from adv_mask_mt.runs.progress import Progress
 from adv_mask_mt.runs.stages import BackTranslation, Stage
 from adv_mask_mt.runs.starting import discard_start
+from adv_mask_mt.system.messages import announce
 from adv_mask_mt.system.storage import lock_folder
 from adv_mask_mt.system.workers import apart
 from adv_mask_mt.training.schedule import is_monolingual
@@ -44,7 +45,7 @@ def _run_stages(plan: Plan) -> int:
     for stage in plan.stages:
         if plan.recipe.stages and not (plan.hardware.rank or plan.recipe.extension):
             logger.info(f"Stage {steps.index(stage.name) + 1} of {len(steps)}: {stage.name or 'final'}")
-        print(shlex.join(stage.command), flush=True)
+        announce(shlex.join(stage.command))
         if status := _train(stage, plan) if isinstance(stage, Stage) else _back_translate(stage, plan):
             return status
     return 0

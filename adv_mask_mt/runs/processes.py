@@ -64,7 +64,8 @@ def run_command(command: list[str], hardware: Hardware, log: Path, show: Callabl
             with suppress(OSError):  # on a full disk, let the trainer be the one to say so
                 file.write(raw)
             last_lines.append(raw.decode(errors="replace"))
-            show(last_lines[-1])
+            with suppress(OSError):  # the terminal has gone, and training goes on
+                show(last_lines[-1])
         status = process.wait()
 
     if stop.signal or status == 0 or status - 128 in STOP_SIGNALS:

@@ -1,6 +1,7 @@
 """`adv-mask-mt train`, and the folder that it keeps."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -15,6 +16,7 @@ from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.runs.calibration import is_calibrated
 from adv_mask_mt.runs.folder import Run, Settings
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
@@ -221,3 +223,14 @@ def test_a_newer_run_folder_is_refused(started, toy_data):
 def test_a_folder_without_data_is_refused(tmp_path):
     forked("adv-mask-mt", "train", tmp_path, "--recipe demo --out", tmp_path / "run").refused(tmp_path, "prepare")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.system
+def test_a_run_is_finished_and_logged_after_its_terminal_has_gone(mono_data, tmp_path):
+    terminal, output = os.openpty()
+    os.close(terminal)
+    flags = "--recipe demo --max-update 12 --log-interval 1 --out"
+    subprocess.run([forks() / "adv-mask-mt", *words("train", mono_data, flags, tmp_path)], stdout=output, stderr=output)
+    os.close(output)
+    assert Run(tmp_path).has_chosen and is_calibrated(Run(tmp_path))
+    assert '"num_updates": "12"' in Run(tmp_path).log.read_text()

@@ -11,6 +11,7 @@ from adv_mask_mt.corpus.databin import DataBin, Text
 from adv_mask_mt.model.dictionary import Dictionary, ordinary
 from adv_mask_mt.model.profile import Profile, WordFilter
 from adv_mask_mt.model.vocabulary import PLACEHOLDERS
+from adv_mask_mt.runs import command
 from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.text.codec import Codec
 from adv_mask_mt.text.numerals import ASCII, SINGLE, NumberForm
@@ -35,9 +36,8 @@ _WORD_OR_CODE = regex.compile(f"{CODE.pattern}|{WORD.pattern}", regex.V1)
 
 def describe(plan: Plan) -> None:
     """Give a run its profile. A model that started from another keeps what that one knew."""
-    run, flags, prepared = plan.run, plan.recipe.flags | plan.flags, plan.data.direction()
-    [source], [target] = flags.get("source-lang", prepared[:1]), flags.get("target-lang", prepared[1:])
-    if not (codec := plan.data.vocabulary.codec_for(source, target)):
+    run, flags = plan.run, plan.recipe.flags | plan.flags
+    if not (codec := plan.data.vocabulary.codec_for(*command.languages(plan.data, flags))):
         return
     if not (profile := Profile.load(run.folder)):
         profile = _from_data(plan.data, codec)

@@ -31,12 +31,15 @@ class Weights:
     stamp: dict[str, Any]
     update: int
     description: str
+    translates: bool = True  # False if it was saved during pre-training
 
 
 def read_weights(path: Path) -> Weights:
     state: dict[str, Any] = checkpoint_utils.load_checkpoint_to_cpu(str(path))
     update = state["optimizer_history"][-1]["num_updates"]
-    return Weights(state["cfg"], state["model"], state.get(STAMP_KEY, {}), update, f"{path} (update {update})")
+    translates = can_translate(state["cfg"].task, update, (state.get("extra_state") or {}).get("lead", 0))
+    description = f"{path} (update {update})"
+    return Weights(state["cfg"], state["model"], state.get(STAMP_KEY, {}), update, description, translates)
 
 
 def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
@@ -46,7 +49,7 @@ def _usable(paths: list[Path]) -> Iterator[tuple[Path, Weights]]:
         weights = read_weights(path)
         if path.name.startswith(START):  # it may count another run's updates
             yield path, weights
-        elif can_translate(weights.cfg.task, weights.update) and weights.update not in seen:
+        elif weights.translates and weights.update not in seen:
             seen.add(weights.update)
             yield path, weights
 
@@ -55,8 +58,10 @@ def candidates(folder: Path, averaged: int = MOST_AVERAGED) -> dict[str, tuple[s
     """The checkpoint with the best validation loss, the last one, and the newest few to average, where they differ."""
     adv_mask_mt.register()
     best, newest = list(folder.glob("checkpoint_best.pt")), newest_first(folder)
-    recent = {weights.update: path.name for path, weights in islice(_usable(newest + best), averaged)}
+    recent = {weights.update: path.name for path, weights in islice(_usable(newest), averaged)}
     lowest = {weights.update: path.name for path, weights in _usable(best)}
+    if len(recent) < min(2, averaged):  # otherwise the best, which may be far older, would only spoil the average
+        recent |= {update: name for update, name in lowest.items() if update not in recent}
     last = dict(islice(recent.items(), 1))
     found: dict[frozenset[int], tuple[str, tuple[str, ...]]] = {}  # by their updates
     for name, checkpoints in (("best", lowest), ("last", last), ("average", recent)):

@@ -69,10 +69,14 @@ class Survey:
     run: Run
     checkpoint: str
     update: int
-    rate: float
     masking_ended: int | None  # the update at which the policy and the MLM head stopped learning, if they have
     sentences: list[list[Word]]  # in a random order
     rewards: Rewards | None = None  # None while actor-critic waits for translation to begin
+
+    @property
+    def rate(self) -> float:
+        """The share of the tokens that is hidden. For a masker of words it is not `--mask-rate`."""
+        return fmean(token.chance for words in self.sentences for word in words for token in word.tokens)
 
 
 def losses_alone(model: Any, criterion: Any, tokens: Tensor) -> Tensor:
@@ -124,10 +128,11 @@ def survey(run_or_checkpoint: Path, given: Path | None = None) -> Survey:
         words = speller.words(tokens)
         sentences.append([Word(speller.spell(ids), counts[ids] * scale, [*islice(figures, len(ids))]) for ids in words])
     update, until = state["optimizer_history"][-1]["num_updates"], task.cfg.mask_until_update
-    ended = until if until is not None and until < update else None
-    last_masked = phase_at(task.cfg, (update if ended is None else ended) - 1)
+    position = update + state["extra_state"].get("lead", 0)
+    ended = until if until is not None and until < position else None
+    last_masked = phase_at(task.cfg, (position if ended is None else ended) - 1)
     rewards = compare_rewards(task, model, criterion, last_masked, indices)
-    return Survey(run, checkpoint.name, update, task.cfg.mask_rate, ended, sentences, rewards)
+    return Survey(run, checkpoint.name, update, ended, sentences, rewards)
 
 
 def _find_data(run: Run, given: Path | None) -> DataBin:

@@ -76,7 +76,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         self.learner = self.masker if isinstance(self.masker, Learner) else None
         self.use_policy_defaults()
         self.mask_stream = SideStream()  # so that one seed gives the same dropout under every strategy
-        self.update = 0
+        self.update = self.lead = 0  # for `phase_at`
         self.dummy_batch = False  # a worker with no batch left runs one all the same, to keep in step with the others
         self.restored = False
 
@@ -91,7 +91,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
     def forward(self, model: nn.Module, sample: Sample, reduce: bool = True) -> tuple[Tensor, int, Log]:
         """Validation is always plain translation of clean text, so that its losses compare across strategies."""
         if self.training:
-            phase = phase_at(self.cfg, self.update)
+            phase = phase_at(self.cfg, self.update, self.lead)
             loss, log = model(callback=lambda inner: self._step(adapt(inner), sample, phase))
         else:
             while hasattr(model, "module"):  # with no gradient to share, DDP's wrappers can be passed by
@@ -151,7 +151,7 @@ class AdversarialMaskCriterion(FairseqCriterion):  # checkpoints record this nam
         two would train differently.
         """
         head = () if "mlm" in phase.losses else self.mlm_head.parameters()
-        idle = (*head, *model.idle_parameters(decodes=phase.losses.keys() != {"mlm"}))
+        idle = (*head, *model.idle_parameters(decodes=phase.decodes))
         zero = self.mlm_head.bias.new_zeros((), dtype=torch.float32)
         return sum((0 * parameter.flatten()[0] for parameter in idle), zero)
 

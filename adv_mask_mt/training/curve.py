@@ -35,7 +35,7 @@ class ChrfCurve:
     def after_update(self) -> None:
         updates = self.trainer.get_num_updates()
         wanted = self.task.cfg.chrf_points and self.task.cfg.metrics_file and self.trainer.is_data_parallel_master
-        if wanted and can_translate(self.task.cfg, updates) and self._rows and self._is_due(updates):
+        if wanted and can_translate(self.task.cfg, updates, self.task.lead) and self._rows and self._is_due(updates):
             self.trainer.record("chrf", updates, self._measure())
 
     def _is_due(self, updates: int) -> bool:

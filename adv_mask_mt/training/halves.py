@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 MOST_WEIGHTS = 20_000_000  # a larger model's threads share its work well, and a second batch would cost gigabytes
 
-Step = Callable[[Sample, int], Log]  # given a batch and the update's number, it only adds gradients
+Step = Callable[[Sample, int, int], Log]  # given a batch, the update and the plan's lead, it only adds gradients
 
 
 def _shared_like(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -70,7 +70,7 @@ class Halves:
         is_small = sum(each.numel() for each in weights) <= MOST_WEIGHTS
         return is_small and all(each.dtype == torch.float32 for each in weights) and torch.get_num_threads() > 1
 
-    def begin(self, samples: Sequence[Sample], update: int, seed: int) -> None:
+    def begin(self, samples: Sequence[Sample], update: int, lead: int, seed: int) -> None:
         """Send off the later half. It draws its random numbers from `seed` and `update` alone."""
         if self._waiting:  # the last update was given up
             self.close()
@@ -80,7 +80,7 @@ class Halves:
         pipe = self._pipe = self._pipe or self._start()
         torch._foreach_copy_(self._weights, [each.data for each in self._parameters])
         with suppress(OSError):  # `_collect` will find that the process is gone
-            pipe.send_bytes(pickle.dumps((samples[self._own :], update, seed)))
+            pipe.send_bytes(pickle.dumps((samples[self._own :], update, lead, seed)))
         self._waiting = True
         torch.set_num_threads((self._threads + 1) // 2)
 
@@ -135,10 +135,10 @@ class Halves:
         torch.set_num_threads(self._threads // 2)
         with suppress(Exception):
             while True:
-                samples, update, seed = pickle.loads(pipe.recv_bytes())
+                samples, update, lead, seed = pickle.loads(pipe.recv_bytes())
                 torch.manual_seed(int(np.random.SeedSequence([seed, update, 1]).generate_state(1, np.uint64)[0]))
                 self._modules.zero_grad()
-                logs = [self._step(sample, update) for sample in samples]
+                logs = [self._step(sample, update, lead) for sample in samples]
                 found = {index: each.grad for index, each in enumerate(self._parameters) if each.grad is not None}
                 torch._foreach_copy_([self._gradients[index] for index in found], [*found.values()])
                 pipe.send_bytes(pickle.dumps((logs, [*found])))

@@ -6,7 +6,8 @@ one schedule serve both. torch's own Muon takes one matrix at a time, and in bfl
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,6 +70,22 @@ class FusedAdam(Adam):
 def speed_up_optimizer(optimizer: FairseqOptimizer) -> None:
     if type(optimizer.optimizer) is Adam:
         optimizer.optimizer.__class__ = FusedAdam
+
+
+@contextmanager
+def sparing_unused(optimizer: FairseqOptimizer) -> Iterator[None]:
+    """A step passes over each parameter whose gradient is all zeros. Weight decay would wear an idle decoder away."""
+    groups = optimizer.optimizer.param_groups
+    gradients = {each: each.grad for group in groups for each in group["params"] if each.grad is not None}
+    norms = torch.stack([each.float() for each in torch._foreach_norm([*gradients.values()], 1)]).tolist()
+    unused = [each for each, norm in zip(gradients, norms, strict=True) if norm == 0]
+    for each in unused:
+        each.grad = None
+    try:
+        yield
+    finally:
+        for each in unused:
+            each.grad = gradients[each]
 
 
 def mark_hidden_matrices(model: nn.Module) -> None:

@@ -1,4 +1,4 @@
-"""The part of the task that steers the learning rate, by `--pretrain-updates` and `--update-seconds`."""
+"""The part of the task that steers the learning rate and the phases, by `--pretrain-updates` and `--update-seconds`."""
 
 import logging
 from typing import Any
@@ -19,6 +19,8 @@ class Paced(TrainerHooks):
     cfg: AdversarialMaskConfig
     pacer: schedule.Pacer
     curve: ChrfCurve
+    lead = 0  # how far the plan was ahead of the count when the latest update began
+    _earlier_lead = 0  # that with which the run had ended, if it was extended
 
     def after_optimizer(self, trainer: Trainer) -> None:
         self.pacer = schedule.Pacer(trainer.cfg.optimization.max_update, self.cfg.update_seconds, self.cfg.extend_from)
@@ -34,7 +36,12 @@ class Paced(TrainerHooks):
     def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
         if updates := trainer.get_num_updates():
             self.pacer.expected = extra_state.get("expected_updates", updates)
+            self.lead, self._earlier_lead = extra_state.get("lead", 0), extra_state.get("earlier_lead", 0)
             self._keep_pace(trainer)
+
+    def before_update(self, trainer: Trainer, samples: list[Any]) -> None:
+        updates = trainer.get_num_updates()
+        self.lead = self._earlier_lead + self.pacer.position(updates) - updates
 
     def after_update(self, trainer: Trainer) -> None:
         self.pacer.add(trainer.update_seconds() if self.pacer.active else 0)
@@ -42,7 +49,7 @@ class Paced(TrainerHooks):
         self.curve.after_update()
 
     def before_save(self, extra_state: dict[str, Any]) -> None:
-        extra_state["expected_updates"] = self.pacer.expected
+        extra_state.update(expected_updates=self.pacer.expected, lead=self.lead, earlier_lead=self._earlier_lead)
 
     def _keep_pace(self, trainer: Trainer) -> None:
         if self.pacer.active:

@@ -16,6 +16,10 @@ class Phase:
     sampled: float = 1.0  # the share of the vocabulary in the translation loss's softmax
     compares: bool = False  # whether a policy's masks are also set against random ones, for the log
 
+    @property
+    def decodes(self) -> bool:
+        return self.losses.keys() != {"mlm"}
+
 
 COMPARE_EVERY = 50  # updates. A comparison takes two more forward passes
 PLAIN = Phase({"translation": 1.0})
@@ -41,26 +45,29 @@ def learning_rate_step(cfg: Any, updates: int) -> int:
     return updates if since < 0 else since
 
 
-def can_translate(cfg: Any, updates: int) -> bool:
+def can_translate(cfg: Any, updates: int, lead: int) -> bool:
     """False until an update has trained translation. Such a model is not validated, chosen or averaged."""
-    return translation_updates(cfg, updates) > 0 and not is_monolingual(cfg)
+    return translation_updates(cfg, updates + lead) > 0 and not is_monolingual(cfg)
 
 
-def phase_at(cfg: Any, update: int) -> Phase:
-    """`update` counts the updates already made."""
-    phase = _trained_at(cfg, update)
+def phase_at(cfg: Any, update: int, lead: int = 0) -> Phase:
+    """`update` counts the updates already made, and the clock has put the plan `lead` further.
+
+    Phases begin and end by the plan, so that each keeps its share of a slow run. What alternates goes by the count.
+    """
+    phase = _trained_at(cfg, update, update + lead)
     learns = phase.masks and cfg.mask_strategy in LEARNERS
     return replace(phase, compares=learns and (update + 1) % COMPARE_EVERY == 0)
 
 
-def _trained_at(cfg: Any, update: int) -> Phase:
+def _trained_at(cfg: Any, update: int, position: int) -> Phase:
     if cfg.mono_objective == "mass":
         return Phase({"mass": 1.0}, masks=True, sampled=cfg.sampled_softmax)
     if cfg.mono_objective == "bert-lm":
         return Phase({"mlm": cfg.mlm_weight, "lm": 1.0}, masks=True, sampled=cfg.sampled_softmax)
-    if cfg.mono_objective == "mlm" or translation_updates(cfg, update) < 0:
+    if cfg.mono_objective == "mlm" or translation_updates(cfg, position) < 0:
         return Phase({"mlm": cfg.mlm_weight}, masks=True)
-    if cfg.mask_until_update is not None and update >= cfg.mask_until_update:
+    if cfg.mask_until_update is not None and position >= cfg.mask_until_update:
         return Phase(PLAIN.losses, sampled=cfg.sampled_softmax)
     masks = cfg.mask_strategy != "none"
     mlm = {"mlm": cfg.mlm_weight} if masks and cfg.mlm_weight else {}
@@ -71,10 +78,10 @@ def _trained_at(cfg: Any, update: int) -> Phase:
     return Phase(mlm | PLAIN.losses, masks, two_views, reward, cfg.sampled_softmax)
 
 
-def is_reversed(cfg: Any, update: int) -> bool:
+def is_reversed(cfg: Any, update: int, lead: int = 0) -> bool:
     """True if this update translates from the target language into the source language."""
     since = translation_updates(cfg, update)
-    return 0 <= since < cfg.bidirectional_updates and since % 2 == 1 and not is_monolingual(cfg)
+    return 0 <= since + lead < cfg.bidirectional_updates and since % 2 == 1 and not is_monolingual(cfg)
 
 
 def time_spent(gap: float, busy: float, update_seconds: float) -> float:
@@ -87,7 +94,7 @@ def time_spent(gap: float, busy: float, update_seconds: float) -> float:
 
 @dataclass
 class Pacer:
-    """`--update-seconds`: gives the run's position in its plan, which drives the learning rate and ends the run.
+    """`--update-seconds`: the run's position in its plan, which sets the learning rate, the phase and the end.
 
     The position is the number of updates made, held within SLACK of the number that the clock expects. So a slow run
     makes fewer updates and a fast one more, and both pass through the whole schedule of the learning rate.

@@ -2,7 +2,8 @@
 
 import logging
 from argparse import ArgumentParser
-from functools import cached_property
+from contextlib import nullcontext
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from adv_mask_mt.training.fast_layers import speed_up_model
 from adv_mask_mt.training.graphs import Graphs
 from adv_mask_mt.training.halves import Halves
 from adv_mask_mt.training.models.adapter import NotMaskable, accept_callback, adapt
-from adv_mask_mt.training.optimizers import speed_up_optimizer
+from adv_mask_mt.training.optimizers import sparing_unused, speed_up_optimizer
 from adv_mask_mt.training.pacing import Paced
 
 logger = logging.getLogger(__name__)
@@ -81,13 +82,13 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
         return task
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any) -> None:
-        """With `rehearsal=True` it meets the same errors, and saves the seconds that aligning words takes."""
+        """With `rehearsal=True` it meets the same errors, but neither aligns words nor samples subwords."""
         training = split == self.cfg.train_subset
         if not (training and self._epochs) or super().has_sharded_data(split):
             super().load_dataset(split, epoch, combine, **kwargs)
             if training:
-                longest, aligns = min(self.max_positions()), not kwargs.get("rehearsal")
-                self._epochs = Epochs(self.datasets[split], self.cfg, self.data, longest, aligns)
+                longest, rehearsal = min(self.max_positions()), bool(kwargs.get("rehearsal"))
+                self._epochs = Epochs(self.datasets[split], self.cfg, self.data, longest, rehearsal)
                 if self._spare_cores and not super().has_sharded_data(split):
                     self._epochs.work_ahead(min(MOST_AHEAD, self._spare_cores))
         if training and self._epochs:
@@ -157,10 +158,10 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
         """`criterion` may be a DDP wrapper around `self.criterion`. `ignore_grad` marks a dummy batch."""
         if self.halves and (done := self.halves.take()):
             return done["loss"], done["sample_size"], done
-        self.criterion.update, self.criterion.dummy_batch = update_num, ignore_grad
+        self.criterion.update, self.criterion.lead, self.criterion.dummy_batch = update_num, self.lead, ignore_grad
         if self.criterion.mlm_head.bias.grad is None:
             self._begin_update(update_num)
-        if schedule.is_reversed(self.cfg, update_num):
+        if schedule.is_reversed(self.cfg, update_num, self.lead):
             sample = reversed_direction(sample, self.source_dictionary)
         if not model.training:
             model.train()
@@ -173,7 +174,7 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
                     loss = loss + self.anchor.penalty(batch, update_num)
             return loss, {name: value for name, value in log.items() if torch.is_tensor(value)}
 
-        phase = schedule.phase_at(self.cfg, update_num)
+        phase = schedule.phase_at(self.cfg, update_num, self.lead)
         if self.graphs and phase.sampled == 1:  # a sample's size depends on the batch
             log: Log = self.graphs.step(forward, repr(phase), sample, optimizer)
         else:
@@ -209,9 +210,10 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
             gradients = [parameter.grad for parameter in optimizer.params if parameter.grad is not None]
             overflow = ~torch.nn.utils.get_total_norm(gradients).isfinite()
         speed_up_optimizer(optimizer)
-        with self._precision(model):  # for Muon's products
+        phase = schedule.phase_at(self.cfg, update_num, self.lead)
+        with self._precision(model), nullcontext() if phase.decodes else sparing_unused(optimizer):
             super().optimizer_step(optimizer, model, update_num)
-        if self.criterion.learner and schedule.phase_at(self.cfg, update_num).masks:
+        if self.criterion.learner and phase.masks:
             self.criterion.learner.step(skip=overflow)
 
     def after_optimizer(self, trainer: Trainer) -> None:
@@ -226,10 +228,12 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
         elif trainer.cuda:
             self.graphs = Graphs([*modules], self.target_dictionary, self.criterion.mask_stream)
         elif not (self.criterion.learner or trainer.cfg.common.amp) and Halves.suit(modules):
-            self.halves = Halves(
-                modules,
-                lambda sample, update: self.train_step(sample, model, self.criterion, trainer.optimizer, update)[2],
-            )
+            self.halves = Halves(modules, partial(self.second_half, model, trainer.optimizer))
+
+    def second_half(self, model: nn.Module, optimizer: FairseqOptimizer, sample: Sample, update: int, lead: int) -> Log:
+        """A step in the second process, which has no clock of its own."""
+        self.lead = lead
+        return self.train_step(sample, model, self.criterion, optimizer, update)[2]
 
     def after_restore(self, trainer: Trainer, extra_state: dict[str, Any]) -> None:
         super().after_restore(trainer, extra_state)
@@ -240,8 +244,9 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
             self.criterion.use_policy_defaults()
 
     def before_update(self, trainer: Trainer, samples: list[Any]) -> None:
+        super().before_update(trainer, samples)
         if self.halves:
-            self.halves.begin(samples, trainer.get_num_updates(), trainer.cfg.common.seed)
+            self.halves.begin(samples, trainer.get_num_updates(), self.lead, trainer.cfg.common.seed)
 
     def is_warming_up(self) -> bool:
         return bool(self.graphs and self.graphs.warming_up)

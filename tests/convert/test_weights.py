@@ -56,7 +56,8 @@ def test_a_copy_of_one_update_counts_once(training, tmp_path):
 @pytest.mark.parametrize(
     ("copies", "expected"),
     [
-        ("_best=2 _last=_last 3=3 1=1", {"best": ["_best"], "last": ["_last"], "average": ["_last", "3", "_best"]}),
+        ("_best=2 _last=_last 3=3 1=1", {"best": ["_best"], "last": ["_last"], "average": ["_last", "3"]}),
+        ("_best=2 _last=_last", {"best": ["_best"], "last": ["_last"], "average": ["_last", "_best"]}),
         ("_best=3 _last=3", {"best": ["_best"]}),
         ("_last=1", {}),
     ],

@@ -145,3 +145,11 @@ def test_a_data_bin_from_fairseq_preprocess_with_separate_dictionaries_works(tmp
     command = [forks() / "adv-mask-mt", "translate", "--beam", "1", tmp_path]
     (translation,) = subprocess.check_output(command, input="s1 s2\n", text=True).splitlines()
     assert translation and set(translation.split()) <= set(target.symbols[target.nspecial :])
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_weight_decay_spares_the_decoder_while_the_encoder_is_pretrained(toy_data, tmp_path, optimizer):
+    training = Training(toy_data, tmp_path)
+    training.run(f"--optimizer {optimizer} --weight-decay 0.2 --pretrain-updates 3 --max-update 5").ok()
+    decoders, models = ([entry[part] for entry in training.updates()] for part in ("decoder", "model"))
+    assert decoders[0] == decoders[2] != decoders[4] and models[1] != models[2]

@@ -1,5 +1,6 @@
 import multiprocessing
 import signal
+from functools import partial
 
 import pytest
 import torch
@@ -21,13 +22,10 @@ def threads(request):
 class Halved(Trainee):
     def __init__(self, **flags):
         super().__init__("cpu", graphs=False, **flags)
-        self.task.halves = Halves(self.both, self._step)
-
-    def _step(self, batch, number):
-        return self.task.train_step(batch, self.model, self.criterion, Scaled(), number)[2]
+        self.task.halves = Halves(self.both, partial(self.task.second_half, self.model, Scaled()))
 
     def update(self, number, batches):
-        self.task.halves.begin(batches, number, seed=1)
+        self.task.halves.begin(batches, number, self.task.lead, seed=1)
         return super().update(number, batches)
 
 
@@ -54,6 +52,7 @@ def test_two_processes_give_the_plain_loss_and_gradients_as_the_weights_change(h
     flags = {"mask_strategy": "none", "bidirectional_updates": 9}
     plain, fast = Trainee("cpu", graphs=False, **flags), halved(**flags)
     for number, count in enumerate([2, 5, 1, 4]):
+        plain.task.lead = fast.task.lead = 3 * number  # which ends the two directions before the last update
         expected, found = (each.update(number, batches(count)) for each in (plain, fast))
         torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-2)
         assert torch.get_num_threads() == threads and len(children()) == 1

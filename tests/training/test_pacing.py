@@ -2,13 +2,15 @@
 
 import math
 import signal
+from types import SimpleNamespace
 
 import pytest
 import torch
 
+from adv_mask_mt.convert.weights import candidates
 from adv_mask_mt.runs.history import History
 from adv_mask_mt.runs.progress import Progress
-from adv_mask_mt.training.schedule import Pacer, time_spent
+from adv_mask_mt.training.schedule import Pacer, is_reversed, time_spent
 from tests.support.commands import Training
 
 PACED = "--max-update 20 --update-seconds 1 --lr-scheduler polynomial_decay --total-num-update 20 --warmup-updates 2"
@@ -30,6 +32,14 @@ def test_a_run_at_any_pace_ends_on_time_and_passes_through_its_whole_schedule(la
     positions, seconds = simulate(lap)
     assert 949 <= seconds <= 1053
     assert positions == sorted(positions) and positions[0] == 1 and 1000 <= positions[-1] <= 1003
+
+
+@pytest.mark.parametrize("lap", [0.5, 2, 3])
+def test_both_directions_keep_their_share_of_a_run_at_any_pace(lap):
+    cfg, positions = SimpleNamespace(bidirectional_updates=500), [0, *simulate(lambda n: lap)[0][:-1]]
+    backwards = [is_reversed(cfg, update, position - update) for update, position in enumerate(positions)]
+    assert sum(backwards) / len(backwards) == pytest.approx(0.25, abs=0.04)
+    assert not any(backwards[round(0.6 * len(backwards)) :])
 
 
 def test_slow_work_between_epochs_is_not_taken_for_sleep():
@@ -66,3 +76,14 @@ def test_training_keeps_to_the_clock_across_a_stop(laps, updates, toy_data, devi
     assert training.trail(0) == training.trail(len(laps) - 1)
     assert "--max-update" in training.run(PACED, **options).ok().output
     assert len(training.updates()) == len(rates)
+
+
+@pytest.mark.system
+def test_a_slow_run_leaves_pretraining_on_time_and_an_extension_does_not_return_to_it(toy_data, tmp_path):
+    training, flags = Training(toy_data, tmp_path), f"{PACED} --pretrain-updates 10 --total-num-update 10"
+    training.run(flags, laps=[4]).ok()
+    decoders = [entry["decoder"] for entry in training.updates()]
+    assert len(decoders) < 10 and decoders[0] == decoders[2] != decoders[-1]
+    assert candidates(training.path().parent)
+    training.run(flags, f"--extend-from {len(decoders)} --max-update {len(decoders) + 1}", laps=[1]).ok()
+    assert "translation_loss" in training.updates()[-1]["log"]

@@ -28,6 +28,7 @@ _NO_COST = (
 _LITTLE_COST = ("dropout", "copy-rate", "subword-dropout")  # too little to repay timing a stage again
 _NEVER = str(10**9)
 SHORTEST_UPDATE = 0.002  # seconds
+CELL_SECONDS = 7e-7  # to align a source subword with a target one for `--copy-rate`, roughly. A timed run skips that
 
 
 @dataclass(frozen=True)
@@ -76,4 +77,12 @@ class Stopwatch:
         validation = max((entry["time"] for entry in entries if entry["kind"] == "valid"), default=updates[-1]["time"])
         validation -= updates[-1]["time"]
         tokens = sum(entry["wpb"] for entry in updates) / len(updates)
-        return Pace(max(0.0, whole - update * len(updates) - validation), update, validation, tokens)
+        start_up = max(0.0, whole - update * len(updates) - validation)
+        return Pace(start_up + _aligning(data) * bool(getattr(stage.args, "copy_rate", 0)), update, validation, tokens)
+
+
+def _aligning(data: DataBin) -> float:
+    from adv_mask_mt.training.datasets.copies import MOST_CELLS
+
+    source, target = data.pairs("train", data.direction())
+    return CELL_SECONDS * min(MOST_CELLS, float(source.sizes.astype(float) @ target.sizes))

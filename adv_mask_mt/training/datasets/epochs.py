@@ -27,9 +27,9 @@ class Epochs:
     """Every draw is seeded from `--seed` and the epoch, so a resumed run and every worker get the same text."""
 
     def __init__(
-        self, prepared: LanguagePairDataset, cfg: Any, data: DataBin, longest: int, aligns: bool = True
+        self, prepared: LanguagePairDataset, cfg: Any, data: DataBin, longest: int, rehearsal: bool = False
     ) -> None:
-        self._cfg, self._data, self._longest, self._aligns = cfg, data, longest, aligns
+        self._cfg, self._data, self._longest, self._rehearsal = cfg, data, longest, rehearsal
         self._new = len(prepared)
         self._real = mixing.with_replay(prepared, cfg) if cfg.replay_data else prepared
         self._sides: Callable[[int], list[Any]] = self._drawn
@@ -59,7 +59,7 @@ class Epochs:
         real = len(pairs)
         if cfg.synthetic_data:
             pairs = mixing.with_synthetic(pairs, self._real, cfg, epoch)
-        if cfg.subword_dropout:
+        if cfg.subword_dropout and self._samplers and not self._rehearsal:  # building those checks the tokeniser
             pairs = self._with_sampled_subwords(pairs, epoch)
         if cfg.join_rate:
             pairs = joined(pairs, real, cfg.join_rate, (cfg.seed, epoch, 2), self._longest)
@@ -73,7 +73,8 @@ class Epochs:
 
     @cached_property
     def _copies(self) -> CopySampler:
-        return CopySampler(self._real, self._data.vocabulary, self._cfg.seed, MOST_CELLS if self._aligns else 0)
+        aligns = not (self._rehearsal or self._cfg.timed_seconds)  # it changes what an update costs too little
+        return CopySampler(self._real, self._data.vocabulary, self._cfg.seed, MOST_CELLS if aligns else 0)
 
     @cached_property
     def _samplers(self) -> list[SubwordSampler]:

@@ -146,7 +146,7 @@ def _after_update(
         cfg.checkpoint.save_interval = cfg.dataset.validate_interval = 1
     if trainer.timed_seconds and updates > UNTIMED_UPDATES and (lap := trainer.update_seconds()):
         _time(cfg, trainer, lap)
-    if not can_translate(task.cfg, updates):  # such a score must count neither for the best checkpoint nor for patience
+    if not can_translate(task.cfg, updates, getattr(task, "lead", 0)):  # no score for the best checkpoint or patience
         cfg = Overlay(cfg, dataset=Overlay(cfg.dataset, disable_validation=True))
     scores, finished = validate_and_save(cfg, trainer, task, batches, *args)
     if finished or not trainer.asked_to_stop():

@@ -105,6 +105,7 @@ class SafeTrainer(Trainer):
             self.task.post_validate = lambda _model, figures, _meters: self._losses.check_validation(figures)
         self._stop_votes: float | Tensor = 0
         self._update_began: tuple[float, float] | None = None  # by the clock, and in the process's own time
+        self._waited = 0.0  # seconds since then, for epochs that other processes make
         self._lap: float | Tensor = 0  # seconds between the starts of the last two updates, summed over the workers
 
         _claims.close()
@@ -162,10 +163,17 @@ class SafeTrainer(Trainer):
             raise divergence.diverged("the gradient is not finite", self)
         return norm
 
+    def get_train_iterator(self, *args: Any, **kwargs: Any) -> Any:
+        """Beside a GPU, this process is idle while others make an epoch, and that is no pause."""
+        began, batches = time.monotonic(), super().get_train_iterator(*args, **kwargs)
+        self._waited += (time.monotonic() - began) * self.cuda
+        return batches
+
     def train_step(self, samples: list[Any], raise_oom: bool = False) -> dict[str, Any] | None:
         before, self._update_began = self._update_began, (time.monotonic(), time.process_time())
         gap, busy = (now - then for now, then in zip(self._update_began, before or self._update_began, strict=True))
-        self._lap = time_spent(gap, busy, getattr(self.task.cfg, "update_seconds", 0.0))
+        self._lap = time_spent(gap, busy + self._waited, getattr(self.task.cfg, "update_seconds", 0.0))
+        self._waited = 0.0
         self._lap *= not any(part.is_warming_up() for part in self._hooks)
         for part in self._hooks:
             part.before_update(self, samples)
@@ -241,7 +249,8 @@ class SafeTrainer(Trainer):
         self.set_num_updates(self._extend_from)  # fairseq leaves it at 0 if no optimiser was saved
         place = extra_state["train_iterator"]
         place = place | {"epoch": place["epoch"] + bool(place["iterations_in_epoch"]), "iterations_in_epoch": 0}
-        return extra_state | {"train_iterator": place, "expected_updates": self._extend_from, "patience": {}}
+        clock = {"expected_updates": self._extend_from, "earlier_lead": extra_state.get("lead", 0)}
+        return extra_state | clock | {"train_iterator": place, "patience": {}}
 
     def record(self, kind: str, update: int, stats: Mapping[str, Any]) -> None:
         """Add a line to `--metrics-file`, whatever `--log-format` is."""

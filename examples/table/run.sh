@@ -37,6 +37,10 @@ while [[ $# -gt 0 ]]; do
     shift
 done
 [[ $pretrain != *[!0-9]* ]] || { echo "--pretrain-updates needs a whole number, not $pretrain" >&2; exit 2; }
+if [[ $pretrain && $pretrain != *[1-9]* && " ${rows[*]} " =~ \ (bert-lm|mass)\  ]]; then
+    echo "${BASH_REMATCH[1]} needs --pretrain-updates above 0" >&2
+    exit 2
+fi
 
 train() {
     "$example/train.sh" "$data" "$out/$1" "${@:2}" $cpu ${flags[@]+"${flags[@]}"} >&2
@@ -56,7 +60,6 @@ for row in "${rows[@]}"; do
         bert-lm | mass)
             recipe=$example/recipes/$row.yaml
             if [[ $pretrain ]]; then # only a recipe can set the length of an earlier stage
-                [[ $pretrain == *[1-9]* ]] || { echo "$row needs --pretrain-updates above 0" >&2; exit 2; }
                 mkdir -p "$out"
                 sed "s/max-update: .*/max-update: $pretrain/" "$recipe" > "$out/$row.yaml"
                 recipe=$out/$row.yaml

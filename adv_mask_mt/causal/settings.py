@@ -10,7 +10,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 Share = Annotated[float, Field(ge=0, le=1)]
-MASKERS = tuple(name for name in STRATEGIES if name != "rare")  # not every encoder orders its pieces by frequency
+MASKERS = tuple(name for name in STRATEGIES if "rare" not in name)  # not every encoder orders pieces by frequency
 _STRATEGIES = (*MASKERS, "none")
 Strategy = Literal[_STRATEGIES]  # type: ignore[valid-type]
 

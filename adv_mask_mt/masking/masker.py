@@ -37,7 +37,7 @@ class Sentences:
     padding: Tensor
     maskable: Tensor
     word_starts: Tensor
-    frequency_ranks: Tensor | None = None  # for `rare`: each token's place in the vocabulary, the commonest first
+    frequency_ranks: Tensor | None = None  # each token's place in the vocabulary, the commonest first
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The random controls. Each hides the same share of tokens, on average, as the learned strategies."""
+"""The random controls. Each hides the same share of the tokens or of the words, on average, as a learned strategy."""
 
 import torch
 from torch import Tensor
@@ -35,19 +35,30 @@ class WordMasker(_RandomMasker):
         return length  # one word can fill the row
 
 
-class RareMasker(_RandomMasker):
-    """As many tokens as `TokenMasker` hides, each in inverse proportion to the square root of its word's frequency.
+def _rarity(sentences: Sentences) -> Tensor:
+    """At each piece, the log of one over the square root of its word's frequency.
 
     A word counts as its rarest piece, whose frequency is taken to fall with its rank, by Zipf's law.
     """
+    if sentences.frequency_ranks is None:
+        raise ValueError("masking rare words needs sentences with `frequency_ranks`")
+    ranks, words = sentences.frequency_ranks * sentences.maskable, start_of_group(first_pieces(sentences))
+    return torch.zeros_like(ranks).scatter_reduce(1, words, ranks, "amax").gather(1, words).log1p() / 2
+
+
+class RareMasker(_RandomMasker):
+    """As many tokens as `TokenMasker` hides, with those of rare words more often."""
 
     def choose(self, sentences: Sentences) -> Choice:
-        if sentences.frequency_ranks is None:
-            raise ValueError("rare needs sentences with `frequency_ranks`")
-        maskable, words = sentences.maskable, start_of_group(first_pieces(sentences))
-        ranks = sentences.frequency_ranks * maskable
-        rarest = torch.zeros_like(ranks).scatter_reduce(1, words, ranks, "amax").gather(1, words)
-        return Choice(sample_positions(rarest.log1p() / 2, maskable, self.counts(maskable)).mask)
+        return Choice(sample_positions(_rarity(sentences), sentences.maskable, self.counts(sentences.maskable)).mask)
+
+
+class RareWordMasker(WordMasker):
+    """As many whole words as `WordMasker` hides, with the rare ones more often."""
+
+    def choose(self, sentences: Sentences) -> Choice:
+        firsts = first_pieces(sentences)
+        return Choice(whole_words(sample_positions(_rarity(sentences), firsts, self.counts(firsts)).mask, sentences))
 
 
 class SpanMasker(_RandomMasker):

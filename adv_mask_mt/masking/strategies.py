@@ -12,6 +12,7 @@ STRATEGIES = {
     "word": "random_masks:WordMasker",
     "span": "random_masks:SpanMasker",
     "rare": "random_masks:RareMasker",
+    "rare_word": "random_masks:RareWordMasker",
 }
 LEARNERS = ("reinforce", "actor_critic")
 

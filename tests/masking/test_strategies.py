@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from adv_mask_mt.masking import Feedback, Response, Sentences, make_strategy
+from adv_mask_mt.masking.groups import first_pieces
 from adv_mask_mt.masking.strategies import STRATEGIES
 
 WIDTH, SYMBOLS, PLANTED = 16, 20, torch.tensor([3, 11])
@@ -48,7 +49,8 @@ def test_every_strategy_keeps_the_rate_and_the_bound(name, rate):
     strategy = masker(name, rate=rate)
     mask = strategy.choose(batch).mask
     assert not (mask & ~batch.maskable).any()
-    assert mask.sum() / batch.maskable.sum() == pytest.approx(rate, abs=0.007)
+    units = first_pieces(batch) if name == "rare_word" else batch.maskable  # rare words are longer than others
+    assert (mask & units).sum() / units.sum() == pytest.approx(rate, abs=0.007)
     assert mask.sum(dim=1).max() <= strategy.most_masks(12)
 
 
@@ -85,6 +87,14 @@ def test_rare_masks_a_token_by_the_root_of_the_rank_of_its_words_rarest_piece():
     maskable, starts = ranks < 5000, (ranks > 0) & (ranks < 5000)  # the words are 3, 15 + 0 and 99
     mask = masker("rare", rate=0.25).choose(Sentences(ranks, ranks < 0, maskable, starts, ranks)).mask
     assert mask.float().mean(dim=0).tolist() == pytest.approx([2 / 20, 4 / 20, 4 / 20, 10 / 20, 0], abs=0.01)
+
+
+def test_rare_word_masks_whole_words_by_the_same_roots():
+    ranks = torch.tensor([3, 15, 0, 99, 5000]).expand(20_000, -1)
+    maskable, starts = ranks < 5000, (ranks > 0) & (ranks < 5000)
+    mask = masker("rare_word", rate=1 / 3).choose(Sentences(ranks, ranks < 0, maskable, starts, ranks)).mask
+    assert mask.float().mean(dim=0).tolist() == pytest.approx([2 / 16, 4 / 16, 4 / 16, 10 / 16, 0], abs=0.01)
+    assert mask[:, 1].equal(mask[:, 2])
 
 
 def test_the_policy_starts_uniform(learner):

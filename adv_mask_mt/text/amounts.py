@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import regex
 
-from adv_mask_mt.text.numerals import ASCII, MINUS, SIGN, SINGLE, SPACES, NumberForm, locale_of, with_marks
+from adv_mask_mt.text.numerals import ASCII, SINGLE, SPACES, NumberForm, locale_of, with_marks
 
 LONGEST = 20  # characters of a number whose value is worked out
+STEM = 4  # letters by which a word of scale is told in any inflection
 
 # Powers of ten. A language that counts in millions needs other digits for these. Unicode's locale data lacks many.
 _ASIAN = {
@@ -27,7 +28,10 @@ _SIGNS = "".join(word for word in _ASIAN_POWERS if len(word) == 1)  # a word may
 ASIAN_SCALE = f"(?:[多余餘{''.join(_SMALL)}]? ?(?i:{'|'.join(_ASIAN_POWERS)}))"  # what follows a digit, with any ending
 
 _NUMBER = f"(?>{SINGLE.pattern})"
-_START = regex.compile(rf"(?P<sign>{SIGN})?(?<![\d.,])(?=\d)(?:(?P<low>{_NUMBER})[–~〜-](?=\d))?")
+_START = regex.compile(rf"(?<![\d.,])(?=\d)(?:(?P<low>{_NUMBER})[–~〜-](?=\d))?")
+# What may give an amount another value: a word for a half or a quarter more, or a number that shares its scale.
+_FRACTION = regex.compile(r"(?r)(?:साढ़े|साढे|साडे|सवा|पौने|সাড়ে|ساڑھے) ?")
+_EARLIER = regex.compile(r"(?r)(?<![\d.,])\d{1,3}(?:[.,]\d+)? ?(?:[\p{L}\p{M}]{1,5}|[–~〜-]) ?")
 _SHORT = re.compile(r"(\d+)(?:[.,٫](\d\d?))?")  # no language groups digits so
 
 
@@ -36,10 +40,11 @@ class Amount(NamedTuple):
     end: int
     values: tuple[Decimal, ...]  # two for a range
     power: int  # of its greatest word of scale, or 0
-    is_asian: bool = False
+    is_asian: bool
+    is_whole: bool  # False if the words beside it may change its value, as in 2 to 3 million and 3万多亿
 
     def has_digits_of(self, other: "Amount") -> bool:
-        """Whether they differ at most in their sign and by powers of ten."""
+        """Whether they differ at most by powers of ten."""
         mine, theirs = ([value.normalize().as_tuple().digits for value in each.values] for each in (self, other))
         return mine == theirs
 
@@ -52,24 +57,23 @@ class Counting:
         self._powers = _locale_powers(language) | dict.fromkeys(_THOUSAND.split(), 3) | _ASIAN_POWERS
         self._term = regex.compile(
             rf"[{SPACES}]?(?=\d)(?:(?P<count>{_NUMBER})(?P<small>[{''.join(_SMALL)}]))*+(?P<rest>{_NUMBER})?+"
-            rf"(?:[{SPACES}]?(?P<word>[{_SIGNS}](?!큼)|\L<words>(?![\p{{L}}\p{{M}}])))*+",
+            rf"(?:[{SPACES}]?(?P<word>[{_SIGNS}]|\L<words>(?![\p{{L}}\p{{M}}])))*+",
             regex.IGNORECASE,
             words=list(self._powers),
         )
+        stems = [word[: max(1, min(len(word) - 1, STEM))] for word in self._powers]
+        self._further = regex.compile(r"(?i)(?:[多余餘]| de)? ?\L<stems>", stems=stems)
 
     def find(self, text: str) -> Iterator[Amount]:
-        """Those with a word of scale."""
+        """Each number whose value is clear, with its words of scale if it has any."""
         place = 0
-        while found := _START.search(text, place):
-            amount = self.at(text, found.start())
-            if amount and amount.power:
+        while opening := _START.search(text, place):
+            if amount := self._read(opening):
                 yield amount
-            place = amount.end if amount else found.end() + 1
+            place = amount.end if amount else opening.end() + 1
 
-    def at(self, text: str, start: int) -> Amount | None:
-        """The number that starts here, with its words of scale if it has any. None if its value is unclear."""
-        if not (opening := _START.match(text, start)):
-            return None
+    def _read(self, opening: regex.Match[str]) -> Amount | None:
+        text, start = opening.string, opening.start()
         terms, words, end = list[tuple[Decimal, int]](), list[str](), opening.end()
         while (term := self._term.match(text, end)) and (count := self._count(term)) is not None:
             own = [word.lower() for word in term.captures("word")]
@@ -86,15 +90,17 @@ class Counting:
             if low is None or len(terms) > 1 or low >= terms[0][0]:
                 return None
             values.insert(0, low.scaleb(terms[0][1]))
-        values[0] *= -1 if opening["sign"] else 1
-        return Amount(start, end, tuple(values), terms[0][1], any(word in _ASIAN_POWERS for word in words))
+        unsure = _FRACTION.match(text, 0, start) or self._shares_scale(text, start) or self._further.match(text, end)
+        return Amount(start, end, tuple(values), terms[0][1], not _ASIAN_POWERS.keys().isdisjoint(words), not unsure)
+
+    def _shares_scale(self, text: str, start: int) -> bool:
+        earlier = _EARLIER.match(text, 0, start)
+        return bool(earlier and (term := self._term.match(text, earlier.start())) and not term.captures("word"))
 
     def in_digits(self, amount: Amount) -> str:
         grouping = "," * all(self._marks)
-        numbers = (
-            with_marks(f"{abs(each).normalize():{grouping}f}", (".", ","), self._marks) for each in amount.values
-        )
-        return MINUS[0] * (amount.values[0] < 0) + "–".join(numbers)
+        numbers = (f"{value.normalize():{grouping}f}" for value in amount.values)
+        return "–".join(with_marks(number, (".", ","), self._marks) for number in numbers)
 
     def _count(self, term: regex.Match[str]) -> Decimal | None:
         """What the term's words of scale multiply."""

@@ -21,9 +21,8 @@ SEPARATORS = f".,٫٬'’{SPACES}"
 _SINGLE = r"(?:\d{1,3}(?: \d{3})* 000(?!\d)|\d+)(?:[.,٫٬]\d+|['’\u00a0\u2009\u202f]\d{3}(?!\d))*"
 SINGLE = re.compile(_SINGLE)
 MINUS = "-−"
-SIGN = rf"(?<![^\s(])(?<!\d )[{MINUS}]"
 # Also with a sign, and a time, a fraction, a range, a date, or groups that only spaces part.
-NUMBER = rf"(?:{SIGN})?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
+NUMBER = rf"(?:(?<![^\s(])(?<!\d )[{MINUS}])?{_SINGLE}(?:(?:[:/–-]|(?<!\d{{4}}) (?=\d{{3}}(?!\d))){_SINGLE})*"
 # The symbol after a number, or after the control character that stands in for one. None is a common word.
 _SYMBOL = r"[kcdmµμn]?m|[kmµμ]?g|[cdm]?[lL]|[kMG]Wh?|[kMG]?Hz|k?cal|k[JV]|mAh|mmol"
 UNIT = regex.compile(

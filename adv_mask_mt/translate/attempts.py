@@ -15,7 +15,7 @@ from adv_mask_mt.translate.engine import Candidate
 from adv_mask_mt.translate.marking import MARKERS
 from adv_mask_mt.translate.needs import Need
 from adv_mask_mt.translate.placing import put_need, with_markup
-from adv_mask_mt.translate.quantities import has_unchecked_scale
+from adv_mask_mt.translate.scales import changes_scale, find_rescaled
 from adv_mask_mt.translate.tidying import loops, with_its_end
 
 SLACK = 4  # pieces that are added to both lengths, since those of short sentences vary more
@@ -44,8 +44,9 @@ class Attempt:
         while repeats and not draft.literal and self._drop(repeats):
             repeats = self._loops()
         self.draft = draft.enclosing(self.text)
-        self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge)
-        self.corrected = sum(each.corrects for each in self.claims)
+        self.rescaled = list(find_rescaled(draft, self.text))
+        self.corrected, settled = sum(each.corrected for each in self.rescaled), [each.claim for each in self.rescaled]
+        self.claims, self.lost, self.doubled = tally(draft.needs, self.text, draft.knowledge.profile, settled)
         self.invents = not (draft.literal or self.lost) and self._has_new_number()
         self.unbalanced = not draft.literal and _open_brackets(self.text) not in (0, _open_brackets(draft.text))
         flawed = not draft.literal and (self.looped or self.invents or not self.text)
@@ -65,9 +66,12 @@ class Attempt:
         extra = [each for each in self.doubled if each.need.hidden or len(each.text) > 2]
         removals = [each._replace(start=len(text[: each.start].rstrip()), text="") for each in extra]
         text, clear = mended(self.draft, text, sorted(self.claims + removals), self.lost, self.pieces, attention)
+        late = [claim[:3] for claim, corrected in find_rescaled(self.draft, text) if corrected]
+        text = edited(text, late)  # a number that was hidden or lost has only now met its word of scale
         doubts = [need.kind for need in self.lost] + [each.need.kind for each in self.doubled]
         doubts += ["term" for each in self.claims if may_be_another_word(each, self.text)]
-        doubts += ["number"] * bool(self.invents or self.corrected or self._may_change_scale())
+        wrong_scale = self.corrected or late or changes_scale(self.draft.text, self.text, self.rescaled)
+        doubts += ["number"] * bool(self.invents or wrong_scale)
         doubts += ["markup"] * (self.unbalanced or not clear) + ["loop"] * self.looped + self.evidence.doubts()
         return Written(_cased(_STRAY.sub("", text).strip(" "), self.draft), tuple(dict.fromkeys(doubts)), self.evidence)
 
@@ -92,11 +96,6 @@ class Attempt:
         hours = {"00", *(str(int(each) + 12) for each in own if len(each) < 3)}  # 3 pm may become 15:00
         free = _digits_outside(self.draft.needs, self.draft.text)
         return bool(_digits_outside(self.claims + self.doubled, self.text) - free - hours)
-
-    def _may_change_scale(self) -> bool:
-        """Whether only one side counts in myriads, lakhs or crores, where the amounts could not be compared."""
-        source = has_unchecked_scale(self.draft.text, [each[:2] for each in self.draft.needs])
-        return source != has_unchecked_scale(self.text, [each[:2] for each in self.claims])
 
     def _ended(self) -> str:
         """The text with its source's ending, unless that would move or change a claim."""

@@ -7,12 +7,9 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.model.profile import Profile
-from adv_mask_mt.text.amounts import Amount
 from adv_mask_mt.text.numerals import ASCII, MINUS, SEPARATORS, SINGLE, UNIT, NumberForm
 from adv_mask_mt.text.spacing import UNSPACED
-from adv_mask_mt.translate.knowledge import Knowledge
 from adv_mask_mt.translate.needs import Need
-from adv_mask_mt.translate.quantities import in_digits
 
 LONGEST_ENDING = 3  # letters by which a translation may inflect a term
 COMPOUNDING = 5  # a term of so many letters counts as part of a compound too
@@ -32,7 +29,6 @@ class Claim(NamedTuple):
     end: int
     text: str
     need: Need
-    corrects: bool = False  # whether the model wrote another amount there
 
 
 class Tally(NamedTuple):
@@ -41,13 +37,18 @@ class Tally(NamedTuple):
     doubled: list[Claim]
 
 
-def tally(needs: Sequence[Need], translation: str, knowledge: Knowledge) -> Tally:
-    """Find each need in a translation, the longest first. No stretch of it serves two."""
-    claims, lost, spare, taken = list[Claim](), [], [], set[int]()
+def tally(needs: Sequence[Need], translation: str, profile: Profile, settled: Sequence[Claim] = ()) -> Tally:
+    """Find each need in a translation, the longest first, but for those that `settled` claims cover.
+
+    No stretch of the translation serves two.
+    """
+    claims, lost, spare = list(settled), [], []
+    taken = {place for each in settled for place in range(each.start, each.end)}
+    needs = [need for need in needs if not any(each.need.start <= need.start < each.need.end for each in settled)]
     for need in sorted(needs, key=lambda need: -len(need.stand_in or need.text)):
         own: list[Claim] = []
-        for options in _options(need, translation, knowledge, taken):
-            free = [each for each in options if each not in own and _is_free(each, taken)]
+        for options in _options(need, translation, profile, taken):
+            free = [each for each in options if each not in own and taken.isdisjoint(range(each.start, each.end))]
             if not free:
                 lost.append(need)
                 break
@@ -56,7 +57,7 @@ def tally(needs: Sequence[Need], translation: str, knowledge: Knowledge) -> Tall
         else:
             claims += own
             taken.update(place for each in own for place in range(each.start, each.end))
-    doubled = {each.start: each for each in spare if _is_free(each, taken)}
+    doubled = {each.start: each for each in spare if taken.isdisjoint(range(each.start, each.end))}
     return Tally(sorted(claims), sorted(lost), list(doubled.values()))
 
 
@@ -73,50 +74,22 @@ def _is_a_double(claim: Claim, translation: str) -> bool:
     return claim.need.kind == "name" and translation.startswith(claim.need.text, claim.start)
 
 
-def _options(need: Need, translation: str, knowledge: Knowledge, taken: set[int]) -> list[list[Claim]]:
+def _options(need: Need, translation: str, profile: Profile, taken: set[int]) -> list[list[Claim]]:
     """For each part of a need, the stretches that could meet it. Only a number can have several parts."""
-    profile = knowledge.profile
     if need.hidden:
         return [list(_stand_ins(need, translation, profile))]
     if need.is_unit:
         units = (each for each in UNIT.finditer(translation) if each[0] == need.text)
         return [[Claim(each.start(), each.end(), need.text, need) for each in units]]
     if not need.quantity:  # one in the same case comes first
-        words = _words(need, translation, profile)
-        return [sorted(words, key=lambda each: not translation.startswith(need.text, each.start))]
-    _, parts, other_forms, amount, optional = need.quantity
+        found = _words(need, translation, profile)
+        return [sorted(found, key=lambda each: not translation.startswith(need.text, each.start))]
+    _, parts, other_forms = need.quantity
     others = regex.finditer(_alone(other_forms), ASCII.digits(translation)) if other_forms else ()
     free = (each.span() for each in others if taken.isdisjoint(range(*each.span())))
     if span := next(free, None):
         return [[Claim(span[0], span[1], translation[slice(*span)], need)]]
-    found = (_numbers(part, need, translation, profile, index == 0) for index, part in enumerate(parts))
-    options = [[each for each in part if _is_free(each, taken)] for part in found]
-    if amount:
-        written = [each for each in knowledge.countings[1].find(translation) if _is_free(each, taken)]
-        corrected = Claim(0, 0, in_digits(amount, knowledge), need, corrects=True)
-        options = _with_scale(options, amount, written, translation, corrected)
-    return [] if optional and not all(options) else options
-
-
-def _is_free(stretch: Claim | Amount, taken: set[int]) -> bool:
-    return taken.isdisjoint(range(stretch.start, stretch.end))
-
-
-def _with_scale(
-    options: list[list[Claim]], amount: Amount, written: list[Amount], translation: str, corrected: Claim
-) -> list[list[Claim]]:
-    """The same value will do in any scale. The same digits in another scale give way to `corrected`."""
-
-    def holds(outer: Amount, claim: Claim) -> bool:
-        return outer.start <= claim.start < outer.end
-
-    if right := next((each for each in written if each.values == amount.values), None):
-        inside = [[each for each in part if holds(right, each)] for part in options]
-        as_written = Claim(right.start, right.end, translation[right.start : right.end], corrected.need)
-        return inside if all(inside) else [[as_written]]
-    wrong = [each for each in written if each.has_digits_of(amount) and (each.is_asian or amount.power)]
-    outside = [[each for each in part if not any(holds(other, each) for other in wrong)] for part in options]
-    return [[corrected._replace(start=wrong[0].start, end=wrong[0].end)]] if wrong and not all(outside) else outside
+    return [list(_numbers(part, need, translation, profile, index == 0)) for index, part in enumerate(parts)]
 
 
 def _alone(number: str) -> str:

@@ -81,7 +81,7 @@ class Draft:
         for need in self.needs:
             if need not in hidden:
                 needs.append(need)
-            elif need.is_reworded and not self.knowledge.profile.placeholders:
+            elif need.kind == "term" and not self.knowledge.profile.placeholders:
                 needs.append(need._replace(stand_in=need.text))  # it copies that, and fits the sentence around it
             elif needs and self._are_one(last := needs[-1], need):
                 needs[-1] = last._replace(end=need.end, text=last.text + self.text[last.end : need.start] + need.text)

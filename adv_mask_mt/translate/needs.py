@@ -58,11 +58,6 @@ class Need(NamedTuple):
         """Whether the model is to write the stand-in, and not the text."""
         return self.stand_in not in ("", self.text)
 
-    @property
-    def is_reworded(self) -> bool:
-        """Whether the text is in other words than the source's, so that a model can only copy it once it is shown."""
-        return self.kind == "term" or bool(self.quantity and self.quantity.in_digits)
-
 
 def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], search: bool = True) -> list[Need]:
     """In order. Without `search`, only the terms and the markers."""
@@ -71,19 +66,16 @@ def find_needs(sentence: str, knowledge: Knowledge, terms: Sequence[Span], searc
     has_case = _has_ordinary_case(sentence, knowledge)
     found = (_need(token, knowledge, has_case) for token in _TOKEN.finditer(sentence) if search or token["aside"])
     free = (need for need in found if need and taken.isdisjoint(range(need.start, need.end)))
-    return sorted(needs + _joined(free, sentence))
+    return sorted(needs + _hyphenated(free, sentence))
 
 
-def _joined(needs: Iterable[Need], sentence: str) -> list[Need]:
-    """An amount holds its further numbers. A hyphen makes one need of two names, or of a code and its neighbour."""
+def _hyphenated(needs: Iterable[Need], sentence: str) -> list[Need]:
+    """A hyphen makes one need of two names, or of a code and its neighbour."""
     joined: list[Need] = []
     for need in needs:
-        if joined and need.start < joined[-1].end:
-            continue
         if joined and sentence[joined[-1].end : need.start] == "-":
             last, kinds = joined[-1], {joined[-1].kind, need.kind}
-            apart = need.is_unit or any(each.unreadable or each.is_reworded for each in (last, need))
-            if ("placed" in kinds or kinds == {"name"}) and not apart:
+            if ("placed" in kinds or kinds == {"name"}) and not (last.unreadable or need.unreadable or need.is_unit):
                 kind = "placed" if "placed" in kinds else "name"
                 need = Need(last.start, need.end, sentence[last.start : need.end], kind)
                 joined.pop()
@@ -94,7 +86,10 @@ def _joined(needs: Iterable[Need], sentence: str) -> list[Need]:
 def _need(token: regex.Match[str], knowledge: Knowledge, has_case: bool) -> Need | None:
     text, kind, (start, end) = token[0], token.lastgroup, token.span()
     if kind == "number":
-        return _number(token, knowledge)
+        if _is_put_in_words(token, knowledge):
+            return None
+        quantity = Quantity.of(token, knowledge)
+        return Need(start, end, quantity.text, "number", quantity=quantity)
     if kind == "aside" or not knowledge.can_read(text):
         return Need(start, end, text, "placed", unreadable=True)
     if kind == "unit":
@@ -109,18 +104,6 @@ def _need(token: regex.Match[str], knowledge: Knowledge, has_case: bool) -> Need
     if prefix := _NAME_PREFIX.match(token.string, 0, start):
         start = prefix.start()
     return Need(start, end, token.string[start:end], "name")
-
-
-def _number(token: regex.Match[str], knowledge: Knowledge) -> Need | None:
-    quantity, (start, end) = Quantity.of(token, knowledge), token.span()
-    if quantity.amount and quantity.in_digits:
-        readable = knowledge.can_read(token.string[end : quantity.amount.end])
-        return Need(start, quantity.amount.end, quantity.text, "number", not readable, quantity=quantity)
-    if _is_put_in_words(token, knowledge):
-        if not quantity.amount:
-            return None
-        quantity = quantity._replace(optional=True)
-    return Need(start, end, quantity.text, "number", quantity=quantity)
 
 
 def number_phrases(sentence: str, start: int, end: int) -> list[str]:

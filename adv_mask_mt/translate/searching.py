@@ -64,9 +64,9 @@ def _best(draft: Draft, beam: list[Candidate], nbest: int, tokenized: bool) -> l
 
 
 def _second_draft(draft: Draft, best: Attempt, engine: Engine) -> Draft | None:
-    """The draft with stand-ins for what was lost. A model that was not taught to copy gets only new words."""
+    """The draft with stand-ins for what was lost. A model that was not taught to copy gets them only for terms."""
     taught = draft.knowledge.profile.placeholders
-    if not (hidden := [need for need in best.lost if not need.stand_in and (taught or need.is_reworded)]):
+    if not (hidden := [need for need in best.lost if not need.stand_in and (taught or need.kind == "term")]):
         return None
     draft = draft.hiding(hidden)
     return draft if len(draft.pieces) <= engine.max_source_length else None

@@ -2,9 +2,9 @@
 
 import pytest
 
+from adv_mask_mt.model.profile import Profile
 from adv_mask_mt.translate.claims import tally
 from adv_mask_mt.translate.needs import Need
-from tests.translate.scripted import scripted
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,5 @@ from tests.translate.scripted import scripted
         ("Rest", "das Restaurant", []),
     ],
 )
-def test_a_term_may_have_an_ending_or_join_a_compound(tmp_path, term, translation, kept):
-    knowledge = scripted(tmp_path).knowledge
-    assert [claim.text for claim in tally([Need(0, 5, term, "term")], translation, knowledge).claims] == kept
+def test_a_term_may_have_an_ending_or_join_a_compound(term, translation, kept):
+    assert [claim.text for claim in tally([Need(0, 5, term, "term")], translation, Profile()).claims] == kept

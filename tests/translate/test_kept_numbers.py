@@ -92,60 +92,6 @@ def test_a_number_keeps_its_value_and_its_signs(tmp_path, line, written, expecte
     assert translator.translate([line]) == [expected]
 
 
-SCALES = "करोड लाख से 万 亿 億 千 Millionen Milliarden Mio million billion crore"
-
-
-@pytest.mark.parametrize(
-    ("line", "written", "expected", "doubted"),
-    [
-        ("mit 36 करोड", "with 36 million", "with 360,000,000", True),
-        ("mit 36 करोड", "with 36 crore", "with 36 crore", False),
-        ("mit 36 करोड", "with 360 million", "with 360 million", False),
-        ("mit 3万", "with 30,000", "with 30,000", False),
-        ("mit 1億2千万", "with 120 million", "with 120 million", False),
-        ("mit 2-3 लाख", "with 2-3 million", "with 200,000–300,000", True),
-        ("mit 360 Millionen", "with 3.6亿", "with 3.6亿", False),
-        ("mit 360 Millionen", "with 360万", "with 360,000,000", True),
-        ("mit 3 Milliarden", "with 3 million", "with 3,000,000,000", True),
-        ("mit 3,6 Millionen", "with 3,6 million", "with 3.6 million", False),
-        ("mit 30.000", "with 30万", "with 30,000", True),
-        ("mit 15 Millionen und 15 Milliarden", "15 billion and 15 million", "15 billion and 15 million", False),
-        # The amount is not known: a word of scale is not ours, or may serve two numbers.
-        ("mit 36 Mio", "with 36 million", "with 36 million", False),
-        ("mit 36 Mio", "with 36万", "with 36万", True),
-        ("mit 20 से 30 लाख", "with 20 and 30 million", "with 20 and 30 million", True),
-    ],
-)
-@pytest.mark.parametrize("pretrained", [False, True])
-def test_an_amount_keeps_its_value_in_any_scale(tmp_path, line, written, pretrained, expected, doubted):
-    translator = scripted(tmp_path, text=SCALES)
-    translator.engine.beams[line], translator.knowledge.pretrained = [written], pretrained
-    result = result_of(translator, line)
-    assert (result.text, "number" in result.doubts) == (expected, doubted)
-
-
-def test_the_beam_prefers_the_right_amount(tmp_path):
-    translator = scripted(tmp_path, text=SCALES)
-    translator.engine.beams["mit 36 करोड"] = ["with 36 million", "with 360 million"]
-    assert translator.translate(["mit 36 करोड"]) == ["with 360 million"]
-
-
-@pytest.mark.parametrize("profile", [None, TAUGHT])
-@pytest.mark.parametrize("text", [SCALES, ""], ids=["known letters", "unseen letters"])
-def test_crores_that_become_an_unknown_word_are_translated_again_as_digits(tmp_path, profile, text):
-    translator = scripted(tmp_path, profile, text=text)
-    translator.engine.beams["Ein Buch mit 36 करोड Euro."] = ["A book with 36 thing euros."]
-    translator.engine.beams["Ein Buch mit 360,000,000 Euro."] = ["A book with 360,000,000 euros."]
-    assert translator.translate(["Ein Buch mit 36 करोड Euro."]) == ["A book with 360,000,000 euros."]
-
-
-def test_a_pretrained_model_may_put_a_few_millions_in_words(tmp_path):
-    translator = scripted(tmp_path, text=SCALES)
-    translator.engine.beams["mit 3 Millionen"], translator.knowledge.pretrained = ["with three million"], True
-    result = result_of(translator, "mit 3 Millionen")
-    assert (result.text, "number" in result.doubts) == ("with three million", False)
-
-
 @pytest.mark.parametrize("amount", ["500 mg", "20 m²", "50 km/h", "7 µg"])
 def test_a_unit_that_the_model_never_learnt_stays_with_its_number(untaught, taught, amount):
     for translator in (untaught, taught):

@@ -39,6 +39,7 @@ from adv_mask_mt.training.pacing import Paced
 logger = logging.getLogger(__name__)
 
 CRITERIA = ("adversarial_mask", "label_smoothed_cross_entropy", "cross_entropy")
+MOST_IDLE_DECAY = 0.01  # the share by which a decoder's weights may shrink during pre-training
 MOST_AHEAD = 3  # processes that make the coming epochs
 LEAST_BF16_WIDTH = 128  # a narrower model loses more to casting, and to compiling kernels, than its products gain
 
@@ -215,6 +216,13 @@ class AdversarialMaskTranslationTask(TranslationTask, Paced):
             super().optimizer_step(optimizer, model, update_num)
         if self.criterion.learner and phase.masks:
             self.criterion.learner.step(skip=overflow)
+
+    @classmethod
+    def before_optimizer(cls, trainer: Trainer) -> None:
+        """In one flat parameter, as `--fp16` has on a GPU, an idle decoder could not be spared the weight decay."""
+        decay = getattr(trainer.cfg.optimizer, "weight_decay", 0) or 0
+        if decay * trainer.cfg.optimization.lr[0] * trainer.task.cfg.pretrain_updates > MOST_IDLE_DECAY:
+            trainer.cfg.common.fp16_no_flatten_grads = True
 
     def after_optimizer(self, trainer: Trainer) -> None:
         """Take the fast path that serves this model and device."""

@@ -72,7 +72,11 @@ class FP16Optimizer(optim.FP16Optimizer):
             if not (torch.is_tensor(first) and first.dim()):  # a counter, which all parameters share
                 values = [first.clone() if torch.is_tensor(first) else first for _ in range(count)]
             elif count == 1:
-                values = [torch.cat([states[index][name].flatten() for index in group["params"]])]
+                unused = (first.new_zeros(each.numel()) for each in weights)  # as a decoder is in pre-training
+                parts = (
+                    states.get(index, {}).get(name, zeros) for index, zeros in zip(group["params"], unused, strict=True)
+                )
+                values = [_flat(parts)]
             else:
                 values = [part.clone() for part in _shaped(first, weights)]
             for state, value in zip(converted.values(), values, strict=True):

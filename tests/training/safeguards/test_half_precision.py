@@ -91,6 +91,12 @@ def test_fp16_optimiser_state_moves_between_the_two_layouts(cfg, saved_flat):
     moved.fp32_optimizer.step()
     torch.testing.assert_close(moved.state_dict()["state"], optimizer_after(3, not saved_flat).state_dict()["state"])
 
+    if not saved_flat:  # a decoder has no state until pre-training ends
+        saved = copy.deepcopy(optimizer_after(2, False).state_dict())
+        del saved["state"][1]
+        moved.load_state_dict(saved)
+        assert (moved.state_dict()["state"][0]["exp_avg"] != 0).tolist() == [True] * 6 + [False] * 4
+
 
 @pytest.mark.cuda
 @needs_gpu

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import yaml
 from tabulate import tabulate
 
-from adv_mask_mt.comparison.results import RESULTS_FILE, Results
+from adv_mask_mt.comparison.results import RESULTS_FILE, Outcome, Results
 from adv_mask_mt.comparison.trial import RUNS_FOLDER
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.masking.strategies import LEARNERS
@@ -37,6 +37,7 @@ LEARNED = (
     *("pretraining-reinforce-0.5", "copies-reinforce-0.7"),
 )
 SCREENING_SEEDS, CONFIRMING_SEEDS = (1, 2), (3, 4, 5, 6, 7, 8)
+CONTROLS = {"reinforce": ("token", "rare"), "actor_critic": ("word", "rare_word")}
 ENTROPY_MARGIN, LEAST_LEAD = 0.1, 2.0  # the latter in standard errors
 
 
@@ -84,6 +85,10 @@ def word_rate(strategy: str, share: float, data: DataBin) -> float:
     return round(rate, 3)
 
 
+def run_compare(*words: object) -> None:
+    subprocess.run([sys.executable, "-m", "adv_mask_mt", "compare", *map(str, words)], check=True)
+
+
 @dataclass(frozen=True)
 class Step:
     """One comparison, on one corpus."""
@@ -94,16 +99,27 @@ class Step:
 
     def compare(self, arms: Sequence[str], split: str = "valid") -> None:
         recipes = [self._recipe(arm) for arm in dict.fromkeys(arms)]
-        words = [self.data, "--out", self.folder, "--split", split, "--seeds", *self.seeds, "--recipes", *recipes]
-        subprocess.run([sys.executable, "-m", "adv_mask_mt", "compare", *map(str, words)], check=True)
+        words = [
+            self.data,
+            "--out",
+            self.folder,
+            "--cpu",
+            "--split",
+            split,
+            "--seeds",
+            *self.seeds,
+            "--recipes",
+            *recipes,
+        ]
+        run_compare(*words)
 
     def controls(self, arm: str) -> list[str]:
         """The uniform one, and the one that favours rare words. A learner of whole words must have been trained."""
         use, learner, _ = arm.split("-")
         if learner == "reinforce":
-            return [f"{use}-token", f"{use}-rare"]
+            return [f"{use}-{strategy}" for strategy in CONTROLS[learner]]
         share = fmean(each["mask_rate"] for seed in self.seeds for each in self._log(arm, seed))
-        return [f"{use}-{strategy}-{share:.3f}" for strategy in ("word", "rare_word")]
+        return [f"{use}-{strategy}-{share:.3f}" for strategy in CONTROLS[learner]]
 
     def learnt(self, arm: str) -> bool:
         """Print the evidence, and return whether the policy learnt with every seed and in every phase."""
@@ -116,11 +132,15 @@ class Step:
         print(tabulate(rows, ("arm", "seed", "until", *Learning._fields, "counts"), floatfmt=".3f"), end="\n\n")
         return all(row[-1] for row in rows)
 
-    def means(self, arm: str) -> tuple[float, float]:
-        """The validation BLEU, and the minutes of training."""
-        runs = Results.read(self.folder / RESULTS_FILE).runs_of(arm).values()
-        bleu = fmean(run.scores["valid"]["clean"]["bleu"]["score"] for run in runs)
-        return bleu, fmean(run.seconds for run in runs) / 60
+    def scores(self, arm: str) -> list[float]:
+        """The validation BLEU of each seed."""
+        return [run.scores["valid"]["clean"]["bleu"]["score"] for run in self._runs(arm)]
+
+    def minutes(self, arm: str) -> float:
+        return min(run.seconds for run in self._runs(arm)) / 60  # a run that was killed also counts what it lost
+
+    def _runs(self, arm: str) -> list[Outcome]:
+        return list(Results.read(self.folder / RESULTS_FILE).runs_of(arm).values())
 
     def _log(self, arm: str, seed: int) -> list[Entry]:
         entries = Run(self.folder / RUNS_FOLDER / f"{arm}-seed{seed}").history().entries
@@ -146,10 +166,12 @@ def screen(out: Path) -> None:
     step.compare([control for arm in LEARNED for control in step.controls(arm)])
     rows = []
     for arm in LEARNED:
-        (bleu, minutes), control = step.means(arm), max(step.controls(arm), key=step.means)
-        rows.append((arm, step.learnt(arm), minutes, bleu, control, bleu - step.means(control)[0]))
+        control = max(step.controls(arm), key=lambda each: fmean(step.scores(each)))
+        lead = fmean(step.scores(arm)) - fmean(step.scores(control))
+        rows.append((arm, step.learnt(arm), step.minutes(arm), *step.scores(arm), control, lead))
     rows.sort(key=lambda row: (row[1], row[-1]), reverse=True)
-    print(tabulate(rows, ("arm, best first", "counts", "minutes", "BLEU", "stronger control", "lead"), floatfmt=".2f"))
+    headings = ("arm, best first", "counts", "minutes", *(f"BLEU, seed {n}" for n in step.seeds), "control", "lead")
+    print(tabulate(rows, headings, floatfmt=".2f"))
 
 
 def confirm(out: Path, arm: str, control: str) -> None:
@@ -161,8 +183,7 @@ def confirm(out: Path, arm: str, control: str) -> None:
             continue
         [matched] = (each for each in step.controls(arm) if each.split("-")[1] == control)
         step.compare([matched, arm], "test")
-        words = ["--merge", step.folder, "--recipes", matched, "--out", step.folder]  # which makes it the baseline
-        subprocess.run([sys.executable, "-m", "adv_mask_mt", "compare", *map(str, words)], check=True)
+        run_compare("--merge", step.folder, "--recipes", matched, "--out", step.folder)  # which makes it the baseline
 
 
 def main() -> None:
@@ -170,10 +191,12 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--confirm", nargs=2, metavar=("ARM", "CONTROL"), help="such as masks-reinforce-0.7 rare")
     args = parser.parse_args()
-    if args.confirm:
-        confirm(args.out, *args.confirm)
-    else:
-        screen(args.out)
+    if not args.confirm:
+        return screen(args.out)
+    arm, control = args.confirm
+    if arm not in LEARNED or control not in CONTROLS[arm.split("-")[1]]:
+        parser.error(f"the arms are {', '.join(LEARNED)}, and the learners' controls are {CONTROLS}")
+    confirm(args.out, arm, control)
 
 
 if __name__ == "__main__":

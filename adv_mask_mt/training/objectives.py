@@ -186,6 +186,7 @@ def log_figures(logging_outputs: Sequence[Mapping[str, Any]]) -> None:
 
     for name, (total, count, factor) in FIGURES.items():
         if total in sums:
-            metrics.log_scalar(name, factor * sums[total] / (sums[count] or 1), sums[count], round=3)
+            places = 5 if name.endswith("_reward") else 3  # an actor's rewards are a few hundredths
+            metrics.log_scalar(name, factor * sums[total] / (sums[count] or 1), sums[count], round=places)
     if "nll_loss" in sums:
         metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))

@@ -54,7 +54,7 @@ class Learning(NamedTuple):
         late = phase[len(phase) // 2 :]
         rewards = [(each["learned_reward"], each["random_reward"]) for each in late if "learned_reward" in each]
         leads = [learned - random for learned, random in rewards]
-        lead = fmean(leads) * len(leads) ** 0.5 / stdev(leads)
+        lead = fmean(leads) * len(leads) ** 0.5 / max(stdev(leads), 1e-5)  # the log's last decimal
         return cls(fmean(each["policy_entropy"] for each in late), *map(fmean, zip(*rewards, strict=True)), lead)
 
     def counts(self, entropy: float) -> bool:

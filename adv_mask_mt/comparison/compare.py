@@ -17,7 +17,6 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, parse_flags, without
-from adv_mask_mt.runs import command
 from adv_mask_mt.runs.command import Hardware
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS
 from adv_mask_mt.runs.held_out import read_held_out
@@ -116,9 +115,10 @@ def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
 
 
 def _languages(data: DataBin, recipes: Sequence[Recipe], own: Flags) -> tuple[str, ...]:
-    if data.manifest() is None:
+    if (manifest := data.manifest()) is None:
         raise InputError(f"{data} is not from `adv-mask-mt prepare`, which keeps the text that a comparison scores")
-    directions = {command.languages(data, recipe.flags | own) for recipe in recipes}
+    prepared = {"source-lang": [manifest.source_lang], "target-lang": [manifest.target_lang]}
+    directions = {tuple("".join((prepared | recipe.flags | own)[side]) for side in prepared) for recipe in recipes}
     if len(directions) > 1:
         listed = " and ".join(sorted(map("-".join, directions)))
         raise InputError(f"the recipes translate in different directions, {listed}, so their scores do not compare")

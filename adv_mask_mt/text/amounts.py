@@ -24,8 +24,9 @@ _THOUSAND = "हजार हज़ार হাজার ہزار"  # as it fol
 _SMALL = {"千": 3, "천": 3, "百": 2, "백": 2}
 _ASIAN_POWERS = {word: power for power, words in _ASIAN.items() for word in unicodedata.normalize("NFC", words).split()}
 _SIGNS = "".join(word for word in _ASIAN_POWERS if len(word) == 1)  # a word may follow these with no space
+_STEMS = (*_ASIAN_POWERS, "லட்ச", "కోట", "ലക്ഷ")  # the last are of words that change their end before an ending
 
-ASIAN_SCALE = f"(?:[多余餘{''.join(_SMALL)}]? ?(?i:{'|'.join(_ASIAN_POWERS)}))"  # what follows a digit, with any ending
+ASIAN_SCALE = f"(?:[多余餘{''.join(_SMALL)}]? ?(?i:{'|'.join(_STEMS)}))"  # what follows a digit, with any ending
 
 _NUMBER = f"(?>{SINGLE.pattern})"
 _START = regex.compile(rf"(?<![\d.,])(?=\d)(?:(?P<low>{_NUMBER})[–~〜-](?=\d))?")

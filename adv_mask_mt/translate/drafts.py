@@ -9,6 +9,7 @@ from typing import NamedTuple
 import regex
 
 from adv_mask_mt.model.vocabulary import PLACEHOLDERS
+from adv_mask_mt.text.amounts import Amount
 from adv_mask_mt.text.numerals import SEPARATORS, UNIT
 from adv_mask_mt.text.spacing import UNSPACED
 from adv_mask_mt.translate.engine import Pieces
@@ -127,6 +128,11 @@ class Draft:
         rest = edited(self.text, [(need.start, need.end, "") for need in self.needs])
         has_work = rest.strip() if self.literal else any(map(str.isalpha, rest))
         return self.knowledge.encode(self.shown) if has_work else []
+
+    @cached_property
+    def amounts(self) -> list[Amount]:
+        has_numbers = not self.literal and any(map(str.isdecimal, self.text))
+        return list(self.knowledge.countings[0].find(self.text)) if has_numbers else []
 
     @cached_property
     def unseen(self) -> float:

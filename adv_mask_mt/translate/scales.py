@@ -26,12 +26,12 @@ class Rescaled(NamedTuple):
 
 def find_rescaled(draft: Draft, translation: str) -> Iterator[Rescaled]:
     """The same value will do in any scale. Another is corrected only if it is clearly the model's word for this one."""
-    if draft.literal or not any(map(str.isdecimal, draft.text)):
-        return
-    source, target = draft.knowledge.countings
-    own = list(source.find(draft.text))
+    own = draft.amounts
     large = [each for each in own if (each.power or each.values[0] >= MYRIAD) and _is_plain(each, draft.needs)]
-    written = list(target.find(translation)) if large else []
+    if not large:
+        return
+    target = draft.knowledge.countings[1]
+    written = list(target.find(translation))
     free = list(written)
     for amount in large:
         need = Need(amount.start, amount.end, draft.text[amount.start : amount.end], "number")

@@ -57,6 +57,7 @@ def test_a_right_amount_is_left_alone(tmp_path, languages, line, written, pretra
         ("zh en", "有3万多亿", "with 3 trillion", False),
         ("hi en", "20 से 30 लाख", "20 to 30 million", False),
         ("hi en", "साढे 3 लाख", "with 3 million", False),
+        ("ta en", "5 லட்சத்து", "with 5 million", False),
         ("hi fur", "36 करोड लोग", "36 milions di lôr", False),
         ("de zh", "mit 36 Mio", "有3600万", True),
         ("zh de", "有300万", "mit 3 Mio", True),

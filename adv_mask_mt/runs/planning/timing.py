@@ -78,7 +78,9 @@ class Stopwatch:
         validation -= updates[-1]["time"]
         tokens = sum(entry["wpb"] for entry in updates) / len(updates)
         start_up = max(0.0, whole - update * len(updates) - validation)
-        return Pace(start_up + _aligning(data) * bool(getattr(stage.args, "copy_rate", 0)), update, validation, tokens)
+        if getattr(stage.args, "copy_rate", 0):
+            start_up += _aligning(data)
+        return Pace(start_up, update, validation, tokens)
 
 
 def _aligning(data: DataBin) -> float:

@@ -82,7 +82,7 @@ def draw(curves: dict[str, Curve], hardware: str, path: Path) -> None:
     peer, goal, _ = goal_of(curves)
     figure = Figure(figsize=(8, 4.6), layout="constrained")
     axes = figure.subplots()
-    axes.axhline(goal, color="0.45", linewidth=1, linestyle=":", label=f"Best of {LABELS[peer]}: {goal:.1f}")
+    axes.axhline(goal, color="0.45", linewidth=1, linestyle=":", label=f"The best of any peer: {goal:.1f}")
     for name, curve in curves.items():
         minutes, scores = [seconds / 60 for seconds, _ in curve], [bleu for _, bleu in curve]
         label = LABELS[name] + (" (each point is a whole run)" if name == OURS else "")
@@ -92,7 +92,7 @@ def draw(curves: dict[str, Curve], hardware: str, path: Path) -> None:
             place = seconds / 60, dict(curve)[seconds]
             axes.plot(*place, "o", markersize=13, markerfacecolor="none", color=COLOURS[name])
             style = {"ha": "center", "color": COLOURS[name], "weight": "bold"}
-            axes.annotate(f"{seconds / 60:.1f} min", place, (0, 11), textcoords="offset points", **style)
+            axes.annotate(f"{seconds / 60:.1f} min", place, (0, -21), textcoords="offset points", **style)
     every = [bleu for curve in curves.values() for _, bleu in curve]
     axes.set_ylim(max(0, goal - 18, min(every) - 1), max(every) + 2)
     axes.set_xlim(left=0)

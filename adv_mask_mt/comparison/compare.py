@@ -17,7 +17,7 @@ from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import Recipe, load_recipe, shipped
 from adv_mask_mt.recipes.flags import Flags, parse_flags, without
-from adv_mask_mt.runs.command import Hardware
+from adv_mask_mt.runs.command import Hardware, languages
 from adv_mask_mt.runs.folder import INCIDENTAL_FLAGS
 from adv_mask_mt.runs.held_out import read_held_out
 from adv_mask_mt.runs.stages import Stage, own_data, stages_left
@@ -55,10 +55,10 @@ def compare(
     stored, scored = ChainMap(*(each.recipes for each in begun)), ChainMap(*(each.splits for each in begun))
     recipes = [chosen_as_before(recipe, stored) for recipe in _load_recipes(names_or_files)]
     prepared = DataBin(data)
-    languages = _languages(prepared, recipes, own)
-    held_out = scored_as_before(read_held_out(prepared, split, *languages), scored, out)
+    direction = _direction(prepared, recipes, own)
+    held_out = scored_as_before(read_held_out(prepared, split, *direction), scored, out)
     setting = Results(
-        data={"languages": list(languages), "sha256": prepared.fingerprint()},
+        data={"languages": list(direction), "sha256": prepared.fingerprint()},
         flags=_essential(own),
         recipes={recipe.name: _settings(recipe, own) for recipe in recipes},
         splits={split: held_out.identity()},
@@ -114,11 +114,10 @@ def _load_recipes(names_or_files: Sequence[str]) -> list[Recipe]:
     return list(recipes.values())
 
 
-def _languages(data: DataBin, recipes: Sequence[Recipe], own: Flags) -> tuple[str, ...]:
-    if (manifest := data.manifest()) is None:
+def _direction(data: DataBin, recipes: Sequence[Recipe], own: Flags) -> tuple[str, str]:
+    if data.manifest() is None:
         raise InputError(f"{data} is not from `adv-mask-mt prepare`, which keeps the text that a comparison scores")
-    prepared = {"source-lang": [manifest.source_lang], "target-lang": [manifest.target_lang]}
-    directions = {tuple("".join((prepared | recipe.flags | own)[side]) for side in prepared) for recipe in recipes}
+    directions = {languages(data, recipe.flags | own) for recipe in recipes}
     if len(directions) > 1:
         listed = " and ".join(sorted(map("-".join, directions)))
         raise InputError(f"the recipes translate in different directions, {listed}, so their scores do not compare")

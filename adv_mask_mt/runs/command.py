@@ -20,6 +20,7 @@ BASE_FLAGS: Flags = {
     "log-format": ["json"],
     "log-interval": ["10"],
 }
+LANGUAGE_FLAGS = ("source-lang", "target-lang")
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,21 @@ def share_batch(flags: Flags, workers: int) -> Flags:
 
 def languages(data: DataBin, flags: Flags, reverse: bool = False) -> tuple[str, str]:
     """The source and the target that `flags` name or, if they do not name both, that fairseq finds in `data`."""
-    source, target = (" ".join(flags.get(name, [])) for name in ("source-lang", "target-lang"))
+    source, target = (" ".join(flags.get(name, [])) for name in LANGUAGE_FLAGS)
     if not (source and target):
         source, target = data.direction()
     return (target, source) if reverse else (source, target)
+
+
+def check_languages(data: DataBin, flags: Flags) -> None:
+    """fairseq ignores a language that is given without the other, and trains the data's own direction."""
+    direction = languages(data, flags)
+    for name, trained in zip(LANGUAGE_FLAGS, direction, strict=True):
+        if (given := " ".join(flags.get(name, []))) not in ("", trained):
+            raise InputError(
+                f"--{name} {given} does not fit {data}, which is {'-'.join(direction)}. "
+                "For another direction, give both -s and -t."
+            )
 
 
 def fit_to_data(flags: Flags, data: DataBin) -> Flags:

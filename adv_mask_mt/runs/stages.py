@@ -11,7 +11,7 @@ from adv_mask_mt.errors import InputError
 from adv_mask_mt.recipes import EarlierStage, Recipe, present
 from adv_mask_mt.recipes.flags import Flags, as_words, without
 from adv_mask_mt.runs import checks
-from adv_mask_mt.runs.command import Hardware, command_flags, languages
+from adv_mask_mt.runs.command import Hardware, check_languages, command_flags, languages
 from adv_mask_mt.runs.folder import (
     INCIDENTAL_FLAGS,
     LAYOUT_FLAGS,
@@ -38,6 +38,7 @@ class Stage:
         self.run.check(self.data, self.settings)
         if self.run.started:
             return
+        check_languages(self.data, self.settings.flags)
         for name in ("restore-file", "finetune-from-model"):
             path = " ".join(self.settings.flags.get(name, []))
             if path not in ("", "checkpoint_last.pt") and not Path(path).is_file():

@@ -16,8 +16,10 @@ from adv_mask_mt.compat.stack import load_data_only
 from adv_mask_mt.corpus.databin import DataBin
 from adv_mask_mt.errors import InputError
 from adv_mask_mt.model.decoding import Decoding
+from adv_mask_mt.recipes import load_recipe
 from adv_mask_mt.runs.calibration import is_calibrated
 from adv_mask_mt.runs.folder import Run, Settings
+from adv_mask_mt.runs.plan import Plan
 from adv_mask_mt.runs.progress import Progress
 from tests.support import toy
 from tests.support.commands import BIN, forked, forks, free_port, run, words
@@ -217,6 +219,25 @@ def test_a_newer_run_folder_is_refused(started, toy_data):
     started.record.write_text(json.dumps({**json.loads(started.record.read_text()), "version": 2}))
     with pytest.raises(InputError, match=r"run\.json.* 2 "):
         started.begin(DataBin(toy_data), Settings("demo", FLAGS))
+
+
+@pytest.mark.parametrize("lone", [{"source-lang": ["tgt"]}, {"target-lang": ["src"]}, {"target-lang": ["fr"]}])
+def test_a_lone_language_is_refused_if_another_direction_would_be_trained(toy_data, tmp_path, lone):
+    plan = Plan.of(Run(tmp_path / "run"), toy_data, load_recipe("demo"), lone)
+    with pytest.raises(InputError, match="src-tgt"):
+        plan.rehearsed()
+    assert not plan.run.exists
+
+    plan.run.begin(plan.data, plan.stages[0].settings)  # as a release that ignored the language did
+    plan.run.checkpoints.mkdir()
+    plan.run.last_checkpoint.touch()
+    assert plan.rehearsed() is plan
+
+
+@pytest.mark.parametrize("flags", [{"source-lang": ["src"]}, {"source-lang": ["tgt"], "target-lang": ["src"]}])
+def test_the_languages_that_are_given_are_trained(toy_data, tmp_path, flags):
+    [stage] = Plan.of(Run(tmp_path / "run"), toy_data, load_recipe("demo"), flags).rehearsed().stages
+    assert [stage.args.source_lang] == flags["source-lang"]
 
 
 @pytest.mark.system

@@ -69,6 +69,8 @@ REGULARISATIONS = (
     Regularisation(120, 0.2, 0.2, 0.1, 0.5, False),
     Regularisation(600, 0.2, 0.2, 0.1, 0.5, True),
 )
+OUTGROWN_TEXT, OUTGROWN_PASSES = 100_000, 25  # the first size learns little more from further passes over so much text
+SMALL_TEXT, EARLY_PASSES, EARLY_SUBWORD_DROPOUT = 1_000_000, 10, 0.05  # less text has its subwords sampled sooner
 SOURCE, TARGET = 0, 1
 LEAST_MONOLINGUAL, LEAST_PASSES = 1.0, 80  # to back-translate
 TWO_ROUNDS_FROM = 400  # passes, to back-translate the source language's text too
@@ -111,6 +113,9 @@ def design(census: Census, hardware: Hardware, cores: int, hours: float | None, 
 
     while True:
         size = [each for each in sizes if tokens(each) >= each.trained_from][-1]
+        outgrown = size == sizes[0] and text >= OUTGROWN_TEXT and tokens(size) >= OUTGROWN_PASSES * text
+        if outgrown and not monolingual and (not timer or size in timed):  # back-translation needs the passes
+            size = sizes[1]._replace(batch_tokens=size.batch_tokens)
         recipe = _recipe(size, tokens(size), census)
         if not timer or size in timed:
             return recipe
@@ -214,6 +219,8 @@ def _model(size: Size, census: Census) -> Flags:
 
 def _training(updates: float, passes: float, census: Census) -> Flags:
     row = [each for each in REGULARISATIONS if passes >= each.passes_from][-1]
+    if census.pairs.tokens < SMALL_TEXT and passes >= EARLY_PASSES:
+        row = row._replace(subword_dropout=max(row.subword_dropout, EARLY_SUBWORD_DROPOUT))
     flags = _flags(max_update=math.ceil(updates / (1 + row.masks)), dropout=row.dropout, mask_strategy="none")
     if row.masks:
         flags |= load_recipe("masked-views").flags | _flags(consistency_weight=1)

@@ -164,6 +164,34 @@ def test_a_cpu_gets_the_model_and_the_regularisation_of_its_timed_speed_whatever
     assert (planned(64, 3e10), planned(64, 3e12)) == (slow, fast)
 
 
+@pytest.mark.parametrize(
+    ("text", "passes", "width"),
+    [
+        (census(10_000), 20, 128),
+        (census(10_000), 30, 192),
+        (census(2000), 30, 128),
+        (census(10_000, 100_000), 30, 128),
+    ],
+)
+def test_a_larger_model_takes_the_time_that_the_smallest_would_spend_on_many_passes(text, passes, width):
+    timer = machine(1e11, 0.02, [])
+    smallest = auto.design(text, CPU, 2, 0.01, timer)
+    updates = passes * text.pairs.tokens / (auto.BATCH_FILL * auto.batch_tokens(smallest.flags))
+    seconds = updates * timer(smallest)
+    recipe = auto.design(text, CPU, 2, seconds / 3600, timer)
+    assert values(recipe)["encoder-embed-dim"] == width
+    assert auto.batch_tokens(recipe.flags) == auto.batch_tokens(smallest.flags)
+    assert values(recipe)["max-update"] * timer(recipe) == pytest.approx(seconds, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "passes", "dropout"),
+    [(10_000, 8, None), (10_000, 12, ["0.05"]), (10_000, 60, ["0.1"]), (10**5, 30, None)],
+)
+def test_a_small_corpus_has_its_subwords_sampled_sooner(pairs, passes, dropout):
+    assert auto.last_stage(1000, passes, census(pairs), back_translates=False).get("subword-dropout") == dropout
+
+
 def test_auto_back_translates_only_with_enough_text_and_time():
     def stages(monolingual, hours):
         return list(auto.design(census(5000, monolingual), CPU, 2, hours).stages)

@@ -12,7 +12,6 @@ train:
   lr: 0.025
   weight-decay: 0.2
   muon-momentum: 0.9
-  max-update: 1600
   sort-by-longer-side: true
   validate-interval: 1000000
   save-interval: 1000000

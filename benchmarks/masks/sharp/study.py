@@ -24,10 +24,9 @@ from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.history import Entry
 
 HERE = Path(__file__).resolve().parent
-PRETRAINING = 400  # updates
 USES: dict[str, dict[str, Any]] = {
     "masks": {},
-    "pretraining": {"pretrain-updates": PRETRAINING},
+    "pretraining": {},
     "copies": {"user-dir": str(HERE / "chosen_copies"), "mask-rate": 0.2, "policy-credit": "token"},
     "usual_copies": {"copy-rate": 0.2},
 }
@@ -36,7 +35,6 @@ LEARNED = (
     *(f"masks-{learner}-{entropy}" for learner in LEARNERS for entropy in (0.9, 0.7, 0.5)),
     *("pretraining-reinforce-0.5", "copies-reinforce-0.7"),
 )
-SCREENING_SEEDS, CONFIRMING_SEEDS = (1, 2), (3, 4, 5, 6, 7, 8)
 CONTROLS = {"reinforce": ("token", "rare"), "actor_critic": ("word", "rare_word")}
 ENTROPY_MARGIN, LEAST_LEAD = 0.1, 2.0  # the latter in standard errors
 
@@ -96,6 +94,8 @@ class Step:
     data: Path
     folder: Path
     seeds: Sequence[int]
+    updates: int
+    pretraining: int  # of those updates, in an arm that pre-trains
 
     def compare(self, arms: Sequence[str], split: str = "valid") -> None:
         recipes = [self._recipe(arm) for arm in dict.fromkeys(arms)]
@@ -123,7 +123,7 @@ class Step:
 
     def learnt(self, arm: str) -> bool:
         """Print the evidence, and return whether the policy learnt with every seed and in every phase."""
-        rows, starts = [], (0, PRETRAINING) if arm.startswith("pretraining") else (0,)
+        rows, starts = [], (0, self.pretraining) if arm.startswith("pretraining") else (0,)
         for seed in self.seeds:
             log = self._log(arm, seed)
             for start, end in zip(starts, (*starts[1:], log[-1]["update"]), strict=True):
@@ -148,7 +148,9 @@ class Step:
 
     def _recipe(self, arm: str) -> Path:
         use, strategy, *number = arm.split("-")
-        flags = {"mask-strategy": strategy, **USES[use]}
+        flags = {"mask-strategy": strategy, "max-update": self.updates, **USES[use]}
+        if use == "pretraining":
+            flags["pretrain-updates"] = self.pretraining
         if strategy in LEARNERS:
             flags["policy-entropy"] = float(*number)
         elif number:
@@ -161,7 +163,7 @@ class Step:
 
 
 def screen(out: Path) -> None:
-    step = Step(out / "multi30k", out / "screen", SCREENING_SEEDS)
+    step = Step(out / "screening", out / "screen", seeds=(1, 2), updates=500, pretraining=250)
     step.compare([*REFERENCES, *LEARNED])
     step.compare([control for arm in LEARNED for control in step.controls(arm)])
     rows = []
@@ -176,7 +178,7 @@ def screen(out: Path) -> None:
 
 def confirm(out: Path, arm: str, control: str) -> None:
     for corpus in ("multi30k", "friulian"):
-        step = Step(out / corpus, out / f"confirm-{corpus}", CONFIRMING_SEEDS)
+        step = Step(out / corpus, out / f"confirm-{corpus}", seeds=range(3, 9), updates=1600, pretraining=800)
         step.compare([arm])
         if not step.learnt(arm):
             print(f"The policy did not learn on {corpus}, so that test set stays unscored.")

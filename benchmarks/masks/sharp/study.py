@@ -95,7 +95,11 @@ class Step:
     folder: Path
     seeds: Sequence[int]
     updates: int
-    pretraining: int  # of those updates, in an arm that pre-trains
+
+    @property
+    def pretraining(self) -> int:
+        """How many of the updates pre-train, in an arm that does so."""
+        return self.updates // 2
 
     def compare(self, arms: Sequence[str], split: str = "valid") -> None:
         recipes = [self._recipe(arm) for arm in dict.fromkeys(arms)]
@@ -163,7 +167,7 @@ class Step:
 
 
 def screen(out: Path) -> None:
-    step = Step(out / "screening", out / "screen", seeds=(1, 2), updates=500, pretraining=250)
+    step = Step(out / "screening", out / "screen", seeds=(1, 2), updates=500)
     step.compare([*REFERENCES, *LEARNED])
     step.compare([control for arm in LEARNED for control in step.controls(arm)])
     rows = []
@@ -178,7 +182,7 @@ def screen(out: Path) -> None:
 
 def confirm(out: Path, arm: str, control: str) -> None:
     for corpus in ("multi30k", "friulian"):
-        step = Step(out / corpus, out / f"confirm-{corpus}", seeds=range(3, 9), updates=1600, pretraining=800)
+        step = Step(out / corpus, out / f"confirm-{corpus}", seeds=range(3, 9), updates=1600)
         step.compare([arm])
         if not step.learnt(arm):
             print(f"The policy did not learn on {corpus}, so that test set stays unscored.")

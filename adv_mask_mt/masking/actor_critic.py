@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 from adv_mask_mt.masking.learner import Feedback, Learner, Response, TryMask
 from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.masking.policy import full_precision
-from adv_mask_mt.masking.sampling import first_pick_entropy, pick_log_probs, uniform_entropy
+from adv_mask_mt.masking.sampling import pick_log_probs, uniform_entropy
 
 ADVANTAGES = ("sentence", "paper")
 # A model that has learned a sentence by heart has a clean loss of almost 0, and the ratio would know no bounds.
@@ -165,7 +165,7 @@ class ActorCriticMasker(Learner):
             value = self.policy.value(batch.before)
             advantages = self._advantages(batch, value).detach()
         log_probs = pick_log_probs(scores, batch.candidates, batch.picks, batch.ranks).sum(dim=1)
-        entropy = first_pick_entropy(scores, batch.candidates)
+        entropy, bonus = self._entropy_and_bonus(scores, batch.candidates)
         critic_losses = (value - batch.rewards).square() * (picks > 0)
-        loss = (critic_losses - advantages * log_probs - self.entropy_weight * picks * entropy).sum()
+        loss = (critic_losses - advantages * log_probs - picks * bonus).sum()
         self._gather(loss, batch.rewards, picks > 0, entropy, uniform_entropy(batch.candidates))

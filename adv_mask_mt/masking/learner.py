@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from adv_mask_mt.masking.entropy import adapted
+from adv_mask_mt.masking.entropy import NEGLECT_WEIGHT, adapted
 from adv_mask_mt.masking.groups import first_pieces, whole_words
 from adv_mask_mt.masking.masker import Choice, Masker, MaskSettings, Sentences
 from adv_mask_mt.masking.optimizer import GuardedAdam, sum_over_workers
 from adv_mask_mt.masking.policy import full_precision
-from adv_mask_mt.masking.sampling import Draw, first_pick_entropy, sample_positions, uniform_entropy
+from adv_mask_mt.masking.sampling import Draw, first_pick_entropy, first_pick_neglect, sample_positions, uniform_entropy
 
 BASELINE_DECAY = 0.9
 
@@ -23,6 +23,7 @@ class PolicyChoice(Choice):
     draw: Draw  # of tokens, or of the first pieces of words
     entropy: Tensor  # (batch,), of the first pick
     uniform_entropy: Tensor  # (batch,), what a uniform policy would have
+    bonus: Tensor  # (batch,), for each pick
 
     def entropy_log(self) -> dict[str, Tensor]:
         return {"entropy": self.entropy.detach().sum(), "uniform_entropy": self.uniform_entropy.sum()}
@@ -101,10 +102,6 @@ class Learner(Masker):
         return self.usual_lr if self.settings.lr is None else self.settings.lr
 
     @property
-    def entropy_weight(self) -> Tensor | float:
-        return self.bonus[0] if self.settings.entropy_weight is None else self.settings.entropy_weight
-
-    @property
     def wants_step(self) -> bool:
         """False while a replay buffer has room. `step` may be called earlier all the same."""
         return True
@@ -165,7 +162,15 @@ class Learner(Masker):
         candidates = self._candidates(sentences)
         draw = sample_positions(scores, candidates, self.counts(candidates) if counts is None else counts)
         mask = whole_words(draw.mask, sentences) if self.picks_words else draw.mask
-        return PolicyChoice(mask, draw, first_pick_entropy(scores, candidates), uniform_entropy(candidates))
+        entropy, bonus = self._entropy_and_bonus(scores, candidates)
+        return PolicyChoice(mask, draw, entropy, uniform_entropy(candidates), bonus)
+
+    def _entropy_and_bonus(self, scores: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
+        """Both are (batch,). The bonus is what a row earns for each pick, beside its reward, for exploring."""
+        entropy = first_pick_entropy(scores, candidates)
+        if self.settings.entropy_weight is not None:
+            return entropy, self.settings.entropy_weight * entropy
+        return entropy, self.bonus[0] * entropy - NEGLECT_WEIGHT * first_pick_neglect(scores, candidates)
 
     def _gather(self, loss: Tensor, rewards: Tensor, counted: Tensor, entropy: Tensor, uniform: Tensor) -> None:
         """Add the gradient of a summed loss to the next step. `rewards` is 0 where `counted` is false."""

@@ -42,7 +42,7 @@ class ReinforceMasker(Learner):
         rewards = rewards.detach().float().masked_fill(~choice.mask, 0.0)
         advantages = self._standardised(rewards).masked_fill(~choice.mask, 0.0)
         objective = surrogate(choice.draw.log_probs, advantages, self.settings.credit)
-        loss = -objective - self.entropy_weight * (choice.mask.sum(dim=1) * choice.entropy).sum()
+        loss = -objective - (choice.mask.sum(dim=1) * choice.bonus).sum()
         if not feedback.dummy:
             self._gather(loss, rewards, choice.mask, choice.entropy, choice.uniform_entropy)
         sums = {"reward": rewards.sum(), "policy_loss": loss.detach(), "picks": choice.mask.sum()}

@@ -65,8 +65,19 @@ def _log_probs_in_order(scores: Tensor, maskable: Tensor, mask: Tensor, places: 
 
 def first_pick_entropy(scores: Tensor, maskable: Tensor) -> Tensor:
     """Return the entropy, in nats, of softmax(scores) over each row's maskable positions. Result: (batch,)."""
-    log_probs = scores.float().masked_fill(~maskable, _EXCLUDED).log_softmax(dim=1)
-    return -(log_probs.exp() * log_probs).masked_fill(~maskable, 0.0).sum(dim=1)
+    log_probs = _first_pick_log_probs(scores, maskable)
+    return -(log_probs.exp() * log_probs).sum(dim=1)
+
+
+def first_pick_neglect(scores: Tensor, maskable: Tensor) -> Tensor:
+    """Return KL(uniform || softmax(scores)), which grows without bound as any one chance nears 0. Result: (batch,)."""
+    total = _first_pick_log_probs(scores, maskable).sum(dim=1)
+    return -total / maskable.sum(dim=1).clamp_min(1) - uniform_entropy(maskable)
+
+
+def _first_pick_log_probs(scores: Tensor, maskable: Tensor) -> Tensor:
+    """The result is 0 where a position is not maskable."""
+    return scores.float().masked_fill(~maskable, _EXCLUDED).log_softmax(dim=1).masked_fill(~maskable, 0.0)
 
 
 def uniform_entropy(maskable: Tensor) -> Tensor:

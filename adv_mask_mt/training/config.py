@@ -75,6 +75,7 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     policy_entropy_weight: Optional[float] = _flag(None, "fix the entropy bonus's weight instead; higher is flatter")
     policy_advantage: Optional[Advantage] = _flag(None, "actor_critic's estimator; by default sentence")
     policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence", least=1)
+    policy_compare_interval: int = _flag(50, "updates between trials of its masks beside random ones", least=1)
     pretrain_updates: int = _flag(0, "this many first updates train only the encoder's MLM and the policy")
     bidirectional_updates: int = _flag(0, "after pre-training, this many updates alternate the two directions")
     mask_until_update: Optional[int] = _flag(None, "from this update on, translate clean text")

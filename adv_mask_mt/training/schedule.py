@@ -21,7 +21,6 @@ class Phase:
         return self.losses.keys() != {"mlm"}
 
 
-COMPARE_EVERY = 50  # updates. A comparison takes two more forward passes
 PLAIN = Phase({"translation": 1.0})
 UNTIMED_UPDATES = 4  # the first are slow, while memory is claimed and kernels are chosen
 TIMED = "Seconds for an update: "  # begins the line with which `--timed-seconds` ends
@@ -57,7 +56,7 @@ def phase_at(cfg: Any, update: int, lead: int = 0) -> Phase:
     """
     phase = _trained_at(cfg, update, update + lead)
     learns = phase.masks and cfg.mask_strategy in LEARNERS
-    return replace(phase, compares=learns and (update + 1) % COMPARE_EVERY == 0)
+    return replace(phase, compares=learns and (update + 1) % cfg.policy_compare_interval == 0)
 
 
 def _trained_at(cfg: Any, update: int, position: int) -> Phase:

@@ -7,7 +7,7 @@ import torch
 
 from adv_mask_mt.masking.corruption import corrupt
 from adv_mask_mt.masking.reinforce import surrogate
-from adv_mask_mt.masking.sampling import first_pick_entropy, mask_counts, sample_positions
+from adv_mask_mt.masking.sampling import first_pick_entropy, first_pick_neglect, mask_counts, sample_positions
 
 SCORES = torch.tensor([9.0, 0.3, -1.0, 1.2, 0.0, 9.0])
 MASKABLE = torch.tensor([False, True, True, True, True, False])
@@ -103,6 +103,13 @@ def test_entropy_covers_maskable_positions_only():
     maskable = torch.stack([MASKABLE, torch.zeros_like(MASKABLE)])
     expected = torch.distributions.Categorical(logits=SCORES[POSITIONS]).entropy().item()
     assert first_pick_entropy(SCORES.expand(2, -1), maskable).tolist() == pytest.approx([expected, 0.0])
+
+
+def test_neglect_is_the_divergence_from_a_uniform_choice_of_maskable_positions():
+    maskable = torch.stack([MASKABLE, torch.zeros_like(MASKABLE)])
+    uniform, policy = (torch.distributions.Categorical(logits=scale * SCORES[POSITIONS]) for scale in (0, 1))
+    expected = torch.distributions.kl_divergence(uniform, policy).item()
+    assert first_pick_neglect(SCORES.expand(2, -1), maskable).tolist() == pytest.approx([expected, 0.0])
 
 
 def test_corruption_is_eighty_ten_ten():

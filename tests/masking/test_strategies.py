@@ -139,6 +139,15 @@ def test_the_entropy_is_held_whether_the_reward_is_clear_or_all_noise(target, si
     assert choice.entropy.sum().item() / choice.uniform_entropy.sum() == pytest.approx(target, abs=0.07)
 
 
+@pytest.mark.system
+def test_a_sharp_policy_returns_to_tokens_that_it_had_dropped():
+    learner = masker("reinforce", layers=1, lr=3e-3, entropy=0.5)
+    train(learner, 300, lambda tokens: tokens / 4 - 10.0 * torch.isin(tokens, PLANTED))
+    assert planted_share(learner) < 0.05
+    train(learner, 100, lambda tokens: tokens / 4 + 5.0 * torch.isin(tokens, PLANTED))
+    assert planted_share(learner) > 0.3
+
+
 def test_the_comparison_gives_random_masks_as_many_picks_and_teaches_nothing(learner):
     strategy, (tokens, batch), masks = masker(learner), sentences(rows=4000), []
     batch, planted = replace(batch, word_starts=~batch.padding), torch.isin(tokens, PLANTED)

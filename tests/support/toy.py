@@ -14,6 +14,7 @@ from adv_mask_mt.training.criterion import AdversarialMaskCriterion
 from adv_mask_mt.training.task import AdversarialMaskTranslationTask
 
 WORDS = 20
+COMPARE_EVERY = AdversarialMaskConfig.policy_compare_interval
 
 
 def dictionary(*prefixes):

@@ -16,7 +16,6 @@ from adv_mask_mt.model.vocabulary import Vocabulary
 from adv_mask_mt.training import config
 from adv_mask_mt.training.batches import SourceVocabulary, reversed_direction
 from adv_mask_mt.training.models.adapter import Adapter, adapt
-from adv_mask_mt.training.schedule import COMPARE_EVERY
 from tests.support import toy
 
 STRATEGIES = ["reinforce", "actor_critic", "token", "word", "span", "rare"]
@@ -191,7 +190,7 @@ def test_the_reward_is_the_loss_that_the_flags_name(flags, source):
 )
 def test_the_comparison_with_random_masks_measures_that_reward_in_bits(flags):
     _, model, criterion = toy.build(mask_rate=1.0, mask_corruption="blank", **flags)
-    criterion.update = COMPARE_EVERY - 1
+    criterion.update = toy.COMPARE_EVERY - 1
     _, _, log = criterion(model, toy.batch([("s1 s2 s3", "t1 t2")]))
     for name in ("learned_reward", "random_reward"):
         torch.testing.assert_close(log[name], log["reward"] / 3 / math.log(2))
@@ -199,7 +198,7 @@ def test_the_comparison_with_random_masks_measures_that_reward_in_bits(flags):
 
 def test_the_comparison_changes_no_training(learner):
     outcomes = []
-    for update in (0, COMPARE_EVERY - 1):
+    for update in (0, toy.COMPARE_EVERY - 1):
         _, model, criterion = toy.build(mask_strategy=learner, decoder_mask_rate=0.2, model={"dropout": 0.3})
         criterion.update = update
         criterion(model, toy.batch())[0].backward()

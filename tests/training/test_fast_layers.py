@@ -8,7 +8,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from adv_mask_mt.training import fast_layers as layers
 from adv_mask_mt.training.optimizers import FusedAdam
-from adv_mask_mt.training.schedule import COMPARE_EVERY
 from tests.support import toy
 from tests.support.numbers import TOLERANCE, assert_near
 
@@ -105,7 +104,7 @@ def test_the_step_reads_nothing_from_the_device_and_only_at_first_sends_to_it(mo
     _, model, criterion = toy.build(
         mask_strategy=strategy, consistency_weight=1.0, model={"dropout": 0.1, "arch": arch}
     )
-    sample, criterion.update = toy.batch(), COMPARE_EVERY - 1
+    sample, criterion.update = toy.batch(), toy.COMPARE_EVERY - 1
     sample["target"] = sample["target"].to("meta")
     sample["net_input"] = {name: tensor.to("meta") for name, tensor in sample["net_input"].items()}
     model.to("meta"), criterion.to("meta")

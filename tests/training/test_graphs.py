@@ -8,7 +8,7 @@ from fairseq.models.transformer import TransformerModel
 
 from adv_mask_mt.training.graphs import PLAIN_RUNS, Graphs, rounded_up
 from adv_mask_mt.training.models.adapter import adapt
-from adv_mask_mt.training.schedule import COMPARE_EVERY, TIMED
+from adv_mask_mt.training.schedule import TIMED
 from tests.support import toy
 from tests.support.commands import Training
 
@@ -81,7 +81,7 @@ def test_a_replay_draws_and_learns_as_a_plain_run_does(device, flags):
     recorded, unrecorded = (Trainee(device, True, dropout=0.2, **flags) for _ in range(2))
     unrecorded.task.graphs._has_room = lambda: False
     losses = set()
-    for number in [*range(20), *range(COMPARE_EVERY - 1, 3 * COMPARE_EVERY, COMPARE_EVERY)]:
+    for number in [*range(20), *range(toy.COMPARE_EVERY - 1, 3 * toy.COMPARE_EVERY, toy.COMPARE_EVERY)]:
         longer = [(" ".join(["s1"] * 30), " ".join(["t1"] * 30))] * (number == 12)  # it outgrows the causal mask
         batches = [toy.batch(toy.pairs(11, number < 10) + longer)] * 2
         expected, found = (each.update(number, batches) for each in (unrecorded, recorded))

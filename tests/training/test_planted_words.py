@@ -7,10 +7,9 @@ import torch
 
 from adv_mask_mt.masking.masker import MaskSettings
 from adv_mask_mt.training.models.adapter import adapt
-from adv_mask_mt.training.schedule import COMPARE_EVERY
 from tests.support import toy
 
-FILLERS, PLANTED, LENGTH, UPDATES = range(10), range(10, 20), 8, 5 * COMPARE_EVERY
+FILLERS, PLANTED, LENGTH, UPDATES = range(10), range(10, 20), 8, 5 * toy.COMPARE_EVERY
 
 
 def batch(rng, rows=32):
@@ -43,4 +42,4 @@ def test_a_learner_finds_the_planted_words_and_keeps_its_entropy(learner):
     assert planted[mask].float().mean() > 2.5 / LENGTH
     assert mean("entropy", "uniform_entropy", 50) == pytest.approx(MaskSettings.entropy, abs=0.05)
     assert mean("learned_reward", "compared", 100) > 1.5 * mean("random_reward", "compared", 100)
-    assert sum("compared" in log for log in logs) == UPDATES // COMPARE_EVERY
+    assert sum("compared" in log for log in logs) == UPDATES // toy.COMPARE_EVERY

@@ -33,7 +33,7 @@ USES: dict[str, dict[str, Any]] = {
 REFERENCES = ("masks-none", "usual_copies-none")
 LEARNED = (
     *(f"masks-{learner}-{entropy}" for learner in LEARNERS for entropy in (0.9, 0.7, 0.5)),
-    *("pretraining-reinforce-0.5", "copies-reinforce-0.7"),
+    *("pretraining-reinforce-0.7", "copies-reinforce-0.7"),
 )
 CONTROLS = {"reinforce": ("token", "rare"), "actor_critic": ("word", "rare_word")}
 ENTROPY_MARGIN, LEAST_LEAD = 0.1, 2.0  # the latter in standard errors
@@ -156,7 +156,7 @@ class Step:
         if use == "pretraining":
             flags["pretrain-updates"] = self.pretraining
         if strategy in LEARNERS:
-            flags["policy-entropy"] = float(*number)
+            flags |= {"policy-entropy": float(*number), "policy-compare-interval": 10, "log-interval": 10}
         elif number:
             flags["mask-rate"] = word_rate(strategy, float(*number), DataBin(self.data))
         recipe = {"description": arm, "extends": str(HERE / "base.yaml"), "translate": {"average-last": 1}}
@@ -182,7 +182,7 @@ def screen(out: Path) -> None:
 
 def confirm(out: Path, arm: str, control: str) -> None:
     for corpus in ("multi30k", "friulian"):
-        step = Step(out / corpus, out / f"confirm-{corpus}", seeds=range(3, 9), updates=1600)
+        step = Step(out / corpus, out / f"confirm-{corpus}", seeds=range(3, 9), updates=1000)
         step.compare([arm])
         if not step.learnt(arm):
             print(f"The policy did not learn on {corpus}, so that test set stays unscored.")

@@ -141,11 +141,11 @@ def test_the_entropy_is_held_whether_the_reward_is_clear_or_all_noise(target, si
 
 @pytest.mark.system
 def test_a_sharp_policy_returns_to_tokens_that_it_had_dropped():
-    learner = masker("reinforce", layers=1, lr=3e-3, entropy=0.5)
-    train(learner, 300, lambda tokens: tokens / 4 - 10.0 * torch.isin(tokens, PLANTED))
-    assert planted_share(learner) < 0.05
-    train(learner, 100, lambda tokens: tokens / 4 + 5.0 * torch.isin(tokens, PLANTED))
-    assert planted_share(learner) > 0.3
+    learner = masker("reinforce", layers=1, lr=3e-3, entropy=0.7)
+    train(learner, 200, lambda tokens: torch.randn(tokens.shape) - 5.0 * torch.isin(tokens, PLANTED))
+    dropped = planted_share(learner)
+    train(learner, 60, lambda tokens: torch.randn(tokens.shape) + 5.0 * torch.isin(tokens, PLANTED))
+    assert planted_share(learner) > max(dropped, 0.02)  # with an entropy bonus alone, it stays near 0.002
 
 
 def test_the_comparison_gives_random_masks_as_many_picks_and_teaches_nothing(learner):

@@ -67,7 +67,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", alias_generator=flag_of, 
     policy_warmup_epochs: NonNegativeInt = _flag(1, "the policy's epochs against the frozen tagger, before the turns")
     policy_lr: Share = _flag(1e-3, "the policy's learning rate")
     policy_samples: PositiveInt = _flag(3, "masks that actor_critic tries on each sentence")
-    policy_entropy: Share = _flag(0.8, "the share of a uniform policy's entropy at which the policy is held")
+    policy_entropy: Share = _flag(0.9, "the share of a uniform policy's entropy at which the policy is held")
     policy_entropy_weight: NonNegativeFloat | None = _flag(None, "fixes the entropy bonus's weight instead", le=1000)
     policy_advantage: Literal["sentence", "paper"] = _flag("sentence", "actor_critic's baseline for a mask's reward")
     cpu_bf16: Literal["never", "auto", "always"] = _flag("never", "bfloat16 on a CPU; auto if it has that")

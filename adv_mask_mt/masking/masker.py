@@ -16,7 +16,7 @@ class MaskSettings:
     # Both learners
     width: int = 512  # of `Sentences.features`
     lr: float | None = None  # None is the learner's `usual_lr`
-    entropy: float = 0.8  # the share of a uniform policy's entropy at which the policy is held
+    entropy: float = 0.9  # the share of a uniform policy's entropy at which the policy is held
     entropy_weight: float | None = None  # fixes the weight of the entropy bonus, and leaves the entropy free
     # REINFORCE
     layers: int = 2

@@ -71,7 +71,7 @@ class AdversarialMaskConfig(TranslationConfig, ReportingConfig):
     policy_lr: Optional[float] = _flag(None, "the policy's own learning rate; by default 1e-3, or less if it is wide")
     policy_credit: Credit = _flag(MaskSettings.credit, "whether a pick gets its sentence's reward or only its own")
     policy_reward: Reward = _flag("auto", "auto is divergence with two views, else mlm, or translation without MLM")
-    policy_entropy: Optional[float] = _flag(None, "hold it at this share of a uniform one; by default 0.8", most=1)
+    policy_entropy: Optional[float] = _flag(None, "hold it at this share of a uniform one; by default 0.9", most=1)
     policy_entropy_weight: Optional[float] = _flag(None, "fix the entropy bonus's weight instead; higher is flatter")
     policy_advantage: Optional[Advantage] = _flag(None, "actor_critic's estimator; by default sentence")
     policy_samples: int = _flag(MaskSettings.samples, "masks that actor_critic tries on each sentence", least=1)

@@ -62,7 +62,7 @@ def test_the_schedule_has_three_phases_and_the_actor_learns_to_do_harm(trained):
     policy = [entry for entry in log if entry["phase"] == "policy"]
     leads = [entry["learned_reward"] / entry["random_reward"] for entry in policy]  # the tagger hardens against both
     assert mean(leads[-4:]) > 1.5 > leads[0]
-    assert policy[-1]["policy_entropy"] == pytest.approx(0.8, abs=0.1)
+    assert policy[-1]["policy_entropy"] == pytest.approx(0.9, abs=0.06)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_the_users_command_trains_with_learned_masks(learned):
     last = learned.result.logged("train_inner")[-1]
     assert set(last) >= LOGGED
     assert float(last["mask_rate"]) == pytest.approx(0.15, abs=0.01)
-    assert float(last["policy_entropy"]) == pytest.approx(0.8, abs=0.05)
+    assert float(last["policy_entropy"]) == pytest.approx(0.9, abs=0.05)
     assert learned.checkpoint()["criterion"]["_extra_state"]["masker"]["policy"]["score.weight"].any()
 
 

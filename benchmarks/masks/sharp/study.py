@@ -1,7 +1,7 @@
 """Carry out PROTOCOL.md on the corpora of prepare.sh. The same command resumes, and OUT/STEP/table.md has the scores.
 
-An arm is USE-STRATEGY[-NUMBER], as in masks-reinforce-0.7. The number is a learner's entropy, or the share of the
-subwords that a control of whole words hides.
+An arm is USE-STRATEGY[-NUMBER], as in masks-reinforce-0.7. The use is masks or pretraining. The number is a learner's
+entropy, or the share of the subwords that a control of whole words hides.
 """
 
 import argparse
@@ -24,16 +24,10 @@ from adv_mask_mt.runs.folder import Run
 from adv_mask_mt.runs.history import Entry
 
 HERE = Path(__file__).resolve().parent
-USES: dict[str, dict[str, Any]] = {
-    "masks": {},
-    "pretraining": {},
-    "copies": {"user-dir": str(HERE / "chosen_copies"), "mask-rate": 0.2, "policy-credit": "token"},
-    "usual_copies": {"copy-rate": 0.2},
-}
-REFERENCES = ("masks-none", "usual_copies-none")
+REFERENCE = "masks-none"
 LEARNED = (
     *(f"masks-{learner}-{entropy}" for learner in LEARNERS for entropy in (0.9, 0.7, 0.5)),
-    *("pretraining-reinforce-0.7", "copies-reinforce-0.7"),
+    "pretraining-reinforce-0.7",
 )
 CONTROLS = {"reinforce": ("token", "rare"), "actor_critic": ("word", "rare_word")}
 ENTROPY_MARGIN, LEAST_LEAD = 0.1, 2.0  # the latter in standard errors
@@ -103,19 +97,8 @@ class Step:
 
     def compare(self, arms: Sequence[str], split: str = "valid") -> None:
         recipes = [self._recipe(arm) for arm in dict.fromkeys(arms)]
-        words = [
-            self.data,
-            "--out",
-            self.folder,
-            "--cpu",
-            "--split",
-            split,
-            "--seeds",
-            *self.seeds,
-            "--recipes",
-            *recipes,
-        ]
-        run_compare(*words)
+        setting = "--out", self.folder, "--cpu", "--split", split, "--seeds", *self.seeds
+        run_compare(self.data, *setting, "--recipes", *recipes)
 
     def controls(self, arm: str) -> list[str]:
         """The uniform one, and the one that favours rare words. A learner of whole words must have been trained."""
@@ -152,7 +135,7 @@ class Step:
 
     def _recipe(self, arm: str) -> Path:
         use, strategy, *number = arm.split("-")
-        flags = {"mask-strategy": strategy, "max-update": self.updates, **USES[use]}
+        flags: dict[str, Any] = {"mask-strategy": strategy, "max-update": self.updates}
         if use == "pretraining":
             flags["pretrain-updates"] = self.pretraining
         if strategy in LEARNERS:
@@ -168,7 +151,7 @@ class Step:
 
 def screen(out: Path) -> None:
     step = Step(out / "screening", out / "screen", seeds=(1, 2), updates=500)
-    step.compare([*REFERENCES, *LEARNED])
+    step.compare([REFERENCE, *LEARNED])
     step.compare([control for arm in LEARNED for control in step.controls(arm)])
     rows = []
     for arm in LEARNED:

@@ -8,8 +8,8 @@ PROPORTIONAL_GAIN, INTEGRAL_GAIN = 8.0, 0.1
 # Below 0 the bonus is a penalty, which sharpens a policy whose reward is too noisy to do so. The bounds keep a target
 # that is long out of reach from building up a sum that would take as long to undo.
 LEAST_SUM, MOST_SUM = -0.5, 10.0
-# The gradients of the reward and of the entropy vanish with a token's chance. With those alone, a sharp policy never
-# returns to a token that it has dropped, though the model forgets it, and ends with less reward than random masks.
+# The gradients of the reward and of the entropy vanish with a token's chance. With those alone, a sharp policy is slow
+# to return to a token that it has dropped, though the model forgets it, and soon earns less than random masks.
 NEGLECT_WEIGHT = 0.25
 
 

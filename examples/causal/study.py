@@ -35,7 +35,8 @@ COMMON = {**POLICY, "batch_size": 16, "cpu_bf16": "auto", "warmup_epochs": 3}
 SMALL = {**COMMON, "encoder": "sentence-transformers/all-MiniLM-L6-v2", "head": "crf", "lr": 1e-4, "max_epoch": 8}
 BERT = {**COMMON, "encoder": "google-bert/bert-base-uncased", "head": "crf", "lr": 3e-5, "max_epoch": 6}
 WORDS = {"head": "bilstm-crf", "batch_size": 32, "lr": 1e-2, "head_lr": 3e-3, "warmup_epochs": 10, "patience": 10}
-SHARP = {name: value for name, value in SMALL.items() if name not in POLICY}
+SHARP = {**SMALL, "policy_entropy": 0.9, "policy_advantage": "sentence"}
+del SHARP["policy_entropy_weight"]
 CANDIDATES = ({}, {"mask_probability": 1.0}, {"mask_rate": 0.4})
 PARTS = {
     "semeval": Part("semeval", SMALL, (1, 2, 3), candidates=CANDIDATES),
@@ -90,6 +91,7 @@ class Study:
                 **{"best_epoch": best["epoch"], "valid_f1": best["valid_f1"]},
                 "valid_curve": " ".join(f"{entry['valid_f1']:.1f}" for entry in log if "valid_f1" in entry),
                 "reward_curve": " ".join(f"{entry['ratio_reward']:.2f}" for entry in policy),
+                "mask_rates": [entry["mask_rate"] for entry in log if entry["phase"] == "tagger"],
                 "learned_rewards": [entry.get("learned_reward") for entry in policy],
                 "random_rewards": [entry.get("random_reward") for entry in policy],
                 "entropy_curve": " ".join(f"{entry['policy_entropy']:.2f}" for entry in policy),

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from study import PARTS, STUDY_FORMAT
@@ -13,6 +14,7 @@ from adv_mask_mt.evaluation.significance import System, bootstrap, difference
 from adv_mask_mt.reports.tables import format_change, format_mean, markdown_table
 
 CONTROL = "word"
+LATE = 3  # the policy's last epochs, which show whether it has learnt
 CORPORA = {"semeval": "SemEval", "timebank": "TimeBank"}
 # The paper's systems. Ours are a part's ending and a strategy. Then come its token F1s on CORPORA (Zhao et al. 2022).
 PUBLISHED = {
@@ -53,6 +55,16 @@ def test_rows(part: str, runs: Runs) -> Iterator[list[str]]:
         yield ["" if place else part, f"`{strategy}`", epochs, *cells]
 
 
+def mask_rows(part: str, runs: Runs) -> Iterator[list[str]]:
+    """What each tested run hid and, if it has a policy, how that did in its last epochs."""
+    for run in (run for strategy in PARTS[part].strategies if strategy != "none" for run in tested(runs, strategy)):
+        hidden = f"{fmean(run['mask_rates']):.1%}" if run.get("mask_rates") else "–"
+        rewards = [*zip(run.get("learned_rewards", ()), run.get("random_rewards", ()), strict=True)][-LATE:]
+        entropies = ", ".join(run.get("entropy_curve", "").split()[-LATE:])
+        leads = ", ".join(f"{learned:.2f} / {random:.2f}" for learned, random in rewards)
+        yield [part, f"`{run['strategy']}`", str(run["seed"]), hidden, entropies or "–", leads or "–"]
+
+
 def published_rows(runs: Mapping[str, Runs]) -> Iterator[list[str]]:
     for column, (corpus, title) in enumerate(CORPORA.items()):
         for place, (system, (ending, strategy, published)) in enumerate(PUBLISHED.items()):
@@ -73,6 +85,8 @@ def main() -> None:
     measures = ["Span F1", f"Δ from `{CONTROL}`", "Span F1, causal", "Token F1", "Token F1, causal"]
     rows = [row for part in runs for row in test_rows(part, runs[part])]
     print(markdown_table(["Test set", "Masks", "Best epochs", *measures], rows, labels=2), end="\n\n")
+    columns = ["Part", "Masks", "Seed", "Pieces hidden", "Entropy, last epochs", "Reward, learned / random"]
+    print(markdown_table(columns, [row for part in runs for row in mask_rows(part, runs[part])], labels=2), end="\n\n")
     columns = ["Token F1", "The paper's system", "Ours", "Ours, causal", "Published"]
     print(markdown_table(columns, list(published_rows(runs)), labels=2))
 

@@ -44,3 +44,10 @@ def test_the_table_sets_learned_masks_against_random_words(study):
 
     random, learned = importlib.import_module("tables").test_rows("semeval", [run("word", 2), run("actor_critic", 3)])
     assert [float(cell.split()[0]) for cell in (random[3], learned[3], learned[4])] == [50, 75, 25]
+
+
+def test_the_table_of_masks_shows_the_last_epochs_of_the_tested_runs(study):
+    log = {"entropy_curve": "1.00 0.93 0.91 0.90", "learned_rewards": [0, 1, 2, 3], "random_rewards": [9, 1, 1, 2]}
+    rejected = {"strategy": "actor_critic", "seed": 2, "mask_rates": [0.1, 0.2], **log}
+    [row] = importlib.import_module("tables").mask_rows("semeval", [rejected, rejected | {"test_counts": ""}])
+    assert row[2:] == ["2", "15.0%", "0.93, 0.91, 0.90", "1.00 / 1.00, 2.00 / 1.00, 3.00 / 2.00"]

@@ -63,6 +63,26 @@ def test_exploring_finds_the_planted_words(learner):
 
 
 @pytest.mark.system
+def test_a_sharp_actor_returns_to_words_that_it_had_dropped():
+    def practise(updates, planted_harm):
+        for _ in range(updates):
+            tokens, batch = sentences()
+            harms = 2.5 + tokens / SYMBOLS + planted_harm * torch.isin(tokens, PLANTED)
+
+            def trial(mask, harms=harms, batch=batch):
+                return Response(1 + (harms * (batch.padding if mask is None else mask)).sum(dim=1), batch.features)
+
+            learner.learn(Feedback(batch, try_mask=trial))
+            learner.step()
+
+    learner = masker(lr=1e-2, entropy=0.7)
+    practise(150, planted_harm=-2)
+    assert planted_share(learner) < 0.02
+    practise(45, planted_harm=2)
+    assert planted_share(learner) > 0.15  # chance is 0.1
+
+
+@pytest.mark.system
 def test_the_critics_error_falls_below_that_of_the_best_constant():
     def error_and_variance():
         log = explore(learner, rows=4000)

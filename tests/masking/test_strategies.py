@@ -139,13 +139,13 @@ def test_the_entropy_is_held_whether_the_reward_is_clear_or_all_noise(target, si
     assert choice.entropy.sum().item() / choice.uniform_entropy.sum() == pytest.approx(target, abs=0.07)
 
 
-@pytest.mark.system
-def test_a_sharp_policy_returns_to_tokens_that_it_had_dropped():
-    learner = masker("reinforce", layers=1, lr=3e-3, entropy=0.7)
-    train(learner, 200, lambda tokens: torch.randn(tokens.shape) - 5.0 * torch.isin(tokens, PLANTED))
-    dropped = planted_share(learner)
-    train(learner, 60, lambda tokens: torch.randn(tokens.shape) + 5.0 * torch.isin(tokens, PLANTED))
-    assert planted_share(learner) > max(dropped, 0.02)  # with an entropy bonus alone, it stays near 0.002
+@pytest.mark.parametrize(("entropy_weight", "pulled_back"), [(None, True), (2.0, False)])
+def test_a_chance_that_has_vanished_is_pulled_back_unless_the_weight_is_fixed(learner, entropy_weight, pulled_back):
+    strategy, (tokens, batch) = masker(learner, entropy_weight=entropy_weight), sentences(rows=200)
+    batch, dropped = replace(batch, word_starts=~batch.padding), torch.tensor(-20.0, requires_grad=True)
+    strategy.policy.forward = lambda states, _: dropped * (states == EMBEDDINGS[PLANTED[0]]).all(dim=-1)
+    strategy.learn(Feedback(batch, try_mask=lambda _: Response(torch.ones(len(tokens)), batch.features)))
+    assert dropped.grad < -1 if pulled_back else abs(dropped.grad) < 1e-3
 
 
 def test_the_comparison_gives_random_masks_as_many_picks_and_teaches_nothing(learner):

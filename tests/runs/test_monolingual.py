@@ -162,7 +162,9 @@ def test_paper_mono_hands_on_its_policy_and_masks_reports_on_it(mono_data, tmp_p
         Training(mono_data, each.folder).checkpoint()["criterion"] for each in (run.stage("pretrain"), run)
     )
     policies = [state["_extra_state"]["masker"]["policy"] for state in (before, after)]
-    assert all(torch.allclose(weight, policies[1][name], atol=2e-4) for name, weight in policies[0].items())
+    step = 1.01e-3  # Adam's first moves a weight by the policy's rate
+    assert all(torch.allclose(weight, policies[1][name], atol=step) for name, weight in policies[0].items())
+    assert policies[0]["score.weight"].abs().max() > 2 * step  # which a new policy, starting at 0, could not match
     assert before["mlm_head.bias"].any() and torch.allclose(before["mlm_head.bias"], after["mlm_head.bias"], atol=1e-4)
     assert "(update 1)" in adv_mask_mt.load(run.folder).description
     assert survey(run.stage("pretrain").folder).update == 5

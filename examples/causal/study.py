@@ -35,8 +35,8 @@ COMMON = {**POLICY, "batch_size": 16, "cpu_bf16": "auto", "warmup_epochs": 3}
 SMALL = {**COMMON, "encoder": "sentence-transformers/all-MiniLM-L6-v2", "head": "crf", "lr": 1e-4, "max_epoch": 8}
 BERT = {**COMMON, "encoder": "google-bert/bert-base-uncased", "head": "crf", "lr": 3e-5, "max_epoch": 6}
 WORDS = {"head": "bilstm-crf", "batch_size": 32, "lr": 1e-2, "head_lr": 3e-3, "warmup_epochs": 10, "patience": 10}
-SHARP = {**SMALL, "policy_entropy": 0.9, "policy_advantage": "sentence"}
-del SHARP["policy_entropy_weight"]
+HELD_POLICY = {"policy_lr": 1e-3, "policy_entropy": 0.9, "policy_advantage": "sentence"}
+SHARP = {name: value for name, value in SMALL.items() if name not in POLICY} | HELD_POLICY
 CANDIDATES = ({}, {"mask_probability": 1.0}, {"mask_rate": 0.4})
 PARTS = {
     "semeval": Part("semeval", SMALL, (1, 2, 3), candidates=CANDIDATES),
